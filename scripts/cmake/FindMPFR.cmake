@@ -1,0 +1,25 @@
+# Defines the imported target MPFR::MPFR, which brings GMP with it.
+find_path(MPFR_INCLUDE_DIR mpfr.h)
+find_library(MPFR_LIBRARY mpfr)
+find_path(MPFR_GMP_INCLUDE_DIR gmp.h)
+find_library(MPFR_GMP_LIBRARY gmp)
+mark_as_advanced(MPFR_INCLUDE_DIR MPFR_LIBRARY MPFR_GMP_INCLUDE_DIR MPFR_GMP_LIBRARY)
+
+if(EXISTS "${MPFR_INCLUDE_DIR}/mpfr.h")
+  file(STRINGS "${MPFR_INCLUDE_DIR}/mpfr.h" MPFR_VERSION REGEX "^#define MPFR_VERSION_STRING ")
+  string(REGEX MATCH "[0-9]+(\\.[0-9]+)+" MPFR_VERSION "${MPFR_VERSION}")
+endif()
+
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(MPFR
+  REQUIRED_VARS MPFR_LIBRARY MPFR_INCLUDE_DIR MPFR_GMP_LIBRARY MPFR_GMP_INCLUDE_DIR
+  VERSION_VAR MPFR_VERSION
+  REASON_FAILURE_MESSAGE "On Debian or Ubuntu, install libmpfr-dev.")
+
+if(MPFR_FOUND AND NOT TARGET MPFR::MPFR)
+  add_library(MPFR::MPFR UNKNOWN IMPORTED)
+  set_target_properties(MPFR::MPFR PROPERTIES
+    IMPORTED_LOCATION "${MPFR_LIBRARY}"
+    INTERFACE_INCLUDE_DIRECTORIES "${MPFR_INCLUDE_DIR};${MPFR_GMP_INCLUDE_DIR}"
+    INTERFACE_LINK_LIBRARIES "${MPFR_GMP_LIBRARY}")
+endif()
