@@ -1,0 +1,52 @@
+#include "kernels/random_uniform.h"
+
+#include <cmath>
+
+namespace reference {
+namespace {
+
+template <class Real>
+KerfStatus forward(KerfCall* call, Bounds bounds) {
+  const DLDataType dtype = call->outputs[0].dtype;
+  return fill_samples<Real>(call, [=](double unit) {
+    // All the mass is at an infinite bound.
+    if (std::isinf(bounds.low)) return bounds.low;
+    if (std::isinf(bounds.high)) return bounds.high;
+    const Wide<Real> span = static_cast<Wide<Real>>(bounds.high) - bounds.low;
+    return round_into_range(dtype, static_cast<double>(bounds.low + (unit * span)), bounds);
+  });
+}
+
+}  // namespace
+
+Bounds bounds_of(const KerfCall* call) {
+  return {.low = kerf_attr(call, "low")->real, .high = kerf_attr(call, "high")->real};
+}
+
+// Steele, Lea and Flood's SplitMix64, which can jump straight to any draw.
+double unit_sample(uint64_t seed, uint64_t index) {
+  uint64_t bits = seed + ((index + 1) * 0x9e3779b97f4a7c15U);
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
+  bits ^= bits >> 31;
+  return static_cast<double>(bits >> 11) * 0x1p-53;
+}
+
+// Rounding gives each bound only half a cell, so the upper one's half goes to the lower.
+double round_into_range(DLDataType dtype, double sample, Bounds bounds) {
+  const double rounded = round_to(dtype, sample);
+  return rounded == bounds.high && std::isfinite(rounded) ? bounds.low : rounded;
+}
+
+KerfStatus random_uniform_forward(KerfCall* call) {
+  const Bounds bounds = bounds_of(call);
+  if (std::isinf(bounds.low) && std::isinf(bounds.high)) {
+    if (bounds.low != bounds.high) return refuse(call, "the bounds are opposite infinities");
+  } else if (!(bounds.low < bounds.high)) {
+    return refuse(call, "low must be less than high");
+  }
+  return call->outputs[0].dtype.bits == 64 ? forward<double>(call, bounds)
+                                           : forward<float>(call, bounds);
+}
+
+}  // namespace reference
