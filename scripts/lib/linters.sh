@@ -17,7 +17,7 @@ check_git() { need_program git git; }
 
 # Sets ruff. Debian packages no current one.
 provide_ruff() {
-  local prefix=$build/tools/ruff-$ruff_version
+  local output prefix=$build/tools/ruff-$ruff_version
   ruff=$prefix/bin/ruff
   if [[ -x $ruff ]]; then
     return
@@ -29,9 +29,10 @@ provide_ruff() {
   say "installing ruff $ruff_version from conda-forge into $prefix"
   rm -rf "$prefix"
   # ruff is one native binary, so the Python that its package asks for would go unused.
-  micromamba create --yes --quiet --no-deps --prefix "$prefix" \
-    --override-channels --channel conda-forge "ruff=$ruff_version" >&2 ||
-    die "could not install ruff; put ruff $ruff_version on PATH"
+  output=$(micromamba create --yes --no-deps --prefix "$prefix" \
+    --override-channels --channel conda-forge "ruff=$ruff_version" 2>&1) && return
+  echo "$output" >&2
+  die "could not install ruff; put ruff $ruff_version on PATH"
 }
 
 lint_format() {
@@ -52,21 +53,30 @@ lint_python() {
   return "$status"
 }
 
-# The build's flags may be g++'s.
-tidy=("$clang_tidy" -p "$build" --quiet
-  --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument)
+# tidy_file FILE [OPTION...]
+tidy_file() {
+  local flags=()
+  # The tests compile some C files themselves. clang-tidy would guess C++ flags for those.
+  if [[ $1 == *.c ]] && ! grep -qF "/$1\"" "$build/compile_commands.json"; then
+    flags=(-- -std=gnu11 "-I$root/src/include")
+  fi
+  # The build's flags may be g++'s.
+  "$clang_tidy" -p "$build" --quiet --extra-arg=-Wno-unknown-warning-option \
+    --extra-arg=-Wno-ignored-optimization-argument "$@" "${flags[@]}"
+}
 
 # Runs clang-tidy on all cores, and sets untidy to the files that it complains about.
 find_untidy() {
   local logs i files=("$@")
   logs=$(mktemp -d "$build/tidy.XXXXXX") || die "cannot write to $build"
+  export root build clang_tidy
+  export -f tidy_file
   # A log per file keeps the output apart. Only a pass removes it.
   # shellcheck disable=SC2016  # The inner shell expands the variables.
   for i in "${!files[@]}"; do
     : >"$logs/$i"
     printf '%s\0' "${files[i]}" "$logs/$i"
-  done | xargs -0 -n 2 -P "$(cores)" \
-    bash -c 'log=${!#}; "${@:1:$#-1}" >"$log" 2>&1 && rm "$log"' - "${tidy[@]}"
+  done | xargs -0 -n 2 -P "$(cores)" bash -c 'tidy_file "$1" >"$2" 2>&1 && rm "$2"' -
   untidy=()
   untidy_output=
   for i in "${!files[@]}"; do
@@ -83,7 +93,7 @@ lint_tidy() {
     # One at a time, because two files' fixes may touch the same header.
     local file
     for file in "${untidy[@]}"; do
-      "${tidy[@]}" --fix --format-style=file "$file" &>/dev/null || true
+      tidy_file "$file" --fix --format-style=file &>/dev/null || true
     done
     find_untidy "${untidy[@]}"
   fi
