@@ -60,9 +60,13 @@ void project_and_save_support(std::span<const float> x, std::span<float> y) {
   saved_support = sparsemax_row(x, y);
 }
 
-void differentiate_with_saved_support(std::span<const float> /*x*/, std::span<const float> dy,
+void differentiate_with_saved_support(std::span<const float> x, std::span<const float> dy,
                                       std::span<float> dx) {
-  sparsemax_gradient(saved_support, dy, dx);
+  if (std::isfinite(max_row(x))) {
+    sparsemax_gradient(saved_support, dy, dx);
+  } else {
+    std::fill(dx.begin(), dx.end(), kNaN<float>);
+  }
 }
 
 }  // namespace
