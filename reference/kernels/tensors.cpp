@@ -7,6 +7,7 @@ namespace {
 
 template <class From, class To>
 void convert(std::span<const From> from, std::span<To> to) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): i8 elements are numbers, not characters.
   for (size_t i = 0; i < from.size(); ++i) to[i] = static_cast<To>(from[i]);
 }
 
