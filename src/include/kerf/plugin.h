@@ -104,8 +104,9 @@ typedef struct KerfPlugin {
 __attribute__((visibility("default"))) const KerfPlugin* kerf_plugin(void);
 
 /* An initializer for a KerfPlugin. */
-#define KERF_PLUGIN_INIT(name, version, kernels, count) \
-  {KERF_ABI_VERSION, sizeof(KerfPlugin), sizeof(KerfKernel), (uint32_t)(count), kernels, name, version}
+#define KERF_PLUGIN_INIT(name, version, kernels, count)                                        \
+  {KERF_ABI_VERSION, sizeof(KerfPlugin), sizeof(KerfKernel), (uint32_t)(count), kernels, name, \
+   version}
 
 /* Defines kerf_plugin() for an array of kernels. */
 #define KERF_DEFINE_PLUGIN(name, version, kernels)                                        \

@@ -1,0 +1,10 @@
+# Run with -DKERF=path -DFUZZER=path: links fuzz_OP to the fuzzer for every op in the catalogue.
+execute_process(COMMAND ${KERF} ops --json OUTPUT_VARIABLE ops COMMAND_ERROR_IS_FATAL ANY)
+get_filename_component(folder ${FUZZER} DIRECTORY)
+get_filename_component(program ${FUZZER} NAME)
+string(JSON count LENGTH "${ops}")
+math(EXPR last "${count} - 1")
+foreach(i RANGE ${last})
+  string(JSON op GET "${ops}" ${i} name)
+  file(CREATE_LINK ${program} ${folder}/fuzz_${op} SYMBOLIC)
+endforeach()

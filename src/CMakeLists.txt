@@ -1,0 +1,25 @@
+add_library(kerf_header INTERFACE)
+target_include_directories(kerf_header INTERFACE include)
+target_link_libraries(kerf_header INTERFACE DLPack::DLPack)
+
+set(sources "")
+foreach(folder numeric tensor signature ops generate targets run judge store search report)
+  file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(APPEND sources ${found})
+endforeach()
+# Objects and not an archive: nothing refers to an op's registration, so a linker would drop it.
+add_library(kerf_core OBJECT ${sources})
+target_include_directories(kerf_core PUBLIC .)
+target_link_libraries(kerf_core PUBLIC
+  kerf_header kerf_libfuzzer MPFR::MPFR fmt::fmt nlohmann_json::nlohmann_json)
+# The oracles count their own roundings, which fused multiply-adds would change.
+target_compile_options(kerf_core PUBLIC -ffp-contract=off)
+target_compile_definitions(kerf_core PUBLIC KERF_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(targets/native)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(kerf ${cli_sources})
+target_link_libraries(kerf PRIVATE kerf_core CLI11::CLI11)
+set_target_properties(kerf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(kerf reference faulty eigen libm)

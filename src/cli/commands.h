@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kerf {
+
+// The command line as it was typed. Each command reads the fields that it has options for.
+struct Arguments {
+  std::string target;
+  std::string subject;  // the case of `repro`, or the op of `ops`
+  std::vector<std::string> ops, dtypes, settings, attributes;
+  std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out;
+  std::string engine = "all";
+  std::string fail_on = "error";
+  bool json = false;
+};
+
+// Exit statuses. An interrupted command gives 128 plus the signal.
+constexpr int kExitClean = 0;
+constexpr int kExitFindings = 1;
+constexpr int kExitCouldNotRun = 2;
+
+// Each returns the exit status, or throws Error.
+int fuzz_command(const Arguments& arguments);
+int repro_command(const Arguments& arguments);
+int corpus_generate_command(const Arguments& arguments);
+int corpus_run_command(const Arguments& arguments);
+int corpus_minimize_command(const Arguments& arguments);
+int ops_command(const Arguments& arguments);
+int targets_command(const Arguments& arguments);
+
+}  // namespace kerf

@@ -1,0 +1,129 @@
+#include "cli/judged_run.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+#include <sstream>
+
+#include "cli/options.h"
+#include "cli/progress_line.h"
+#include "numeric/error.h"
+#include "report/finding_text.h"
+#include "report/summary_text.h"
+#include "search/campaign.h"
+
+namespace kerf {
+namespace {
+
+std::string opening_line(const Plan& plan) {
+  std::string budget = plan.runs ? counted(*plan.runs, "run") : fmt::format("{:g} s", plan.seconds);
+  budget = plan.engines.empty() ? "replay" : fmt::format("{}, seed {}", budget, plan.seed);
+  return fmt::format("{}{}{}: {}, {}, {}\n", printable(plan.target.name),
+                     plan.target.version.empty() ? "" : " ", plan.target.version,
+                     counted(plan.tasks.size(), "kernel"), budget, counted(plan.jobs, "job"));
+}
+
+bool kerf_is_on_path() {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path == nullptr ? "" : path);
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (access((Path(folder) / "kerf").c_str(), X_OK) == 0) return true;
+  }
+  return false;
+}
+
+// Why a run without findings still cannot count as clean. Empty if it can.
+std::string doubt_about(const RunResult& result, const Arguments& arguments) {
+  if (!result.problems.empty()) return "part of the run failed, so it proves nothing";
+  if (!result.total().checked_something()) {
+    return "no result was judged: every case was unsupported, refused or empty";
+  }
+  for (const std::string& name : arguments.ops) {
+    Tally tally;
+    for (size_t i = 0; i < result.kernels.size(); ++i) {
+      if (result.kernels[i].op == &find_op(name)) tally += result.tallies[i];
+    }
+    if (!tally.checked_something()) {
+      return fmt::format(
+          "no result of {} was judged; give it a larger budget, or cases that it supports",
+          find_op(name).name);
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+void print(const std::string& text) {
+  std::fputs(text.c_str(), stdout);
+  std::fflush(stdout);
+}
+
+JudgedRun::JudgedRun(Plan plan, const Arguments& arguments)
+    : arguments_(arguments),
+      fail_on_(failing_severity(arguments)),
+      plan_(std::move(plan)),
+      out_(arguments.out.value_or("kerf-out"), plan_.timeout) {
+  plan_.scratch = scratch_.path();
+}
+
+const RunResult& JudgedRun::run() {
+  print(opening_line(plan_));
+  ProgressLine progress;
+  std::set<std::string> announced;
+  const auto on_finding = [&](const RunResult& so_far, const Finding& finding) {
+    out_.save_case(so_far, finding);
+    // Should kerf be killed, the report that it leaves must not pass for a finished one.
+    RunResult unfinished = so_far;
+    unfinished.interrupted = true;
+    out_.save_report(unfinished);
+    const Kernel& kernel = so_far.kernels[finding.kernel];
+    const std::string line =
+        fmt::format("found a fault in {} {}", kernel.info.name, name_of(kernel.dtype()));
+    if (finding.verdict.severity == Severity::error && announced.insert(line).second)
+      progress.say(line);
+  };
+  const auto on_tick = [&](const RunResult& so_far, double share_done, Activity activity) {
+    progress.update(so_far, share_done, activity);
+  };
+  result_ = run_campaign(plan_, {on_finding, on_tick});
+  out_.save_report(result_);
+  return result_;
+}
+
+size_t JudgedRun::add_findings_to(const Path& corpus) const {
+  size_t added = 0;
+  for (const Finding& finding : by_cause(result_.findings)) {
+    const Kernel& kernel = result_.kernels[finding.kernel];
+    added += add_to_corpus(corpus, kernel, saved_case(kernel, finding)) ? 1 : 0;
+  }
+  return added;
+}
+
+int JudgedRun::conclude() const {
+  for (const Finding& finding : by_cause(result_.findings)) {
+    const Kernel& kernel = result_.kernels[finding.kernel];
+    const std::string replay = replay_command(
+        out_.case_path(finding), replay_options(kernel, finding.verdict, plan_.timeout));
+    print("\n" + finding_text(kernel, finding, replay));
+  }
+  print("\n");
+  for (const std::string& problem : result_.problems) print(fmt::format("problem: {}\n", problem));
+  if (result_.interrupted) print("interrupted: this is the result so far\n");
+  print(summary_text(result_));
+  print(fmt::format("report: {}\n", printable(out_.report_path().string())));
+  if (!result_.findings.empty() && !kerf_is_on_path()) {
+    print(fmt::format(
+        "to replay, add {} to PATH\n",
+        printable(std::filesystem::read_symlink("/proc/self/exe").parent_path().string())));
+  }
+  if (has_finding(result_.findings, fail_on_)) return kExitFindings;
+  const std::string doubt = doubt_about(result_, arguments_);
+  if (!doubt.empty() && !result_.interrupted) throw Error(doubt);
+  return kExitClean;
+}
+
+}  // namespace kerf

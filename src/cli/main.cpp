@@ -1,0 +1,186 @@
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <map>
+
+#include "cli/commands.h"
+#include "numeric/error.h"
+#include "run/interrupt.h"
+#include "run/process.h"
+#include "run/server.h"
+
+namespace kerf {
+namespace {
+
+using Command = int (*)(const Arguments&);
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "kerf " KERF_VERSION);
+    // Of an option that is given twice the last stands, so a printed command can be added to.
+    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    app_.footer(
+        "Exit status: 0 clean, 1 findings, 2 could not run, 128 + the signal if interrupted.");
+
+    CLI::App& fuzz = add(app_, "fuzz", "Search a target's kernels for wrong results", fuzz_command);
+    add_selection(fuzz);
+    add_search(fuzz);
+    add_judging(fuzz);
+    option(fuzz, "--corpus", "DIR", arguments_.corpus,
+           "Replay these cases first, and add findings");
+
+    CLI::App& repro = add(app_, "repro", "Replay one case in a fresh process", repro_command);
+    repro.add_option("CASE", arguments_.subject, "A case file, or a fuzzer's crash file")
+        ->required();
+    option(repro, "--target", "TARGET", arguments_.target,
+           "By default the case's, if it is built in");
+    add_judging(repro, "Also write a report there");
+
+    CLI::App& corpus = *app_.add_subcommand("corpus", "Make, replay and thin a regression corpus");
+    CLI::App& generate = add_corpus(corpus, "generate", "Save failures and a covering set of cases",
+                                    corpus_generate_command);
+    add_search(generate);
+    add_judging(generate);
+    add_judging(add_corpus(corpus, "run", "Replay and judge every case", corpus_run_command));
+    add_rules(
+        add_corpus(corpus, "minimize", "Drop the cases that add nothing", corpus_minimize_command));
+
+    CLI::App& ops = add(app_, "ops", "List the ops, or describe one", ops_command);
+    ops.add_option("OP", arguments_.subject, "An op or one of its aliases");
+    ops.add_flag("--json", arguments_.json, "Print JSON");
+    add(app_, "targets", "List what can run on this machine", targets_command)
+        .add_flag("--json", arguments_.json, "Print JSON");
+  }
+
+  int run(int argc, char** argv) {
+    const CLI::App& named = find_command(argc, argv);
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& help) {
+      return app_.exit(help);
+    } catch (const CLI::ParseError& error) {
+      throw Error(printable(error.what()) + "; " + help_hint(named));
+    }
+    if (commands_.contains(&named)) return commands_[&named](arguments_);
+    if (argc == 1) std::fputs(app_.help().c_str(), stdout);
+    throw Error("a command is missing; " + help_hint(named));
+  }
+
+ private:
+  static std::string help_hint(const CLI::App& command) {
+    std::string words = "--help";
+    for (const CLI::App* level = &command; level != nullptr; level = level->get_parent()) {
+      words.insert(0, level->get_name() + " ");
+    }
+    return "see `" + words + "`";
+  }
+
+  // CLI11 would call a mistyped command an unexpected argument, and suggest nothing.
+  const CLI::App& find_command(int argc, char** argv) const {
+    const CLI::App* command = &app_;
+    for (int i = 1; i < argc && argv[i][0] != '-' && !commands_.contains(command); ++i) {
+      std::vector<std::string> names;
+      for (const CLI::App* choice : command->get_subcommands({}))
+        names.push_back(choice->get_name());
+      if (std::find(names.begin(), names.end(), argv[i]) == names.end()) {
+        throw unknown_name("command", argv[i], names);
+      }
+      command = command->get_subcommand(argv[i]);
+    }
+    return *command;
+  }
+
+  CLI::App& add(CLI::App& parent, const char* name, const char* description, Command command) {
+    CLI::App* added = parent.add_subcommand(name, description);
+    commands_[added] = command;
+    return *added;
+  }
+
+  template <class Value>
+  static CLI::Option* option(CLI::App& command, const char* name, const char* type, Value& value,
+                             const char* description) {
+    return command.add_option(name, value, description)->type_name(type);
+  }
+
+  static void repeatable(CLI::App& command, const char* name, const char* type,
+                         std::vector<std::string>& values, const char* description) {
+    option(command, name, type, values, description)
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->delimiter(',');
+  }
+
+  CLI::App& add_corpus(CLI::App& parent, const char* name, const char* description,
+                       Command command) {
+    CLI::App& added = add(parent, name, description, command);
+    add_selection(added);
+    option(added, "--corpus", "DIR", arguments_.corpus, "The folder of cases")->required();
+    return added;
+  }
+
+  void add_selection(CLI::App& command) {
+    command
+        .add_option("TARGET", arguments_.target, "A name from `kerf targets`, or a plugin's path")
+        ->required();
+    repeatable(command, "--op", "OP", arguments_.ops, "Only these ops (default: all that it has)");
+    repeatable(command, "--dtype", "DTYPE", arguments_.dtypes, "Only these dtypes");
+  }
+
+  void add_search(CLI::App& command) {
+    CLI::Option* time = option(command, "--time", "TIME", arguments_.time,
+                               "The whole budget, start-up and shrinking aside (default: 10s)");
+    option(command, "--runs", "N", arguments_.runs, "The whole budget, in cases")->excludes(time);
+    option(command, "--seed", "N", arguments_.seed, "For the random engines (default: 1)");
+    option(command, "--jobs", "N", arguments_.jobs,
+           "Worker processes; 0 is one per core (default: 1)");
+    option(command, "--engine", "NAME", arguments_.engine, "all, edges, random or libfuzzer");
+    option(command, "--max-elements", "N", arguments_.max_elements, "In one case (default: 16384)");
+    repeatable(command, "--attr", "NAME=VALUE", arguments_.attributes,
+               "Fix an attribute: eps=1e-5");
+  }
+
+  void add_rules(CLI::App& command) {
+    repeatable(command, "--set", "NAME=VALUE", arguments_.settings,
+               "Pin a convention: argmax.ties=first");
+    option(command, "--timeout", "TIME", arguments_.timeout,
+           "A longer call is a hang (default: 10s)");
+  }
+
+  void add_judging(CLI::App& command,
+                   const char* out = "For report.json and cases/ (default: kerf-out)") {
+    add_rules(command);
+    option(command, "--fail-on", "LEVEL", arguments_.fail_on, "error or warning (default: error)");
+    option(command, "--out", "DIR", arguments_.out, out);
+  }
+
+  CLI::App app_{"kerf finds the inputs on which a numerical kernel is wrong.", "kerf"};
+  Arguments arguments_;
+  std::map<const CLI::App*, Command> commands_;
+};
+
+int run_command(int argc, char** argv) {
+  try {
+    return Parser().run(argc, argv);
+  } catch (const Interrupted&) {
+    return kExitCouldNotRun;
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    std::fprintf(stderr, "kerf: %s\n", error.what());
+    return kExitCouldNotRun;
+  }
+}
+
+}  // namespace
+}  // namespace kerf
+
+int main(int argc, char** argv) {
+  kerf::serve_if_asked(argc, argv);
+  kerf::defer_interrupts();
+  kerf::adopt_orphans();
+  // A reader that stops early must not cost the report.
+  std::signal(SIGPIPE, SIG_IGN);
+  const int status = kerf::run_command(argc, argv);
+  kerf::end_descendants();
+  return kerf::interrupt_signal() == 0 ? status : 128 + kerf::interrupt_signal();
+}

@@ -1,0 +1,17 @@
+#include "cli/judged_run.h"
+#include "report/op_manual.h"
+
+namespace kerf {
+
+int ops_command(const Arguments& arguments) {
+  const bool one = !arguments.subject.empty();
+  const std::vector<const Op*> ops = one ? std::vector{&find_op(arguments.subject)} : all_ops();
+  if (arguments.json) {
+    print(ops_json(ops));
+  } else {
+    print(one ? op_page(*ops.front()) : ops_table(ops));
+  }
+  return kExitClean;
+}
+
+}  // namespace kerf

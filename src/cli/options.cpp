@@ -1,0 +1,221 @@
+#include "cli/options.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "numeric/error.h"
+#include "numeric/number_text.h"
+#include "run/isolated_caller.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+constexpr double kDefaultSeconds = 10;
+constexpr uint64_t kMostJobs = 1024;
+constexpr uint64_t kMostRuns = uint64_t{1} << 53U;
+// Room for one element of each input of any op.
+constexpr uint64_t kLeastMaxElements = 8;
+
+double parse_duration(const std::string& text, std::string_view option) {
+  const std::string lowered = lowercase(text);
+  for (const auto& [suffix, unit] : {std::pair<std::string_view, double>{"ms", 1e-3},
+                                     {"s", 1},
+                                     {"min", 60},
+                                     {"m", 60},
+                                     {"h", 3600},
+                                     {"", 1}}) {
+    if (!lowered.ends_with(suffix)) continue;
+    const double count = parse_real(lowered.substr(0, lowered.size() - suffix.size())).value_or(0);
+    if (count > 0 && count < kInfinity) return count * unit;
+  }
+  throw Error(fmt::format("{} is '{}'; give a time above zero, such as 500ms, 30s, 10m or 1h",
+                          option, printable(text)));
+}
+
+uint64_t parse_count(const std::string& text, std::string_view option, uint64_t least,
+                     uint64_t most) {
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error == std::errc() && end == text.data() + text.size() && count >= least && count <= most)
+    return count;
+  throw Error(fmt::format("{} is '{}'; give a whole number from {} to {}", option, printable(text),
+                          least, most));
+}
+
+unsigned parse_jobs(const std::optional<std::string>& text) {
+  const auto jobs = static_cast<unsigned>(parse_count(text.value_or("1"), "--jobs", 0, kMostJobs));
+  cpu_set_t cores;
+  if (jobs > 0 || sched_getaffinity(0, sizeof cores, &cores) != 0) return std::max(jobs, 1U);
+  return CPU_COUNT(&cores);
+}
+
+std::vector<Engine> parse_engines(const std::string& text) {
+  std::vector<Engine> engines;
+  std::vector<std::string> names = {"all"};
+  for (const Engine engine : {Engine::edges, Engine::random, Engine::libfuzzer}) {
+    names.emplace_back(kEngineNames[static_cast<size_t>(engine)]);
+    if (lowercase(text) == "all" || lowercase(text) == names.back()) engines.push_back(engine);
+  }
+  if (engines.empty()) throw unknown_name("engine", text, names);
+  return engines;
+}
+
+void check_attributes(const PinnedAttributes& attributes, const std::vector<Kernel>& kernels) {
+  std::set<std::string> known;
+  for (const Kernel& kernel : kernels) {
+    for (const Operand& attribute : kernel.op->attributes) known.insert(attribute.name);
+  }
+  for (const auto& attribute : attributes) {
+    if (!known.contains(attribute.first)) {
+      throw unknown_name("attribute of the selected ops", attribute.first,
+                         {known.begin(), known.end()});
+    }
+  }
+}
+
+Error lacking(const TargetInfo& target, const std::string& what, const std::set<std::string>& has) {
+  if (has.empty())
+    return Error{fmt::format("{} has no kernels; add one to its list", printable(target.name))};
+  return Error{fmt::format("{} has no {}; choose from {}", printable(target.name), what,
+                           fmt::join(has, ", "))};
+}
+
+}  // namespace
+
+Settings user_pins(const Arguments& arguments) {
+  Settings pins = parse_assignments(arguments.settings, "--set");
+  check_settings(pins);
+  return pins;
+}
+
+double call_timeout(const Arguments& arguments) {
+  return arguments.timeout ? parse_duration(*arguments.timeout, "--timeout") : kDefaultTimeout;
+}
+
+Severity failing_severity(const Arguments& arguments) {
+  for (const Severity severity : {Severity::error, Severity::warning}) {
+    if (lowercase(arguments.fail_on) == name_of(severity)) return severity;
+  }
+  throw unknown_name("--fail-on level", arguments.fail_on, {"error", "warning"});
+}
+
+bool is_for(const Kernel& kernel, const Case& c) {
+  return kernel.op->name == c.op && kernel.dtype() == c.dtype;
+}
+
+std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& arguments) {
+  std::set<std::string> ops, dtypes;
+  for (const std::string& name : arguments.ops) ops.insert(find_op(name).name);
+  for (const std::string& name : arguments.dtypes) dtypes.emplace(name_of(parse_dtype(name)));
+  const Settings pins = user_pins(arguments);
+
+  std::vector<Kernel> kernels;
+  std::set<std::string> offered_ops, offered_dtypes, identities;
+  std::map<std::string, std::set<std::string>> dtypes_by_op;
+  for (size_t i = 0; i < target.kernels.size(); ++i) {
+    // A kernel that is not asked for may be for an op that only a newer kerf knows.
+    const Op* op = lookup_op(target.kernels[i].op);
+    if (op != nullptr) offered_ops.insert(op->name);
+    if (!ops.empty() && (op == nullptr || !ops.contains(op->name))) continue;
+    Kernel kernel(target, i, pins);
+    const std::string dtype(name_of(kernel.dtype()));
+    offered_dtypes.insert(dtype);
+    dtypes_by_op[kernel.op->name].insert(dtype);
+    const std::string identity =
+        fmt::format("{} for {} {}", kernel.info.name, kernel.op->name, dtype);
+    if (!identities.insert(identity).second) {
+      throw Error(fmt::format("{} has two kernels called {}; rename one", printable(target.name),
+                              identity));
+    }
+    if (dtypes.empty() || dtypes.contains(dtype)) kernels.push_back(std::move(kernel));
+  }
+
+  // Whatever was named must be searched, or the run would be green for having skipped it.
+  for (const std::string& op : ops) {
+    if (!offered_ops.contains(op)) throw lacking(target, op, offered_ops);
+    if (std::none_of(kernels.begin(), kernels.end(),
+                     [&](const Kernel& k) { return k.op->name == op; })) {
+      throw lacking(target, fmt::format("{} in {}", op, fmt::join(dtypes, " or ")),
+                    dtypes_by_op[op]);
+    }
+  }
+  for (const std::string& dtype : dtypes) {
+    if (!offered_dtypes.contains(dtype))
+      throw lacking(target, "such kernel in " + dtype, offered_dtypes);
+  }
+  if (kernels.empty()) throw lacking(target, "", {});
+  return kernels;
+}
+
+Plan search_plan(const Arguments& arguments) {
+  Plan plan{.engines = parse_engines(arguments.engine),
+            .seconds = arguments.time ? parse_duration(*arguments.time, "--time") : kDefaultSeconds,
+            .jobs = parse_jobs(arguments.jobs),
+            .timeout = call_timeout(arguments)};
+  if (arguments.runs) plan.runs = parse_count(*arguments.runs, "--runs", 1, kMostRuns);
+  if (arguments.seed) plan.seed = parse_count(*arguments.seed, "--seed", 0, UINT64_MAX);
+  const auto max_elements = static_cast<int64_t>(
+      arguments.max_elements
+          ? parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements, kMaxElements)
+          : kDefaultMaxElements);
+  const PinnedAttributes attributes = parse_assignments(arguments.attributes, "--attr");
+
+  plan.target = inspect_target(arguments.target);
+  const std::vector<Kernel> kernels = select_kernels(plan.target, arguments);
+  check_attributes(attributes, kernels);
+  for (const Kernel& kernel : kernels) {
+    const Space& space = plan.tasks.emplace_back(kernel, attributes, max_elements).space;
+    if (!space.fits(space.constrained(Sizes(kernel.op->dims.size(), 1)))) {
+      throw Error(
+          fmt::format("with this --attr, {} has no case within {} elements; raise --max-elements",
+                      kernel.op->name, max_elements));
+    }
+  }
+  return plan;
+}
+
+Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& corpus,
+                 std::vector<std::vector<size_t>>& sources) {
+  Plan plan{.target = inspect_target(arguments.target), .timeout = call_timeout(arguments)};
+  const Settings overrides = user_pins(arguments);
+  for (const Kernel& selected : select_kernels(plan.target, arguments)) {
+    // A case is judged under the conventions that it was saved with.
+    std::map<Settings, size_t> task_by_pins;
+    for (size_t i = 0; i < corpus.size(); ++i) {
+      const SavedCase& saved = corpus[i].saved;
+      if (!is_for(selected, saved.last())) continue;
+      Settings pins = overrides;
+      pins.merge(saved.pins());
+      const Kernel kernel(plan.target, selected.index, pins);
+      const auto [entry, is_new] = task_by_pins.emplace(kernel.pins, plan.tasks.size());
+      if (is_new) {
+        plan.tasks.emplace_back(kernel, PinnedAttributes(), kDefaultMaxElements);
+        sources.emplace_back();
+      }
+      if (!plan.tasks[entry->second].space.sendable(saved.last())) continue;
+      plan.tasks[entry->second].saved.push_back(saved.calls);
+      sources[entry->second].push_back(i);
+    }
+  }
+  for (const std::string& name : arguments.ops) {
+    const auto is_named = [&](const Task& task) { return task.kernel.op == &find_op(name); };
+    if (std::none_of(plan.tasks.begin(), plan.tasks.end(), is_named)) {
+      throw Error(fmt::format("the corpus has no case for {}; `kerf corpus generate` makes some",
+                              find_op(name).name));
+    }
+  }
+  if (plan.tasks.empty()) {
+    throw Error(
+        fmt::format("{} holds no case for the kernels of {}; `kerf corpus generate` makes some",
+                    printable(arguments.corpus.value_or("")), printable(plan.target.name)));
+  }
+  return plan;
+}
+
+}  // namespace kerf

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/commands.h"
+#include "search/plan.h"
+#include "store/corpus.h"
+
+// From typed arguments to checked values. Everything here throws Error.
+namespace kerf {
+
+Settings user_pins(const Arguments& arguments);
+double call_timeout(const Arguments& arguments);
+Severity failing_severity(const Arguments& arguments);
+
+// The target's kernels that --op and --dtype select. Never empty.
+std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& arguments);
+
+// For `fuzz` and `corpus generate`.
+Plan search_plan(const Arguments& arguments);
+
+// A plan that only replays. `sources[task][i]` is the entry that task's saved case i came from.
+Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& corpus,
+                 std::vector<std::vector<size_t>>& sources);
+
+bool is_for(const Kernel& kernel, const Case& c);
+
+}  // namespace kerf

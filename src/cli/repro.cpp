@@ -1,0 +1,101 @@
+#include <fmt/format.h>
+
+#include "cli/judged_run.h"
+#include "cli/options.h"
+#include "judge/judge.h"
+#include "numeric/error.h"
+#include "report/finding_text.h"
+#include "report/summary_text.h"
+
+namespace kerf {
+namespace {
+
+std::string choose_target(const Arguments& arguments, const SavedCase& saved) {
+  if (!arguments.target.empty()) return arguments.target;
+  if (is_built_in(saved.target)) return saved.target;
+  if (saved.target.empty()) throw Error("the case names no target; add --target TARGET");
+  throw Error(
+      fmt::format("the case names the target {}, and kerf loads nothing on a file's word; add "
+                  "--target if you trust it",
+                  printable(saved.target)));
+}
+
+// The kernel that the case names if the target has it, and otherwise all for its op and dtype.
+std::vector<Kernel> kernels_for(const TargetInfo& target, const SavedCase& saved,
+                                Arguments selection) {
+  selection.ops = {saved.last().op};
+  selection.dtypes = {std::string(name_of(saved.last().dtype))};
+  selection.settings.insert(selection.settings.begin(), saved.settings.begin(),
+                            saved.settings.end());
+  std::vector<Kernel> kernels = select_kernels(target, selection);
+  for (const Kernel& kernel : kernels) {
+    if (kernel.info.name == saved.kernel) return {kernel};
+  }
+  return kernels;
+}
+
+std::string passing_text(const Kernel& kernel, const Judgement& judgement) {
+  const std::string subject =
+      fmt::format("{} {} in {}", kernel.op->name, name_of(kernel.dtype()), kernel.place());
+  if (judgement.fate == Fate::unsupported)
+    return fmt::format("unsupported: {} does not take this case\n", subject);
+  if (judgement.fate == Fate::refused)
+    return fmt::format("pass: {} refuses this input, as it may\n", subject);
+  if (judgement.fate == Fate::survived)
+    return fmt::format("pass: {} returns, and any answer will do\n", subject);
+  return fmt::format("pass: {} is within the bound; judged {} of {}\n", subject,
+                     judgement.sharp_elements, counted(judgement.elements, "element"));
+}
+
+// Why this kernel cannot be asked what the case asks. Empty if it can.
+std::string obstacle(const Task& task, const Case& c) {
+  if (!task.space.sendable(c)) return "takes only valid inputs, and this is not one";
+  if (!c.output_grads.empty() && !task.kernel.has_gradient()) {
+    return "has no backward pass; remove output_grads to judge the forward one";
+  }
+  return "";
+}
+
+}  // namespace
+
+int repro_command(const Arguments& arguments) {
+  const Severity least = failing_severity(arguments);
+  const double timeout = call_timeout(arguments);
+  const SavedCase saved = read_case(arguments.subject);
+  RunResult result{.target = inspect_target(choose_target(arguments, saved))};
+  result.kernels = kernels_for(result.target, saved, arguments);
+  std::optional<ReportFolder> out;
+  if (arguments.out) out.emplace(*arguments.out, timeout);
+
+  bool judged = false;
+  for (const Kernel& kernel : result.kernels) {
+    const auto position = static_cast<uint32_t>(result.tallies.size());
+    Tally& tally = result.tallies.emplace_back();
+    const std::string reason = obstacle(Task(kernel, {}, kDefaultMaxElements), saved.last());
+    if (!reason.empty()) {
+      print(fmt::format("unsupported: {} in {} {}\n", kernel.op->name, kernel.place(), reason));
+      continue;
+    }
+    IsolatedCaller caller(kernel, timeout);
+    const Judgement judgement = judge_afresh(kernel, saved.calls, caller, Scrutiny::exact);
+    tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
+    tally.add(judgement);
+    judged |= judgement.fate != Fate::unsupported;
+    if (!judgement.verdict) {
+      print(passing_text(kernel, judgement));
+      continue;
+    }
+    const Calls needed =
+        judgement.verdict->check == Check::state ? saved.calls : Calls{saved.last()};
+    result.findings.push_back(make_finding(kernel, position, *judgement.verdict, needed));
+    print(finding_text(kernel, result.findings.back(), ""));
+    if (out) out->save_case(result, result.findings.back());
+  }
+
+  result.cpu_seconds = cpu_seconds_used();
+  if (out) out->save_report(result);
+  if (!judged) throw Error("no kernel of the target judged this case; give --target another");
+  return has_finding(result.findings, least) ? kExitFindings : kExitClean;
+}
+
+}  // namespace kerf

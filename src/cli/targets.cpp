@@ -1,0 +1,64 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cli/judged_run.h"
+#include "numeric/error.h"
+#include "run/isolated_caller.h"
+#include "store/json_text.h"
+
+namespace kerf {
+namespace {
+
+Json inspect(const BuiltInTarget& target) {
+  Json json{{"name", target.name}, {"description", target.description}, {"available", true}};
+  try {
+    const TargetInfo info = inspect_target(target.name);
+    std::set<std::string> ops, kernels;
+    for (const KernelInfo& kernel : info.kernels) {
+      ops.insert(kernel.op);
+      kernels.insert(kernel.name);
+    }
+    json.update({{"version", info.version}, {"ops", ops}, {"kernels", kernels}});
+  } catch (const Error& error) {
+    json.update({{"available", false}, {"reason", error.what()}});
+  }
+  return json;
+}
+
+std::string target_text(const Json& target) {
+  std::string text =
+      fmt::format("{:<10} {}\n", target.value("name", ""), target.value("description", ""));
+  const auto line = [&](std::string_view label, const std::string& value) {
+    text += fmt::format("{:<10} {}: {}\n", "", label, value);
+  };
+  const auto list = [&](const char* key) {
+    return fmt::format("{}", fmt::join(target[key].get<std::vector<std::string>>(), " "));
+  };
+  if (!target["available"]) {
+    line("unavailable", target["reason"]);
+    return text;
+  }
+  line("version", target["version"]);
+  line("ops", list("ops"));
+  if (target["kernels"] != target["ops"]) line("kernels", list("kernels"));
+  return text;
+}
+
+}  // namespace
+
+int targets_command(const Arguments& arguments) {
+  Json targets = Json::array();
+  for (const BuiltInTarget& target : built_in_targets()) targets.push_back(inspect(target));
+  if (arguments.json) {
+    print(json_text(targets));
+    return kExitClean;
+  }
+  for (const Json& target : targets) print(target_text(target));
+  print("Any other target is the path of a plugin, such as ./libmine.so.\n");
+  return kExitClean;
+}
+
+}  // namespace kerf

@@ -1,0 +1,116 @@
+#include "generate/assembly.h"
+
+#include <algorithm>
+
+#include "generate/edge_values.h"
+#include "generate/patterns.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+std::vector<int64_t> spread_entries(Layout layout, int64_t entries, int64_t rows, Rng& rng) {
+  std::vector<int64_t> chosen(entries);
+  const int64_t gap = layout == Layout::first_empty  ? 0
+                      : layout == Layout::last_empty ? rows - 1
+                                                     : rows / 2;
+  const int64_t only = rng.below(rows);
+  for (int64_t i = 0; i < entries && rows > 1; ++i) {
+    if (layout == Layout::covering) {
+      chosen[i] = i % rows;
+    } else if (layout <= Layout::middle_empty) {
+      chosen[i] = i % (rows - 1) + (i % (rows - 1) >= gap ? 1 : 0);
+    } else {
+      chosen[i] = layout == Layout::one_row ? only : rng.below(rows);
+    }
+  }
+  if (layout != Layout::shuffled) std::sort(chosen.begin(), chosen.end());
+  return chosen;
+}
+
+int64_t choose_dense_rows(Layout layout, int64_t entries, Rng& rng) {
+  if (layout == Layout::no_rows) return 0;
+  if (layout == Layout::mostly_empty) return entries + 1 + rng.pick(edge_lengths());
+  const int64_t filled =
+      rng.one_in(2) ? entries : rng.between(std::min<int64_t>(entries, 1), entries);
+  return layout == Layout::covering ? filled : filled + 1;
+}
+
+void fill_coordinates(const Space& space, Tensor& coordinates, Tensor& extents, Layout layout,
+                      Rng& rng) {
+  const int64_t entries = coordinates.shape()[0], rank = extents.size();
+  extents.set_integer(0, std::min(choose_dense_rows(layout, entries, rng), space.max_elements));
+  for (int64_t axis = 1; axis < rank; ++axis) {
+    // Sparse tensors are often wider than 32 bits can index.
+    extents.set_integer(axis, rng.one_in(8) ? int64_t{1} << 40U : entries + rng.between(1, 4));
+  }
+  const std::vector<int64_t> rows = spread_entries(layout, entries, extents.integer(0), rng);
+  for (int64_t i = 0; i < entries; ++i) {
+    coordinates.set_integer(i * rank, rows[i]);
+    for (int64_t axis = 1; axis < rank; ++axis) {
+      // Ascending and distinct, as in a canonical sparse tensor.
+      const int64_t room = extents.integer(axis) / entries;
+      coordinates.set_integer(i * rank + axis, i * room + rng.below(room));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<int> index_operands(const Signature& signature) {
+  std::vector<int> found;
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
+    const Role role = signature.inputs[i].role;
+    if (role == Role::index || role == Role::coordinates) found.push_back(static_cast<int>(i));
+  }
+  return found;
+}
+
+void fill_indices(const Space& space, Case& c, Layout layout, Rng& rng) {
+  for (const int i : index_operands(space.op)) {
+    const Operand& operand = space.op.inputs[i];
+    Tensor& indices = c.operands[i];
+    if (operand.role == Role::coordinates) {
+      fill_coordinates(space, indices, c.operands[operand.target], layout, rng);
+      continue;
+    }
+    const int64_t rows = sizes_of(space.op, c)[operand.target];
+    int64_t entry = 0;
+    for (const int64_t row : spread_entries(layout, indices.size(), rows, rng)) {
+      indices.set_integer(entry++, row);
+    }
+  }
+}
+
+void misplace_index(const Signature& signature, Case& c, int operand, int64_t entry, size_t which) {
+  const Operand& declared = signature.inputs[operand];
+  Tensor& indices = c.operands[operand];
+  if (indices.size() == 0) return;
+  const int64_t rows = declared.role == Role::index ? sizes_of(signature, c)[declared.target]
+                                                    : c.operands[declared.target].integer(0);
+  const std::vector<int64_t> strays = stray_indices(rows);
+  const int64_t element = entry % indices.shape()[0] * indices.shape().stride(0);
+  indices.set_integer(element, strays[which % strays.size()]);
+}
+
+void add_output_grads(const Signature& signature, Case& c, Rng& rng) {
+  const Sizes sizes = sizes_of(signature, c);
+  c.output_grads.clear();
+  for (size_t i = 0; i < signature.outputs.size(); ++i) {
+    Tensor& gradient = c.output_grads.emplace_back(c.dtype, signature.output_shape(i, sizes));
+    if (gradient.size() > 0 && rng.one_in(4)) {
+      gradient.set_real(rng.one_in(2) ? gradient.size() - 1 : rng.below(gradient.size()), 1);
+    } else {
+      const Pattern pattern = rng.one_in(3) ? Pattern::small_integers : Pattern::ordinary;
+      fill_tensor(gradient, gradient.shape().rank() - 1, {pattern}, rng);
+    }
+  }
+}
+
+int axis_along(const Operand& operand, int dim) {
+  const auto found = std::find(operand.axes.begin(), operand.axes.end(), dim);
+  if (found != operand.axes.end()) return static_cast<int>(found - operand.axes.begin());
+  return static_cast<int>(operand.axes.size()) - 1;
+}
+
+}  // namespace kerf

@@ -1,0 +1,233 @@
+#include "generate/edge_stages.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "generate/edge_values.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+class Stage {
+ public:
+  explicit Stage(const Space& space) : space_(space) {}
+
+  // `rank` says how unusual the recipe is among those of its size. Low ranks reach long lengths
+  // before high ranks have finished with the short ones.
+  void add(Recipe recipe, int64_t rank = 0) {
+    recipe.sizes = space_.constrained(std::move(recipe.sizes));
+    if (!space_.fits(recipe.sizes)) return;
+    costs_.push_back((work(space_.op, recipe.sizes) + 4) * static_cast<double>(1 + rank));
+    recipes_.push_back(std::move(recipe));
+  }
+
+  std::vector<Recipe> cheapest_first() {
+    std::vector<size_t> order(recipes_.size());
+    std::iota(order.begin(), order.end(), size_t{0});
+    std::sort(order.begin(), order.end(), [this](size_t a, size_t b) {
+      return std::pair(costs_[a], a) < std::pair(costs_[b], b);
+    });
+    std::vector<Recipe> sorted;
+    sorted.reserve(order.size());
+    for (const size_t i : order) sorted.push_back(std::move(recipes_[i]));
+    return sorted;
+  }
+
+ private:
+  const Space& space_;
+  std::vector<Recipe> recipes_;
+  std::vector<double> costs_;
+};
+
+// One dimension of the given length, and the others of size `rest`.
+Recipe along(const Op& op, int dim, int64_t length, int64_t rest = 1) {
+  Recipe recipe{Sizes(op.dims.size(), rest), dim};
+  recipe.sizes[dim] = length;
+  return recipe;
+}
+
+// The dimension along which a kernel is likely to vectorise its reading of an operand.
+int main_dim(const Op& op, int operand) {
+  if (!op.contracted_dim.empty()) return op.find_dim(op.contracted_dim);
+  const std::vector<int>& axes = op.operand(operand).axes;
+  return axes.empty() ? 0 : axes.back();
+}
+
+// Every dimension at every edge length, with every pattern.
+void add_lengths(const Space& space, Stage& stage) {
+  const Op& op = space.op;
+  const int first = space.value_operands().front();
+  for (int dim = 0; dim < static_cast<int>(op.dims.size()); ++dim) {
+    const int patterns = dim == main_dim(op, first) ? kNumPatterns : 3;
+    for (const int64_t length : edge_lengths()) {
+      if (length > op.dims[dim].max) break;
+      for (int pattern = 0; pattern < patterns; ++pattern) {
+        for (const int64_t rest : {1, 3}) {
+          if (rest > 1 && (op.dims.size() == 1 || (length > 65 && pattern > 1))) continue;
+          Recipe recipe = along(op, dim, length, rest);
+          recipe.operand = first;
+          recipe.fill.pattern = static_cast<Pattern>(pattern);
+          stage.add(std::move(recipe), int64_t{pattern} * pattern);
+        }
+      }
+    }
+  }
+}
+
+// Several dimensions at once: empty together, or all across a tile's edge.
+void add_shapes(const Space& space, Stage& stage) {
+  const size_t dims = space.op.dims.size();
+  if (dims == 1) return;
+  const std::vector<std::vector<int64_t>> groups = {{0, 1, 2}, {4, 5, 7}, {8, 9, 17}, {16, 33, 65}};
+  for (const std::vector<int64_t>& group : groups) {
+    const auto combinations =
+        static_cast<size_t>(std::pow(group.size(), std::min<size_t>(dims, 4)));
+    for (size_t combination = 0; combination < combinations; ++combination) {
+      Recipe recipe{Sizes(dims)};
+      for (size_t dim = 0, digits = combination; dim < dims; ++dim, digits /= group.size()) {
+        recipe.sizes[dim] = group[digits % group.size()];
+      }
+      stage.add(recipe);
+      recipe.fill.pattern = Pattern::small_integers;
+      stage.add(recipe, 1);
+    }
+  }
+}
+
+// Every edge value at every place, in a scalar tail and in a vector body.
+void add_values(const Space& space, Stage& stage) {
+  for (const int operand : space.value_operands()) {
+    const bool scalar = space.op.operand(operand).axes.empty();
+    for (int64_t value = 0; value < space.edges.size(); ++value) {
+      const bool core = value < space.core.size();
+      for (const int64_t length : {1, 2, 3, 9, 16, 35}) {
+        const int places = length == 1 || scalar ? 1 : core ? kNumPlaces : 4;
+        for (int place = 0; place < places; ++place) {
+          Recipe recipe = along(space.op, main_dim(space.op, operand), length, length == 3 ? 2 : 1);
+          recipe.operand = operand;
+          recipe.marks = {{operand, space.edges.bits(value), static_cast<Place>(place)}};
+          stage.add(std::move(recipe), core ? 0 : 3);
+        }
+      }
+    }
+  }
+}
+
+// The core values over whole blocks of long rows, where tiled and online algorithms start afresh.
+void add_blocks(const Space& space, Stage& stage) {
+  const int operand = space.value_operands().front();
+  if (space.op.operand(operand).axes.empty()) return;
+  for (int64_t value = 0; value < space.core.size(); ++value) {
+    for (const int64_t length : {5, 17, 33, 65, 129, 257, 513, 1025, 2049, 4097}) {
+      for (const Place place : {Place::head, Place::tail, Place::all, Place::first}) {
+        Recipe recipe = along(space.op, main_dim(space.op, operand), length);
+        recipe.marks = {{operand, space.core.bits(value), place}};
+        stage.add(std::move(recipe), value + (place == Place::head ? 0 : 4));
+      }
+    }
+  }
+}
+
+void add_pair(const Space& space, Stage& stage, int a, uint64_t a_bits, int b, uint64_t b_bits) {
+  for (const int64_t length : {a == b ? 2 : 1, 17}) {
+    Recipe recipe = along(space.op, main_dim(space.op, a), length);
+    recipe.marks = {{a, a_bits, Place::first}, {b, b_bits, a == b ? Place::last : Place::first}};
+    stage.add(std::move(recipe));
+  }
+}
+
+// Two core values that meet, and each edge value beside its successor.
+void add_pairs(const Space& space, Stage& stage) {
+  for (const int a : space.value_operands()) {
+    for (const int b : space.value_operands()) {
+      if (b < a || (a == b && space.op.operand(a).axes.empty())) continue;
+      for (int64_t i = 0; i < space.core.size(); ++i) {
+        for (int64_t j = 0; j < space.core.size(); ++j) {
+          add_pair(space, stage, a, space.core.bits(i), b, space.core.bits(j));
+        }
+      }
+      for (int64_t i = 0; i < space.edges.size(); ++i) {
+        add_pair(space, stage, a, space.edges.bits(i), b, space.edges.bits(i) + 1);
+      }
+    }
+  }
+}
+
+// Rows of every magnitude, and rows whose offset dwarfs their spread.
+void add_magnitudes(const Space& space, Stage& stage) {
+  const FloatFormat& format = format_of(space.dtype);
+  const bool floats = is_float(space.dtype);
+  const int most = floats ? format.max_exponent : 8 * static_cast<int>(size_of(space.dtype)) - 2;
+  std::vector<int> exponents = {most};
+  if (floats) exponents.push_back(format.min_exponent() - 2);
+  for (int exponent = 1; exponent < most; exponent += 1 + exponent / 8) {
+    exponents.push_back(exponent);
+    if (floats) exponents.push_back(-exponent);
+  }
+  for (const int operand : space.value_operands()) {
+    for (const int exponent : exponents) {
+      const double size = power_of_two(exponent);
+      const double spread = std::max(1.0, floats ? 4 * format.ulp(size) : 0);
+      std::vector<Fill> fills = {{Pattern::ordinary, size},
+                                 {Pattern::positive, size},
+                                 {Pattern::negative, size},
+                                 {Pattern::cancelling, size}};
+      if (exponent > 0) {
+        fills.insert(fills.end(), {{Pattern::ordinary, spread, size}, {Pattern::ties, 1, -size}});
+      }
+      for (const Fill& fill : fills) {
+        for (const int64_t length : {4, 37}) {
+          Recipe recipe = along(space.op, main_dim(space.op, operand), length);
+          recipe.operand = operand;
+          recipe.fill = fill;
+          stage.add(std::move(recipe), operand);
+        }
+      }
+    }
+  }
+}
+
+// Each way of spreading indices, each stray index, and each option.
+void add_structures(const Space& space, Stage& stage) {
+  const Op& op = space.op;
+  for (const int operand : index_operands(op)) {
+    for (const int64_t entries : {0, 1, 2, 3, 9, 33, 257}) {
+      for (const int64_t rest : {1, 2, 3, 9}) {
+        Recipe recipe = along(op, op.inputs[operand].axes[0], entries, rest);
+        for (int layout = 0; layout < kNumLayouts; ++layout) {
+          recipe.layout = static_cast<Layout>(layout);
+          stage.add(recipe);
+        }
+        recipe.layout = Layout::covering;
+        const auto strays = static_cast<int>(stray_indices(0).size());
+        for (recipe.stray = 0; recipe.stray < strays && entries > 0; ++recipe.stray) {
+          stage.add(recipe, 1);
+        }
+      }
+    }
+  }
+  for (const Operand& attribute : op.attributes) {
+    for (int option = 1; option < static_cast<int>(attribute.values.size()); ++option) {
+      for (const double scale : {1.0, 0x1p-8, 0x1p-20}) {
+        stage.add({.sizes = Sizes(op.dims.size(), 5), .fill = {.scale = scale}, .option = option});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::vector<Recipe>> edge_stages(const Space& space) {
+  std::vector<std::vector<Recipe>> stages;
+  for (const auto add_recipes : {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes,
+                                 add_blocks, add_structures}) {
+    Stage stage(space);
+    add_recipes(space, stage);
+    stages.push_back(stage.cheapest_first());
+  }
+  return stages;
+}
+
+}  // namespace kerf

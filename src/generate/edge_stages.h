@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "generate/edge_walk.h"
+
+namespace kerf {
+
+// The walk's recipes, in one list for each kind of edge, each with its cheapest first.
+std::vector<std::vector<Recipe>> edge_stages(const Space& space);
+
+}  // namespace kerf

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "generate/assembly.h"
+#include "generate/patterns.h"
+#include "generate/space.h"
+
+namespace kerf {
+
+// How to build one case of the walk.
+struct Recipe {
+  // An edge value in one lane of an operand.
+  struct Mark {
+    int operand;
+    uint64_t bits;
+    Place place;
+  };
+
+  Sizes sizes;
+  int dim = -1;      // lanes run along it
+  int operand = -1;  // the one that gets `fill`; -1 for all
+  Fill fill;
+  std::vector<Mark> marks;
+  Layout layout = Layout::covering;
+  int stray = -1;  // which of stray_indices() the first or last entry gets
+  int option = 0;  // which of its values each option takes
+};
+
+// A fixed, finite list of edge cases that depends on no seed. Its stages are interleaved and each
+// starts with its cheap cases, so that any prefix is broad.
+class EdgeWalk {
+ public:
+  explicit EdgeWalk(const Space& space);
+
+  uint64_t size() const { return recipes_.size(); }
+  Case at(uint64_t position) const;
+  const Sizes& sizes_at(uint64_t position) const { return recipes_[position].sizes; }
+
+ private:
+  const Space& space_;
+  std::vector<Recipe> recipes_;
+};
+
+}  // namespace kerf

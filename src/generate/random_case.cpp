@@ -1,0 +1,133 @@
+#include "generate/random_case.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "generate/assembly.h"
+#include "generate/edge_values.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+Sizes random_sizes(const Space& space, Rng& rng) {
+  const auto dims = static_cast<int64_t>(space.op.dims.size());
+  const int batch = space.op.find_dim(space.op.batch_dim);
+  int64_t long_dim = rng.below(dims);
+  if (long_dim == batch && !rng.one_in(4)) long_dim = (long_dim + 1) % dims;
+  const bool all_long = rng.one_in(16);
+  Sizes sizes(dims);
+  for (int64_t dim = 0; dim < dims; ++dim) {
+    sizes[dim] = dim == long_dim || all_long ? random_length(space, rng) : rng.between(1, 3);
+  }
+  while (!space.fits(space.constrained(sizes))) {
+    int64_t& largest = *std::max_element(sizes.begin(), sizes.end());
+    if (largest == 0) break;
+    largest /= 2;
+  }
+  return space.constrained(sizes);
+}
+
+void fill_operand(const Space& space, Tensor& tensor, int axis, const Fill& fill, Rng& rng) {
+  const bool mixed = rng.one_in(4);
+  const int64_t lanes = count_lanes(tensor, axis);
+  for (int64_t number = 0; number < lanes; ++number) {
+    fill_lane(lane_of(tensor, axis, number), mixed ? random_fill(space, rng) : fill, rng);
+  }
+  while (lanes > 0 && rng.one_in(4)) sprinkle(space, lane_of(tensor, axis, rng.below(lanes)), rng);
+}
+
+Case draw_case(const Space& space, Rng& rng) {
+  const Op& op = space.op;
+  Case c = blank_case(op, space.dtype, random_sizes(space, rng));
+  const int dim = op.find_dim(op.contracted_dim);
+  const Fill lead = random_fill(space, rng);
+  bool first = true;
+  for (size_t i = 0; i < op.num_operands(); ++i) {
+    const Operand& operand = op.operand(i);
+    Tensor& tensor = c.operands[i];
+    if (operand.role == Role::seed) tensor.set_integer(0, rng.below(int64_t{1} << 31U));
+    if (operand.role == Role::option && rng.one_in(3)) tensor.set_real(0, rng.pick(operand.values));
+    if (operand.role != Role::value) continue;
+    Fill fill{is_exact(lead.pattern) ? Pattern::small_integers : Pattern::ordinary};
+    if (first || rng.one_in(4)) {
+      fill = lead;
+    } else if (rng.one_in(4)) {
+      fill = random_fill(space, rng);
+    }
+    fill_operand(space, tensor, axis_along(operand, dim), fill, rng);
+    first = false;
+  }
+  fill_indices(space, c, static_cast<Layout>(rng.below(kNumLayouts)), rng);
+  for (const int operand : index_operands(op)) {
+    if (!rng.one_in(24)) continue;
+    const int64_t entry = rng.below(kMaxElements);
+    misplace_index(op, c, operand, entry, rng.next());
+  }
+  if (space.gradients && rng.one_in(2)) add_output_grads(op, c, rng);
+  if (rng.one_in(4)) c.guard = Guard::before;
+  space.apply_pins(c);
+  return c;
+}
+
+}  // namespace
+
+int64_t random_length(const Space& space, Rng& rng) {
+  const int64_t kind = rng.below(64);
+  if (kind == 0) return 0;
+  if (kind < 36) return rng.between(1, 12);
+  if (kind < 58) return rng.between(13, 70);
+  if (kind < 62) return rng.pick(edge_lengths());
+  const auto bits = static_cast<double>(std::bit_width<uint64_t>(space.max_elements));
+  return std::min(space.max_elements, static_cast<int64_t>(std::exp2(bits * rng.unit())));
+}
+
+Fill random_fill(const Space& space, Rng& rng) {
+  Fill fill;
+  if (!rng.one_in(4)) fill.pattern = static_cast<Pattern>(rng.below(kNumPatterns));
+  const FloatFormat& format = format_of(space.dtype);
+  const bool floats = is_float(space.dtype);
+  const int64_t least = floats ? format.subnormal_exponent() : 0;
+  const int64_t most =
+      floats ? format.max_exponent : 8 * static_cast<int64_t>(size_of(space.dtype));
+  const auto power = [&](int64_t from, int64_t to) {
+    return power_of_two(static_cast<int>(rng.between(std::max(from, least), std::min(to, most))));
+  };
+  const int64_t kind = rng.below(16);
+  if (kind < 5) {
+    fill.scale = power(-10, 8);
+  } else if (kind < 7) {
+    fill.scale = power(least, most);
+  } else if (kind < 9) {
+    const double sign = rng.sign();
+    fill.offset = sign * power(2, format.precision + 2);
+  } else if (kind < 10) {
+    // A cloud around one of the edge values.
+    const double centre = space.edges.real(rng.below(space.edges.size()));
+    if (!std::isfinite(centre)) return fill;
+    fill.offset = centre;
+    if (floats) fill.scale = std::abs(centre) * power(-format.precision, -2);
+  }
+  return fill;
+}
+
+void sprinkle(const Space& space, const Lane& lane, Rng& rng) {
+  const Tensor& values = rng.one_in(2) ? space.core : space.edges;
+  uint64_t bits = values.bits(rng.below(values.size()));
+  if (rng.one_in(8)) bits += rng.between(-4, 4);
+  if (rng.one_in(2)) {
+    lane.tensor->set_bits(lane.element(rng.below(lane.size)), bits);
+  } else {
+    mark_lane(lane, static_cast<Place>(rng.below(kNumPlaces)), bits);
+  }
+}
+
+Case random_case(const Space& space, Rng& rng) {
+  // Inputs that demand nothing can only show a crash, so they get a smaller share.
+  Case c = draw_case(space, rng);
+  const bool idle = validity_of(space.op, c, space.choices).demand == Demand::nothing;
+  return idle && !rng.one_in(8) ? draw_case(space, rng) : c;
+}
+
+}  // namespace kerf

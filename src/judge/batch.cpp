@@ -1,0 +1,31 @@
+#include "judge/checks.h"
+#include "judge/judge.h"
+#include "signature/structure.h"
+
+namespace kerf {
+
+// Results within the bound may differ alone and in a batch: the order of a sum may. So this only
+// asks whether an error needs the other rows.
+void check_batch(const Hearing& hearing, Verdict& verdict) {
+  const Op& op = *hearing.kernel.op;
+  const int dim = op.find_dim(op.batch_dim);
+  if (dim < 0 || verdict.severity != Severity::error || verdict.element < 0) return;
+  if (sizes_of(op, hearing.c)[dim] < 2) return;
+
+  const bool gradient = verdict.check == Check::gradient;
+  // Only the first input's gradient has rows.
+  if (gradient && verdict.symptom != hearing.result_name(Pass::backward, 0)) return;
+  const Shape& shape = hearing.results(gradient ? Pass::backward : Pass::forward)[0].shape();
+  const int64_t row[] = {shape.coordinate(verdict.element, 0)};
+  Case alone = take(op, hearing.c, dim, row);
+  if (!gradient) alone.output_grads.clear();
+  const Judgement apart = judge(hearing.kernel, alone, hearing.caller, hearing.scrutiny);
+  if (apart.fate != Fate::compared || apart.verdict) return;
+
+  verdict.why = "this row is right on its own, so it depends on the other rows or on its place";
+  if (gradient) return;
+  verdict.check = Check::batch;
+  verdict.symptom = "batch";
+}
+
+}  // namespace kerf

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "judge/expectation.h"
+#include "judge/verdict.h"
+#include "run/kernel.h"
+#include "run/outcome.h"
+
+// The checks that judge() runs, in its order. Each has a file of its own.
+namespace kerf {
+
+// One call that is being judged.
+struct Hearing {
+  const Kernel& kernel;
+  const Case& c;
+  const Outcome& outcome;
+  Caller& caller;  // for checks that need another call
+  Scrutiny scrutiny;
+  Validity validity;
+
+  bool has_gradients() const { return !outcome.input_grads.empty(); }
+  const std::vector<Tensor>& results(Pass pass) const {
+    return pass == Pass::forward ? outcome.outputs : outcome.input_grads;
+  }
+  std::string result_name(Pass pass, size_t i) const {
+    return pass == Pass::forward ? kernel.op->outputs[i].name : "d" + kernel.op->inputs[i].name;
+  }
+};
+
+// crash, hang, memory, rejected, accepted; and shape or dtype that disagrees with its buffer.
+std::optional<Verdict> check_conduct(const Hearing& hearing);
+
+// shape, dtype
+std::optional<Verdict> check_metadata(const Hearing& hearing, Pass pass,
+                                      const std::vector<ExpectedTensor>& expected);
+
+// unwritten
+std::optional<Verdict> check_written(const Hearing& hearing, Pass pass);
+
+// value, nonfinite, range, gradient and the warnings. `choices` are the combinations of conventions
+// that fit the metadata, and `first` is the default model's expectation under the first of them.
+void check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
+                   const Expectation& first, Judgement& judgement);
+
+// batch: renames an error whose row is right on its own.
+void check_batch(const Hearing& hearing, Verdict& verdict);
+
+}  // namespace kerf

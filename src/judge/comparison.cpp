@@ -1,0 +1,57 @@
+#include "judge/comparison.h"
+
+#include <algorithm>
+#include <set>
+
+namespace kerf {
+namespace {
+
+std::vector<Miss> find_misses(const std::vector<ExpectedTensor>& expected,
+                              const std::vector<Tensor>& got) {
+  std::vector<Miss> misses;
+  for (size_t t = 0; t < got.size(); ++t) {
+    for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
+      if (!expected[t].admits(got[t], i)) misses.push_back({t, i});
+    }
+  }
+  return misses;
+}
+
+}  // namespace
+
+Comparison::Comparison(const Hearing& hearing, Pass pass,
+                       const std::vector<const Choices*>& choices, const Model& model,
+                       Arithmetics arithmetics, const Expectation* first) {
+  const Op& op = *hearing.kernel.op;
+  const std::vector<Tensor>& got = hearing.results(pass);
+  const bool by_row = pass == Pass::forward && !op.batch_dim.empty();
+  const auto row_of = [&](const Miss& miss) {
+    return by_row ? got[miss.tensor].shape().coordinate(miss.element, 0) : 0;
+  };
+  const auto keep_rows_of = [&](std::vector<Miss>& misses, const std::vector<Miss>& others) {
+    std::set<int64_t> rows;
+    for (const Miss& miss : others) rows.insert(row_of(miss));
+    std::erase_if(misses, [&](const Miss& miss) { return !rows.contains(row_of(miss)); });
+  };
+
+  owned_.reserve(choices.size());
+  size_t fewest = 0;
+  for (size_t i = 0; i < choices.size() && (i == 0 || !misses_.empty()); ++i) {
+    const Expectation& expectation =
+        i == 0 && first != nullptr
+            ? *first
+            : owned_.emplace_back(
+                  expect(op, hearing.c, model, *choices[i], arithmetics, pass == Pass::backward));
+    expected_.push_back(pass == Pass::forward ? &expectation.outputs : &expectation.gradients);
+    std::vector<Miss> misses = find_misses(*expected_.back(), got);
+    const bool closer = i == 0 || misses.size() < fewest;
+    if (closer) {
+      closest_ = i;
+      fewest = misses.size();
+      std::swap(misses, misses_);
+    }
+    if (i > 0) keep_rows_of(misses_, misses);
+  }
+}
+
+}  // namespace kerf

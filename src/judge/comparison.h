@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "judge/checks.h"
+
+namespace kerf {
+
+struct Miss {
+  size_t tensor;
+  int64_t element;
+};
+
+// A pass's results held against one model. Each row of a batch may follow any one combination of
+// the open conventions.
+class Comparison {
+ public:
+  // `first` saves running the oracle again for the first combination.
+  Comparison(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
+             const Model& model, Arithmetics arithmetics, const Expectation* first = nullptr);
+
+  // In the rows that no combination admits.
+  const std::vector<Miss>& misses() const { return misses_; }
+  // One for each combination that was tried, which is all of them if there are misses.
+  const std::vector<const std::vector<ExpectedTensor>*>& expected() const { return expected_; }
+  // Under the combination that fits best.
+  const std::vector<ExpectedTensor>& closest() const { return *expected_[closest_]; }
+
+ private:
+  std::vector<Expectation> owned_;
+  std::vector<const std::vector<ExpectedTensor>*> expected_;
+  std::vector<Miss> misses_;
+  size_t closest_ = 0;
+};
+
+}  // namespace kerf

@@ -1,0 +1,45 @@
+#include "judge/checks.h"
+
+namespace kerf {
+namespace {
+
+std::optional<Verdict> check_refusal(const Hearing& hearing) {
+  const Demand demand = hearing.validity.demand;
+  if (demand > Demand::compute_or_warn) return std::nullopt;
+  const std::string& said = hearing.outcome.message;
+  return Verdict{Check::rejected, demand == Demand::compute ? Severity::error : Severity::warning,
+                 "refused", "refuses a valid input" + (said.empty() ? "" : ": " + said)};
+}
+
+}  // namespace
+
+std::optional<Verdict> check_conduct(const Hearing& hearing) {
+  const Outcome& outcome = hearing.outcome;
+  const auto verdict = [&](Check check, const char* why) {
+    return Verdict{check, Severity::error, outcome.symptom, outcome.message, why};
+  };
+  switch (outcome.status) {
+    case Status::crashed:
+      return verdict(Check::crash, "");
+    case Status::hung:
+      return verdict(Check::hang, "");
+    case Status::stray_access:
+      return verdict(Check::memory,
+                     "a kernel may read only its tensors, and write only its outputs");
+    case Status::refused:
+      return check_refusal(hearing);
+    case Status::unsupported:
+      return std::nullopt;
+    default:
+      break;
+  }
+  if (hearing.validity.demand == Demand::refuse) {
+    return Verdict{Check::accepted, Severity::error, "accepted", "computes on an invalid input"};
+  }
+  if (outcome.status == Status::ok || hearing.validity.demand == Demand::nothing)
+    return std::nullopt;
+  return verdict(outcome.status == Status::bad_shape ? Check::shape : Check::dtype,
+                 "whoever reads the result trusts its shape and dtype");
+}
+
+}  // namespace kerf

@@ -1,0 +1,193 @@
+#include "judge/expectation.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "numeric/number_text.h"
+#include "ops/oracle.h"
+
+namespace kerf {
+namespace {
+
+// The screen's real type has at least 11 more bits than the kernel's, so its own errors are within
+// this share of the allowance.
+constexpr double kScreenMargin = 0x1p-8;
+constexpr long kFirstPrecision = 320;
+constexpr long kLastPrecision = 16 * kFirstPrecision;
+// The most that being accurate only absolutely may cost.
+constexpr double kTailLimit = 64 * kSingle.roundoff();
+
+template <class R>
+ExpectedTensor store(const Arithmetic<R>& m, BoundTensor<R>& bounds) {
+  ExpectedTensor expected{bounds.dtype, bounds.shape};
+  expected.one_of = std::move(bounds.one_of);
+  if (!is_float(bounds.dtype)) {
+    expected.integers.reserve(bounds.size());
+    for (int64_t i = 0; i < bounds.size(); ++i) {
+      expected.integers.push_back(wrap_integer(bounds.dtype, bounds.integer(i)));
+    }
+    return expected;
+  }
+  const FloatFormat& format = format_of(bounds.dtype);
+  expected.floats.reserve(bounds.size());
+  for (const Bound<R>& value : bounds.values) {
+    // Rounding is monotonic, so rounding the ends is all that the final store adds.
+    const Bound<R> y = m.flushed(value);
+    expected.floats.push_back({static_cast<double>(y.ideal), real::round_to(format, y.lo),
+                               real::round_to(format, y.hi), y.may_nan});
+  }
+  for (const RowTotal<R>& total : bounds.totals) {
+    expected.totals.push_back(
+        {total.row, static_cast<double>(total.lo), static_cast<double>(total.hi)});
+  }
+  return expected;
+}
+
+template <class R>
+struct Results {
+  std::vector<BoundTensor<R>> outputs, gradients;
+};
+
+template <class R>
+Results<R> run_oracle(const Op& op, const Case& c, const Arithmetic<R>& m, const Choices& choices,
+                      bool gradients) {
+  Evaluation<R> e = evaluate(op, m, choices, read_operands(op, m, c));
+  if (!gradients) return {std::move(e.out)};
+  Results<R> results{e.out};
+  std::vector<BoundTensor<R>> upstream;
+  for (const Tensor& gradient : c.output_grads) {
+    for (Bound<R>& dy : upstream.emplace_back(to_bounds<R>(gradient)).values) dy = m.flushed(dy);
+  }
+  differentiate(op, e, std::move(upstream));
+  results.gradients = std::move(e.in_grad);
+  return results;
+}
+
+template <class R>
+void limit_tail(std::vector<BoundTensor<R>>& lax, const std::vector<BoundTensor<R>>& strict) {
+  for (size_t t = 0; t < lax.size(); ++t) {
+    for (int64_t i = 0; i < lax[t].size(); ++i) {
+      Bound<R>& y = lax[t][i];
+      const Bound<R>& without = strict[t][i];
+      y.lo = real::min(without.lo, real::max(y.lo, without.lo - kTailLimit));
+      y.hi = real::max(without.hi, real::min(y.hi, without.hi + kTailLimit));
+      y.may_nan = without.may_nan;
+    }
+  }
+}
+
+template <class R>
+Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& choices,
+                      bool gradients) {
+  const Arithmetic<R> m(model);
+  Results<R> results = run_oracle(op, c, m, choices, gradients);
+  if (model.tail) {
+    model.tail = false;
+    const Results<R> strict = run_oracle(op, c, Arithmetic<R>(model), choices, gradients);
+    limit_tail(results.outputs, strict.outputs);
+    limit_tail(results.gradients, strict.gradients);
+  }
+  Expectation expected;
+  for (BoundTensor<R>& output : results.outputs) expected.outputs.push_back(store(m, output));
+  for (BoundTensor<R>& gradient : results.gradients)
+    expected.gradients.push_back(store(m, gradient));
+  return expected;
+}
+
+bool same_bounds(const std::vector<ExpectedTensor>& a, const std::vector<ExpectedTensor>& b) {
+  const auto same = [](const Allowed& x, const Allowed& y) {
+    const bool same_ideal = x.ideal == y.ideal || (std::isnan(x.ideal) && std::isnan(y.ideal));
+    return same_ideal && x.low == y.low && x.high == y.high && x.may_nan == y.may_nan;
+  };
+  return std::equal(a.begin(), a.end(), b.begin(), [&](const auto& x, const auto& y) {
+    return std::equal(x.floats.begin(), x.floats.end(), y.floats.begin(), same);
+  });
+}
+
+// Doubles the precision until that no longer moves any bound.
+Expectation expect_exactly(const Op& op, const Case& c, const Model& model, const Choices& choices,
+                           bool gradients) {
+  Expectation coarse;
+  for (long bits = kFirstPrecision;; bits *= 2) {
+    const BigFloat::Precision precision(bits);
+    Expectation fine = expect_in<BigFloat>(op, c, model, choices, gradients);
+    const bool settled = bits > kFirstPrecision && same_bounds(coarse.outputs, fine.outputs) &&
+                         same_bounds(coarse.gradients, fine.gradients);
+    if (settled || bits == kLastPrecision) return fine;
+    coarse = std::move(fine);
+  }
+}
+
+bool doubles_suffice(const Case& c) {
+  if (c.dtype == DType::f64 || !is_float(c.dtype)) return false;
+  for (const Tensor& operand : c.operands) {
+    for (int64_t i = 0; operand.dtype() == DType::i64 && i < operand.size(); ++i) {
+      if (std::abs(operand.real(i)) >= 0x1p53) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+Expectation expect(const Op& op, const Case& c, Model model, const Choices& choices,
+                   Arithmetics arithmetics, bool gradients) {
+  if (arithmetics == Arithmetics::exact) return expect_exactly(op, c, model, choices, gradients);
+  model.scale = arithmetics == Arithmetics::inner ? 1 - kScreenMargin : 1 + kScreenMargin;
+  return doubles_suffice(c) ? expect_in<double>(op, c, model, choices, gradients)
+                            : expect_in<long double>(op, c, model, choices, gradients);
+}
+
+bool ExpectedTensor::admits(const Tensor& got, int64_t i) const {
+  if (is_float(dtype)) {
+    const double value = got.real(i);
+    return std::isnan(value) ? floats[i].may_nan
+                             : floats[i].low <= value && value <= floats[i].high;
+  }
+  if (one_of.empty()) return got.integer(i) == integers[i];
+  return std::find(one_of[i].begin(), one_of[i].end(), got.integer(i)) != one_of[i].end();
+}
+
+bool ExpectedTensor::is_sharp(int64_t i) const {
+  if (!is_float(dtype)) return true;
+  const Allowed& y = floats[i];
+  if (y.low >= y.high) return true;
+  const double half_width = y.high / 2 - y.low / 2;
+  return !y.may_nan && std::isfinite(half_width) &&
+         half_width <= std::max(std::abs(y.ideal) / 8, format_of(dtype).min_normal());
+}
+
+double ExpectedTensor::ratio(double got, int64_t i) const {
+  const Allowed& y = floats[i];
+  if (got == y.ideal || !std::isfinite(got) || !std::isfinite(y.ideal) || y.low > y.high) return 0;
+  // Halves, so that differences between extremes do not overflow.
+  const double reach = got > y.ideal ? y.high / 2 - y.ideal / 2 : y.ideal / 2 - y.low / 2;
+  const double allowed = std::max(reach, 0.0) + format_of(dtype).ulp(y.ideal) / 4;
+  const double error = std::abs(got / 2 - y.ideal / 2);
+  return std::min(error / std::max(allowed, kDouble.min_subnormal()), kDouble.max());
+}
+
+std::string ExpectedTensor::describe(int64_t i) const {
+  if (!is_float(dtype)) {
+    if (one_of.empty() || one_of[i].size() == 1) return std::to_string(integers[i]);
+    const size_t shown = std::min<size_t>(one_of[i].size(), 6);
+    return fmt::format("one of {}{}", fmt::join(one_of[i].data(), one_of[i].data() + shown, ", "),
+                       shown < one_of[i].size() ? ", ..." : "");
+  }
+  const FloatFormat& format = format_of(dtype);
+  const Allowed& y = floats[i];
+  if (y.low > y.high) return "nan";
+  std::string text = shortest_text(y.low, format);
+  if (y.low < y.high && is_sharp(i)) {
+    const double centre = format.round(y.ideal);
+    const double radius = std::max(y.high - centre, centre - y.low);
+    text = fmt::format("{} ± {}", shortest_text(centre, format), rounded_text(radius, 1));
+  } else if (y.low < y.high) {
+    text = fmt::format("a number in [{}, {}]", text, shortest_text(y.high, format));
+  }
+  return y.may_nan ? "nan or " + text : text;
+}
+
+}  // namespace kerf

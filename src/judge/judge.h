@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "judge/verdict.h"
+#include "run/isolated_caller.h"
+#include "run/kernel.h"
+#include "run/outcome.h"
+
+namespace kerf {
+
+// Calls the kernel on a case that fits its op, and runs every check but `state`.
+Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny);
+
+// Judges the last of `calls` in a fresh process, after the others. A failure that needs those
+// earlier calls is a `state` one.
+Judgement judge_afresh(const Kernel& kernel, const std::vector<Case>& calls, IsolatedCaller& caller,
+                       Scrutiny scrutiny);
+
+}  // namespace kerf

@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "judge/comparison.h"
+#include "judge/lax_models.h"
+#include "numeric/number_text.h"
+
+namespace kerf {
+namespace {
+
+std::string_view kind_of(double value) {
+  if (std::isnan(value)) return "nan";
+  return std::isinf(value) ? "inf" : "number";
+}
+
+// The miss that makes the plainest case: a NaN or inf out of place, or else the furthest out.
+Miss plainest(const Comparison& comparison, const std::vector<Tensor>& got) {
+  const auto weight = [&](const Miss& miss) {
+    const ExpectedTensor& expected = comparison.closest()[miss.tensor];
+    if (!is_float(expected.dtype)) return 0.0;
+    const double ratio = expected.ratio(got[miss.tensor].real(miss.element), miss.element);
+    return ratio == 0 ? kInfinity : ratio;
+  };
+  return *std::max_element(comparison.misses().begin(), comparison.misses().end(),
+                           [&](const Miss& a, const Miss& b) { return weight(a) < weight(b); });
+}
+
+// An error about one element, in the terms of the default model.
+Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_default, Miss miss) {
+  const Tensor& got = hearing.results(pass)[miss.tensor];
+  const std::string name = hearing.result_name(pass, miss.tensor);
+  const int64_t i = miss.element;
+  const ExpectedTensor& closest = by_default.closest()[miss.tensor];
+  std::vector<std::string> answers;
+  bool number_allowed = !is_float(got.dtype());
+  for (const std::vector<ExpectedTensor>* expected : by_default.expected()) {
+    const ExpectedTensor& tensor = (*expected)[miss.tensor];
+    // Another convention may admit this element, and still not the rest of its row.
+    if (&tensor != &closest && tensor.admits(got, i)) continue;
+    std::string answer = tensor.describe(i);
+    if (std::find(answers.begin(), answers.end(), answer) == answers.end()) {
+      answers.push_back(std::move(answer));
+    }
+    if (is_float(got.dtype())) {
+      number_allowed |= tensor.floats[i].low < kInfinity && tensor.floats[i].high > -kInfinity;
+    }
+  }
+
+  const double value = got.real(i);
+  Verdict verdict{.check = std::isfinite(value) && number_allowed ? Check::value : Check::nonfinite,
+                  .symptom = name,
+                  .message = fmt::format("{} = {}, expected {}", element_name(name, got.shape(), i),
+                                         element_text(got, i), fmt::join(answers, " or ")),
+                  .element = i,
+                  .gross = true};
+  if (verdict.check == Check::nonfinite) {
+    verdict.symptom += std::isfinite(value) ? " lacks it" : fmt::format(" has {}", kind_of(value));
+  } else if (is_float(got.dtype()) && std::isfinite(closest.floats[i].ideal)) {
+    verdict.ratio = closest.ratio(value, i);
+    verdict.gross =
+        std::abs(value - closest.floats[i].ideal) > std::abs(closest.floats[i].ideal) / 8;
+  }
+  if (hearing.kernel.op->samples) {
+    verdict.check = Check::range;
+    verdict.ratio = 0;
+  }
+  if (pass == Pass::backward) {
+    verdict.check = Check::gradient;
+    verdict.symptom = name;
+  }
+  return verdict;
+}
+
+std::optional<Verdict> wrong_total(const Hearing& hearing, Pass pass,
+                                   const std::vector<ExpectedTensor>& expected) {
+  for (size_t t = 0; t < expected.size(); ++t) {
+    const Tensor& got = hearing.results(pass)[t];
+    for (const RowTotal<double>& total : expected[t].totals) {
+      const int64_t cols = got.shape()[1];
+      long double sum = 0;
+      for (int64_t i = 0; i < cols; ++i) sum += got.real(total.row * cols + i);
+      const auto rounded = static_cast<double>(sum);
+      if (rounded >= total.lo && rounded <= total.hi) continue;
+      const std::string name = hearing.result_name(pass, t);
+      const bool forward = pass == Pass::forward;
+      return Verdict{
+          .check = forward ? Check::range : Check::gradient,
+          .symptom = name,
+          .message = fmt::format("{}[{},:] adds up to {}, expected {}", name, total.row,
+                                 rounded_text(rounded, 6),
+                                 forward ? "1" : rounded_text(total.lo / 2 + total.hi / 2, 3)),
+          .why = forward
+                     ? "no rounding of the inputs excuses probabilities that are this far from 1"
+                     : "tied entries share the upstream gradient between them",
+          .element = total.row * cols,
+          .gross = true};
+    }
+  }
+  return std::nullopt;
+}
+
+// For results that the default model does not admit.
+Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
+                     const Comparison& by_default, Arithmetics arithmetics) {
+  const std::vector<Tensor>& got = hearing.results(pass);
+  const std::vector<LaxModel> ladder = lax_models(hearing.kernel.model);
+  Miss miss = plainest(by_default, got);
+  if (ladder.empty()) return wrong_number(hearing, pass, by_default, miss);
+
+  const Comparison laxest(hearing, pass, choices, ladder.back().model, arithmetics);
+  if (!laxest.misses().empty())
+    return wrong_number(hearing, pass, by_default, plainest(laxest, got));
+  size_t rung = 0;
+  for (; rung + 1 < ladder.size(); ++rung) {
+    const Comparison lax(hearing, pass, choices, ladder[rung].model, arithmetics);
+    if (lax.misses().empty()) break;
+    miss = plainest(lax, got);
+  }
+  Verdict verdict = wrong_number(hearing, pass, by_default, miss);
+  verdict.check = ladder[rung].warning;
+  verdict.severity = Severity::warning;
+  verdict.symptom = pass == Pass::forward ? "forward" : "backward";
+  verdict.why = ladder[rung].why;
+  return verdict;
+}
+
+void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparison,
+                   Judgement& judgement) {
+  const std::vector<Tensor>& got = hearing.results(pass);
+  for (size_t t = 0; t < got.size(); ++t) {
+    const ExpectedTensor& expected = comparison.closest()[t];
+    const bool has_ratio = is_float(expected.dtype) && !hearing.kernel.op->samples;
+    judgement.elements += got[t].size();
+    for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
+      judgement.sharp_elements += expected.is_sharp(i) ? 1 : 0;
+      // Where conventions offer a choice, the distance from one of them says nothing.
+      if (!has_ratio || expected.floats[i].may_nan) continue;
+      const double ratio = expected.ratio(got[t].real(i), i);
+      if (ratio <= 1 || !comparison.misses().empty()) {
+        judgement.worst_ratio = std::max(judgement.worst_ratio, ratio);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
+                   const Expectation& first, Judgement& judgement) {
+  const Model& model = hearing.kernel.model;
+  Arithmetics arithmetics =
+      hearing.scrutiny == Scrutiny::exact ? Arithmetics::exact : Arithmetics::inner;
+  std::optional<Comparison> by_default;
+  by_default.emplace(hearing, pass, choices, model, arithmetics, &first);
+  if (!by_default->misses().empty() && arithmetics == Arithmetics::inner) {
+    // What also fails the wider screen fails in MPFR. Between the two, only MPFR can say.
+    by_default.emplace(hearing, pass, choices, model, arithmetics = Arithmetics::outer);
+    if (by_default->misses().empty()) {
+      by_default.emplace(hearing, pass, choices, model, arithmetics = Arithmetics::exact);
+    }
+  }
+  take_measures(hearing, pass, *by_default, judgement);
+
+  std::optional<Verdict> verdict;
+  if (!by_default->misses().empty()) {
+    verdict = climb_ladder(hearing, pass, choices, *by_default, arithmetics);
+  }
+  if (!verdict || verdict->severity == Severity::warning) {
+    if (auto total = wrong_total(hearing, pass, by_default->closest())) verdict = std::move(total);
+  }
+  judgement.verdict = std::move(verdict);
+}
+
+}  // namespace kerf

@@ -1,0 +1,33 @@
+#include "judge/checks.h"
+
+namespace kerf {
+
+std::optional<Verdict> check_written(const Hearing& hearing, Pass pass) {
+  // A kernel can give the poison's bits by right, so only a second call with another one tells.
+  std::optional<Outcome> again;
+  const std::vector<Tensor>& results = hearing.results(pass);
+  for (size_t t = 0; t < results.size(); ++t) {
+    const Tensor& first = results[t];
+    const uint64_t poison = poison_bits(first.dtype(), 0);
+    for (int64_t i = 0, size = first.size(); i < size; ++i) {
+      if (first.bits(i) != poison) continue;
+      if (!again) again = hearing.caller.call(hearing.c, {.poison = 1});
+      const std::vector<Tensor>& seconds =
+          pass == Pass::forward ? again->outputs : again->input_grads;
+      if (seconds.size() != results.size() || seconds[t].size() != size) return std::nullopt;
+      const bool untouched = seconds[t].bits(i) == poison_bits(first.dtype(), 1);
+      // Adding to the first poison, a NaN, keeps its bits.
+      const bool added_to = is_float(first.dtype()) && !std::isnan(seconds[t].real(i));
+      if (!untouched && !added_to) continue;
+      const std::string name = hearing.result_name(pass, t);
+      return Verdict{
+          Check::unwritten, Severity::error, name,
+          element_name(name, first.shape(), i) +
+              (untouched ? " is never written" : " depends on what its buffer held before"),
+          "an output buffer arrives with arbitrary contents"};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace kerf

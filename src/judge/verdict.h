@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace kerf {
+
+enum class Check : uint8_t {
+  value,
+  nonfinite,
+  shape,
+  dtype,
+  crash,
+  hang,
+  memory,
+  unwritten,
+  rejected,
+  accepted,
+  gradient,
+  batch,
+  state,
+  range,
+  // Each of these names the laxer model that admits a result.
+  flush,
+  tail,
+  overflow,
+  precision,
+  conditioning,
+  limit,
+};
+
+constexpr std::string_view name_of(Check check) {
+  constexpr std::string_view kNames[] = {
+      "value",     "nonfinite", "shape",    "dtype",     "crash",        "hang",  "memory",
+      "unwritten", "rejected",  "accepted", "gradient",  "batch",        "state", "range",
+      "flush",     "tail",      "overflow", "precision", "conditioning", "limit"};
+  return kNames[static_cast<int>(check)];
+}
+
+constexpr bool is_tolerated(Check check) { return check >= Check::flush; }
+
+// Whether the check is about the numbers that a forward pass gave.
+constexpr bool judges_numbers(Check check) {
+  return check == Check::value || check == Check::nonfinite || check == Check::batch ||
+         check == Check::range || is_tolerated(check);
+}
+
+enum class Severity : uint8_t { warning, error };
+
+constexpr std::string_view name_of(Severity severity) {
+  return severity == Severity::error ? "error" : "warning";
+}
+
+// One way in which a kernel was wrong on one case.
+struct Verdict {
+  Check check = Check::value;
+  Severity severity = Severity::error;
+  // Tells failures of one check apart, and stays the same while a case shrinks.
+  std::string symptom;
+  std::string message;
+  std::string why;
+
+  // For a wrong number: which element of its tensor, and its error over the allowed error.
+  int64_t element = -1;
+  double ratio = 0;
+  // Not even the first digit is right.
+  bool gross = false;
+
+  bool same_failure(const Verdict& other) const {
+    return check == other.check && severity == other.severity && symptom == other.symptom;
+  }
+};
+
+void describe(auto& wire, Verdict& v) {
+  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross);
+}
+
+// What became of a case.
+enum class Fate : uint8_t {
+  compared,     // its results were held against the oracle
+  refused,      // rightly or wrongly
+  unsupported,  // the kernel does not implement it
+  survived,     // any answer would do, and the kernel gave one
+  broke,        // it gave nothing that could be compared
+};
+
+struct Judgement {
+  Fate fate = Fate::broke;
+  std::optional<Verdict> verdict;
+  int64_t elements = 0;        // that were compared
+  int64_t sharp_elements = 0;  // those whose bound is narrow enough to count as judged
+  double worst_ratio = 0;
+};
+
+// The screen passes nothing that MPFR would fail, and asks MPFR when a failure is a close call.
+// `exact` uses MPFR throughout.
+enum class Scrutiny : uint8_t { screen, exact };
+
+}  // namespace kerf

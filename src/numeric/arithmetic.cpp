@@ -1,0 +1,189 @@
+#include "numeric/arithmetic.h"
+
+#include <utility>
+
+namespace kerf {
+namespace {
+
+template <class R>
+bool reaches_infinity(const Bound<R>& x) {
+  return real::isinf(x.lo) || real::isinf(x.hi);
+}
+
+// The hull of the numbers among four corners, which is empty if all four are NaN.
+template <class R>
+Bound<R> hull(const R& ideal, const R (&corners)[4], bool may_nan) {
+  Bound<R> result{ideal, R(kInfinity), R(-kInfinity), may_nan};
+  for (const R& corner : corners) {
+    result.lo = real::min(result.lo, corner);
+    result.hi = real::max(result.hi, corner);
+  }
+  return result;
+}
+
+}  // namespace
+
+template <class R>
+Arithmetic<R>::Arithmetic(const Model& of)
+    : model(of),
+      storage(format_of(of.storage), of.scale),
+      working(of.working_format(), of.scale),
+      step(of.step_format(), of.scale),
+      accumulator(of.accumulator_format(), of.scale) {}
+
+template <class R>
+Bound<R> Arithmetic<R>::widened(const B& x, const R& relative, const R& absolute) {
+  B result = x;
+  if (real::isfinite(x.lo)) result.lo -= real::abs(x.lo) * relative + absolute;
+  if (real::isfinite(x.hi)) result.hi += real::abs(x.hi) * relative + absolute;
+  if (x.lo >= 0) result.lo = real::max(result.lo, 0);
+  if (x.hi <= 0) result.hi = real::min(result.hi, 0);
+  return result;
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::flush(const B& x, const Grid<R>& grid) {
+  B result = x;
+  if (x.lo > 0 && x.lo < grid.min_normal) result.lo = 0;
+  if (x.hi < 0 && x.hi > -grid.min_normal) result.hi = 0;
+  return result;
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::settled(const B& x, const Grid<R>& grid) const {
+  B result = model.flush ? flush(x, grid) : x;
+  if (model.overflow && !x.only_nan()) {
+    if (x.hi > grid.max) result.hi = kInfinity;
+    if (x.lo < -grid.max) result.lo = -kInfinity;
+  }
+  return result;
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::rounded(const B& x, int times) const {
+  const R error = step.u * times;
+  // error·(1 + error) is at least (1 + u)^times - 1.
+  return settled(widened(x, times == 1 ? error : error * (1 + error), step.tiny * times / 2), step);
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::perturbed(const B& x) const {
+  return model.conditioning ? widened(x, step.u * (2 + step.u), 0) : x;
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::stored(const B& x) const {
+  if (x.only_nan() || !is_float(model.storage)) return x;
+  const B nearest{x.ideal, real::round_to(storage.format, x.lo),
+                  real::round_to(storage.format, x.hi)};
+  return flushed(x.joined(nearest));
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::add(const B& a, const B& b) const {
+  if (a.only_nan() || b.only_nan()) return B::nan();
+  const bool opposed =
+      (a.hi == kInfinity && b.lo == -kInfinity) || (a.lo == -kInfinity && b.hi == kInfinity);
+  const B sum{a.ideal + b.ideal, real::min(R(kInfinity), a.lo + b.lo),
+              real::max(R(-kInfinity), a.hi + b.hi), a.may_nan || b.may_nan || opposed};
+  if (a.is(0) || b.is(0)) return sum;
+  return settled(widened(sum, step.u, 0), step);  // a sum that underflows is exact
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::exact_product(const B& a, const B& b) {
+  if (a.only_nan() || b.only_nan()) return B::nan();
+  const bool zero_times_infinity =
+      (reaches_infinity(b) && a.contains(0)) || (reaches_infinity(a) && b.contains(0));
+  const B product = hull<R>(a.ideal * b.ideal, {a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi},
+                            a.may_nan || b.may_nan || zero_times_infinity);
+  // Zero times the whole line: every corner is NaN, and everything between is zero.
+  if (product.only_nan() && (a.lo < a.hi || b.lo < b.hi)) return product.joined(B::exact(0));
+  return product;
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::exact_quotient(const B& a, const B& b) {
+  if (a.only_nan() || b.only_nan()) return B::nan();
+  const R ideal = a.ideal / b.ideal;
+  const bool may_nan = a.may_nan || b.may_nan || (a.contains(0) && b.contains(0)) ||
+                       (reaches_infinity(a) && reaches_infinity(b));
+  if (b.lo < 0 && b.hi > 0) {
+    if (a.lo == 0 && a.hi == 0) return {ideal, 0, 0, may_nan};
+    return {ideal, -kInfinity, kInfinity, may_nan};
+  }
+  // A zero at the end of an interval has the sign of the rest of it.
+  const R lo = b.lo == 0 && b.hi > 0 ? R(0.0) : b.lo;
+  const R hi = b.hi == 0 && b.lo < 0 ? R(-0.0) : b.hi;
+  return hull<R>(ideal, {a.lo / lo, a.lo / hi, a.hi / lo, a.hi / hi}, may_nan);
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::div(const B& a, const B& b) const {
+  B quotient = rounded(exact_quotient(a, b), 2);
+  if (b.magnitude() * step.min_normal > 1 && a.is_finite() && b.is_finite()) {
+    // The reciprocal is subnormal, so its error is absolute.
+    const R lost = model.flush ? step.min_normal : step.tiny / 2;
+    quotient = widened(quotient, 0, a.magnitude() * lost);
+  }
+  return quotient;
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::mul(const B& a, const B& b, const B& c) const {
+  return mul(mul(a, b), c).joined(mul(mul(a, c), b)).joined(mul(mul(b, c), a));
+}
+
+template <class R>
+R Arithmetic<R>::function_relative_error() const {
+  // An ULP is at most two roundoffs. A 16-bit step gets one ULP of its own on top.
+  const R narrowing = step.format == working.format ? R(0) : 2 * step.u;
+  return 2 * model.function_ulps * working.u + narrowing;
+}
+
+template <class R>
+R Arithmetic<R>::function_absolute_error(Tail tail) const {
+  R error = model.function_ulps * working.tiny;
+  if (step.format != working.format) error += step.tiny;
+  if (model.tail && tail == Tail::absolute) error += 2 * model.function_ulps * working.u;
+  return error;
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::with_function_error(const B& y, bool finite_argument) const {
+  const R top = y.magnitude();
+  if (step.format == working.format && top >= working.min_normal && top <= working.max &&
+      real::min(real::abs(y.lo), real::abs(y.hi)) * 2 > top) {
+    // Within a factor of two the ULP itself is known, which is up to twice as sharp.
+    const R ulps = R(working.format.ulp(static_cast<double>(top))) * model.function_ulps;
+    return settled(widened(y, 0, ulps * model.scale), step);
+  }
+  B result = widened(y, function_relative_error(), 0);
+  // A limit of zero, such as exp(-inf), is exact: masks rely on it.
+  if (finite_argument) {
+    const R absolute = function_absolute_error(Tail::relative);
+    const bool underflowed = y.lo == 0 && y.hi == 0;
+    result = underflowed ? B{y.ideal, 0, absolute, y.may_nan} : widened(result, 0, absolute);
+  }
+  return settled(result, step);
+}
+
+template <class R>
+Bound<R> Arithmetic<R>::function(const B& x, R (*f)(const R&), Tail tail,
+                                 double domain_start) const {
+  if (x.only_nan() || x.hi < domain_start) return B::nan();
+  B y{f(x.ideal)};
+  y.may_nan = x.may_nan || x.lo < domain_start;
+  y.lo = x.lo == x.ideal && !y.may_nan ? y.ideal : f(real::max(x.lo, domain_start));
+  y.hi = x.hi == x.ideal ? y.ideal : f(x.hi);
+  if (y.lo > y.hi) std::swap(y.lo, y.hi);
+  const B result = with_function_error(y, real::isfinite(x.lo) || real::isfinite(x.hi));
+  if (!model.tail || tail == Tail::relative) return result;
+  const R absolute = function_absolute_error(tail);
+  return result.joined({y.ideal, y.lo - absolute, y.hi + absolute});
+}
+
+#define KERF_INSTANTIATE(R) template class Arithmetic<R>;
+KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+
+}  // namespace kerf

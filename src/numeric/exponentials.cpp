@@ -1,0 +1,176 @@
+#include "numeric/exponentials.h"
+
+namespace kerf {
+namespace {
+
+// Σ exp(x - max) over one corner of a row's box of inputs.
+template <class R>
+struct ShiftedSum {
+  ShiftedSum(Line<R> x, R Bound<R>::* corner, int64_t skip = -1) : terms(x.size) {
+    for (int64_t i = 0; i < x.size; ++i) {
+      if (i != skip && x[i].*corner > max) {
+        max = x[i].*corner;
+        top = i;
+      }
+    }
+    for (int64_t i = 0; i < x.size && top >= 0; ++i) {
+      if (i == skip) continue;
+      terms[i] = i == top ? R(1) : real::exp(x[i].*corner - max);
+      if (i != top) others += terms[i];
+    }
+  }
+
+  R total() const { return others + 1; }
+  R log_total() const { return real::isfinite(max) ? max + real::log1p(others) : max; }
+
+  std::vector<R> terms;
+  R max = -kInfinity;
+  int64_t top = -1;
+  R others = 0;  // the terms but the top one, which is 1
+};
+
+template <class R>
+bool all_points(Line<R> x) {
+  for (int64_t i = 0; i < x.size; ++i) {
+    if (!x[i].is_point()) return false;
+  }
+  return true;
+}
+
+// Each entry's probability with itself at the corner `own` and all the others at `others`.
+template <class R>
+std::vector<R> extreme_shares(Line<R> x, R Bound<R>::* own, R Bound<R>::* others) {
+  const ShiftedSum<R> all(x, others);
+  std::vector<R> shares(x.size);
+  for (int64_t i = 0; i < x.size; ++i) {
+    if (x[i].*own == -kInfinity) continue;
+    if (i == all.top) {
+      const ShiftedSum<R> rest(x, others, i);
+      shares[i] = 1 / (1 + rest.total() * real::exp(rest.max - x[i].*own));
+    } else {
+      shares[i] = 1 / (1 + (all.total() - all.terms[i]) * real::exp(all.max - x[i].*own));
+    }
+    if (real::isnan(shares[i])) shares[i] = 1;  // the entry and the others both reach +inf
+  }
+  return shares;
+}
+
+// The exact range of softmax over the box of inputs.
+template <class R>
+Bounds<R> exact_softmax(Line<R> x, const ShiftedSum<R>& ideal) {
+  Bounds<R> p(x.size);
+  for (int64_t i = 0; i < x.size; ++i) p[i] = Bound<R>::exact(ideal.terms[i] / ideal.total());
+  if (all_points(x)) return p;
+  const std::vector<R> least = extreme_shares(x, &Bound<R>::lo, &Bound<R>::hi);
+  const std::vector<R> most = extreme_shares(x, &Bound<R>::hi, &Bound<R>::lo);
+  for (int64_t i = 0; i < x.size; ++i) p[i] = p[i].joined({0, least[i], most[i]});
+  return p;
+}
+
+// Errors are kept as radii: a radius r stands for a factor between exp(-r) and exp(r).
+template <class R>
+R radius_of(const R& relative_error) {
+  return relative_error / (1 - relative_error);
+}
+
+template <class R>
+R factor_of(const R& radius) {
+  return radius < 0.25 ? 1 / (1 - radius) : real::exp(radius);
+}
+
+// What a kernel may lose in the terms exp(x - max) and in their sum.
+template <class R>
+class TermErrors {
+ public:
+  TermErrors(const Arithmetic<R>& m, Line<R> x, const Bounds<R>& p)
+      : x_(x),
+        // The subtraction, the constant log2(e) and the product with it.
+        shift_(3 * radius_of(m.step.u)),
+        one_exp_(radius_of(m.function_relative_error()) + radius_of(m.step.u)),
+        absolute_(m.function_absolute_error(Tail::absolute)) {
+    if (m.model.flush) absolute_ += m.step.min_normal;
+    double weighted = 0;
+    for (int64_t i = 0; i < x.size; ++i) {
+      max_ = real::max(max_, x[i].hi);
+      if (x[i].hi > -kInfinity) ++weighted;
+    }
+    R mean_factor = 0;
+    R weight = 0;
+    for (int64_t i = 0; i < x.size; ++i) {
+      if (p[i].hi == 0) continue;
+      // Online, a term is rescaled once for each larger term that follows it.
+      mean_factor += p[i].hi * factor_of(radius(i, weighted));
+      weight += p[i].hi;
+    }
+    const R lost_terms = m.model.tail ? R(x.size) : R(weighted - 1);
+    const R additions = (weighted - 1) * radius_of(m.accumulator.u);
+    sum_factor_ = (1 + mean_factor - weight + lost_terms * absolute_) * factor_of(additions);
+  }
+
+  // For term i as a product of `exps` exponentials. The largest term is only ever one.
+  R radius(int64_t i, double exps) const {
+    if (x_[i].lo == max_) return one_exp_;
+    // Terms below exp(-12000) are zero in every format, whatever their error.
+    return shift_ * real::min(R(12000), max_ - x_[i].lo) + exps * one_exp_;
+  }
+  const R& absolute() const { return absolute_; }
+  const R& sum_factor() const { return sum_factor_; }
+
+ private:
+  Line<R> x_;
+  R shift_, one_exp_, absolute_;
+  R max_ = -kInfinity;
+  R sum_factor_;
+};
+
+}  // namespace
+
+template <class R>
+Bounds<R> softmax(const Arithmetic<R>& m, Line<R> x) {
+  Bounds<R> y = exact_softmax(x, ShiftedSum<R>(x, &Bound<R>::ideal));
+  const TermErrors<R> errors(m, x, y);
+  const R division = 3 * radius_of(m.step.u);  // the sum's own rounding, and a division's two
+  bool may_nan = false;
+  for (int64_t i = 0; i < x.size; ++i) may_nan |= x[i].may_nan;
+  for (int64_t i = 0; i < x.size; ++i) {
+    y[i].may_nan = may_nan;
+    if (x[i].hi == -kInfinity && !m.model.tail) continue;
+    // A numerator that was saved with its block is rescaled once.
+    const R factor = factor_of(errors.radius(i, 2) + division) * errors.sum_factor();
+    const R absolute = errors.absolute() + m.step.tiny;
+    y[i].lo = real::max(R(0), y[i].lo / factor - absolute);
+    // No term exceeds the sum that it is part of, but for being computed twice.
+    const R ceiling = factor_of(2 * errors.radius(i, 2) + division);
+    y[i].hi = real::min(ceiling, y[i].hi == 0 ? absolute : y[i].hi * factor + absolute);
+  }
+  return y;
+}
+
+template <class R>
+Bound<R> logsumexp(const Arithmetic<R>& m, Line<R> x) {
+  bool may_nan = false;
+  for (int64_t i = 0; i < x.size; ++i) {
+    if (x[i].only_nan()) return Bound<R>::nan();
+    may_nan |= x[i].may_nan;
+  }
+  const ShiftedSum<R> ideal(x, &Bound<R>::ideal);
+  Bound<R> y = Bound<R>::exact(ideal.log_total());
+  if (!all_points(x)) {
+    y = y.joined({0, ShiftedSum<R>(x, &Bound<R>::lo).log_total(),
+                  ShiftedSum<R>(x, &Bound<R>::hi).log_total(), may_nan});
+  }
+  if (!real::isfinite(y.lo) || !real::isfinite(y.hi)) return y;
+  const R in_sum = real::log(TermErrors<R>(m, x, exact_softmax(x, ideal)).sum_factor());
+  const R log_of_sum = real::log1p(ideal.others) + (y.hi - y.lo) + in_sum;
+  const R in_log = m.function_relative_error() * real::min(log_of_sum, real::log(R(x.size)) + 1) +
+                   m.function_absolute_error(Tail::absolute);
+  const R lost = in_sum + m.step.u + in_log;
+  return m.rounded({y.ideal, y.lo - lost, y.hi + lost, y.may_nan});
+}
+
+#define KERF_INSTANTIATE(R)                                  \
+  template Bounds<R> softmax(const Arithmetic<R>&, Line<R>); \
+  template Bound<R> logsumexp(const Arithmetic<R>&, Line<R>);
+KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+
+}  // namespace kerf

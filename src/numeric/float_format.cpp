@@ -1,0 +1,61 @@
+#include "numeric/float_format.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace kerf {
+namespace {
+
+// floor(log2(|value|)) for normal doubles, and -1023 below them.
+int exponent_of(double value) {
+  return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52U & 0x7ffU) - 1023;
+}
+
+}  // namespace
+
+double FloatFormat::ulp(double value) const {
+  return power_of_two(std::clamp(exponent_of(value), min_exponent(), max_exponent) - precision + 1);
+}
+
+double FloatFormat::round(double value) const {
+  if (*this == kDouble || !std::isfinite(value)) return value;
+  // Next to this number, the doubles are one ulp of the format apart, so the addition rounds.
+  const double magnet = ulp(value) * 0x1.8p52;
+  const double rounded = (std::abs(value) + magnet) - magnet;
+  return std::copysign(rounded > max() ? kInfinity : rounded, value);
+}
+
+double FloatFormat::above(double value) const {
+  if (std::isnan(value) || value == kInfinity) return value;
+  if (value == -kInfinity) return -max();
+  // Towards zero from a power of two, the gap is the narrower one below it.
+  return round(value + ulp(value < 0 ? std::nextafter(value, 0.0) : value));
+}
+
+double FloatFormat::decode(uint16_t bits) const {
+  const unsigned hidden = 1U << (precision - 1);
+  const unsigned fraction = bits & (hidden - 1);
+  const int biased = (bits & 0x7fff) >> (precision - 1);
+  double magnitude = fraction * min_subnormal();
+  if (biased > 2 * max_exponent) {
+    magnitude = fraction == 0 ? kInfinity : kNaN;
+  } else if (biased > 0) {
+    magnitude = (hidden + fraction) * power_of_two(subnormal_exponent() + biased - 1);
+  }
+  return bits >= 0x8000 ? -magnitude : magnitude;
+}
+
+uint16_t FloatFormat::encode(double value) const {
+  const unsigned hidden = 1U << (precision - 1);
+  const double magnitude = std::abs(round(value));
+  unsigned bits = (2 * max_exponent + 1) * hidden;
+  if (std::isnan(value)) {
+    bits |= hidden / 2;
+  } else if (magnitude != kInfinity) {
+    const int binades = std::max(exponent_of(magnitude) - min_exponent(), 0);
+    bits = binades * hidden + static_cast<unsigned>(magnitude / ulp(magnitude));
+  }
+  return static_cast<uint16_t>(std::signbit(value) ? bits | 0x8000U : bits);
+}
+
+}  // namespace kerf

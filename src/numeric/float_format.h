@@ -1,0 +1,50 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <limits>
+
+namespace kerf {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+
+// 2^exponent, for exponents from -1074 to 1023.
+constexpr double power_of_two(int exponent) {
+  return std::bit_cast<double>(exponent >= -1022 ? static_cast<uint64_t>(exponent + 1023) << 52U
+                                                 : uint64_t{1} << (exponent + 1074));
+}
+
+// An IEEE 754 style binary format whose values are all doubles.
+struct FloatFormat {
+  int precision;     // significand bits, the hidden one included
+  int max_exponent;  // of the largest finite number
+
+  constexpr int min_exponent() const { return 1 - max_exponent; }
+  constexpr int subnormal_exponent() const { return min_exponent() - precision + 1; }
+  constexpr double roundoff() const { return power_of_two(-precision); }
+  constexpr double min_normal() const { return power_of_two(min_exponent()); }
+  constexpr double min_subnormal() const { return power_of_two(subnormal_exponent()); }
+  constexpr double max() const { return (2 - 2 * roundoff()) * power_of_two(max_exponent); }
+
+  // The gap between the numbers of this format around a finite value.
+  double ulp(double value) const;
+  // To nearest, ties to even, in one step.
+  double round(double value) const;
+  // The neighbours of a number of this format.
+  double above(double value) const;
+  double below(double value) const { return -above(-value); }
+
+  // Bit patterns of the 16-bit formats.
+  double decode(uint16_t bits) const;
+  uint16_t encode(double value) const;
+
+  constexpr bool operator==(const FloatFormat&) const = default;
+};
+
+inline constexpr FloatFormat kHalf{11, 15};
+inline constexpr FloatFormat kBrainFloat{8, 127};
+inline constexpr FloatFormat kSingle{24, 127};
+inline constexpr FloatFormat kDouble{53, 1023};
+
+}  // namespace kerf

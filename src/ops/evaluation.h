@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "numeric/arithmetic.h"
+#include "signature/signature.h"
+
+namespace kerf {
+
+// The elements of a row add up to something within [lo, hi].
+template <class R>
+struct RowTotal {
+  int64_t row;
+  R lo, hi;
+};
+
+template <class R>
+struct BoundTensor {
+  DType dtype = DType::f32;
+  Shape shape;
+  Bounds<R> values;
+  // If not empty, the integers that each element may be, where they form no interval.
+  std::vector<std::vector<int64_t>> one_of;
+  std::vector<RowTotal<R>> totals;
+
+  // Every element becomes an exact zero.
+  void resize(const Shape& to) {
+    shape = to;
+    values.assign(to.elements(), {});
+  }
+  int64_t size() const { return static_cast<int64_t>(values.size()); }
+  Bound<R>& operator[](int64_t i) { return values[i]; }
+  const Bound<R>& operator[](int64_t i) const { return values[i]; }
+  int64_t integer(int64_t i) const { return static_cast<int64_t>(values[i].ideal); }
+  void set_integer(int64_t i, int64_t value) { values[i] = Bound<R>::exact(R(value)); }
+
+  // For matrices.
+  int64_t rows() const { return shape[0]; }
+  int64_t cols() const { return shape[1]; }
+  Bound<R>& at(int64_t i, int64_t j) { return values[i * cols() + j]; }
+  const Bound<R>& at(int64_t i, int64_t j) const { return values[i * cols() + j]; }
+  Line<R> row(int64_t i) const { return {values.data() + i * cols(), cols()}; }
+  Line<R> column(int64_t j) const { return {values.data() + (rows() > 0 ? j : 0), rows(), cols()}; }
+};
+
+// One run of an oracle. It reads `in` and fills `out`; a backward pass then reads those two and
+// `out_grad`, and fills `in_grad`. What it fills arrives as zeros of the declared shape.
+template <class R>
+struct Evaluation {
+  const Arithmetic<R>& m;
+  const Choices& choices;
+  std::vector<BoundTensor<R>> in;  // inputs, then attributes
+  std::vector<BoundTensor<R>> out;
+  std::vector<BoundTensor<R>> out_grad;
+  std::vector<BoundTensor<R>> in_grad;
+};
+
+// An upstream gradient times a slope. Where the slope does not fit the dtype, a kernel that forms
+// it first gets inf or NaN, and no answer is asked for.
+template <class R>
+Bound<R> chain(const Arithmetic<R>& m, const Bound<R>& upstream, const Bound<R>& slope) {
+  const Bound<R> product = m.mul(upstream, slope);
+  if (slope.is_finite() && slope.magnitude() <= m.storage.max) return product;
+  return Bound<R>::anything(product.ideal);
+}
+
+}  // namespace kerf

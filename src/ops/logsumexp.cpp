@@ -1,0 +1,48 @@
+#include "numeric/exponentials.h"
+#include "numeric/functions.h"
+#include "ops/probabilities.h"
+
+namespace kerf {
+namespace {
+
+const Registration kLogSumExp(
+    along_rows({
+        .name = "logsumexp",
+        .aliases = {"ReduceLogSumExp", "reduce_logsumexp", "log_sum_exp"},
+        .formula = "y = max(x) + log(sum(exp(x - max(x)))), along each row",
+        .notes = {{kNanClass, "a NaN makes the result NaN"},
+                  {kPositiveInfinity, "a row with +inf gives +inf"},
+                  {kNegativeInfinity,
+                   "an entry of -inf adds nothing, and a row of them gives -inf"},
+                  {kHuge, "the result lies within log(cols) of the largest entry"}},
+        .thresholds = exp_thresholds,
+        .validity = [](const Case& c, const Choices&) -> Validity {
+          if (!has_empty_rows(c)) return {};
+          return {Demand::optional, "empty-axis", "the logsumexp of nothing is -inf, or a refusal"};
+        },
+    }),
+    []<class R>(Evaluation<R>& e) {
+      for (int64_t row = 0; row < e.in[0].rows(); ++row) {
+        e.out[0][row] = logsumexp(e.m, e.in[0].row(row));
+      }
+    },
+    // dx = dy · softmax(x), which kernels also compute as dy · exp(x - y)
+    []<class R>(Evaluation<R>& e) {
+      for (int64_t row = 0; row < e.in[0].rows(); ++row) {
+        const Line<R> x = e.in[0].row(row);
+        if (!has_finite_max(x)) {
+          leave_row_open(e.in_grad[0], row);
+          continue;
+        }
+        const Bounds<R> p = softmax(e.m, x);
+        for (int64_t i = 0; i < x.size; ++i) {
+          Bound<R> exponent = e.m.rounded(e.m.sub(x[i], e.out[0][row]), 2);
+          // However y was rounded, it is not far below the row's maximum.
+          exponent.hi = real::min(exponent.hi, 1);
+          e.in_grad[0].at(row, i) = chain(e.m, e.out_grad[0][row], p[i].joined(exp(e.m, exponent)));
+        }
+      }
+    });
+
+}  // namespace
+}  // namespace kerf

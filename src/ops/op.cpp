@@ -1,0 +1,67 @@
+#include "ops/op.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "numeric/error.h"
+
+namespace kerf {
+namespace {
+
+std::vector<const Op*>& catalogue() {
+  static std::vector<const Op*> ops;
+  return ops;
+}
+
+}  // namespace
+
+Registration::Registration(Signature signature, Formula forward, Formula backward) {
+  static std::deque<Op> storage;
+  signature.resolve();
+  storage.push_back({std::move(signature), std::move(forward), std::move(backward)});
+  std::vector<const Op*>& ops = catalogue();
+  const auto by_name = [](const Op* a, const Op* b) { return a->name < b->name; };
+  ops.insert(std::upper_bound(ops.begin(), ops.end(), &storage.back(), by_name), &storage.back());
+}
+
+const std::vector<const Op*>& all_ops() { return catalogue(); }
+
+const Op* lookup_op(std::string_view name) {
+  const std::string lowered = lowercase(name);
+  for (const Op* op : all_ops()) {
+    if (op->name == lowered) return op;
+    for (const std::string& alias : op->aliases) {
+      if (lowercase(alias) == lowered) return op;
+    }
+  }
+  return nullptr;
+}
+
+const Op& find_op(std::string_view name) {
+  if (const Op* op = lookup_op(name)) return *op;
+  std::vector<std::string> names;
+  for (const Op* op : all_ops()) names.push_back(op->name);
+  throw unknown_name("op", name, names);
+}
+
+void check_settings(const Settings& settings) {
+  std::map<std::string, const Convention*> known;
+  for (const Convention& convention : precision_conventions()) known[convention.name] = &convention;
+  for (const Op* op : all_ops()) {
+    for (const Convention& convention : op->conventions) known[convention.name] = &convention;
+  }
+  for (const auto& [name, answer] : settings) {
+    if (!known.contains(name)) {
+      std::vector<std::string> names;
+      names.reserve(known.size());
+      for (const auto& entry : known) names.push_back(entry.first);
+      throw unknown_name("convention", name, names);
+    }
+    const std::vector<std::string>& answers = known[name]->answers;
+    if (std::find(answers.begin(), answers.end(), answer) == answers.end()) {
+      throw unknown_name("answer to " + name, answer, answers);
+    }
+  }
+}
+
+}  // namespace kerf

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/op.h"
+
+// Running an op's formulas. Operands are bounds, so one oracle's outputs can feed another.
+namespace kerf {
+
+// Every element is exact.
+template <class R>
+BoundTensor<R> to_bounds(const Tensor& tensor);
+
+// A case's operands as the model lets a kernel read them.
+template <class R>
+std::vector<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, const Case& c);
+
+template <class R>
+Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choices,
+                       std::vector<BoundTensor<R>> operands);
+
+// Fills `in_grad`, which stays empty for inputs that have no gradient.
+template <class R>
+void differentiate(const Op& op, Evaluation<R>& evaluation, std::vector<BoundTensor<R>> out_grad);
+
+}  // namespace kerf

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <string>
+
+#include "ops/families.h"
+
+// Ops that turn each row of scores into probabilities.
+namespace kerf {
+
+inline Signature row_distribution(Signature signature) {
+  signature.outputs = {{"y", {"rows", "cols"}}};
+  signature.conventions = {
+      {signature.name + ".masked_row",
+       {"nan", "zero"},
+       2,
+       "the result for a row of nothing but -inf"},
+      {signature.name + ".infinite",
+       {"nan", "limit"},
+       2,
+       "for a row with +inf: NaN there and NaN or 0 elsewhere, or all the weight there"},
+  };
+  signature.notes = {
+      {kNanClass, "a NaN among the scores leaves the row undefined, and must show"},
+      {kPositiveInfinity, "an entry of +inf is NaN or takes all the weight"},
+      {kNegativeInfinity, "an entry of -inf has no weight, like any very negative one"},
+      {kHuge, "only the differences between scores matter, however large the scores are"},
+  };
+  signature.validity = [](const Case& c, const Choices&) -> Validity {
+    if (!has_empty_rows(c)) return {};
+    return {Demand::compute_or_warn, "empty-axis", "an empty axis gives an empty result"};
+  };
+  return along_rows(std::move(signature));
+}
+
+// Whether a row has a largest entry that is finite, and no NaN.
+template <class R>
+bool has_finite_max(Line<R> x) {
+  bool found = false;
+  for (int64_t i = 0; i < x.size; ++i) {
+    if (x[i].may_nan || x[i].hi == kInfinity) return false;
+    found |= x[i].lo > -kInfinity;
+  }
+  return found;
+}
+
+// The answer for a row without a finite maximum. `beside_nan` is for the numbers in a row with NaN.
+template <class R>
+Bounds<R> degenerate_distribution(const Choices& choices, const std::string& op, Line<R> x,
+                                  const Bound<R>& beside_nan) {
+  using B = Bound<R>;
+  int64_t nans = 0, infinite = 0;
+  for (int64_t i = 0; i < x.size; ++i) {
+    nans += x[i].only_nan() ? 1 : 0;
+    infinite += x[i].is(kInfinity) ? 1 : 0;
+    const bool certain = x[i].is_finite() || x[i].is_point() || x[i].only_nan();
+    if (!certain) return Bounds<R>(x.size, B::anything(kNaN));
+  }
+  const B nan_or_zero = B::nan().joined(B::exact(0));
+  Bounds<R> y(x.size);
+  for (int64_t i = 0; i < x.size; ++i) {
+    if (nans > 0) {
+      y[i] = x[i].only_nan() ? B::nan() : beside_nan;
+      if (x[i].is(-kInfinity) || infinite > 0) y[i] = y[i].joined(nan_or_zero);
+    } else if (infinite == 0) {
+      y[i] = choices.is(op + ".masked_row", "zero") ? B::exact(0) : B::nan();
+    } else if (choices.is(op + ".infinite", "nan")) {
+      y[i] = x[i].is(kInfinity) ? B::nan() : nan_or_zero;
+    } else if (x[i].is(kInfinity)) {
+      y[i] = B::exact(R(1) / R(infinite));
+    }
+  }
+  return y;
+}
+
+// Applies `distribution` to the rows that have a finite maximum, and the conventions to the rest.
+template <class R, class Function>
+void distribute_rows(Evaluation<R>& e, const std::string& op, const Bound<R>& beside_nan,
+                     Function distribution) {
+  const BoundTensor<R>& x = e.in[0];
+  BoundTensor<R>& y = e.out[0];
+  for (int64_t row = 0; row < x.rows() && x.cols() > 0; ++row) {
+    const bool regular = has_finite_max(x.row(row));
+    const Bounds<R> p = regular ? distribution(x.row(row))
+                                : degenerate_distribution(e.choices, op, x.row(row), beside_nan);
+    // Rounding errors may add up, and the warnings excuse more, but never past the eighth at which
+    // a bound counts as blind.
+    RowTotal<R> total{row, 0, 0};
+    for (int64_t i = 0; i < x.cols(); ++i) {
+      y.at(row, i) = regular || p[i].may_nan ? p[i] : e.m.rounded(p[i], 2);
+      total.lo += p[i].lo;
+      total.hi += p[i].hi;
+    }
+    if (regular) y.totals.push_back({row, real::min(total.lo, 0.875), real::max(total.hi, 1.125)});
+  }
+}
+
+// For the rows without a finite maximum, which have no derivative.
+template <class R>
+void leave_row_open(BoundTensor<R>& gradient, int64_t row) {
+  for (int64_t i = 0; i < gradient.cols(); ++i) gradient.at(row, i) = Bound<R>::anything(kNaN);
+}
+
+}  // namespace kerf

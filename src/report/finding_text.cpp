@@ -1,0 +1,72 @@
+#include "report/finding_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "search/plan.h"
+
+namespace kerf {
+namespace {
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_safe = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./:=+,@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
+
+std::string operands_text(const Op& op, const Case& c, std::string_view indent) {
+  std::string text;
+  for (size_t i = 0; i < c.operands.size(); ++i) {
+    text += fmt::format("{}{} = {}\n", indent, op.operand(i).name, to_text(c.operands[i]));
+  }
+  for (size_t i = 0; i < c.output_grads.size(); ++i) {
+    text += fmt::format("{}d{} = {}\n", indent, op.outputs[i].name, to_text(c.output_grads[i]));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string headline(const Kernel& kernel, const Verdict& verdict) {
+  return fmt::format("{}[{}] {} {} in {}", name_of(verdict.severity), name_of(verdict.check),
+                     kernel.op->name, name_of(kernel.dtype()), kernel.place());
+}
+
+std::vector<std::string> replay_options(const Kernel& kernel, const Verdict& verdict,
+                                        double timeout) {
+  std::vector<std::string> options;
+  if (verdict.severity == Severity::warning) options = {"--fail-on", "warning"};
+  if (timeout != kDefaultTimeout)
+    options.insert(options.end(), {"--timeout", fmt::format("{:g}s", timeout)});
+  options.insert(options.end(), {"--target", kernel.target});
+  return options;
+}
+
+std::string replay_command(const Path& case_path, const std::vector<std::string>& options) {
+  const std::string path = case_path.string();
+  std::string command = "kerf repro " + shell_quoted(path.starts_with('-') ? "./" + path : path);
+  for (const std::string& option : options) command += " " + shell_quoted(option);
+  return command;
+}
+
+std::string finding_text(const Kernel& kernel, const Finding& finding, const std::string& replay) {
+  std::string text = headline(kernel, finding.verdict) + "\n";
+  for (size_t i = 0; i + 1 < finding.calls.size(); ++i) {
+    text += "  after a call with\n" + operands_text(*kernel.op, finding.calls[i], "    ");
+  }
+  text += operands_text(*kernel.op, finding.calls.back(), "  ");
+  text += fmt::format("  {}\n  why: {}\n", finding.verdict.message, finding.verdict.why);
+  if (!finding.passes_with.empty()) text += fmt::format("  passes with {}\n", finding.passes_with);
+  if (!replay.empty()) text += fmt::format("  replay: {}\n", replay);
+  return text;
+}
+
+}  // namespace kerf

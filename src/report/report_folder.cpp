@@ -1,0 +1,94 @@
+#include "report/report_folder.h"
+
+#include <nlohmann/json.hpp>
+
+#include "report/finding_text.h"
+#include "signature/structure.h"
+#include "store/json_text.h"
+
+namespace kerf {
+namespace {
+
+std::string relative_case_path(const Finding& finding) { return "cases/" + finding.id + ".json"; }
+
+Json names_json(const Kernel& kernel) {
+  return {
+      {"kernel", kernel.info.name}, {"op", kernel.op->name}, {"dtype", name_of(kernel.dtype())}};
+}
+
+Json tally_json(const Tally& tally) {
+  Json engines;
+  for (size_t i = 0; i < kEngineNames.size(); ++i)
+    engines[std::string(kEngineNames[i])] = tally.by_engine[i];
+  return {{"cases", tally.cases},
+          {"elements", tally.elements},
+          {"judged_share", tally.judged_share()},
+          {"worst_ratio", tally.worst_ratio},
+          {"compared", tally.compared},
+          {"failed", tally.failed},
+          {"refused", tally.refused},
+          {"unsupported", tally.unsupported},
+          {"skipped", tally.skipped},
+          {"engines", std::move(engines)}};
+}
+
+Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) {
+  Json json{{"id", finding.id}};
+  json.update(names_json(kernel));
+  json.update({{"check", name_of(finding.verdict.check)},
+               {"severity", name_of(finding.verdict.severity)},
+               {"message", finding.verdict.message},
+               {"why", finding.verdict.why},
+               {"input_class", finding.input.text()},
+               {"input_elements", input_elements(*kernel.op, finding.calls.back())},
+               {"case", relative_case_path(finding)},
+               {"replay_options", replay_options(kernel, finding.verdict, timeout)}});
+  if (!finding.passes_with.empty()) json["passes_with"] = finding.passes_with;
+  return json;
+}
+
+}  // namespace
+
+ReportFolder::ReportFolder(Path folder, double timeout)
+    : folder_(std::move(folder)), timeout_(timeout) {
+  prepare_folder(folder_, "--out");
+  prepare_folder(folder_ / "cases", "--out");
+}
+
+Path ReportFolder::case_path(const Finding& finding) const {
+  return folder_ / relative_case_path(finding);
+}
+
+void ReportFolder::save_case(const RunResult& result, const Finding& finding) const {
+  write_file(case_path(finding), case_text(saved_case(result.kernels[finding.kernel], finding)));
+}
+
+void ReportFolder::save_report(const RunResult& result) const {
+  const std::vector<Finding> findings = by_cause(result.findings);
+  const size_t errors = count_severity(findings, Severity::error);
+  Json summary = tally_json(result.total());
+  summary.update({{"errors", errors},
+                  {"warnings", findings.size() - errors},
+                  {"known", 0},
+                  {"interrupted", result.interrupted},
+                  {"cpu_seconds", std::round(result.cpu_seconds * 1000) / 1000}});
+  Json report{{"format", kReportFormat},
+              {"kerf", KERF_VERSION},
+              {"target", {{"name", result.target.name}, {"version", result.target.version}}},
+              {"seed", result.seed},
+              {"summary", std::move(summary)},
+              {"problems", result.problems},
+              {"ops", Json::array()},
+              {"findings", Json::array()}};
+  for (size_t i = 0; i < result.kernels.size(); ++i) {
+    Json& entry = report["ops"].emplace_back(names_json(result.kernels[i]));
+    entry.update(tally_json(result.tallies[i]));
+    entry["settings"] = result.kernels[i].settings;
+  }
+  for (const Finding& finding : findings) {
+    report["findings"].push_back(finding_json(result.kernels[finding.kernel], finding, timeout_));
+  }
+  write_file(report_path(), json_text(report));
+}
+
+}  // namespace kerf

@@ -1,0 +1,72 @@
+#include "report/summary_text.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace kerf {
+namespace {
+
+constexpr size_t kMostNamed = 4;
+// A kernel that is judged less than this is pointed out.
+constexpr double kBlindShare = 0.75;
+
+std::string percent(double share) { return fmt::format("{:.0f}%", std::floor(share * 100)); }
+
+std::string some_of(std::vector<std::string> names) {
+  const size_t more = names.size() - std::min(names.size(), kMostNamed);
+  names.resize(names.size() - more);
+  if (more > 0) names.push_back(fmt::format("and {} more", more));
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string gaps_text(const RunResult& result) {
+  std::vector<std::string> unchecked, blind;
+  for (size_t i = 0; i < result.kernels.size(); ++i) {
+    const Tally& tally = result.tallies[i];
+    const std::string name =
+        fmt::format("{} {}", result.kernels[i].info.name, name_of(result.kernels[i].dtype()));
+    if (!tally.checked_something()) unchecked.push_back(name);
+    if (tally.compared > 0 && tally.judged_share() < kBlindShare) {
+      blind.push_back(fmt::format("{} ({})", name, percent(tally.judged_share())));
+    }
+  }
+  std::string text;
+  if (!blind.empty()) text += fmt::format("least judged: {}\n", some_of(blind));
+  if (!unchecked.empty()) text += fmt::format("not checked at all: {}\n", some_of(unchecked));
+  const Tally total = result.total();
+  if (total.unsupported > 0)
+    text += fmt::format("unsupported: {}\n", counted(total.unsupported, "case"));
+  if (total.skipped > 0) {
+    text += fmt::format("skipped: {} like those that crashed or hung\n",
+                        counted(total.skipped, "case"));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string counted(uint64_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, ",");
+  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+}
+
+std::string findings_count_text(const RunResult& result) {
+  const std::vector<Finding> findings = by_cause(result.findings);
+  const size_t errors = count_severity(findings, Severity::error);
+  return fmt::format("{}, {}", counted(errors, "error"),
+                     counted(findings.size() - errors, "warning"));
+}
+
+std::string summary_text(const RunResult& result) {
+  const Tally total = result.total();
+  return fmt::format("{}{} in {} on {}; judged {} of {}\n", gaps_text(result),
+                     findings_count_text(result), counted(total.cases, "case"),
+                     counted(result.kernels.size(), "kernel"), percent(total.judged_share()),
+                     counted(total.elements, "element"));
+}
+
+}  // namespace kerf

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace kerf {
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+struct Message {
+  char kind;
+  std::string body;
+};
+
+// One end of a two-way stream of messages between two of kerf's processes.
+class Channel {
+ public:
+  explicit Channel(Descriptor socket = Descriptor()) : socket_(std::move(socket)) {}
+  static std::pair<Channel, Channel> pair();
+
+  int fd() const { return socket_.get(); }
+  // False if the other end has gone. Safe in a signal handler.
+  bool send(char kind, std::string_view body = {}) const;
+  // Waits for a message. Nothing if the other end has gone.
+  std::optional<Message> receive() const;
+  // Whether receive() would return at once. A signal cuts the wait short.
+  bool ready(double seconds) const;
+
+ private:
+  Descriptor socket_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,291 @@
+#include "run/direct_caller.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cstring>
+
+#include "numeric/error.h"
+#include "run/coverage.h"
+#include "signature/structure.h"
+#include "targets/dlpack_types.h"
+
+namespace kerf {
+namespace {
+
+static_assert(kMaxRank == KERF_MAX_RANK);
+
+Outcome failure(Status status, std::string message, std::string symptom) {
+  return {.status = status, .message = std::move(message), .symptom = std::move(symptom)};
+}
+
+// Reads a shape and dtype that the kernel gave. The outcome says if no tensor can have them.
+Outcome read_metadata(const std::string& name, DLDataType type, int32_t ndim, const int64_t* sizes,
+                      DType& dtype, Shape& shape) {
+  const std::optional<DType> known = from_dlpack(type);
+  if (!known) {
+    return failure(Status::bad_dtype,
+                   fmt::format("{} has DLPack type code {} with {} bits and {} lanes", name,
+                               type.code, type.bits, type.lanes),
+                   name);
+  }
+  if (ndim < 0 || ndim > kMaxRank || (ndim > 0 && sizes == nullptr)) {
+    return failure(Status::bad_shape, fmt::format("{} has no shape of rank {}", name, ndim), name);
+  }
+  dtype = *known;
+  for (int axis = 0; axis < ndim; ++axis) shape.push_back(sizes[axis]);
+  if (shape.within_limits()) return {};
+  return failure(Status::bad_shape, fmt::format("{} has shape {}", name, to_text(shape)), name);
+}
+
+bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
+  return a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+StrayAccess stray_access(const std::string& name, const GuardedBuffer& buffer, ptrdiff_t offset,
+                         bool write) {
+  StrayAccess access{{}, offset, static_cast<int64_t>(buffer.data().size()), write};
+  name.copy(access.tensor, sizeof access.tensor - 1);
+  return access;
+}
+
+}  // namespace
+
+Outcome StrayAccess::outcome() const {
+  const std::string_view verb = write ? "writes" : "reads";
+  const std::string message =
+      offset < 0
+          ? fmt::format("{} {} bytes before the start of {}", verb, -offset, tensor)
+          : fmt::format("{} past the end of {}, at byte {} of {}", verb, tensor, offset, size);
+  return failure(Status::stray_access, message, "outside");
+}
+
+void DirectCaller::Arguments::add(const std::string& name) {
+  items.emplace_back().name = name;
+  views.emplace_back();
+}
+
+DirectCaller::DirectCaller(LoadedTarget& target, const Kernel& kernel)
+    : target_(target), kernel_(kernel) {
+  for (const Operand& input : kernel.op->inputs) {
+    inputs_.add(input.name);
+    input_grads_.add("d" + input.name);
+  }
+  for (const Output& output : kernel.op->outputs) {
+    outputs_.add(output.name);
+    output_grads_.add("d" + output.name);
+  }
+}
+
+void* DirectCaller::bind(Arguments& arguments, size_t i, DType dtype, const Shape& shape) {
+  Argument& argument = arguments.items[i];
+  argument.dtype = dtype;
+  argument.allocated = shape;
+  argument.present = true;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    argument.shape[axis] = shape[axis];
+    argument.strides[axis] = shape.stride(axis);
+  }
+  void* data = argument.buffer.place(shape.elements() * size_of(dtype), guard_).data();
+  arguments.views[i] = {data,
+                        {kDLCPU, 0},
+                        shape.rank(),
+                        to_dlpack(dtype),
+                        argument.shape.data(),
+                        argument.strides.data(),
+                        0};
+  return data;
+}
+
+void DirectCaller::bind_copy(Arguments& arguments, size_t i, const Tensor& tensor) {
+  auto* data = static_cast<std::byte*>(bind(arguments, i, tensor.dtype(), tensor.shape()));
+  std::copy(tensor.bytes().begin(), tensor.bytes().end(), data);
+}
+
+void* DirectCaller::bind_poisoned(Arguments& arguments, size_t i, DType dtype, const Shape& shape) {
+  auto* data = static_cast<std::byte*>(bind(arguments, i, dtype, shape));
+  const size_t size = shape.elements() * size_of(dtype);
+  const uint64_t poison = poison_bits(dtype, poison_);
+  if (size > 0) std::memcpy(data, &poison, size_of(dtype));
+  for (size_t done = size_of(dtype); done < size; done *= 2) {
+    std::memcpy(data + done, data, std::min(done, size - done));
+  }
+  return data;
+}
+
+void DirectCaller::bind_absent(Arguments& arguments, size_t i, DType dtype) {
+  Argument& argument = arguments.items[i];
+  argument.present = false;
+  arguments.views[i] = {
+      nullptr, {kDLCPU, 0}, 0, to_dlpack(dtype), argument.shape.data(), argument.strides.data(), 0};
+}
+
+void* DirectCaller::allocate(KerfCall* call, int32_t output, DLDataType type, int32_t ndim,
+                             const int64_t* sizes) {
+  DirectCaller& self = *reinterpret_cast<Call*>(call)->caller;
+  if (output < 0 || output >= static_cast<int32_t>(self.outputs_.items.size())) {
+    self.bad_allocation_ =
+        failure(Status::bad_shape, fmt::format("allocates output {}, which does not exist", output),
+                "none");
+    return nullptr;
+  }
+  DType dtype{};
+  Shape shape;
+  Outcome read = read_metadata(self.outputs_.items[output].name, type, ndim, sizes, dtype, shape);
+  if (read.status == Status::ok) return self.bind_poisoned(self.outputs_, output, dtype, shape);
+  self.bad_allocation_ = std::move(read);
+  return nullptr;
+}
+
+void DirectCaller::prepare_forward(const Case& c) {
+  const Op& op = *kernel_.op;
+  for (size_t i = 0; i < op.inputs.size(); ++i) bind_copy(inputs_, i, c.operands[i]);
+  const Sizes sizes = sizes_of(op, c);
+  for (size_t i = 0; i < op.outputs.size(); ++i) {
+    const DType dtype = op.output_dtype(i, c.dtype, kernel_.choices.front());
+    if (op.outputs_depend_on_data()) {
+      bind_absent(outputs_, i, dtype);
+    } else {
+      bind_poisoned(outputs_, i, dtype, op.output_shape(i, sizes));
+    }
+  }
+  uint64_t seed = 0;
+  attributes_.clear();
+  for (size_t i = op.inputs.size(); i < c.operands.size(); ++i) {
+    const Tensor& value = c.operands[i];
+    const int64_t integer = is_float(value.dtype()) ? 0 : value.integer(0);
+    attributes_.push_back({op.operand(i).name.c_str(), value.real(0), integer});
+    if (op.operand(i).role == Role::seed) seed = integer;
+  }
+  frame_ = {{.struct_size = sizeof(KerfCall),
+             .num_inputs = static_cast<int32_t>(op.inputs.size()),
+             .num_outputs = static_cast<int32_t>(op.outputs.size()),
+             .num_attrs = static_cast<int32_t>(attributes_.size()),
+             .inputs = inputs_.views.data(),
+             .outputs = outputs_.views.data(),
+             .attrs = attributes_.data(),
+             .seed = seed,
+             .allocate = allocate},
+            this};
+}
+
+void DirectCaller::prepare_backward(const Case& c) {
+  for (size_t i = 0; i < c.output_grads.size(); ++i) bind_copy(output_grads_, i, c.output_grads[i]);
+  for (size_t i = 0; i < kernel_.op->inputs.size(); ++i) {
+    if (kernel_.op->inputs[i].role == Role::value) {
+      bind_poisoned(input_grads_, i, c.dtype, c.operands[i].shape());
+    } else {
+      bind_absent(input_grads_, i, c.operands[i].dtype());
+    }
+  }
+  frame_.call.output_grads = output_grads_.views.data();
+  frame_.call.input_grads = input_grads_.views.data();
+}
+
+std::optional<Outcome> DirectCaller::find_damage(const Case& c, Pass pass) const {
+  const auto changed = [](const Argument& argument) {
+    return failure(Status::stray_access, "changes its input " + argument.name, "input");
+  };
+  for (const Arguments* arguments : {&inputs_, &outputs_, &output_grads_, &input_grads_}) {
+    if (pass == Pass::forward && arguments == &output_grads_) break;
+    for (size_t i = 0; i < arguments->items.size(); ++i) {
+      const Argument& argument = arguments->items[i];
+      if (!argument.present) continue;
+      if (const std::optional<ptrdiff_t> offset = argument.buffer.damaged_canary()) {
+        return stray_access(argument.name, argument.buffer, *offset, true).outcome();
+      }
+      const std::span<const std::byte> now = argument.buffer.data();
+      if (arguments == &inputs_ && !same_bytes(now, c.operands[i].bytes()))
+        return changed(argument);
+      if (arguments == &output_grads_ && !same_bytes(now, c.output_grads[i].bytes())) {
+        return changed(argument);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Outcome DirectCaller::collect(const Arguments& arguments, bool all_required) {
+  Outcome outcome;
+  for (size_t i = 0; i < arguments.items.size(); ++i) {
+    const Argument& argument = arguments.items[i];
+    const std::string& name = argument.name;
+    const DLTensor& view = arguments.views[i];
+    if (!argument.present) {
+      if (all_required) return failure(Status::bad_shape, name + " was never allocated", name);
+      outcome.outputs.emplace_back(argument.dtype, Shape{0});
+      continue;
+    }
+    DType dtype{};
+    Shape shape;
+    Outcome read = read_metadata(name, view.dtype, view.ndim, view.shape, dtype, shape);
+    if (read.status != Status::ok) return read;
+    if (size_of(dtype) != size_of(argument.dtype)) {
+      return failure(Status::bad_dtype,
+                     fmt::format("{} is declared as {}, but its buffer holds {}", name,
+                                 name_of(dtype), name_of(argument.dtype)),
+                     name);
+    }
+    if (shape.elements() != argument.allocated.elements()) {
+      return failure(Status::bad_shape,
+                     fmt::format("{} is declared with shape {}, but its buffer holds {}", name,
+                                 to_text(shape), to_text(argument.allocated)),
+                     name);
+    }
+    const std::span<const std::byte> data = argument.buffer.data();
+    std::copy(data.begin(), data.end(), outcome.outputs.emplace_back(dtype, shape).bytes().begin());
+  }
+  return outcome;
+}
+
+Outcome DirectCaller::run(Pass pass, const Case& c) {
+  bad_allocation_.reset();
+  const int status = target_.invoke(kernel_.index, pass, frame_.call);
+  if (std::optional<Outcome> damage = find_damage(c, pass)) return *std::move(damage);
+  if (bad_allocation_) return *bad_allocation_;
+  if (status == KERF_OK)
+    return pass == Pass::forward ? collect(outputs_, true) : collect(input_grads_, false);
+  const char* said = frame_.call.message;
+  const std::string message = said == nullptr ? "" : printable({said, strnlen(said, 400)});
+  if (status == KERF_UNSUPPORTED) return failure(Status::unsupported, message, "");
+  // Any other status is some kind of failure that the kernel reported in good order.
+  return failure(Status::refused, message, "refused");
+}
+
+Outcome DirectCaller::call_both_passes(const Case& c) {
+  prepare_forward(c);
+  Outcome forward = run(Pass::forward, c);
+  if (forward.status != Status::ok || c.output_grads.empty() || !kernel_.has_gradient()) {
+    return forward;
+  }
+  // A backward pass is only defined after a forward pass that had to give an answer.
+  if (validity_of(*kernel_.op, c, kernel_.choices.front()).demand == Demand::refuse) return forward;
+  prepare_backward(c);
+  Outcome backward = run(Pass::backward, c);
+  if (backward.status == Status::ok) forward.input_grads = std::move(backward.outputs);
+  if (backward.status == Status::ok || backward.status == Status::unsupported) return forward;
+  backward.message += backward.message.empty() ? "in the backward pass" : ", in the backward pass";
+  return backward;
+}
+
+Outcome DirectCaller::call(const Case& c, CallOptions options) {
+  guard_ = c.guard;
+  poison_ = options.poison;
+  if (options.coverage) clear_coverage();
+  Outcome outcome = call_both_passes(c);
+  if (options.coverage) outcome.coverage = read_coverage();
+  return outcome;
+}
+
+std::optional<StrayAccess> DirectCaller::locate(const void* address, bool write) const {
+  for (const Arguments* arguments : {&inputs_, &outputs_, &output_grads_, &input_grads_}) {
+    for (const Argument& argument : arguments->items) {
+      if (const std::optional<ptrdiff_t> offset = argument.buffer.offset_of(address)) {
+        return stray_access(argument.name, argument.buffer, *offset, write);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace kerf

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/guarded_buffer.h"
+#include "run/kernel.h"
+#include "run/loaded_target.h"
+#include "run/outcome.h"
+
+namespace kerf {
+
+// A byte outside one of a call's tensors.
+struct StrayAccess {
+  char tensor[48];
+  int64_t offset;  // from the start of the tensor
+  int64_t size;    // of the tensor, in bytes
+  bool write;
+
+  Outcome outcome() const;
+};
+
+// Calls a kernel in this process, on guarded memory. If the kernel crashes, so does the caller.
+class DirectCaller final : public Caller {
+ public:
+  DirectCaller(LoadedTarget& target, const Kernel& kernel);
+
+  Outcome call(const Case& c, CallOptions options) override;
+
+  // Which tensor a faulting address lies beside, if any. Safe in a signal handler.
+  std::optional<StrayAccess> locate(const void* address, bool write) const;
+
+ private:
+  // One tensor that the kernel is given.
+  struct Argument {
+    std::string name;
+    GuardedBuffer buffer;
+    DType dtype = DType::f32;
+    Shape allocated;
+    bool present = false;
+    std::array<int64_t, KERF_MAX_RANK> shape{}, strides{};
+  };
+  // Those of one kind, with the array of them that the kernel sees.
+  struct Arguments {
+    std::deque<Argument> items;
+    std::vector<DLTensor> views;
+
+    void add(const std::string& name);
+  };
+  // So that `allocate` finds its way back from the kernel's pointer.
+  struct Call {
+    KerfCall call;
+    DirectCaller* caller;
+  };
+
+  static void* allocate(KerfCall* call, int32_t output, DLDataType dtype, int32_t ndim,
+                        const int64_t* shape);
+  void* bind(Arguments& arguments, size_t i, DType dtype, const Shape& shape);
+  void bind_copy(Arguments& arguments, size_t i, const Tensor& tensor);
+  void* bind_poisoned(Arguments& arguments, size_t i, DType dtype, const Shape& shape);
+  static void bind_absent(Arguments& arguments, size_t i, DType dtype);
+  void prepare_forward(const Case& c);
+  void prepare_backward(const Case& c);
+  Outcome run(Pass pass, const Case& c);
+  std::optional<Outcome> find_damage(const Case& c, Pass pass) const;
+  static Outcome collect(const Arguments& arguments, bool all_required);
+  Outcome call_both_passes(const Case& c);
+
+  LoadedTarget& target_;
+  const Kernel& kernel_;
+  Arguments inputs_, outputs_, output_grads_, input_grads_;
+  std::vector<KerfAttr> attributes_;
+  Call frame_{};
+  Guard guard_ = Guard::after;
+  uint8_t poison_ = 0;
+  std::optional<Outcome> bad_allocation_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,137 @@
+#include "run/isolated_caller.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "numeric/error.h"
+#include "run/direct_caller.h"
+#include "run/interrupt.h"
+#include "run/server.h"
+#include "tensor/wire.h"
+
+namespace kerf {
+namespace {
+
+constexpr double kLoadTimeout = 120;
+
+// Takes what the target prints, so that its last words can go in a finding.
+Descriptor open_log() {
+  Descriptor log(memfd_create("kerf-target-output", MFD_CLOEXEC));
+  fcntl(log.get(), F_SETFL, O_APPEND);
+  return log;
+}
+
+void discard_output(const Descriptor& log) {
+  if (lseek(log.get(), 0, SEEK_END) > 0 && ftruncate(log.get(), 0) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot empty the target's log");
+  }
+}
+
+std::string last_words(const Descriptor& log) {
+  constexpr off_t kMost = 240;
+  const off_t size = std::max<off_t>(lseek(log.get(), 0, SEEK_END), 0);
+  std::string text(std::min(size, kMost), '\0');
+  if (pread(log.get(), text.data(), text.size(), std::max<off_t>(size - kMost, 0)) <= 0) return "";
+  std::replace(text.begin(), text.end(), '\n', ' ');
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text.empty() ? "" : fmt::format(" after printing \"{}\"", printable(text));
+}
+
+// False if the time ran out before the process answered or ended.
+bool await(const Process& process, double timeout, const Descriptor& log, double& elapsed) {
+  Stopwatch stopwatch(process.pid());
+  elapsed = 0;
+  while (!process.channel().ready(std::clamp(elapsed / 4, 0.002, 0.05))) {
+    throw_if_interrupted();
+    if (process.has_ended()) break;  // a child of the target may hold the channel open
+    elapsed = stopwatch.read();
+    if (elapsed >= timeout) return false;
+    if (lseek(log.get(), 0, SEEK_END) > off_t{1} << 24U) discard_output(log);
+  }
+  return true;
+}
+
+std::optional<Message> take_message(const Process& process) {
+  return process.channel().ready(0) ? process.channel().receive() : std::nullopt;
+}
+
+std::unique_ptr<Process> launch(const std::string& target, const Descriptor& log,
+                                TargetInfo& info) {
+  auto process = std::make_unique<Process>(
+      [&](const Channel& channel) { exec_server(target, channel); }, log.get());
+  double elapsed = 0;
+  if (!await(*process, kLoadTimeout, log, elapsed)) {
+    throw Error(
+        fmt::format("cannot load {}: it is still loading after {} s; check its initialisers",
+                    printable(target), kLoadTimeout));
+  }
+  const std::optional<Message> greeting = take_message(*process);
+  if (!greeting) {
+    const std::string ending = process->finish().description;
+    throw Error(fmt::format("cannot load {}: it {}{}; check its initialisers and kerf_plugin()",
+                            printable(target), ending, last_words(log)));
+  }
+  if (greeting->kind == server_message::kError) throw Error(greeting->body);
+  info = from_wire<TargetInfo>(greeting->body);
+  return process;
+}
+
+}  // namespace
+
+TargetInfo inspect_target(const std::string& name) {
+  TargetInfo info;
+  launch(name, open_log(), info);
+  return info;
+}
+
+IsolatedCaller::IsolatedCaller(const Kernel& kernel, double timeout, LoadedTarget* loaded)
+    : kernel_(kernel), timeout_(timeout), loaded_(loaded), log_(open_log()) {}
+
+void IsolatedCaller::start() {
+  if (loaded_ != nullptr) {
+    process_ = std::make_unique<Process>([&](const Channel& channel) { serve(*loaded_, channel); },
+                                         log_.get());
+  } else {
+    TargetInfo info;
+    process_ = launch(kernel_.target, log_, info);
+  }
+  process_->channel().send(server_message::kSelect,
+                           to_wire(kernel_.index, assignments(kernel_.pins)));
+}
+
+Outcome IsolatedCaller::await_outcome() {
+  if (!await(*process_, timeout_, log_, last_duration_)) {
+    restart();
+    return {.status = Status::hung,
+            .message = fmt::format("does not return within {:g} s", timeout_),
+            .symptom = "hang"};
+  }
+  const std::optional<Message> reply = take_message(*process_);
+  if (reply && reply->kind == server_message::kOutcome) return from_wire<Outcome>(reply->body);
+  if (reply && reply->kind == server_message::kStrayAccess &&
+      reply->body.size() == sizeof(StrayAccess)) {
+    StrayAccess access{};
+    std::memcpy(&access, reply->body.data(), sizeof access);
+    restart();
+    return access.outcome();
+  }
+  const Process::Ending ending = process_->finish();
+  restart();
+  return {.status = Status::crashed,
+          .message = ending.description + last_words(log_),
+          .symptom = ending.name};
+}
+
+Outcome IsolatedCaller::call(const Case& c, CallOptions options) {
+  throw_if_interrupted();
+  if (!process_) start();
+  discard_output(log_);
+  process_->channel().send(server_message::kCall, to_wire(c, options));
+  return await_outcome();
+}
+
+}  // namespace kerf

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ops/op.h"
+#include "targets/target.h"
+
+namespace kerf {
+
+// A target's kernel, with its op and the rules by which it is judged.
+struct Kernel {
+  // The user's pins override what the kernel declares. Throws Error if it declares nonsense.
+  Kernel(const TargetInfo& of, size_t position, const Settings& user_pins);
+
+  std::string target;
+  uint32_t index;  // in TargetInfo::kernels
+  KernelInfo info;
+  const Op* op = nullptr;
+  Settings pins;      // the user's, as far as they concern this op
+  Settings settings;  // those and the kernel's own
+  Model model;
+  std::vector<Choices> choices;  // every combination of answers that passes
+
+  DType dtype() const { return info.dtype; }
+  bool has_gradient() const { return info.has_backward && op->has_gradient(info.dtype); }
+  // "faulty:sum_dropped_tail", or just the target if the kernel is named after its op.
+  std::string place() const;
+};
+
+}  // namespace kerf

@@ -1,0 +1,153 @@
+#include "run/process.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+#include <thread>
+
+namespace kerf {
+namespace {
+
+void become_child(pid_t parent, int log) {
+  // A group of its own keeps Ctrl-C from reading as a crash of the kernel.
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);
+  // Fuzzing crashes by the thousand, and a core dump handler would hold each one up.
+  const rlimit no_core{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) std::signal(signal, SIG_DFL);
+  const Descriptor nowhere(open("/dev/null", O_RDWR | O_CLOEXEC));
+  dup2(nowhere.get(), STDIN_FILENO);
+  dup2(log < 0 ? nowhere.get() : log, STDOUT_FILENO);
+  dup2(log < 0 ? nowhere.get() : log, STDERR_FILENO);
+}
+
+struct ProcessStatus {
+  char state = '?';
+  pid_t parent = 0;
+};
+
+ProcessStatus status_of(const std::string& pid) {
+  std::string line;
+  std::getline(std::ifstream("/proc/" + pid + "/stat"), line);
+  const size_t name_end = line.rfind(") ");
+  if (name_end == std::string::npos || name_end + 4 >= line.size()) return {};
+  return {line[name_end + 2], static_cast<pid_t>(std::strtol(&line[name_end + 4], nullptr, 10))};
+}
+
+double cpu_seconds_of(pid_t pid) {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(pid, &clock) == 0) clock_gettime(clock, &used);
+  return static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
+}
+
+}  // namespace
+
+double now_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+Process::Process(const std::function<void(const Channel&)>& body, int log) {
+  auto [parents_end, childs_end] = Channel::pair();
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (pid_ == 0) {
+    parents_end = Channel();
+    become_child(parent, log);
+    // Nothing may unwind into the parent's code.
+    [&body, &end = childs_end]() noexcept { body(end); }();
+    _exit(0);
+  }
+  setpgid(pid_, pid_);
+  channel_ = std::move(parents_end);
+}
+
+Process::~Process() {
+  if (pid_ > 0) finish(0);
+}
+
+bool Process::has_ended() const {
+  siginfo_t info{};
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+Process::Ending Process::finish(double patience) {
+  for (const double deadline = now_seconds() + patience;
+       now_seconds() < deadline && !has_ended();) {
+    std::this_thread::sleep_for(std::chrono::microseconds(20));
+  }
+  // Before it is reaped, while its number cannot have gone to another process.
+  kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
+  int status = 0;
+  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+  }
+  pid_ = -1;
+  if (!WIFSIGNALED(status)) {
+    return {"exit", fmt::format("ends the process with status {}", WEXITSTATUS(status))};
+  }
+  const char* abbreviation = sigabbrev_np(WTERMSIG(status));
+  const std::string name = abbreviation == nullptr ? fmt::format("signal {}", WTERMSIG(status))
+                                                   : fmt::format("SIG{}", abbreviation);
+  return {name, fmt::format("dies with {} ({})", name, strsignal(WTERMSIG(status)))};
+}
+
+double Stopwatch::read() {
+  const double now = now_seconds(), cpu = cpu_seconds_of(pid_);
+  if (last_read_ < 0) {
+    elapsed_ = 0;
+  } else {
+    const char state = status_of(std::to_string(pid_)).state;
+    // A long gap between readings means that this process was held up too.
+    const double waited = std::min(now - last_read_, 0.1);
+    // Many threads' CPU time must not add up to more than has passed.
+    elapsed_ += state == 'S' ? waited : std::clamp(cpu - last_cpu_, 0.0, now - last_read_);
+  }
+  last_read_ = now;
+  last_cpu_ = cpu;
+  return elapsed_;
+}
+
+void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
+
+void end_descendants() {
+  // Each round orphans the next generation, which this process then adopts.
+  while (waitpid(-1, nullptr, WNOHANG) >= 0) {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
+      const std::string name = entry.path().filename();
+      const auto pid = static_cast<pid_t>(std::strtol(name.c_str(), nullptr, 10));
+      if (pid <= 0 || status_of(name).parent != getpid()) continue;
+      kill(pid, SIGKILL);
+      waitpid(pid, nullptr, 0);
+    }
+  }
+}
+
+double cpu_seconds_used() {
+  double total = 0;
+  for (const auto whose : {RUSAGE_SELF, RUSAGE_CHILDREN}) {
+    rusage usage{};
+    getrusage(whose, &usage);
+    for (const timeval& time : {usage.ru_utime, usage.ru_stime}) {
+      total += static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_usec);
+    }
+  }
+  return total;
+}
+
+}  // namespace kerf

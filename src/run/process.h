@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+
+#include "run/channel.h"
+
+namespace kerf {
+
+// On a clock that never goes back.
+double now_seconds();
+
+// A child process and a channel to it. It dies with this object, and with its parent.
+class Process {
+ public:
+  // Runs `body` in a forked copy of this process, with no standard input and with its standard
+  // output and error going to `log`, or nowhere.
+  explicit Process(const std::function<void(const Channel&)>& body, int log = -1);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  pid_t pid() const { return pid_; }
+  const Channel& channel() const { return channel_; }
+  bool has_ended() const;
+
+  struct Ending {
+    std::string name;         // "SIGFPE", "exit"
+    std::string description;  // "dies with SIGFPE (Floating point exception)"
+  };
+  // Gives it a moment to end by itself, kills it and whatever it started, and says how it ended.
+  Ending finish(double patience = 1);
+
+ private:
+  pid_t pid_ = -1;
+  Channel channel_;
+};
+
+// Measures how long a process has been at something: its CPU time, plus the time that it chose to
+// sleep. Waiting for a core does not count, so a loaded machine does not look like a hang.
+class Stopwatch {
+ public:
+  explicit Stopwatch(pid_t pid) : pid_(pid) {}
+
+  // Call it now and then. It counts from the first call after a reset.
+  double read();
+  void reset() { last_read_ = -1; }
+
+ private:
+  pid_t pid_;
+  double last_read_ = -1, last_cpu_ = 0, elapsed_ = 0;
+};
+
+// Makes this process the parent of all its orphaned descendants, for end_descendants().
+void adopt_orphans();
+// Kills and reaps every process that is left below this one.
+void end_descendants();
+
+// Of this process and of the descendants that have been reaped.
+double cpu_seconds_used();
+
+}  // namespace kerf

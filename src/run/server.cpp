@@ -1,0 +1,103 @@
+#include "run/server.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <memory>
+
+#include "numeric/error.h"
+#include "run/direct_caller.h"
+#include "tensor/wire.h"
+
+namespace kerf {
+namespace {
+
+constexpr const char* kServeFlag = "--serve-target";
+
+// For the signal handler.
+const DirectCaller* current_caller = nullptr;
+const Channel* current_channel = nullptr;
+
+bool was_write([[maybe_unused]] void* context) {
+#if defined(__x86_64__)
+  return (static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_ERR] & 2) != 0;
+#else
+  return false;
+#endif
+}
+
+void on_fault(int signal, siginfo_t* info, void* context) {
+  if (current_caller != nullptr && info->si_code > 0) {
+    if (const auto access = current_caller->locate(info->si_addr, was_write(context))) {
+      current_channel->send(server_message::kStrayAccess,
+                            {reinterpret_cast<const char*>(&*access), sizeof *access});
+      _exit(1);
+    }
+  }
+  raise(signal);
+}
+
+void report_stray_accesses(const Channel& channel) {
+  current_channel = &channel;
+  // The handler needs a stack of its own when the kernel has overflowed the ordinary one.
+  static char handler_stack[1U << 16U];
+  const stack_t stack{handler_stack, 0, sizeof handler_stack};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_sigaction = on_fault;
+  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
+  sigaction(SIGSEGV, &action, nullptr);
+}
+
+}  // namespace
+
+void serve(LoadedTarget& target, const Channel& channel) {
+  report_stray_accesses(channel);
+  std::unique_ptr<Kernel> kernel;
+  std::unique_ptr<DirectCaller> caller;
+  while (const std::optional<Message> request = channel.receive()) {
+    WireReader read(request->body);
+    if (request->kind == server_message::kSelect) {
+      uint32_t index = 0;
+      std::vector<std::string> pins;
+      read(index, pins);
+      kernel = std::make_unique<Kernel>(target.info(), index, parse_assignments(pins, "--set"));
+      caller = std::make_unique<DirectCaller>(target, *kernel);
+      current_caller = caller.get();
+    } else {
+      Case c;
+      CallOptions options;
+      read(c, options);
+      channel.send(server_message::kOutcome, to_wire(caller->call(c, options)));
+    }
+  }
+}
+
+void exec_server(const std::string& target, const Channel& channel) {
+  fcntl(channel.fd(), F_SETFD, 0);
+  const std::string fd = std::to_string(channel.fd());
+  execl("/proc/self/exe", "kerf", kServeFlag, fd.c_str(), target.c_str(), nullptr);
+  channel.send(server_message::kError, "cannot run kerf again through /proc/self/exe; mount /proc");
+}
+
+void serve_if_asked(int argc, char** argv) {
+  if (argc != 4 || std::string_view(argv[1]) != kServeFlag) return;
+  prctl(PR_SET_NAME, "kerf");
+  const Channel channel{Descriptor(static_cast<int>(std::strtol(argv[2], nullptr, 10)))};
+  fcntl(channel.fd(), F_SETFD, FD_CLOEXEC);
+  std::unique_ptr<LoadedTarget> target;
+  try {
+    target = std::make_unique<LoadedTarget>(argv[3]);
+  } catch (const Error& error) {
+    channel.send(server_message::kError, error.what());
+    _exit(2);
+  }
+  channel.send(server_message::kDescription, to_wire(target->info()));
+  serve(*target, channel);
+  _exit(0);
+}
+
+}  // namespace kerf

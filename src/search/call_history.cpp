@@ -1,0 +1,49 @@
+#include "search/call_history.h"
+
+#include <map>
+
+namespace kerf {
+
+// Room for inputs and upstream gradients of 8-byte elements, and for their descriptions.
+CallHistory::CallHistory(int64_t max_elements)
+    : slot_size_(16 * max_elements + 4096), bytes_(kSlots * slot_size_) {}
+
+void CallHistory::clear() {
+  State& state = state_[0];
+  state.count = 0;
+  state.in_call = false;
+  for (auto& slot : state.slots) slot = {};
+}
+
+void CallHistory::keep(size_t slot, uint64_t serial) {
+  state_[0].slots[slot] = {serial, writer_.bytes().copy(&bytes_[slot * slot_size_], slot_size_)};
+}
+
+Outcome CallHistory::call(Caller& inner, const Case& c, CallOptions options) {
+  State& state = state_[0];
+  const uint64_t serial = state.count + 1;
+  writer_.clear();
+  writer_(c);
+  keep(serial % kLatest, serial);
+  if (serial <= kEarliest) keep(kLatest + serial - 1, serial);
+  if (writer_.bytes().size() > state.slots[kSlots - 1].size) keep(kSlots - 1, serial);
+  state.count.store(serial, std::memory_order_release);
+  state.in_call.store(true, std::memory_order_release);
+  Outcome outcome = inner.call(c, options);
+  state.in_call.store(false, std::memory_order_release);
+  return outcome;
+}
+
+Calls CallHistory::first(uint64_t count) const {
+  std::map<uint64_t, Case> by_serial;
+  for (size_t slot = 0; slot < kSlots; ++slot) {
+    const auto [serial, size] = state_[0].slots[slot];
+    if (serial == 0 || serial > count) continue;
+    by_serial[serial] = from_wire<Case>({&bytes_[slot * slot_size_], std::min(size, slot_size_)});
+  }
+  Calls calls;
+  for (auto& entry : by_serial) calls.push_back(std::move(entry.second));
+  return calls;
+}
+
+}  // namespace kerf

@@ -1,0 +1,126 @@
+#include "search/campaign.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+
+#include <list>
+#include <map>
+
+#include "run/interrupt.h"
+#include "run/process.h"
+
+namespace kerf {
+namespace {
+
+constexpr int kTickMilliseconds = 100;
+
+class Supervisor {
+ public:
+  Supervisor(const Plan& plan, const CampaignListener& listener)
+      : plan_(plan),
+        listener_(listener),
+        progress_(plan.jobs * plan.tasks.size()),
+        statuses_(plan.jobs),
+        result_{.target = plan.target, .seed = plan.seed} {
+    for (const Task& task : plan.tasks) result_.kernels.push_back(task.kernel);
+    for (unsigned number = 0; number < plan.jobs; ++number) {
+      workers_.emplace_back([&](const Channel& channel) {
+        run_worker(plan, number, &progress_[number * plan.tasks.size()], statuses_[number],
+                   channel);
+      });
+    }
+  }
+
+  RunResult run() {
+    while (!workers_.empty() && interrupt_signal() == 0) {
+      std::vector<pollfd> channels;
+      for (const Process& worker : workers_) channels.push_back({worker.channel().fd(), POLLIN, 0});
+      poll(channels.data(), channels.size(), kTickMilliseconds);
+      count_up();
+      workers_.remove_if([this](Process& worker) { return !hear(worker); });
+      tick();
+    }
+    // Findings that are already on their way are not lost to an interrupt.
+    for (Process& worker : workers_) hear(worker);
+    result_.interrupted = interrupt_signal() != 0;
+    workers_.clear();
+    end_descendants();
+    count_up();
+    report_unconfirmed();
+    return result_;
+  }
+
+ private:
+  // False once the worker has ended.
+  bool hear(Process& worker) {
+    while (worker.channel().ready(0)) {
+      const std::optional<Message> message = worker.channel().receive();
+      if (!message) {
+        const std::string ending = worker.finish().description;
+        if (interrupt_signal() == 0) result_.problems.push_back("a worker " + ending);
+        return false;
+      }
+      if (message->kind == worker_message::kDone) return false;
+      if (message->kind == worker_message::kProblem) result_.problems.push_back(message->body);
+      if (message->kind == worker_message::kFinding) {
+        const auto finding = from_wire<Finding>(message->body);
+        if (add_finding(result_.findings, finding)) listener_.on_finding(result_, finding);
+      }
+      if (message->kind == worker_message::kUnconfirmed) {
+        uint32_t task = 0;
+        Verdict verdict;
+        WireReader(message->body)(task, verdict);
+        if (verdict.severity == Severity::error) unconfirmed_.emplace(task, verdict);
+      }
+    }
+    return true;
+  }
+
+  void count_up() {
+    result_.tallies.assign(plan_.tasks.size(), {});
+    for (size_t i = 0; i < progress_.size(); ++i) {
+      result_.tallies[i % plan_.tasks.size()] += progress_[i].tally;
+    }
+    result_.cpu_seconds = cpu_seconds_used();
+  }
+
+  void tick() {
+    double share_done = 0;
+    Activity activity = Activity::searching;
+    for (unsigned number = 0; number < plan_.jobs; ++number) {
+      share_done += statuses_[number].share_done / plan_.jobs;
+      activity = std::max(activity, statuses_[number].activity.load());
+    }
+    listener_.on_tick(result_, share_done, activity);
+  }
+
+  // Such a failure is no finding, since its case would not replay. Nor may it leave the run green.
+  void report_unconfirmed() {
+    for (const Finding& finding : result_.findings) {
+      if (finding.verdict.severity == Severity::error) unconfirmed_.erase(finding.kernel);
+    }
+    for (const auto& [task, verdict] : unconfirmed_) {
+      const Kernel& kernel = result_.kernels[task];
+      result_.problems.push_back(fmt::format(
+          "{} {} in {} failed during the search ({}), but not again in a fresh process; look for a "
+          "race or uninitialised memory",
+          kernel.op->name, name_of(kernel.dtype()), kernel.place(), verdict.message));
+    }
+  }
+
+  const Plan& plan_;
+  const CampaignListener& listener_;
+  SharedArray<Progress> progress_;  // by worker, then task
+  SharedArray<WorkerStatus> statuses_;
+  RunResult result_;
+  std::map<uint32_t, Verdict> unconfirmed_;
+  std::list<Process> workers_;
+};
+
+}  // namespace
+
+RunResult run_campaign(const Plan& plan, const CampaignListener& listener) {
+  return Supervisor(plan, listener).run();
+}
+
+}  // namespace kerf

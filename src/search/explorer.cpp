@@ -1,0 +1,157 @@
+#include "search/explorer.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "generate/random_case.h"
+#include "judge/judge.h"
+#include "run/direct_caller.h"
+#include "search/libfuzzer_driver.h"
+
+namespace kerf {
+namespace {
+
+// A space in which this many draws in a row cannot be sent has nothing to offer.
+constexpr int kMostFutileDraws = 1000;
+
+class Explorer final : public Caller {
+ public:
+  Explorer(const Expedition& expedition, const Channel& worker)
+      : x_(expedition),
+        task_(expedition.plan.tasks[expedition.task]),
+        worker_(worker),
+        direct_(expedition.target, task_.kernel),
+        // A kernel's cases do not depend on which others the run has.
+        seed_(stable_hash(to_wire(x_.plan.seed, task_.kernel.info.name, task_.kernel.dtype()))) {}
+
+  Outcome call(const Case& c, CallOptions options) override {
+    return x_.history.call(direct_, c, options);
+  }
+
+  [[noreturn]] void run() {
+    if (x_.engine == Engine::corpus) replay_saved();
+    if (x_.engine == Engine::edges) walk_edges();
+    if (x_.engine == Engine::random) draw_at_random();
+    if (x_.engine == Engine::libfuzzer && can_draw()) follow_feedback();
+    x_.allowance.exhausted = true;
+    finish();
+  }
+
+ private:
+  [[noreturn]] void finish() const {
+    x_.allowance.finished = true;
+    _exit(0);
+  }
+
+  // The workers take turns through each engine's cases.
+  uint64_t take_position() const {
+    return x_.progress.taken[static_cast<size_t>(x_.engine)]++ * x_.plan.jobs + x_.worker;
+  }
+
+  void replay_saved() {
+    for (uint64_t i = take_position(); i < task_.saved.size(); i = take_position()) {
+      const Calls& calls = task_.saved[i];
+      count_case();
+      for (size_t earlier = 0; earlier + 1 < calls.size(); ++earlier) call(calls[earlier], {});
+      screen(calls.back());
+    }
+  }
+
+  void walk_edges() {
+    for (uint64_t i = take_position(); i < x_.walk->size(); i = take_position()) {
+      const Case c = x_.walk->at(i);
+      if (task_.space.admits(c)) attempt(c);
+      stop_if_spent();
+    }
+  }
+
+  void draw_at_random() {
+    for (int futile = 0; futile < kMostFutileDraws; ++futile) {
+      Rng rng(seed_, take_position());
+      const Case c = random_case(task_.space, rng);
+      if (!task_.space.admits(c)) continue;
+      attempt(c);
+      stop_if_spent();
+      futile = 0;
+    }
+  }
+
+  bool can_draw() const {
+    Rng rng(0);
+    for (int i = 0; i < kMostFutileDraws; ++i) {
+      if (task_.space.admits(random_case(task_.space, rng))) return true;
+    }
+    return false;
+  }
+
+  [[noreturn]] void follow_feedback() {
+    const Path units = x_.plan.units_folder(x_.worker, x_.task);
+    std::filesystem::create_directories(units);
+    // A seed of 0 would mean the clock.
+    const uint64_t seed = 1 + Rng(seed_, take_position()).next() % INT32_MAX;
+    std::vector<std::string> arguments = {
+        "kerf", units, fmt::format("-seed={}", seed),
+        fmt::format("-max_len={}", 16 * task_.space.max_elements + 8192),
+        fmt::format("-artifact_prefix={}/", x_.plan.scratch.string())};
+    // The worker watches for crashes and hangs. Rereading the folder would depend on the clock.
+    for (const char* flag :
+         {"verbosity", "print_funcs", "reload", "timeout", "rss_limit_mb", "malloc_limit_mb",
+          "detect_leaks", "handle_segv", "handle_bus", "handle_abrt", "handle_ill", "handle_fpe",
+          "handle_int", "handle_term", "handle_xfsz", "handle_usr1", "handle_usr2"}) {
+      arguments.push_back(fmt::format("-{}=0", flag));
+    }
+    run_libfuzzer({&task_}, std::move(arguments), [this](size_t, const Case& c) {
+      std::optional<Judgement> judgement = attempt(c);
+      stop_if_spent();
+      return judgement;
+    });
+  }
+
+  void stop_if_spent() const {
+    if (x_.progress.attempts() >= x_.allowance.attempts || now_seconds() >= x_.allowance.deadline)
+      finish();
+  }
+
+  void count_case() const {
+    ++x_.progress.tally.cases;
+    ++x_.progress.tally.by_engine[static_cast<size_t>(x_.engine)];
+  }
+
+  std::optional<Judgement> attempt(const Case& c) {
+    const uint64_t key = x_.progress.has_died ? input_key(task_.kernel, c) : 0;
+    if (key != 0 && x_.buckets.is_quarantined(key)) {
+      ++x_.progress.tally.skipped;
+      return std::nullopt;
+    }
+    count_case();
+    const Judgement judgement = screen(c);
+    if (key != 0) x_.buckets[key].deaths_in_a_row = 0;
+    return judgement;
+  }
+
+  Judgement screen(const Case& c) {
+    const uint64_t calls_before = x_.history.count();
+    Judgement judgement = judge(task_.kernel, c, *this, Scrutiny::screen);
+    x_.progress.tally.add(judgement);
+    const std::optional<Verdict>& verdict = judgement.verdict;
+    if (verdict && x_.buckets.is_worth_a_look(failure_key(task_.kernel, c, *verdict))) {
+      worker_.send(kFailureMessage, to_wire(c, *verdict, calls_before));
+      if (!worker_.receive()) _exit(1);
+    }
+    return judgement;
+  }
+
+  const Expedition& x_;
+  const Task& task_;
+  const Channel& worker_;
+  DirectCaller direct_;
+  uint64_t seed_;
+};
+
+}  // namespace
+
+void explore(const Expedition& expedition, const Channel& worker) {
+  Explorer(expedition, worker).run();
+}
+
+}  // namespace kerf

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "generate/edge_walk.h"
+#include "run/channel.h"
+#include "run/loaded_target.h"
+#include "search/buckets.h"
+#include "search/call_history.h"
+#include "search/plan.h"
+
+namespace kerf {
+
+// How far one worker has come with one task. It lives in shared memory, so a crash loses nothing.
+struct Progress {
+  Tally tally;
+  // For each engine, how many of this worker's cases have been taken.
+  std::array<uint64_t, kEngineNames.size()> taken;
+  bool has_died;
+
+  uint64_t attempts() const { return tally.cases + tally.skipped; }
+};
+
+// When an explorer is to stop. The worker moves the deadline by the time that it takes to triage.
+struct Allowance {
+  std::atomic<double> deadline;
+  uint64_t attempts;
+  bool finished;   // set by the explorer, to tell its own exit from a kernel's
+  bool exhausted;  // the engine has no more cases
+};
+
+// One engine at work on one task, in a process of its own.
+struct Expedition {
+  const Plan& plan;
+  unsigned worker;
+  size_t task;
+  Engine engine;
+  const EdgeWalk* walk;  // for Engine::edges
+  LoadedTarget& target;
+  Progress& progress;
+  Allowance& allowance;
+  CallHistory& history;
+  const Buckets& buckets;
+};
+
+// The explorer sends this with a Case, its Verdict and the number of calls before it. It goes on
+// when it gets any message back.
+constexpr char kFailureMessage = 'F';
+
+// Calls and screens cases in this process until the allowance is spent. It does not return.
+[[noreturn]] void explore(const Expedition& expedition, const Channel& worker);
+
+}  // namespace kerf

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "search/plan.h"
+
+namespace kerf {
+
+// Tries a case on one of the tasks, by position. Nothing if it was skipped.
+using TryCase = std::function<std::optional<Judgement>(size_t, const Case&)>;
+
+// Hands this process to libFuzzer, with these command-line arguments. Its inputs are binary cases,
+// which a custom mutator changes as tensors. It follows code coverage, the ratio of error to bound,
+// and classes of input.
+[[noreturn]] void run_libfuzzer(std::vector<const Task*> tasks, std::vector<std::string> arguments,
+                                TryCase try_case);
+
+}  // namespace kerf

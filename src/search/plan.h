@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "generate/space.h"
+#include "store/files.h"
+#include "store/run_result.h"
+
+namespace kerf {
+
+constexpr uint64_t kDefaultSeed = 1;
+constexpr double kDefaultTimeout = 10;
+
+// Earlier calls, if a failure needs any, and then the case.
+using Calls = std::vector<Case>;
+
+// One kernel to search.
+struct Task {
+  Task(Kernel of, const PinnedAttributes& attributes, int64_t max_elements)
+      : kernel(std::move(of)), space(*kernel.op, kernel.dtype(), kernel.settings, attributes) {
+    space.max_elements = max_elements;
+    space.gradients = kernel.has_gradient();
+    space.valid_inputs_only = kernel.info.valid_inputs_only;
+  }
+
+  Kernel kernel;
+  Space space;
+  std::vector<Calls> saved;  // replayed before anything else, whatever the budget
+};
+
+struct Plan {
+  TargetInfo target;
+  std::vector<Task> tasks;
+  std::vector<Engine> engines;  // besides Engine::corpus
+  // The budget of the whole search. Start-up and shrinking do not count.
+  double seconds = 0;
+  std::optional<uint64_t> runs;  // instead of seconds
+  uint64_t seed = kDefaultSeed;
+  unsigned jobs = 1;
+  double timeout = kDefaultTimeout;  // for one call
+  Path scratch;                      // an empty folder
+
+  // Where libFuzzer keeps the inputs that one worker found worth keeping.
+  Path units_folder(unsigned worker, size_t task) const {
+    return scratch / (std::to_string(worker) + "-" + std::to_string(task));
+  }
+};
+
+}  // namespace kerf

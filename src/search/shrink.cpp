@@ -1,0 +1,243 @@
+#include "search/shrink.h"
+
+#include <numeric>
+
+#include "generate/edge_values.h"
+#include "search/simpler_values.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+// In probes of a small case. A large case costs more.
+constexpr double kEffort = 6000;
+constexpr double kElementsPerProbe = 1000;
+// Beyond these, only runs and groups of elements are changed.
+constexpr int64_t kMostPieces = 16;
+constexpr int64_t kMostSingleElements = 48;
+
+using Positions = std::vector<int64_t>;
+
+// [0, size) without [from, to).
+Positions all_but(int64_t size, int64_t from, int64_t to) {
+  Positions kept(size - (to - from));
+  std::iota(kept.begin(), kept.begin() + from, 0);
+  std::iota(kept.begin() + from, kept.end(), to);
+  return kept;
+}
+
+class Shrinker {
+ public:
+  Shrinker(const Space& space, Calls calls, const StillFails& still_fails)
+      : space_(space), op_(space.op), best_(std::move(calls)), still_fails_(still_fails) {}
+
+  Calls run() {
+    drop_earlier_calls();
+    for (Calls before; before != best_ && effort_ > 0;) {
+      before = best_;
+      for (size_t call = best_.size(); call-- > 0;) {
+        drop_extras(call);
+        for (size_t dim = 0; dim < op_.dims.size(); ++dim) shorten(call, static_cast<int>(dim));
+      }
+      for (size_t call = best_.size(); call-- > 0;) simplify_values(call);
+    }
+    return best_;
+  }
+
+ private:
+  // One of a call's operands, or after those one of its upstream gradients.
+  struct Site {
+    size_t call, index;
+
+    Tensor& in(Calls& calls) const {
+      Case& c = calls[call];
+      return index < c.operands.size() ? c.operands[index]
+                                       : c.output_grads[index - c.operands.size()];
+    }
+  };
+
+  bool attempt(Calls candidate) {
+    if (effort_ <= 0 || candidate == best_) return false;
+    for (const Case& c : candidate) {
+      effort_ -= 1 + work(op_, sizes_of(op_, c)) / kElementsPerProbe;
+      if (!space_.sendable(c)) return false;
+    }
+    if (!still_fails_(candidate)) return false;
+    best_ = std::move(candidate);
+    return true;
+  }
+
+  template <class Edit>
+  bool attempt_edit(const Site& site, Edit edit) {
+    Calls candidate = best_;
+    edit(site.in(candidate));
+    return attempt(std::move(candidate));
+  }
+
+  void drop_earlier_calls() {
+    for (size_t run = best_.size() / 2; run > 0; run /= 2) {
+      for (size_t from = 0; from + run < best_.size();) {
+        Calls candidate = best_;
+        const auto first = candidate.begin() + static_cast<ptrdiff_t>(from);
+        candidate.erase(first, first + static_cast<ptrdiff_t>(run));
+        if (!attempt(std::move(candidate))) from += run;
+      }
+    }
+  }
+
+  void drop_extras(size_t call) {
+    Calls candidate = best_;
+    candidate[call].output_grads.clear();
+    attempt(candidate);
+    candidate = best_;
+    candidate[call].guard = Guard::after;
+    attempt(candidate);
+  }
+
+  int64_t size_of_dim(size_t call, int dim) const { return sizes_of(op_, best_[call])[dim]; }
+
+  // Stale state often depends on calls having one shape, so those that do are cut together first.
+  bool attempt_take(size_t call, int dim, const Positions& positions) {
+    Sizes sizes = sizes_of(op_, best_[call]);
+    const int64_t old_size = std::exchange(sizes[dim], static_cast<int64_t>(positions.size()));
+    if (space_.constrained(sizes)[dim] != sizes[dim]) return false;
+    Calls together = best_, alone = best_;
+    for (size_t other = 0; other < best_.size(); ++other) {
+      if (size_of_dim(other, dim) == old_size)
+        together[other] = take(op_, best_[other], dim, positions);
+    }
+    alone[call] = together[call];
+    const bool differ = alone != together;
+    return attempt(std::move(together)) || (differ && attempt(std::move(alone)));
+  }
+
+  void shorten(size_t call, int dim) {
+    // Whether a length fails need not be monotonic, so the short ones are tried in turn.
+    for (const int64_t length : edge_lengths()) {
+      const int64_t size = size_of_dim(call, dim);
+      if (length >= size) break;
+      const int64_t cut = size - length;
+      if (attempt_take(call, dim, all_but(size, length, size))) break;
+      if (length > 0 && attempt_take(call, dim, all_but(size, 0, cut))) break;
+      if (length > 1 && attempt_take(call, dim, all_but(size, length - 1, size - 1))) break;
+    }
+    for (int64_t run = size_of_dim(call, dim) / 2; run > 0; run /= 2) {
+      for (int64_t from = 0; from + run <= size_of_dim(call, dim);) {
+        const int64_t size = size_of_dim(call, dim);
+        if (!attempt_take(call, dim, all_but(size, from, from + run))) {
+          from += std::max(run, size / kMostPieces);
+        }
+      }
+    }
+  }
+
+  void simplify_values(size_t call) {
+    const size_t operands = op_.num_operands();
+    for (size_t i = 0; i < operands + best_[call].output_grads.size(); ++i) {
+      const Site site{call, i};
+      const Role role = i < operands ? op_.operand(i).role : Role::value;
+      if (role == Role::size || (i < operands && space_.pinned[i])) continue;
+      if (role == Role::option) {
+        attempt_edit(site,
+                     [&](Tensor& option) { option.set_real(0, op_.operand(i).values.front()); });
+        continue;
+      }
+      flatten_runs(site, 0);
+      if (role == Role::value) flatten_runs(site, 1);
+      if (site.in(best_).size() <= kMostSingleElements && role == Role::value) transform({site});
+      simplify_elements(site, true);
+      if (site.in(best_).size() <= kMostSingleElements) simplify_elements(site, false);
+    }
+    std::vector<Site> values;
+    for (const int i : space_.value_operands()) {
+      if (!space_.pinned[i]) values.push_back({call, static_cast<size_t>(i)});
+    }
+    if (values.size() > 1 && input_elements(op_, best_[call]) <= kMostSingleElements)
+      transform(values);
+  }
+
+  // Sets ever shorter runs to one plain value. Zeros stay.
+  void flatten_runs(const Site& site, double plain) {
+    const int64_t size = site.in(best_).size();
+    for (int64_t run = size; run > 0; run = run == 1 ? 0 : (run + 1) / 2) {
+      int64_t failures = 0;
+      for (int64_t from = 0; from < size && failures < kMostPieces; from += run) {
+        Calls candidate = best_;
+        Tensor& tensor = site.in(candidate);
+        for (int64_t i = from; i < std::min(from + run, size); ++i) {
+          if (tensor.bits(i) != 0) tensor.set_real(i, plain);
+        }
+        if (candidate != best_ && !attempt(std::move(candidate))) ++failures;
+      }
+    }
+  }
+
+  // Changes all elements at once, for failures that depend on how they relate.
+  void transform(const std::vector<Site>& sites) {
+    const auto attempt_map = [&](auto map) {
+      Calls candidate = best_;
+      double gain = 0;
+      for (const Site& site : sites) {
+        Tensor& tensor = site.in(candidate);
+        gain += complexity(tensor);
+        for (int64_t i = 0; i < tensor.size(); ++i) tensor.set_real(i, map(tensor.real(i)));
+        gain -= complexity(tensor);
+      }
+      return gain > 0 && attempt(std::move(candidate));
+    };
+    const Tensor first = sites.front().in(best_);
+    for (int64_t i = 0; i < std::min<int64_t>(first.size(), 2); ++i) {
+      attempt_map([origin = first.real(i)](double x) { return x - origin; });
+    }
+    attempt_map([](double x) { return -x; });
+    // Powers of two keep every relation but the scale.
+    for (int exponent = 512; exponent > 1; exponent /= 2) {
+      for (const double factor : {power_of_two(-exponent), power_of_two(exponent)}) {
+        while (attempt_map([factor](double x) { return x * factor; })) {
+        }
+      }
+    }
+    attempt_map([](double x) { return std::round(x); });
+  }
+
+  // With `together`, equal elements change as one, which keeps ties and constant blocks.
+  void simplify_elements(const Site& site, bool together) {
+    std::vector<uint64_t> settled = {0};
+    for (int64_t i = 0; i < site.in(best_).size() && effort_ > 0; ++i) {
+      const bool done =
+          std::find(settled.begin(), settled.end(), site.in(best_).bits(i)) != settled.end();
+      if (done) continue;
+      while (improve_element(site, i, together)) {
+      }
+      if (together) settled.push_back(site.in(best_).bits(i));
+      if (static_cast<int64_t>(settled.size()) > kMostSingleElements) return;
+    }
+  }
+
+  bool improve_element(const Site& site, int64_t i, bool together) {
+    const uint64_t old_bits = site.in(best_).bits(i);
+    for (const uint64_t bits : simpler_values(site.in(best_), i)) {
+      const auto replace = [&](Tensor& tensor) {
+        for (int64_t j = 0; j < tensor.size(); ++j) {
+          if (together ? tensor.bits(j) == old_bits : j == i) tensor.set_bits(j, bits);
+        }
+      };
+      if (attempt_edit(site, replace)) return true;
+    }
+    return false;
+  }
+
+  const Space& space_;
+  const Op& op_;
+  Calls best_;
+  const StillFails& still_fails_;
+  double effort_ = kEffort;
+};
+
+}  // namespace
+
+Calls shrink(const Space& space, Calls calls, const StillFails& still_fails) {
+  return Shrinker(space, std::move(calls), still_fails).run();
+}
+
+}  // namespace kerf

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "run/isolated_caller.h"
+#include "search/buckets.h"
+#include "search/plan.h"
+#include "search/taming.h"
+
+namespace kerf {
+
+// Turns the failures that a search meets in one kernel into findings: each is traced to its
+// plainest form, shrunk, and confirmed with MPFR in a new run of the program, just as `kerf repro`
+// will.
+class Triage {
+ public:
+  struct Listener {
+    std::function<void(const Finding&)> on_finding;
+    // A failure that no fresh process would repeat.
+    std::function<void(const Verdict&)> on_unconfirmed;
+    // Before a wait of the whole timeout.
+    std::function<void()> on_long_wait;
+  };
+
+  Triage(const Task& task, uint32_t position, LoadedTarget& target, double timeout,
+         Listener listener);
+
+  // `calls` ends with the case that failed as `seen`.
+  void examine(const Calls& calls, const Verdict& seen);
+
+  // After this long a call is suspected of hanging. Only the whole timeout convicts it.
+  double patience() const { return patience_; }
+
+  Buckets buckets;
+
+ private:
+  struct Suspect {
+    Calls calls;
+    Verdict verdict;
+  };
+
+  std::optional<Suspect> reproduce(const Calls& calls, const Verdict& seen);
+  std::optional<Verdict> probe(const Calls& calls, bool fresh);
+  Suspect reduce(const Suspect& suspect, bool fresh);
+  bool confirm(const Suspect& suspect);
+
+  const Task& task_;
+  uint32_t position_;
+  LoadedTarget& target_;
+  double timeout_;
+  double patience_;
+  Listener listener_;
+  std::optional<IsolatedCaller> caller_;
+  std::vector<Finding> found_;
+};
+
+}  // namespace kerf

@@ -1,0 +1,182 @@
+#include "search/worker.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <deque>
+
+#include "search/schedule.h"
+#include "search/triage.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+constexpr double kWatchInterval = 0.004;
+
+int64_t largest_case(const Plan& plan) {
+  double largest = 0;
+  for (const Task& task : plan.tasks) {
+    largest = std::max(largest, static_cast<double>(task.space.max_elements));
+    for (const Calls& calls : task.saved) {
+      for (const Case& c : calls) {
+        largest = std::max(largest, footprint(task.space.op, sizes_of(task.space.op, c)));
+      }
+    }
+  }
+  return static_cast<int64_t>(largest);
+}
+
+class Worker {
+ public:
+  Worker(const Plan& plan, unsigned number, Progress* progress, WorkerStatus& status,
+         const Channel& supervisor)
+      : plan_(plan),
+        number_(number),
+        progress_(progress),
+        status_(status),
+        supervisor_(supervisor),
+        target_(plan.target.name),
+        history_(largest_case(plan)),
+        schedule_(plan, number) {
+    for (uint32_t task = 0; task < plan.tasks.size(); ++task) {
+      triages_.emplace_back(plan.tasks[task], task, target_, plan.timeout, listener_for(task));
+    }
+  }
+
+  void run() {
+    for (size_t task = 0; task < plan_.tasks.size(); ++task) {
+      if (!plan_.tasks[task].saved.empty()) run_slice({task, Engine::corpus});
+    }
+    while (const std::optional<Slice> slice = schedule_.next()) schedule_.settle(run_slice(*slice));
+  }
+
+ private:
+  Triage::Listener listener_for(uint32_t task) {
+    return {
+        .on_finding =
+            [this](const Finding& finding) {
+              supervisor_.send(worker_message::kFinding, to_wire(finding));
+            },
+        .on_unconfirmed =
+            [this, task](const Verdict& verdict) {
+              supervisor_.send(worker_message::kUnconfirmed, to_wire(task, verdict));
+            },
+        .on_long_wait = [this] { status_.activity = Activity::waiting_out_a_hang; },
+    };
+  }
+
+  Spent run_slice(const Slice& slice) {
+    Progress& progress = progress_[slice.task];
+    std::optional<EdgeWalk> walk;
+    if (slice.engine == Engine::edges) walk.emplace(plan_.tasks[slice.task].space);
+    const uint64_t attempts_before = progress.attempts();
+    slice_start_ = now_seconds();
+    Allowance& allowance = allowance_[0];
+    allowance.deadline = slice_start_ + slice.seconds;
+    allowance.attempts = slice.runs == UINT64_MAX ? UINT64_MAX : attempts_before + slice.runs;
+    allowance.finished = allowance.exhausted = false;
+    const Expedition expedition{
+        plan_,   number_,  slice.task, slice.engine, walk ? &*walk : nullptr,
+        target_, progress, allowance,  history_,     triages_[slice.task].buckets};
+    const auto spent = [&] {
+      return Spent{now_seconds() - slice_start_, progress.attempts() - attempts_before,
+                   allowance.exhausted};
+    };
+    // A crash or a hang ends one explorer, and the next goes on from the following case.
+    do {
+      history_.clear();
+      Process explorer([&](const Channel& channel) { explore(expedition, channel); });
+      const bool hung = watch(explorer, slice.task, spent);
+      const Process::Ending ending = explorer.finish(hung || allowance.finished ? 0 : 1);
+      if (!allowance.finished) after_death(slice, hung, ending);
+    } while (!allowance.finished && progress.attempts() < allowance.attempts &&
+             now_seconds() < allowance.deadline);
+    return spent();
+  }
+
+  // Until the explorer has ended, or (true) is suspected of hanging.
+  bool watch(const Process& explorer, size_t task, const std::function<Spent()>& spent) {
+    Stopwatch stopwatch(explorer.pid());
+    for (uint64_t calls_seen = 0;;) {
+      status_.share_done = schedule_.share_done(spent());
+      if (explorer.channel().ready(kWatchInterval)) {
+        const std::optional<Message> message = explorer.channel().receive();
+        if (!message || message->kind != kFailureMessage) return false;
+        Case c;
+        Verdict verdict;
+        uint64_t calls_before = 0;
+        WireReader(message->body)(c, verdict, calls_before);
+        Calls calls = history_.first(calls_before);
+        calls.push_back(std::move(c));
+        examine(task, calls, verdict);
+        explorer.channel().send(kFailureMessage);
+      } else if (std::exchange(calls_seen, history_.count()) != history_.count()) {
+        stopwatch.reset();
+      } else if (explorer.has_ended()) {
+        return false;
+      } else if (history_.in_call() && stopwatch.read() >= triages_[task].patience()) {
+        return true;
+      }
+    }
+  }
+
+  void after_death(const Slice& slice, bool hung, const Process::Ending& ending) {
+    const Kernel& kernel = plan_.tasks[slice.task].kernel;
+    const Calls calls = history_.first(history_.count());
+    if (calls.empty()) {
+      supervisor_.send(worker_message::kProblem,
+                       fmt::format("the {} engine {} before its first call of {} {}",
+                                   kEngineNames[static_cast<size_t>(slice.engine)],
+                                   ending.description, kernel.info.name, name_of(kernel.dtype())));
+      allowance_[0].finished = allowance_[0].exhausted = true;
+      return;
+    }
+    progress_[slice.task].has_died = true;
+    ++progress_[slice.task].tally.failed;
+    const Buckets& buckets = triages_[slice.task].buckets;
+    // A hang costs enough that one is a pattern.
+    buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
+    const Verdict seen{hung ? Check::hang : Check::crash, Severity::error, ending.name,
+                       ending.description};
+    if (buckets.is_worth_a_look(failure_key(kernel, calls.back(), seen)))
+      examine(slice.task, calls, seen);
+  }
+
+  // With the budget's clock stopped.
+  void examine(size_t task, const Calls& calls, const Verdict& seen) {
+    const double start = now_seconds();
+    status_.activity = Activity::shrinking;
+    triages_[task].examine(calls, seen);
+    status_.activity = Activity::searching;
+    const double taken = now_seconds() - start;
+    slice_start_ += taken;
+    allowance_[0].deadline = allowance_[0].deadline + taken;
+  }
+
+  const Plan& plan_;
+  unsigned number_;
+  Progress* progress_;
+  WorkerStatus& status_;
+  const Channel& supervisor_;
+  LoadedTarget target_;
+  CallHistory history_;
+  Schedule schedule_;
+  SharedArray<Allowance> allowance_{1};
+  std::deque<Triage> triages_;
+  double slice_start_ = 0;
+};
+
+}  // namespace
+
+void run_worker(const Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
+                const Channel& supervisor) {
+  try {
+    Worker(plan, worker, progress, status, supervisor).run();
+  } catch (const std::exception& error) {
+    supervisor.send(worker_message::kProblem, fmt::format("a worker stopped: {}", error.what()));
+  }
+  supervisor.send(worker_message::kDone);
+}
+
+}  // namespace kerf

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+
+#include "run/channel.h"
+#include "search/explorer.h"
+#include "search/plan.h"
+
+// A worker loads the target and never calls it. It forks an explorer for each slice of the budget,
+// watches it, and triages what it meets, so that every fork starts from an untouched target.
+namespace kerf {
+
+namespace worker_message {
+constexpr char kFinding = 'F';      // a Finding
+constexpr char kUnconfirmed = 'U';  // a task's position and a Verdict
+constexpr char kProblem = 'P';      // text
+constexpr char kDone = 'D';
+}  // namespace worker_message
+
+enum class Activity : uint8_t { searching, shrinking, waiting_out_a_hang };
+
+// What the supervisor can see of a worker.
+struct WorkerStatus {
+  std::atomic<double> share_done;
+  std::atomic<Activity> activity;
+};
+
+// `progress` has one entry per task.
+void run_worker(const Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
+                const Channel& supervisor);
+
+}  // namespace kerf

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "signature/signature.h"
+
+// What a signature implies about the shapes and contents of a case.
+namespace kerf {
+
+// The most multiply-adds that an oracle is asked to follow.
+constexpr int64_t kMaxWork = int64_t{1} << 28;
+
+// Throws Error if the case does not fit the signature or is beyond kerf's limits.
+void check_structure(const Signature& signature, const Case& c);
+
+// These take a case that fits.
+Sizes sizes_of(const Signature& signature, const Case& c);
+int64_t input_elements(const Signature& signature, const Case& c);
+ValueClasses value_classes(const Signature& signature, const Case& c);
+Validity validity_of(const Signature& signature, const Case& c, const Choices& choices);
+
+// The elements of the inputs together or of the largest output, whichever is more.
+double footprint(const Signature& signature, const Sizes& sizes);
+double work(const Signature& signature, const Sizes& sizes);
+
+// Zero inputs and default attributes.
+Case blank_case(const Signature& signature, DType dtype, const Sizes& sizes);
+
+// Keeps the slices at `positions` along a dimension, in every tensor that has it. Indices follow
+// their slices, and those out of range stay so.
+Case take(const Signature& signature, const Case& c, int dim, std::span<const int64_t> positions);
+
+// A scalar of this dtype from its text. Throws Error, which names `what`.
+Tensor parse_scalar(std::string_view text, DType dtype, std::string_view what);
+
+}  // namespace kerf

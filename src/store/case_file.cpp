@@ -1,0 +1,248 @@
+#include "store/case_file.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "numeric/error.h"
+#include "signature/structure.h"
+#include "store/expected_json.h"
+#include "store/tensor_json.h"
+#include "tensor/wire.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::string_view kMagic = "KERF";
+constexpr char kBinaryFormat = 1;
+
+const Json& member(const Json& object, const char* key) {
+  static const Json empty = Json::object();
+  return object.contains(key) ? object[key] : empty;
+}
+
+template <class Named>
+std::vector<std::string> names_of(const std::vector<Named>& items) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const Named& item : items) names.push_back(item.name);
+  return names;
+}
+
+// A single row stands for a batch of one, and further leading axes fold into the first.
+Tensor fit_rank(Tensor tensor, const std::vector<std::string>& dims, bool may_fold) {
+  const Shape& shape = tensor.shape();
+  const auto rank = static_cast<int>(dims.size());
+  if (rank == 0 && tensor.size() == 1) tensor.reshape({});
+  if (rank == 0 || rank == shape.rank() || !may_fold) return tensor;
+  Shape fitted;
+  for (int axis = 0; axis < rank; ++axis) {
+    const int source = axis + shape.rank() - rank;
+    fitted.push_back(source < 0 ? 1 : shape[source]);
+  }
+  for (int axis = 0; axis < shape.rank() - rank; ++axis) fitted[0] *= shape[axis];
+  tensor.reshape(fitted);
+  return tensor;
+}
+
+// `[]` says nothing about the sizes of its other axes, so those come from the other inputs.
+void widen_empty_lists(const Op& op, Case& c) {
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    const std::vector<int>& axes = op.inputs[i].axes;
+    if (axes.size() < 2 || c.operands[i].shape() != Shape{0}) continue;
+    Sizes sizes(op.dims.size());
+    for (size_t other = 0; other < op.inputs.size(); ++other) {
+      const Shape& shape = c.operands[other].shape();
+      const std::vector<int>& known = op.inputs[other].axes;
+      if (shape.rank() != static_cast<int>(known.size())) continue;
+      for (int axis = 0; axis < shape.rank(); ++axis) sizes[known[axis]] = shape[axis];
+    }
+    sizes[axes[0]] = 0;
+    c.operands[i].reshape(op.inputs[i].shape(sizes));
+  }
+}
+
+Tensor parse_operand(const Op& op, size_t i, DType dtype, const Json& inputs, const Json& attrs) {
+  const Operand& operand = op.operand(i);
+  const bool input = i < op.inputs.size();
+  if (inputs.contains(operand.name) && attrs.contains(operand.name)) {
+    throw Error(fmt::format("{} is under both inputs and attrs; keep one", operand.name));
+  }
+  const Json& holder = inputs.contains(operand.name) ? inputs : attrs;
+  if (!holder.contains(operand.name)) {
+    if (!input) return Tensor(operand.dtype(dtype), {}, {operand.values.front()});
+    throw Error(fmt::format("inputs has no \"{}\"; `kerf ops {}` lists what to add", operand.name,
+                            op.name));
+  }
+  Tensor tensor = parse_tensor(holder[operand.name], operand.dtype(dtype), operand.name);
+  // Only a first input's axes can be folded without changing what the op means.
+  const bool may_fold = i == 0 && (!op.batch_dim.empty() || op.inputs.size() == 1);
+  return fit_rank(std::move(tensor), operand.dims, may_fold);
+}
+
+Case parse_call(const Op& op, DType dtype, const Json& call) {
+  const Json& inputs = member(call, "inputs");
+  const Json& attrs = member(call, "attrs");
+  std::vector<std::string> operand_names = names_of(op.inputs);
+  for (const Operand& attribute : op.attributes) operand_names.push_back(attribute.name);
+  check_keys(inputs, "inputs", operand_names);
+  check_keys(attrs, "attrs", names_of(op.attributes));
+
+  Case c{op.name, dtype};
+  for (size_t i = 0; i < op.num_operands(); ++i) {
+    c.operands.push_back(parse_operand(op, i, dtype, inputs, attrs));
+  }
+  widen_empty_lists(op, c);
+  const Json& gradients = member(call, "output_grads");
+  check_keys(gradients, "output_grads", names_of(op.outputs));
+  for (const Output& output : op.outputs) {
+    if (!gradients.contains(output.name)) continue;
+    Tensor gradient = parse_tensor(gradients[output.name], dtype, "d" + output.name);
+    c.output_grads.push_back(fit_rank(std::move(gradient), output.dims, op.contracted_dim.empty()));
+  }
+  if (call.contains("guard")) {
+    const std::string guard = string_of(call["guard"], "guard");
+    if (guard != "after" && guard != "before")
+      throw unknown_name("guard", guard, {"after", "before"});
+    c.guard = guard == "after" ? Guard::after : Guard::before;
+  }
+  return c;
+}
+
+void check_format(const Json& file) {
+  if (!file.is_object() || !file.contains("format") || file["format"] == kCaseFormat) return;
+  throw Error(file["format"].is_number_integer() && file["format"] > kCaseFormat
+                  ? fmt::format("it has format {}, and this kerf reads format {}; upgrade kerf",
+                                file["format"].dump(), kCaseFormat)
+                  : fmt::format("\"format\" is not a version number; write {} or leave it out",
+                                kCaseFormat));
+}
+
+SavedCase parse_json_case(const Json& file) {
+  check_format(file);
+  if (file.is_object() && file.contains("findings")) {
+    throw Error("this is a report; give one of the files in the cases folder beside it");
+  }
+  check_keys(file, "the case",
+             {"format", "op", "dtype", "inputs", "attrs", "output_grads", "guard", "earlier_calls",
+              "target", "kernel", "settings", "finding", "note", "expected", "$schema"});
+  if (!file.contains("op")) throw Error("the case has no \"op\"; add one that `kerf ops` lists");
+  const Op& op = find_op(string_of(file["op"], "op"));
+  const DType dtype =
+      file.contains("dtype") ? parse_dtype(string_of(file["dtype"], "dtype")) : DType::f32;
+
+  SavedCase saved;
+  if (file.contains("earlier_calls") && !file["earlier_calls"].is_array()) {
+    throw Error("earlier_calls is not a list; put its calls in brackets");
+  }
+  for (const Json& call : member(file, "earlier_calls")) {
+    check_keys(call, "an earlier call", {"inputs", "attrs", "output_grads", "guard"});
+    saved.calls.push_back(parse_call(op, dtype, call));
+  }
+  saved.calls.push_back(parse_call(op, dtype, file));
+  for (const auto& [key, field] : {std::pair{"target", &saved.target},
+                                   {"kernel", &saved.kernel},
+                                   {"finding", &saved.finding},
+                                   {"note", &saved.note}}) {
+    if (file.contains(key)) *field = string_of(file[key], key);
+  }
+  if (!member(file, "settings").is_object()) {
+    throw Error(R"(settings is not an object; write it like {"argmax.ties": "first"})");
+  }
+  for (const auto& item : member(file, "settings").items()) {
+    saved.settings.push_back(item.key() + "=" + string_of(item.value(), printable(item.key())));
+  }
+  return saved;
+}
+
+SavedCase parse_binary_case(std::string_view bytes) {
+  if (!bytes.substr(kMagic.size()).starts_with(kBinaryFormat)) {
+    throw Error("it is in a binary format that this kerf does not know; upgrade kerf");
+  }
+  return from_wire<SavedCase>(bytes.substr(kMagic.size() + 1));
+}
+
+void check_calls(const SavedCase& saved) {
+  if (saved.calls.empty()) throw Error("it holds no call");
+  const Op& op = find_op(saved.last().op);
+  for (const Case& c : saved.calls) {
+    if (c.op != op.name || c.dtype != saved.last().dtype) throw Error("it mixes ops or dtypes");
+    check_structure(op, c);
+    if (!c.output_grads.empty() && !op.backward) {
+      throw Error(fmt::format("{} has no gradient; remove output_grads", op.name));
+    }
+  }
+  check_settings(saved.pins());
+}
+
+void add_call(Json& json, const Op& op, const Case& c) {
+  json["inputs"] = Json::object();
+  for (size_t i = 0; i < c.operands.size(); ++i) {
+    if (i < op.inputs.size()) {
+      json["inputs"][op.operand(i).name] = tensor_json(c.operands[i]);
+    } else {
+      json["attrs"][op.operand(i).name] = element_json(c.operands[i], 0);
+    }
+  }
+  for (size_t i = 0; i < c.output_grads.size(); ++i) {
+    json["output_grads"][op.outputs[i].name] = tensor_json(c.output_grads[i]);
+  }
+  if (c.guard == Guard::before) json["guard"] = "before";
+}
+
+}  // namespace
+
+Settings SavedCase::pins() const { return parse_assignments(settings, "settings"); }
+
+SavedCase saved_case(const Kernel& kernel, std::vector<Case> calls) {
+  return {std::move(calls), kernel.target, kernel.info.name, assignments(kernel.pins)};
+}
+
+std::string case_text(const SavedCase& saved, const Kernel* expected_of) {
+  const Op& op = find_op(saved.last().op);
+  Json json{{"format", kCaseFormat}, {"op", op.name}, {"dtype", name_of(saved.last().dtype)}};
+  for (const auto& [key, field] : {std::pair{"target", &saved.target},
+                                   {"kernel", &saved.kernel},
+                                   {"finding", &saved.finding},
+                                   {"note", &saved.note}}) {
+    if (!field->empty()) json[key] = *field;
+  }
+  for (const auto& [name, answer] : saved.pins()) json["settings"][name] = answer;
+  for (size_t i = 0; i + 1 < saved.calls.size(); ++i) {
+    add_call(json["earlier_calls"].emplace_back(), op, saved.calls[i]);
+  }
+  add_call(json, op, saved.last());
+  if (expected_of != nullptr) json["expected"] = expected_json(*expected_of, saved.last());
+  return json_text(json);
+}
+
+std::string case_bytes(const SavedCase& saved) {
+  return std::string(kMagic) + kBinaryFormat + to_wire(saved);
+}
+
+SavedCase parse_case(std::string_view contents) {
+  SavedCase saved = contents.starts_with(kMagic) ? parse_binary_case(contents)
+                                                 : parse_json_case(parse_json(contents));
+  check_calls(saved);
+  return saved;
+}
+
+SavedCase read_case(const Path& path) {
+  const std::string contents = read_file(path);
+  try {
+    return parse_case(contents);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", printable(path.string()), error.what()));
+  }
+}
+
+std::optional<SavedCase> decode_case(std::string_view bytes) {
+  if (!bytes.starts_with(kMagic)) return std::nullopt;
+  try {
+    return parse_case(bytes);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace kerf

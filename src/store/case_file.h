@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "run/kernel.h"
+#include "store/files.h"
+
+namespace kerf {
+
+constexpr int kCaseFormat = 1;
+
+// A case as it is kept. It is data: nothing that it names is loaded on its word alone.
+struct SavedCase {
+  // The last is the case. Those before it are earlier calls that a failure needs.
+  std::vector<Case> calls;
+  std::string target;
+  std::string kernel;
+  std::vector<std::string> settings;  // as for --set
+  std::string finding;                // the id of the finding that it reproduces
+  std::string note;                   // a person's words
+
+  const Case& last() const { return calls.back(); }
+  Settings pins() const;
+};
+
+void describe(auto& wire, SavedCase& s) { wire(s.target, s.kernel, s.settings, s.calls); }
+
+SavedCase saved_case(const Kernel& kernel, std::vector<Case> calls);
+
+// JSON. With a kernel, it also says what that kernel may answer.
+std::string case_text(const SavedCase& saved, const Kernel* expected_of = nullptr);
+// The form that libFuzzer mutates, and writes to its crash files.
+std::string case_bytes(const SavedCase& saved);
+
+// Either form. The cases fit their op. Throws Error.
+SavedCase parse_case(std::string_view contents);
+SavedCase read_case(const Path& path);
+// Nothing unless the bytes are a case in the binary form.
+std::optional<SavedCase> decode_case(std::string_view bytes);
+
+}  // namespace kerf

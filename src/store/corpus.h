@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "store/case_file.h"
+
+namespace kerf {
+
+struct CorpusEntry {
+  Path path;
+  SavedCase saved;
+};
+
+// Every case in a folder and below it, by path. Hidden files and report.json are passed over.
+// Throws Error if the folder is missing or one of its cases is malformed.
+std::vector<CorpusEntry> read_corpus(const Path& folder);
+
+// Saves a case with its expected results, under its finding's id or a hash of its tensors. False if
+// the folder holds it already.
+bool add_to_corpus(const Path& folder, const Kernel& kernel, const SavedCase& saved);
+
+// Whether add_to_corpus chose this name for a case that is no finding, so that it can be made
+// again.
+bool is_generated(const CorpusEntry& entry);
+
+}  // namespace kerf

@@ -1,0 +1,91 @@
+#include "store/files.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "numeric/error.h"
+#include "run/channel.h"
+
+namespace kerf {
+namespace {
+
+// The errno of what went wrong, or 0.
+int try_write(const Path& path, std::string_view contents) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0) return errno;
+  while (!contents.empty()) {
+    const ssize_t count = write(file.get(), contents.data(), contents.size());
+    if (count < 0) return errno;
+    contents.remove_prefix(count);
+  }
+  return 0;
+}
+
+Path draft_in(const Path& folder) { return folder / fmt::format(".kerf-draft-{}", getpid()); }
+
+}  // namespace
+
+std::string read_file(const Path& path) {
+  const auto failure = [&](std::string_view cause) {
+    return Error(fmt::format("cannot read {}: {}", printable(path.string()), cause));
+  };
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string contents;
+  ssize_t count = file.get() < 0 ? -1 : 1;
+  while (count > 0) {
+    char block[1U << 16U];
+    count = read(file.get(), block, sizeof block);
+    if (count > 0) contents.append(block, count);
+    if (contents.size() > kMaxFileSize) {
+      throw failure(fmt::format("it is larger than kerf's limit of {} MiB", kMaxFileSize >> 20U));
+    }
+  }
+  if (count < 0)
+    throw failure(fmt::format("{}; give the path of a readable file", strerror(errno)));
+  return contents;
+}
+
+void write_file(const Path& path, std::string_view contents) {
+  const Path draft = draft_in(path.parent_path());
+  int error = try_write(draft, contents);
+  if (error == 0 && rename(draft.c_str(), path.c_str()) != 0) error = errno;
+  if (error == 0) return;
+  unlink(draft.c_str());
+  throw Error(fmt::format("cannot write {}: {}; make room or choose another folder",
+                          printable(path.string()), strerror(error)));
+}
+
+void prepare_folder(const Path& folder, std::string_view option) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (!error) {
+    error.assign(try_write(draft_in(folder), "kerf"), std::generic_category());
+    unlink(draft_in(folder).c_str());
+  }
+  if (!error) return;
+  throw Error(fmt::format("cannot write to the folder {}: {}; give {} a writable one",
+                          printable(folder.string()), error.message(), option));
+}
+
+ScratchFolder::ScratchFolder() {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string parent = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  std::string name = parent + "/kerf-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw Error(fmt::format("cannot make a folder in {}: {}; set TMPDIR to a writable one",
+                            printable(parent), strerror(errno)));
+  }
+  path_ = std::filesystem::absolute(name);
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace kerf

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+// File access whose failures are Errors that name the file, the cause and the remedy.
+namespace kerf {
+
+using Path = std::filesystem::path;
+
+constexpr size_t kMaxFileSize = size_t{1} << 29U;
+
+std::string read_file(const Path& path);
+// A reader sees the old contents or the new, never a part.
+void write_file(const Path& path, std::string_view contents);
+// Creates the folder if need be, and proves that it can be written to. `option` named it.
+void prepare_folder(const Path& folder, std::string_view option);
+
+// A new folder under $TMPDIR that goes when this object does.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+}  // namespace kerf

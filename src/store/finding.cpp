@@ -1,0 +1,142 @@
+#include "store/finding.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "signature/structure.h"
+#include "tensor/wire.h"
+
+namespace kerf {
+namespace {
+
+constexpr ValueClasses kMagnitudes = kSubnormal | kHuge | kTiny;
+
+// How plainly a check shows that an input was not checked.
+int gravity(Check check) {
+  if (check == Check::memory) return 3;
+  if (check == Check::crash) return 2;
+  return check == Check::accepted ? 1 : 0;
+}
+
+// Whether `other` is what the fault behind `cause` does to another input.
+bool explains(const Finding& cause, const Finding& other) {
+  if (cause.kernel != other.kernel || cause.id == other.id) return false;
+  if ((cause.input.values & ~other.input.values) != 0) return false;
+  const Verdict& a = cause.verdict;
+  const Verdict& b = other.verdict;
+  const bool same_kind = cause.input.kind == other.input.kind;
+  // A missing check lets one bad index through, and the next one run off the buffer.
+  if (same_kind && !cause.input.kind.empty() && gravity(b.check) > 0 &&
+      gravity(a.check) > gravity(b.check)) {
+    return true;
+  }
+  if (!same_kind && !cause.input.kind.empty()) return false;
+  // Where wrong numbers are an error, some of them land within a laxer model by chance.
+  if (is_tolerated(b.check) && a.severity == Severity::error) {
+    const bool wrong_gradient = a.check == Check::gradient && b.symptom == "backward";
+    return wrong_gradient || a.check == Check::value || a.check == Check::batch ||
+           a.check == Check::state;
+  }
+  // Magnitudes shade into each other, so a fault that shows on plainer ones is the same fault.
+  const bool only_magnitudes = (other.input.values & ~cause.input.values & ~kMagnitudes) == 0;
+  return same_kind && a.check == b.check && a.severity == b.severity &&
+         (only_magnitudes || is_tolerated(a.check));
+}
+
+int64_t elements_of(const Finding& finding) {
+  int64_t count = 0;
+  for (const Case& c : finding.calls) {
+    const Op& op = find_op(c.op);
+    count += input_elements(op, c) + static_cast<int64_t>(footprint(op, sizes_of(op, c)));
+  }
+  return count;
+}
+
+}  // namespace
+
+std::string InputClass::text() const {
+  std::vector<std::string> names = names_of_classes(values);
+  if (!kind.empty()) names.push_back(kind);
+  return names.empty() ? "ordinary" : fmt::format("{}", fmt::join(names, ","));
+}
+
+InputClass input_class(const Kernel& kernel, const Case& c, Check check) {
+  // The cause of stale state lies between calls, and not in the last one's input.
+  if (check == Check::state) return {};
+  InputClass input{value_classes(*kernel.op, c),
+                   std::string(validity_of(*kernel.op, c, kernel.choices.front()).kind)};
+  // Wrong numbers from no numbers come from code of their own. Other failures merely shrink there.
+  const bool computes =
+      judges_numbers(check) || check == Check::unwritten || check == Check::gradient;
+  const auto is_empty = [](const Tensor& operand) { return operand.size() == 0; };
+  if (input.kind.empty() && computes &&
+      std::any_of(c.operands.begin(), c.operands.end(), is_empty)) {
+    input.kind = "empty";
+  }
+  return input;
+}
+
+bool Finding::is_smaller_than(const Finding& other) const {
+  return std::pair(calls.size(), elements_of(*this)) <
+         std::pair(other.calls.size(), elements_of(other));
+}
+
+Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
+                     std::vector<Case> calls) {
+  Finding finding{.kernel = position, .verdict = std::move(verdict), .calls = std::move(calls)};
+  finding.input = input_class(kernel, finding.calls.back(), finding.verdict.check);
+  const std::string stem = fmt::format("{}-{}-{}", kernel.op->name, name_of(kernel.dtype()),
+                                       name_of(finding.verdict.check));
+  const uint64_t hash =
+      stable_hash(fmt::format("{}\n{}\n{}", kernel.info.name, stem, finding.input.text()));
+  finding.id = fmt::format("{}-{:08x}", stem, static_cast<uint32_t>(hash ^ hash >> 32U));
+  return finding;
+}
+
+SavedCase saved_case(const Kernel& kernel, const Finding& finding) {
+  SavedCase saved = saved_case(kernel, finding.calls);
+  saved.finding = finding.id;
+  return saved;
+}
+
+bool add_finding(std::vector<Finding>& findings, const Finding& finding) {
+  for (Finding& known : findings) {
+    if (known.id != finding.id) continue;
+    const bool same_severity = finding.verdict.severity == known.verdict.severity;
+    const bool better = same_severity ? finding.is_smaller_than(known)
+                                      : finding.verdict.severity == Severity::error;
+    if (better) known = finding;
+    return better;
+  }
+  findings.push_back(finding);
+  return true;
+}
+
+std::vector<Finding> by_cause(const std::vector<Finding>& findings) {
+  std::vector<Finding> causes;
+  for (const Finding& finding : findings) {
+    const auto explains_it = [&](const Finding& cause) { return explains(cause, finding); };
+    if (std::none_of(findings.begin(), findings.end(), explains_it)) causes.push_back(finding);
+  }
+  std::sort(causes.begin(), causes.end(), [](const Finding& a, const Finding& b) {
+    return std::tie(b.verdict.severity, a.kernel, a.id) <
+           std::tie(a.verdict.severity, b.kernel, b.id);
+  });
+  return causes;
+}
+
+bool has_finding(const std::vector<Finding>& findings, Severity at_least) {
+  return std::any_of(findings.begin(), findings.end(),
+                     [&](const Finding& finding) { return finding.verdict.severity >= at_least; });
+}
+
+size_t count_severity(const std::vector<Finding>& findings, Severity severity) {
+  return std::count_if(findings.begin(), findings.end(), [&](const Finding& finding) {
+    return finding.verdict.severity == severity;
+  });
+}
+
+}  // namespace kerf

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "judge/verdict.h"
+#include "store/case_file.h"
+
+namespace kerf {
+
+// What is left to tell shrunk inputs apart when their values are set aside.
+struct InputClass {
+  ValueClasses values = 0;
+  std::string kind;  // Validity::kind, or "empty", or nothing
+
+  // "-inf,empty-axis", or "ordinary".
+  std::string text() const;
+  bool operator==(const InputClass&) const = default;
+};
+
+InputClass input_class(const Kernel& kernel, const Case& c, Check check);
+
+// One cause of failure in one kernel, and a case that shows it.
+struct Finding {
+  std::string id;
+  uint32_t kernel = 0;  // its position among the kernels of the run
+  Verdict verdict;
+  InputClass input;
+  std::string passes_with;  // the nearest change that makes the case pass, if one was found
+  std::vector<Case> calls;  // as in SavedCase
+
+  // Fewer calls first, then fewer elements.
+  bool is_smaller_than(const Finding& other) const;
+};
+
+void describe(auto& wire, Finding& f) {
+  wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.passes_with, f.calls);
+}
+
+Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
+                     std::vector<Case> calls);
+SavedCase saved_case(const Kernel& kernel, const Finding& finding);
+
+// Keeps the smallest case for each id. False if `findings` did not change.
+bool add_finding(std::vector<Finding>& findings, const Finding& finding);
+
+// One per cause: without those that are another finding seen from a different side. Errors come
+// first, and the order does not depend on the order of discovery.
+std::vector<Finding> by_cause(const std::vector<Finding>& findings);
+
+bool has_finding(const std::vector<Finding>& findings, Severity at_least);
+size_t count_severity(const std::vector<Finding>& findings, Severity severity);
+
+}  // namespace kerf

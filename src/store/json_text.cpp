@@ -1,0 +1,157 @@
+#include "store/json_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "numeric/error.h"
+#include "numeric/number_text.h"
+
+namespace kerf {
+namespace {
+
+constexpr size_t kMaxDepth = 32;
+constexpr std::string_view kSpace = " \t\r\n";
+
+std::string from_utf16(std::string_view bytes, bool big_endian) {
+  // Characters beyond ASCII can only stand in strings, where JSON has an escape for them.
+  std::string text;
+  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    const unsigned unit = static_cast<uint8_t>(bytes[i + (big_endian ? 0 : 1)]) * 256U +
+                          static_cast<uint8_t>(bytes[i + (big_endian ? 1 : 0)]);
+    text += unit < 0x80 ? std::string(1, static_cast<char>(unit)) : fmt::format("\\u{:04x}", unit);
+  }
+  return text;
+}
+
+// The length of the string, comment or bare word that starts `text`, or 1.
+size_t token_length(std::string_view text) {
+  size_t end = 1;
+  if (text[0] == '"') {
+    while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+    ++end;
+  } else if (text.starts_with("//")) {
+    end = text.find('\n');
+  } else if (text.starts_with("/*")) {
+    end = std::min(text.find("*/", 2), text.size()) + 2;
+  } else {
+    end = std::max<size_t>(text.find_first_of(" \t\r\n{}[],:\"/"), 1);
+  }
+  return std::min(end, text.size());
+}
+
+// Whether JSON lacks this way of writing a number, or would lose the sign of a zero.
+bool needs_quotes(std::string_view word) {
+  if (word == "-0") return true;
+  const bool unusual = word.find_first_of("nNxX") != std::string_view::npos ||
+                       word.starts_with('+') || word.starts_with('.') || word.starts_with("-.") ||
+                       word.ends_with('.');
+  return unusual && parse_real(word).has_value();
+}
+
+// Rewrites what is not strict JSON, and keeps every line where it was.
+std::string made_strict(std::string_view text) {
+  std::string strict;
+  size_t comma = std::string::npos;  // the last token, if it was a comma
+  std::vector<std::set<std::string_view>> keys;
+  std::string_view previous;
+  const auto line = [&] { return 1 + std::count(strict.begin(), strict.end(), '\n'); };
+  while (!text.empty()) {
+    const std::string_view token = text.substr(0, token_length(text));
+    text.remove_prefix(token.size());
+    if (token.starts_with("//") || token.starts_with("/*") ||
+        kSpace.find(token[0]) < kSpace.size()) {
+      strict += token;
+      continue;
+    }
+    if (token == "[" || token == "{") keys.emplace_back();
+    if (keys.size() > kMaxDepth) {
+      throw Error(fmt::format("line {} nests deeper than kerf's limit of {}", line(), kMaxDepth));
+    }
+    if (token == ":" && !keys.empty() && !keys.back().insert(previous).second) {
+      throw Error(fmt::format("line {} repeats the key {}; keep one", line(), printable(previous)));
+    }
+    if (token == "]" || token == "}") {
+      if (comma != std::string::npos) strict[comma] = ' ';
+      if (!keys.empty()) keys.pop_back();
+    }
+    comma = token == "," && previous != "[" && previous != "{" ? strict.size() : std::string::npos;
+    strict += token[0] != '"' && needs_quotes(token) ? fmt::format("\"{}\"", token) : token;
+    previous = token;
+  }
+  return strict;
+}
+
+bool is_flat(const Json& value) {
+  const auto is_leaf = [](const Json& item) { return item.is_primitive(); };
+  return value.empty() || value.is_primitive() ||
+         (value.is_array() && std::all_of(value.begin(), value.end(), is_leaf));
+}
+
+void append(std::string& text, const Json& value, const std::string& indent) {
+  const auto scalar = [](const Json& item) {
+    return item.dump(-1, ' ', false, Json::error_handler_t::replace);
+  };
+  if (value.is_primitive()) {
+    text += scalar(value);
+    return;
+  }
+  const bool flat = is_flat(value);
+  const std::string inner = indent + "  ";
+  text += value.is_array() ? '[' : '{';
+  for (auto item = value.begin(); item != value.end(); ++item) {
+    if (item != value.begin()) text += flat ? ", " : ",";
+    if (!flat) text += '\n' + inner;
+    if (value.is_object()) text += scalar(item.key()) + ": ";
+    append(text, *item, inner);
+  }
+  if (!flat) text += '\n' + indent;
+  text += value.is_array() ? ']' : '}';
+}
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  std::string decoded;
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    decoded = from_utf16(text.substr(2), text[0] == '\xfe');
+    text = decoded;
+  }
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  if (text.find_first_not_of(kSpace) == std::string_view::npos) throw Error("the file is empty");
+  try {
+    return Json::parse(made_strict(text), nullptr, true, true);
+  } catch (const Json::exception& error) {
+    // The library's message starts with its own error code.
+    const std::string_view message = error.what();
+    throw Error(
+        fmt::format("not valid JSON: {}", printable(message.substr(message.find("] ") + 2, 200))));
+  }
+}
+
+std::string json_text(const Json& value) {
+  std::string text;
+  append(text, value, "");
+  return text + '\n';
+}
+
+void check_keys(const Json& object, std::string_view what, const std::vector<std::string>& known) {
+  if (!object.is_object()) {
+    throw Error(
+        fmt::format("{} is a JSON {}; write an object, in braces", what, object.type_name()));
+  }
+  for (const auto& item : object.items()) {
+    if (std::find(known.begin(), known.end(), item.key()) == known.end()) {
+      throw Error(fmt::format("{} has an {}", what, unknown_name("key", item.key(), known).what()));
+    }
+  }
+}
+
+std::string string_of(const Json& value, std::string_view what) {
+  if (value.is_string()) return value.get<std::string>();
+  throw Error(fmt::format("{} is a JSON {}; write a string, in quotes", what, value.type_name()));
+}
+
+}  // namespace kerf

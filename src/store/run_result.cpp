@@ -1,0 +1,39 @@
+#include "store/run_result.h"
+
+#include <algorithm>
+
+namespace kerf {
+
+void Tally::add(const Judgement& judgement) {
+  refused += judgement.fate == Fate::refused ? 1 : 0;
+  unsupported += judgement.fate == Fate::unsupported ? 1 : 0;
+  failed += judgement.verdict ? 1 : 0;
+  if (judgement.elements == 0) return;
+  ++compared;
+  elements += judgement.elements;
+  judged_shares +=
+      static_cast<double>(judgement.sharp_elements) / static_cast<double>(judgement.elements);
+  worst_ratio = std::max(worst_ratio, judgement.worst_ratio);
+}
+
+Tally& Tally::operator+=(const Tally& other) {
+  cases += other.cases;
+  compared += other.compared;
+  refused += other.refused;
+  unsupported += other.unsupported;
+  failed += other.failed;
+  skipped += other.skipped;
+  elements += other.elements;
+  judged_shares += other.judged_shares;
+  worst_ratio = std::max(worst_ratio, other.worst_ratio);
+  for (size_t i = 0; i < by_engine.size(); ++i) by_engine[i] += other.by_engine[i];
+  return *this;
+}
+
+Tally RunResult::total() const {
+  Tally sum;
+  for (const Tally& tally : tallies) sum += tally;
+  return sum;
+}
+
+}  // namespace kerf

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/finding.h"
+
+namespace kerf {
+
+enum class Engine : uint8_t { corpus, edges, random, libfuzzer };
+constexpr std::array<std::string_view, 4> kEngineNames = {"corpus", "edges", "random", "libfuzzer"};
+
+// What has been done with one kernel.
+struct Tally {
+  uint64_t cases = 0;     // that were sent
+  uint64_t compared = 0;  // those that gave at least one element to compare
+  uint64_t refused = 0;
+  uint64_t unsupported = 0;
+  uint64_t failed = 0;
+  uint64_t skipped = 0;  // not sent, because cases like them crash or hang
+  uint64_t elements = 0;
+  double judged_shares = 0;  // summed over the compared cases
+  double worst_ratio = 0;
+  std::array<uint64_t, kEngineNames.size()> by_engine{};
+
+  // The case itself is counted before the call, which may not return.
+  void add(const Judgement& judgement);
+  Tally& operator+=(const Tally& other);
+
+  double judged_share() const {
+    return compared == 0 ? 0 : judged_shares / static_cast<double>(compared);
+  }
+  // Refusals and empty tensors alone prove nothing.
+  bool checked_something() const { return compared > 0 || failed > 0; }
+};
+
+// All that a command that judges has to report.
+struct RunResult {
+  TargetInfo target;
+  uint64_t seed = 0;
+  std::vector<Kernel> kernels;
+  std::vector<Tally> tallies;         // one per kernel
+  std::vector<Finding> findings;      // before by_cause()
+  std::vector<std::string> problems;  // parts of the run that failed
+  double cpu_seconds = 0;
+  bool interrupted = false;
+
+  Tally total() const;
+};
+
+}  // namespace kerf

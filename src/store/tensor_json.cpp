@@ -1,0 +1,152 @@
+#include "store/tensor_json.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "numeric/error.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+constexpr std::string_view kNanWithBits = "nan:0x";
+
+std::vector<int64_t> contiguous_strides(const Shape& shape) {
+  std::vector<int64_t> strides(shape.rank());
+  for (int axis = 0; axis < shape.rank(); ++axis) strides[axis] = shape.stride(axis);
+  return strides;
+}
+
+bool parse_nan_bits(std::string_view text, Tensor& tensor, int64_t i) {
+  if (!text.starts_with(kNanWithBits)) return false;
+  uint64_t bits = 0;
+  const auto [end, error] =
+      std::from_chars(text.begin() + kNanWithBits.size(), text.end(), bits, 16);
+  tensor.set_bits(i, bits);
+  return error == std::errc() && end == text.end() && tensor.bits(i) == bits &&
+         std::isnan(tensor.real(i));
+}
+
+void parse_element(const Json& value, Tensor& tensor, int64_t i, const std::string& name) {
+  if (value.is_number() && is_float(tensor.dtype())) {
+    tensor.set_real(i, value.get<double>());
+    if (std::isfinite(tensor.real(i))) return;
+  }
+  const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+  if (parse_nan_bits(text, tensor, i)) return;
+  tensor.set_bits(
+      i, parse_scalar(text, tensor.dtype(), element_name(name, tensor.shape(), i)).bits(0));
+}
+
+void check_limits(const Shape& shape, const std::string& name) {
+  if (shape.within_limits()) return;
+  throw Error(
+      fmt::format("{} has shape {}; sizes may not be negative, and kerf's limit is {} elements",
+                  name, to_text(shape), kMaxElements));
+}
+
+void add_axis(Shape& shape, int64_t size, const std::string& name) {
+  if (shape.rank() == kMaxRank) {
+    throw Error(fmt::format("{} has more axes than kerf's limit of {}", name, kMaxRank));
+  }
+  shape.push_back(size);
+}
+
+void parse_nested(const Json& value, Tensor& tensor, int axis, int64_t& next,
+                  const std::string& name) {
+  const Shape& shape = tensor.shape();
+  const bool leaf = axis == shape.rank();
+  if (leaf ? value.is_array()
+           : !value.is_array() || static_cast<int64_t>(value.size()) != shape[axis]) {
+    throw Error(
+        fmt::format("{} is ragged; make all its rows as long and as deep as the first", name));
+  }
+  if (leaf) {
+    parse_element(value, tensor, next++, name);
+    return;
+  }
+  for (const Json& item : value) parse_nested(item, tensor, axis + 1, next, name);
+}
+
+Tensor parse_lists(const Json& value, DType dtype, const std::string& name) {
+  Shape shape;
+  for (const Json* level = &value; level->is_array(); level = &level->front()) {
+    add_axis(shape, static_cast<int64_t>(level->size()), name);
+    if (level->empty()) break;
+  }
+  check_limits(shape, name);
+  Tensor tensor(dtype, shape);
+  int64_t next = 0;
+  parse_nested(value, tensor, 0, next, name);
+  return tensor;
+}
+
+Shape parse_shape(const Json& value, const std::string& name) {
+  const Tensor sizes = parse_lists(value, DType::i64, name + "'s shape");
+  if (sizes.shape().rank() != 1) {
+    throw Error(fmt::format("{}'s shape is not a list of sizes; write it like [2, 3]", name));
+  }
+  Shape shape;
+  for (int64_t axis = 0; axis < sizes.size(); ++axis) add_axis(shape, sizes.integer(axis), name);
+  check_limits(shape, name);
+  return shape;
+}
+
+}  // namespace
+
+Json number_json(double value) {
+  if (std::isnan(value)) return "nan";
+  if (std::isinf(value)) return value > 0 ? "inf" : "-inf";
+  const bool whole = std::abs(value) < 1e15 && value == std::trunc(value);
+  if (whole && !(value == 0 && std::signbit(value))) return static_cast<int64_t>(value);
+  return value;
+}
+
+Json element_json(const Tensor& tensor, int64_t i) {
+  if (!is_float(tensor.dtype())) return tensor.integer(i);
+  if (std::isnan(tensor.real(i)) && tensor.bits(i) != Tensor(tensor.dtype(), {}, {kNaN}).bits(0)) {
+    return fmt::format("{}{:x}", kNanWithBits, tensor.bits(i));
+  }
+  return number_json(tensor.real(i));
+}
+
+Json tensor_json(const Tensor& tensor) {
+  Json data = Json::array();
+  for (int64_t i = 0; i < tensor.size(); ++i) data.push_back(element_json(tensor, i));
+  return {{"dtype", name_of(tensor.dtype())},
+          {"shape", std::vector<int64_t>(tensor.shape().begin(), tensor.shape().end())},
+          {"strides", contiguous_strides(tensor.shape())},
+          {"data", std::move(data)}};
+}
+
+Tensor parse_tensor(const Json& value, DType dtype, const std::string& name) {
+  if (!value.is_object()) return parse_lists(value, dtype, name);
+  check_keys(value, name, {"dtype", "shape", "strides", "data"});
+  if (value.contains("dtype") &&
+      parse_dtype(string_of(value["dtype"], name + "'s dtype")) != dtype) {
+    throw Error(fmt::format("{} has the dtype {}; make it {}", name,
+                            value["dtype"].get<std::string>(), name_of(dtype)));
+  }
+  if (!value.contains("data"))
+    throw Error(fmt::format("{} has no \"data\"; add its elements", name));
+  Tensor tensor = parse_lists(value["data"], dtype, name);
+  if (value.contains("shape")) {
+    const Shape shape = parse_shape(value["shape"], name);
+    const bool nested = tensor.shape().rank() > 1 && tensor.size() > 0;
+    if (nested ? shape != tensor.shape() : shape.elements() != tensor.size()) {
+      throw Error(fmt::format("{} has shape {} but data of shape {}; make them agree", name,
+                              to_text(shape), to_text(tensor.shape())));
+    }
+    tensor.reshape(shape);
+  }
+  if (value.contains("strides") && value["strides"] != Json(contiguous_strides(tensor.shape()))) {
+    throw Error(
+        fmt::format("{} has strides that are not row-major and contiguous; leave them out", name));
+  }
+  return tensor;
+}
+
+}  // namespace kerf

@@ -1,0 +1,96 @@
+#include "targets/plugin_target.h"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "numeric/error.h"
+
+namespace kerf {
+namespace {
+
+std::string text_or(const char* text, const std::string& fallback) {
+  return text == nullptr ? fallback : printable(text);
+}
+
+const KerfPlugin& load(const std::string& name, const std::string& path) {
+  // Never closed: libFuzzer keeps pointers to its counters.
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    throw Error(fmt::format("cannot load {}: {}; give a shared library whose dependencies resolve",
+                            printable(name), printable(dlerror())));
+  }
+  const auto entry = reinterpret_cast<decltype(&kerf_plugin)>(dlsym(library, "kerf_plugin"));
+  const KerfPlugin* plugin = entry == nullptr ? nullptr : entry();
+  if (plugin == nullptr) {
+    throw Error(fmt::format(
+        "{} is not a kerf plugin: it {}; define that with KERF_DEFINE_PLUGIN", printable(name),
+        entry == nullptr ? "does not export kerf_plugin" : "returns NULL from kerf_plugin"));
+  }
+  if (plugin->abi_version != KERF_ABI_VERSION || plugin->struct_size < sizeof(KerfPlugin) ||
+      plugin->kernel_size < sizeof(KerfKernel)) {
+    throw Error(fmt::format(
+        "{} has ABI version {} and this kerf has {}, or its struct sizes are unset; build it "
+        "against this kerf's header, with KERF_DEFINE_PLUGIN",
+        printable(name), plugin->abi_version, KERF_ABI_VERSION));
+  }
+  return *plugin;
+}
+
+class PluginTarget final : public Target {
+ public:
+  PluginTarget(const std::string& name, const KerfPlugin& plugin, const std::string& only_kernel)
+      : info_{name, text_or(plugin.version, "")} {
+    std::set<std::string> names;
+    for (size_t i = 0; i < plugin.num_kernels; ++i) {
+      // A newer plugin's entries are longer than the struct that this kerf knows.
+      KerfKernel kernel;
+      std::memcpy(&kernel, reinterpret_cast<const char*>(plugin.kernels) + i * plugin.kernel_size,
+                  sizeof kernel);
+      if (kernel.op == nullptr || kernel.dtypes == nullptr || kernel.forward == nullptr ||
+          split_list(kernel.dtypes).empty()) {
+        throw Error(fmt::format("kernel {} of {} is incomplete; set its op, dtypes and forward", i,
+                                printable(name)));
+      }
+      const std::string kernel_name = text_or(kernel.name, printable(kernel.op));
+      names.insert(kernel_name);
+      if (only_kernel.empty() || only_kernel == kernel_name) add(kernel_name, kernel);
+    }
+    if (!only_kernel.empty() && kernels_.empty()) {
+      throw unknown_name("kernel", only_kernel, {names.begin(), names.end()});
+    }
+  }
+
+  const TargetInfo& info() const override { return info_; }
+
+  int invoke(size_t kernel, Pass pass, KerfCall& call) override {
+    const KerfKernel& entry = kernels_[kernel];
+    call.user_data = entry.user_data;
+    return (pass == Pass::forward ? entry.forward : entry.backward)(&call);
+  }
+
+ private:
+  void add(const std::string& name, const KerfKernel& kernel) {
+    for (const std::string& dtype : split_list(kernel.dtypes)) {
+      info_.kernels.push_back({name, kernel.op, parse_dtype(dtype), kernel.backward != nullptr,
+                               (kernel.flags & KERF_VALID_INPUTS_ONLY) != 0,
+                               kernel.settings == nullptr ? "" : kernel.settings});
+      kernels_.push_back(kernel);
+    }
+  }
+
+  TargetInfo info_;
+  std::vector<KerfKernel> kernels_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_plugin(const std::string& name, const std::string& path,
+                                    const std::string& only_kernel) {
+  return std::make_unique<PluginTarget>(name, load(name, path), only_kernel);
+}
+
+}  // namespace kerf

@@ -1,0 +1,71 @@
+#include "tensor/wire.h"
+
+#include "numeric/error.h"
+
+namespace kerf {
+
+void WireWriter::put(const std::string& text) {
+  put(static_cast<uint32_t>(text.size()));
+  bytes_ += text;
+}
+
+void WireWriter::put(const Shape& shape) {
+  put(static_cast<uint8_t>(shape.rank()));
+  for (const int64_t size : shape) put(size);
+}
+
+void WireWriter::put(const Tensor& tensor) {
+  put(tensor.dtype());
+  put(tensor.shape());
+  put_raw(tensor.bytes().data(), tensor.bytes().size());
+}
+
+std::string_view WireReader::take(size_t size) {
+  if (size > rest_.size()) throw Error("the binary data ends too early");
+  const std::string_view taken = rest_.substr(0, size);
+  rest_.remove_prefix(size);
+  return taken;
+}
+
+void WireReader::get(DType& dtype) {
+  const auto code = static_cast<uint8_t>(take(1)[0]);
+  if (code >= kNumDTypes) throw Error("the binary data has an unknown dtype");
+  dtype = static_cast<DType>(code);
+}
+
+void WireReader::get(std::string& text) {
+  uint32_t size = 0;
+  get(size);
+  text = take(size);
+}
+
+void WireReader::get(Shape& shape) {
+  uint8_t rank = 0;
+  get(rank);
+  if (rank > kMaxRank) throw Error("the binary data has a tensor of too high a rank");
+  shape = {};
+  for (int axis = 0; axis < rank; ++axis) {
+    int64_t size = 0;
+    get(size);
+    shape.push_back(size);
+  }
+}
+
+void WireReader::get(Tensor& tensor) {
+  DType dtype{};
+  Shape shape;
+  get(dtype);
+  get(shape);
+  if (!shape.within_limits()) throw Error("the binary data has a tensor that is too large");
+  const std::string_view bytes = take(shape.elements() * size_of(dtype));
+  tensor = Tensor(dtype, shape);
+  if (!bytes.empty()) std::memcpy(tensor.bytes().data(), bytes.data(), bytes.size());
+}
+
+uint64_t stable_hash(std::string_view bytes) {
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+}  // namespace kerf

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "tensor/case.h"
+
+// A compact binary form of kerf's values, for its own processes and for libFuzzer.
+//
+// A struct lists its fields once, for both directions:
+//   void describe(auto& wire, Point& p) { wire(p.x, p.y); }
+namespace kerf {
+
+template <class T>
+concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
+
+class WireWriter {
+ public:
+  template <class... Values>
+  void operator()(const Values&... values) {
+    (put(values), ...);
+  }
+  const std::string& bytes() const { return bytes_; }
+  void clear() { bytes_.clear(); }
+
+ private:
+  void put_raw(const void* data, size_t size) {
+    if (size > 0) bytes_.append(static_cast<const char*>(data), size);
+  }
+  template <class T>
+  void put(const T& value) {
+    if constexpr (Plain<T>) {
+      put_raw(&value, sizeof value);
+    } else {
+      describe(*this, const_cast<T&>(value));
+    }
+  }
+  template <class T>
+  void put(const std::vector<T>& values) {
+    put(static_cast<uint32_t>(values.size()));
+    for (const T& value : values) put(value);
+  }
+  void put(const std::string& text);
+  void put(const Shape& shape);
+  void put(const Tensor& tensor);
+
+  std::string bytes_;
+};
+
+// Takes any bytes: malformed ones throw Error, and never allocate much more than their own size.
+class WireReader {
+ public:
+  explicit WireReader(std::string_view bytes) : rest_(bytes) {}
+
+  template <class... Values>
+  void operator()(Values&... values) {
+    (get(values), ...);
+  }
+
+ private:
+  std::string_view take(size_t size);
+  template <class T>
+  void get(T& value) {
+    if constexpr (Plain<T>) {
+      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    } else {
+      describe(*this, value);
+    }
+  }
+  template <class T>
+  void get(std::vector<T>& values) {
+    uint32_t size = 0;
+    get(size);
+    values.clear();
+    while (values.size() < size) get(values.emplace_back());
+  }
+  void get(bool& flag) { flag = take(1)[0] != 0; }
+  void get(DType& dtype);
+  void get(Guard& guard) { guard = take(1)[0] == 0 ? Guard::after : Guard::before; }
+  void get(std::string& text);
+  void get(Shape& shape);
+  void get(Tensor& tensor);
+
+  std::string_view rest_;
+};
+
+void describe(auto& wire, Case& c) { wire(c.op, c.dtype, c.guard, c.operands, c.output_grads); }
+
+template <class... Values>
+std::string to_wire(const Values&... values) {
+  WireWriter writer;
+  writer(values...);
+  return writer.bytes();
+}
+
+template <class T>
+T from_wire(std::string_view bytes) {
+  T value{};
+  WireReader{bytes}(value);
+  return value;
+}
+
+// FNV-1a, which is the same on every platform and in every release.
+uint64_t stable_hash(std::string_view bytes);
+
+}  // namespace kerf
