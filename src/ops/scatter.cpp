@@ -17,17 +17,18 @@ std::vector<std::vector<int64_t>> updates_by_row(const Evaluation<R>& e) {
   return sources;
 }
 
-// Whether every product and quotient of some of the factors is a normal number of the dtype.
+// How far from 1, as a factor either way, a finite factor other than 0 can take a product.
 template <class R>
-bool stays_in_range(const Arithmetic<R>& m, const Bounds<R>& factors) {
+R reach_of(const Bound<R>& factor) {
+  if (factor.only_nan() || factor.is(0) || (factor.is_point() && real::isinf(factor.lo))) return 1;
+  return real::max(factor.magnitude(), 1 / real::min(real::abs(factor.lo), real::abs(factor.hi)));
+}
+
+template <class R>
+R reach_of(const Bounds<R>& factors) {
   R reach = 1;
-  for (const Bound<R>& factor : factors) {
-    if (factor.only_nan() || factor.is(0) || (factor.is_point() && real::isinf(factor.lo)))
-      continue;
-    const R least = real::min(real::abs(factor.lo), real::abs(factor.hi));
-    reach *= real::max(factor.magnitude(), 1 / least);
-  }
-  return reach * m.storage.min_normal <= 1;
+  for (const Bound<R>& factor : factors) reach *= reach_of(factor);
+  return reach;
 }
 
 // The first factor divided by the others. Duplicate indices apply in any order, and each result
@@ -35,17 +36,20 @@ bool stays_in_range(const Arithmetic<R>& m, const Bounds<R>& factors) {
 template <class R>
 Bound<R> divide_in_turn(const Arithmetic<R>& m, const Bounds<R>& factors) {
   Bound<R> quotient = factors[0];
+  bool has_nan = quotient.only_nan();
   for (size_t i = 1; i < factors.size(); ++i) {
     if (!is_float(m.model.storage)) {
       const auto divisor = static_cast<int64_t>(factors[i].ideal);
       quotient = Bound<R>::exact(R(static_cast<int64_t>(quotient.ideal) / divisor));
     } else {
       quotient = m.div(i == 1 ? quotient : m.widened(quotient, m.storage.u, 0), factors[i]);
+      has_nan |= factors[i].only_nan();
     }
   }
-  const bool order_matters =
-      is_float(m.model.storage) && factors.size() > 2 && !stays_in_range(m, factors);
-  return order_matters && !quotient.only_nan() ? Bound<R>::anything(quotient.ideal) : quotient;
+  // If some order leaves the normal range on the way, its 0 or inf is as right as any other answer.
+  const bool order_matters = is_float(m.model.storage) && factors.size() > 2 &&
+                             reach_of(factors) * m.storage.min_normal > 1;
+  return order_matters && !has_nan ? Bound<R>::anything(quotient.ideal) : quotient;
 }
 
 template <class R>
@@ -68,18 +72,16 @@ void backward(Evaluation<R>& e) {
     const Bound<R> through = divide_in_turn(e.m, factors_at(e, dy, rows, i % cols));
     e.in_grad[kX][i] =
         rows.empty() ? dy : chain(e.m, dy, divide_in_turn(e.m, divisors)).joined(through);
+    const R reach = reach_of(divisors) * reach_of(e.in[kX][i]) * reach_of(dy);
+    const R stored = R(rows.size()) * (e.m.storage.u + 2 * e.m.step.u);
     for (const int64_t row : rows) {
       const Bound<R>& update = e.in[kUpdates].at(row, i % cols);
       const Bound<R> slope = -e.m.div(e.out[0][i], update);
       // Kernels also form it as x / update², and divide dy as they go.
-      Bounds<R> factors = factors_at(e, e.in[kX][i], rows, i % cols);
-      factors.insert(factors.end(), {update, dy});
-      const R stored = R(rows.size()) * (e.m.storage.u + 2 * e.m.step.u);
       const Bound<R> gradient = e.m.widened(chain(e.m, dy, slope), stored, 0);
+      const bool in_range = reach * reach_of(update) * e.m.storage.min_normal <= 1;
       e.in_grad[kUpdates].at(row, i % cols) =
-          stays_in_range(e.m, factors) && e.out[0][i].is_finite()
-              ? gradient
-              : Bound<R>::anything(gradient.ideal);
+          in_range && e.out[0][i].is_finite() ? gradient : Bound<R>::anything(gradient.ideal);
     }
   }
 }

@@ -116,6 +116,7 @@ void* DirectCaller::bind_poisoned(Arguments& arguments, size_t i, DType dtype, c
 void DirectCaller::bind_absent(Arguments& arguments, size_t i, DType dtype) {
   Argument& argument = arguments.items[i];
   argument.present = false;
+  argument.dtype = dtype;
   arguments.views[i] = {
       nullptr, {kDLCPU, 0}, 0, to_dlpack(dtype), argument.shape.data(), argument.strides.data(), 0};
 }
