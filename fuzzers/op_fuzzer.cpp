@@ -29,7 +29,7 @@ const Op& op_named_by(const Path& program) {
 [[noreturn]] void fuzz(const std::vector<std::string>& arguments) {
   const Op& op = op_named_by(arguments.front());
   const std::string dtype = environment("KERF_DTYPE", "");
-  LoadedTarget target(environment("KERF_TARGET", "reference"));
+  LoadedTarget target({.name = environment("KERF_TARGET", "reference"), .ops = {op.name}});
   std::deque<Task> tasks;
   std::deque<DirectCaller> callers;
   std::vector<const Task*> selected;

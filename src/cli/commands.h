@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@ struct Arguments {
   std::string subject;  // the case of `repro`, or the op of `ops`
   std::vector<std::string> ops, dtypes, settings, attributes;
   std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out;
+  std::map<std::string, std::vector<std::string>> target_options;  // by flag
   std::string engine = "all";
   std::string fail_on = "error";
   bool json = false;

@@ -21,7 +21,7 @@ namespace {
 std::string opening_line(const Plan& plan) {
   std::string budget = plan.runs ? counted(*plan.runs, "run") : fmt::format("{:g} s", plan.seconds);
   budget = plan.engines.empty() ? "replay" : fmt::format("{}, seed {}", budget, plan.seed);
-  return fmt::format("{}{}{}: {}, {}, {}\n", printable(plan.target.name),
+  return fmt::format("{}{}{}: {}, {}, {}\n", printable(plan.target.spec.name),
                      plan.target.version.empty() ? "" : " ", plan.target.version,
                      counted(plan.tasks.size(), "kernel"), budget, counted(plan.jobs, "job"));
 }

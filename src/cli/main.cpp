@@ -145,6 +145,17 @@ class Parser {
                "Pin a convention: argmax.ties=first");
     option(command, "--timeout", "TIME", arguments_.timeout,
            "A longer call is a hang (default: 10s)");
+    for (const TargetOption& known : target_options()) {
+      std::vector<std::string>& values = arguments_.target_options[known.flag];
+      CLI::Option* added =
+          known.value.empty() ? command.add_flag_callback(
+                                    known.flag, [&values] { values.emplace_back(); }, known.meaning)
+                              : command.add_option(known.flag, values, known.meaning)
+                                    ->type_name(known.value)
+                                    ->allow_extra_args(false)
+                                    ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+      added->group("Options of the target");
+    }
   }
 
   void add_judging(CLI::App& command,

@@ -81,12 +81,33 @@ void check_attributes(const PinnedAttributes& attributes, const std::vector<Kern
 
 Error lacking(const TargetInfo& target, const std::string& what, const std::set<std::string>& has) {
   if (has.empty())
-    return Error{fmt::format("{} has no kernels; add one to its list", printable(target.name))};
-  return Error{fmt::format("{} has no {}; choose from {}", printable(target.name), what,
+    return Error{
+        fmt::format("{} has no kernels; add one to its list", printable(target.spec.name))};
+  return Error{fmt::format("{} has no {}; choose from {}", printable(target.spec.name), what,
                            fmt::join(has, ", "))};
 }
 
 }  // namespace
+
+TargetSpec target_spec(const std::string& name, const Arguments& arguments) {
+  TargetSpec spec{name};
+  for (const auto& [flag, values] : arguments.target_options) {
+    if (!takes_option(name, flag)) continue;
+    for (const std::string& value : values) spec.options.push_back({flag, value});
+  }
+  for (const std::string& op : arguments.ops) spec.ops.push_back(find_op(op).name);
+  for (const std::string& dtype : arguments.dtypes) spec.dtypes.push_back(parse_dtype(dtype));
+  return spec;
+}
+
+TargetSpec sole_target(const Arguments& arguments) {
+  for (const auto& [flag, values] : arguments.target_options) {
+    if (values.empty() || takes_option(arguments.target, flag)) continue;
+    throw Error(
+        fmt::format("{} does not apply to {}; leave it out", flag, printable(arguments.target)));
+  }
+  return target_spec(arguments.target, arguments);
+}
 
 Settings user_pins(const Arguments& arguments) {
   Settings pins = parse_assignments(arguments.settings, "--set");
@@ -130,8 +151,8 @@ std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& ar
     const std::string identity =
         fmt::format("{} for {} {}", kernel.info.name, kernel.op->name, dtype);
     if (!identities.insert(identity).second) {
-      throw Error(fmt::format("{} has two kernels called {}; rename one", printable(target.name),
-                              identity));
+      throw Error(fmt::format("{} has two kernels called {}; rename one",
+                              printable(target.spec.name), identity));
     }
     if (dtypes.empty() || dtypes.contains(dtype)) kernels.push_back(std::move(kernel));
   }
@@ -166,7 +187,7 @@ Plan search_plan(const Arguments& arguments) {
           : kDefaultMaxElements);
   const PinnedAttributes attributes = parse_assignments(arguments.attributes, "--attr");
 
-  plan.target = inspect_target(arguments.target);
+  plan.target = inspect_target(sole_target(arguments));
   const std::vector<Kernel> kernels = select_kernels(plan.target, arguments);
   check_attributes(attributes, kernels);
   for (const Kernel& kernel : kernels) {
@@ -182,7 +203,7 @@ Plan search_plan(const Arguments& arguments) {
 
 Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& corpus,
                  std::vector<std::vector<size_t>>& sources) {
-  Plan plan{.target = inspect_target(arguments.target), .timeout = call_timeout(arguments)};
+  Plan plan{.target = inspect_target(sole_target(arguments)), .timeout = call_timeout(arguments)};
   const Settings overrides = user_pins(arguments);
   for (const Kernel& selected : select_kernels(plan.target, arguments)) {
     // A case is judged under the conventions that it was saved with.
@@ -213,7 +234,7 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
   if (plan.tasks.empty()) {
     throw Error(
         fmt::format("{} holds no case for the kernels of {}; `kerf corpus generate` makes some",
-                    printable(arguments.corpus.value_or("")), printable(plan.target.name)));
+                    printable(arguments.corpus.value_or("")), printable(plan.target.spec.name)));
   }
   return plan;
 }

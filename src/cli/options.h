@@ -9,6 +9,11 @@
 // From typed arguments to checked values. Everything here throws Error.
 namespace kerf {
 
+// With those of the target options that it has a use for.
+TargetSpec target_spec(const std::string& name, const Arguments& arguments);
+// Likewise for the command's one target, and it is an error if an option is of no use to it.
+TargetSpec sole_target(const Arguments& arguments);
+
 Settings user_pins(const Arguments& arguments);
 double call_timeout(const Arguments& arguments);
 Severity failing_severity(const Arguments& arguments);

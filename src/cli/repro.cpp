@@ -20,13 +20,19 @@ std::string choose_target(const Arguments& arguments, const SavedCase& saved) {
                   printable(saved.target)));
 }
 
+// The command line with what the case adds to it.
+Arguments with_case(Arguments arguments, const SavedCase& saved) {
+  arguments.target = choose_target(arguments, saved);
+  arguments.ops = {saved.last().op};
+  arguments.dtypes = {std::string(name_of(saved.last().dtype))};
+  arguments.settings.insert(arguments.settings.begin(), saved.settings.begin(),
+                            saved.settings.end());
+  return arguments;
+}
+
 // The kernel that the case names if the target has it, and otherwise all for its op and dtype.
 std::vector<Kernel> kernels_for(const TargetInfo& target, const SavedCase& saved,
-                                Arguments selection) {
-  selection.ops = {saved.last().op};
-  selection.dtypes = {std::string(name_of(saved.last().dtype))};
-  selection.settings.insert(selection.settings.begin(), saved.settings.begin(),
-                            saved.settings.end());
+                                const Arguments& selection) {
   std::vector<Kernel> kernels = select_kernels(target, selection);
   for (const Kernel& kernel : kernels) {
     if (kernel.info.name == saved.kernel) return {kernel};
@@ -62,8 +68,10 @@ int repro_command(const Arguments& arguments) {
   const Severity least = failing_severity(arguments);
   const double timeout = call_timeout(arguments);
   const SavedCase saved = read_case(arguments.subject);
-  RunResult result{.target = inspect_target(choose_target(arguments, saved))};
-  result.kernels = kernels_for(result.target, saved, arguments);
+  const Arguments selection = with_case(arguments, saved);
+  // A replay line keeps its options when another --target is added to it.
+  RunResult result{.target = inspect_target(target_spec(selection.target, selection))};
+  result.kernels = kernels_for(result.target, saved, selection);
   std::optional<ReportFolder> out;
   if (arguments.out) out.emplace(*arguments.out, timeout);
 

@@ -15,7 +15,7 @@ namespace {
 Json inspect(const BuiltInTarget& target) {
   Json json{{"name", target.name}, {"description", target.description}, {"available", true}};
   try {
-    const TargetInfo info = inspect_target(target.name);
+    const TargetInfo info = inspect_target({target.name});
     std::set<std::string> ops, kernels;
     for (const KernelInfo& kernel : info.kernels) {
       ops.insert(kernel.op);

@@ -46,7 +46,11 @@ std::vector<std::string> replay_options(const Kernel& kernel, const Verdict& ver
   if (verdict.severity == Severity::warning) options = {"--fail-on", "warning"};
   if (timeout != kDefaultTimeout)
     options.insert(options.end(), {"--timeout", fmt::format("{:g}s", timeout)});
-  options.insert(options.end(), {"--target", kernel.target});
+  for (const auto& [flag, value] : kernel.target.options) {
+    options.push_back(flag);
+    if (!value.empty()) options.push_back(value);
+  }
+  options.insert(options.end(), {"--target", kernel.target.name});
   return options;
 }
 

@@ -74,7 +74,7 @@ void ReportFolder::save_report(const RunResult& result) const {
                   {"cpu_seconds", std::round(result.cpu_seconds * 1000) / 1000}});
   Json report{{"format", kReportFormat},
               {"kerf", KERF_VERSION},
-              {"target", {{"name", result.target.name}, {"version", result.target.version}}},
+              {"target", {{"name", result.target.spec.name}, {"version", result.target.version}}},
               {"seed", result.seed},
               {"summary", std::move(summary)},
               {"problems", result.problems},

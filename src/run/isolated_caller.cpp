@@ -59,10 +59,10 @@ std::optional<Message> take_message(const Process& process) {
   return process.channel().ready(0) ? process.channel().receive() : std::nullopt;
 }
 
-std::unique_ptr<Process> launch(const std::string& target, const Descriptor& log,
-                                TargetInfo& info) {
-  auto process = std::make_unique<Process>(
-      [&](const Channel& channel) { exec_server(target, channel); }, log.get());
+std::unique_ptr<Process> launch(const TargetSpec& spec, const Descriptor& log, TargetInfo& info) {
+  const std::string& target = spec.name;
+  auto process = std::make_unique<Process>(exec_server, log.get());
+  process->channel().send(server_message::kLoad, to_wire(spec));
   double elapsed = 0;
   if (!await(*process, kLoadTimeout, log, elapsed)) {
     throw Error(
@@ -82,9 +82,9 @@ std::unique_ptr<Process> launch(const std::string& target, const Descriptor& log
 
 }  // namespace
 
-TargetInfo inspect_target(const std::string& name) {
+TargetInfo inspect_target(const TargetSpec& spec) {
   TargetInfo info;
-  launch(name, open_log(), info);
+  launch(spec, open_log(), info);
   return info;
 }
 

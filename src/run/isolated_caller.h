@@ -11,7 +11,7 @@
 namespace kerf {
 
 // Loads a target in another process to see what it offers. Throws Error.
-TargetInfo inspect_target(const std::string& name);
+TargetInfo inspect_target(const TargetSpec& spec);
 
 // Calls a kernel in another process, so that a crash or a hang is an outcome like any other. The
 // process starts with the first call, and again after it has died.

@@ -7,7 +7,7 @@
 namespace kerf {
 
 Kernel::Kernel(const TargetInfo& of, size_t position, const Settings& user_pins)
-    : target(of.name), index(static_cast<uint32_t>(position)), info(of.kernels[position]) {
+    : target(of.spec), index(static_cast<uint32_t>(position)), info(of.kernels[position]) {
   try {
     op = &find_op(info.op);
     settings = parse_assignments(split_list(info.settings), "its settings field");
@@ -17,7 +17,8 @@ Kernel::Kernel(const TargetInfo& of, size_t position, const Settings& user_pins)
                               name_of(info.dtype), op->name));
     }
   } catch (const Error& error) {
-    throw Error(fmt::format("kernel {} of {}: {}", info.name, printable(target), error.what()));
+    throw Error(
+        fmt::format("kernel {} of {}: {}", info.name, printable(target.name), error.what()));
   }
   for (const auto* conventions : {&precision_conventions(), &op->conventions}) {
     for (const Convention& convention : *conventions) {
@@ -33,8 +34,8 @@ Kernel::Kernel(const TargetInfo& of, size_t position, const Settings& user_pins)
 
 std::string Kernel::place() const {
   const std::string suffix = ":" + info.name;
-  const bool evident = info.name == op->name || target.ends_with(suffix);
-  return printable(target) + (evident ? "" : suffix);
+  const bool evident = info.name == op->name || target.name.ends_with(suffix);
+  return printable(target.name) + (evident ? "" : suffix);
 }
 
 }  // namespace kerf

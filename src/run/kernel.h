@@ -14,7 +14,7 @@ struct Kernel {
   // The user's pins override what the kernel declares. Throws Error if it declares nonsense.
   Kernel(const TargetInfo& of, size_t position, const Settings& user_pins);
 
-  std::string target;
+  TargetSpec target;
   uint32_t index;  // in TargetInfo::kernels
   KernelInfo info;
   const Op* op = nullptr;

@@ -1,8 +1,7 @@
 #pragma once
 
 #include <memory>
-#include <string>
-
+#include "ops/op.h"
 #include "run/float_modes.h"
 #include "targets/target.h"
 
@@ -11,7 +10,9 @@ namespace kerf {
 // A target in this process, whose floating-point modes are kept apart from kerf's.
 class LoadedTarget {
  public:
-  explicit LoadedTarget(const std::string& name) : target_(open_target(name)) { own_.install(); }
+  explicit LoadedTarget(const TargetSpec& spec) : target_(open_target(spec, find_op)) {
+    own_.install();
+  }
 
   const TargetInfo& info() const { return target_->info(); }
 

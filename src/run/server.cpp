@@ -76,21 +76,23 @@ void serve(LoadedTarget& target, const Channel& channel) {
   }
 }
 
-void exec_server(const std::string& target, const Channel& channel) {
+void exec_server(const Channel& channel) {
   fcntl(channel.fd(), F_SETFD, 0);
   const std::string fd = std::to_string(channel.fd());
-  execl("/proc/self/exe", "kerf", kServeFlag, fd.c_str(), target.c_str(), nullptr);
+  execl("/proc/self/exe", "kerf", kServeFlag, fd.c_str(), nullptr);
   channel.send(server_message::kError, "cannot run kerf again through /proc/self/exe; mount /proc");
 }
 
 void serve_if_asked(int argc, char** argv) {
-  if (argc != 4 || std::string_view(argv[1]) != kServeFlag) return;
+  if (argc != 3 || std::string_view(argv[1]) != kServeFlag) return;
   prctl(PR_SET_NAME, "kerf");
   const Channel channel{Descriptor(static_cast<int>(std::strtol(argv[2], nullptr, 10)))};
   fcntl(channel.fd(), F_SETFD, FD_CLOEXEC);
+  const std::optional<Message> request = channel.receive();
+  if (!request) _exit(2);
   std::unique_ptr<LoadedTarget> target;
   try {
-    target = std::make_unique<LoadedTarget>(argv[3]);
+    target = std::make_unique<LoadedTarget>(from_wire<TargetSpec>(request->body));
   } catch (const Error& error) {
     channel.send(server_message::kError, error.what());
     _exit(2);

@@ -10,7 +10,8 @@ namespace kerf {
 
 // The kinds of message. Bodies are in wire form, but for the last two.
 namespace server_message {
-constexpr char kDescription = 'D';  // from a new server: TargetInfo
+constexpr char kLoad = 'L';         // to a new server: TargetSpec
+constexpr char kDescription = 'D';  // from it: TargetInfo
 constexpr char kSelect = 'K';       // to it: kernel number, pinned settings
 constexpr char kCall = 'C';         // to it: Case, CallOptions
 constexpr char kOutcome = 'O';      // from it: Outcome
@@ -21,8 +22,8 @@ constexpr char kError = 'E';        // from it: why the target does not load
 // Answers calls until the channel closes.
 void serve(LoadedTarget& target, const Channel& channel);
 
-// Replaces this process with a new run of the program, which loads the target and serves it.
-void exec_server(const std::string& target, const Channel& channel);
+// Replaces this process with a new run of the program, which loads a target and serves it.
+void exec_server(const Channel& channel);
 
 // The first thing that main() calls. It does not return if exec_server() started this process.
 void serve_if_asked(int argc, char** argv);

@@ -36,7 +36,7 @@ class Worker {
         progress_(progress),
         status_(status),
         supervisor_(supervisor),
-        target_(plan.target.name),
+        target_(plan.target.spec),
         history_(largest_case(plan)),
         schedule_(plan, number) {
     for (uint32_t task = 0; task < plan.tasks.size(); ++task) {

@@ -195,7 +195,7 @@ void add_call(Json& json, const Op& op, const Case& c) {
 Settings SavedCase::pins() const { return parse_assignments(settings, "settings"); }
 
 SavedCase saved_case(const Kernel& kernel, std::vector<Case> calls) {
-  return {std::move(calls), kernel.target, kernel.info.name, assignments(kernel.pins)};
+  return {std::move(calls), kernel.target.name, kernel.info.name, assignments(kernel.pins)};
 }
 
 std::string case_text(const SavedCase& saved, const Kernel* expected_of) {

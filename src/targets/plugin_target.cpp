@@ -42,8 +42,8 @@ const KerfPlugin& load(const std::string& name, const std::string& path) {
 
 class PluginTarget final : public Target {
  public:
-  PluginTarget(const std::string& name, const KerfPlugin& plugin, const std::string& only_kernel)
-      : info_{name, text_or(plugin.version, "")} {
+  PluginTarget(const TargetSpec& spec, const KerfPlugin& plugin, const std::string& only_kernel)
+      : info_{spec, text_or(plugin.version, "")} {
     std::set<std::string> names;
     for (size_t i = 0; i < plugin.num_kernels; ++i) {
       // A newer plugin's entries are longer than the struct that this kerf knows.
@@ -53,7 +53,7 @@ class PluginTarget final : public Target {
       if (kernel.op == nullptr || kernel.dtypes == nullptr || kernel.forward == nullptr ||
           split_list(kernel.dtypes).empty()) {
         throw Error(fmt::format("kernel {} of {} is incomplete; set its op, dtypes and forward", i,
-                                printable(name)));
+                                printable(spec.name)));
       }
       const std::string kernel_name = text_or(kernel.name, printable(kernel.op));
       names.insert(kernel_name);
@@ -88,9 +88,9 @@ class PluginTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_plugin(const std::string& name, const std::string& path,
+std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const std::string& path,
                                     const std::string& only_kernel) {
-  return std::make_unique<PluginTarget>(name, load(name, path), only_kernel);
+  return std::make_unique<PluginTarget>(spec, load(spec.name, path), only_kernel);
 }
 
 }  // namespace kerf

@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "numeric/error.h"
+#include "targets/call_options.h"
+#include "targets/library_target.h"
 #include "targets/plugin_target.h"
 
 namespace kerf {
@@ -42,25 +44,34 @@ bool is_built_in(const std::string& name) {
   });
 }
 
-std::unique_ptr<Target> open_target(const std::string& name) {
-  std::error_code ignored;
-  const bool whole_path = !is_built_in(name) && fs::exists(name, ignored);
-  const size_t colon = whole_path ? std::string::npos : name.rfind(':');
-  const std::string library = name.substr(0, colon);
-  const std::string kernel = colon == std::string::npos ? "" : name.substr(colon + 1);
-  if (is_built_in(name)) return open_plugin(name, built_in_path(library), kernel);
+std::vector<TargetOption> target_options() {
+  std::vector<TargetOption> options = call_options();
+  options.insert(options.end(), library_options().begin(), library_options().end());
+  return options;
+}
 
-  if (library.find('/') == std::string::npos && library.find(".so") == std::string::npos) {
-    std::vector<std::string> choices;
-    for (const BuiltInTarget& target : built_in_targets()) choices.push_back(target.name);
-    choices.emplace_back("or give a plugin's path, such as ./libmine.so");
-    throw unknown_name("target", library, choices);
+bool takes_option(const std::string& target_name, const std::string& flag) {
+  const auto lists_it = [&](const std::vector<TargetOption>& options) {
+    return std::any_of(options.begin(), options.end(),
+                       [&](const TargetOption& option) { return option.flag == flag; });
+  };
+  return lists_it(call_options()) || (!is_built_in(target_name) && lists_it(library_options()));
+}
+
+std::unique_ptr<Target> open_target(const TargetSpec& spec, const FindSignature& find_signature) {
+  const size_t colon = spec.name.find(':');
+  const std::string head = spec.name.substr(0, colon);
+  const std::string rest = colon == std::string::npos ? "" : spec.name.substr(colon + 1);
+  if (is_built_in(spec.name)) return open_plugin(spec, built_in_path(head), rest);
+  std::error_code ignored;
+  if (head.find('/') != std::string::npos || head.find(".so") != std::string::npos ||
+      fs::exists(head, ignored)) {
+    return open_library(spec, find_signature);
   }
-  if (!fs::exists(library, ignored)) {
-    throw Error(
-        fmt::format("cannot load {}: there is no such file; check the path", printable(library)));
-  }
-  return open_plugin(name, fs::absolute(library), kernel);
+  std::vector<std::string> choices;
+  for (const BuiltInTarget& target : built_in_targets()) choices.push_back(target.name);
+  choices.emplace_back("or give a library's path, such as ./libmine.so");
+  throw unknown_name("target", head, choices);
 }
 
 }  // namespace kerf

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kerf/plugin.h"
-#include "signature/conventions.h"
+#include "targets/target_spec.h"
 
 namespace kerf {
 
@@ -16,19 +16,21 @@ struct KernelInfo {
   DType dtype = DType::f32;
   bool has_backward = false;
   bool valid_inputs_only = false;
-  std::string settings;  // as declared: "max.nan=ignore accumulate=native"
+  std::string settings;             // as declared: "max.nan=ignore accumulate=native"
+  bool compiles_per_shape = false;  // so a new shape costs as much as a thousand calls
 };
 
 struct TargetInfo {
-  std::string name;  // as the user typed it
+  TargetSpec spec;
   std::string version;
   std::vector<KernelInfo> kernels;
 };
 
 void describe(auto& wire, KernelInfo& k) {
-  wire(k.name, k.op, k.dtype, k.has_backward, k.valid_inputs_only, k.settings);
+  wire(k.name, k.op, k.dtype, k.has_backward, k.valid_inputs_only, k.settings,
+       k.compiles_per_shape);
 }
-void describe(auto& wire, TargetInfo& t) { wire(t.name, t.version, t.kernels); }
+void describe(auto& wire, TargetInfo& t) { wire(t.spec, t.version, t.kernels); }
 
 enum class Pass : uint8_t { forward, backward };
 
@@ -46,7 +48,11 @@ class Target {
 };
 
 // Loads and so runs the target's code. Throws Error.
-std::unique_ptr<Target> open_target(const std::string& name);
+std::unique_ptr<Target> open_target(const TargetSpec& spec, const FindSignature& find_signature);
+
+// The options of every kind of target, and whether this target has a use for one.
+std::vector<TargetOption> target_options();
+bool takes_option(const std::string& target_name, const std::string& flag);
 
 struct BuiltInTarget {
   std::string name;
