@@ -1,0 +1,39 @@
+# scripts/test sets both; the searches are for builds that were configured by hand.
+find_program(KERF_TEST_PYTHON python3 HINTS /usr/bin DOC "A Python with pytest and jsonschema")
+find_program(KERF_TEST_CLANG NAMES clang-19 clang DOC "The clang that compiles the tests' plugins")
+
+file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp support/*.cpp)
+add_executable(unit_tests ${unit_tests})
+target_include_directories(unit_tests PRIVATE .)
+target_link_libraries(unit_tests PRIVATE kerf_core Eigen3::Eigen GTest::gtest GTest::gmock)
+# The time goes into kerf_core, and GoogleTest's macros are slow to optimise.
+target_compile_options(unit_tests PRIVATE -O0)
+add_dependencies(unit_tests kerf)
+include(GoogleTest)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+
+set(skips ${CMAKE_CURRENT_BINARY_DIR}/skips)
+set(environment
+  KERF=$<TARGET_FILE:kerf>
+  KERF_BUILD_DIR=${PROJECT_BINARY_DIR}
+  KERF_TEST_SKIPS=${skips}
+  PYTHONDONTWRITEBYTECODE=1)
+if(KERF_TEST_CLANG)
+  list(APPEND environment KERF_TEST_CLANG=${KERF_TEST_CLANG})
+endif()
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(file ${python_tests})
+  add_test(NAME ${file}
+    COMMAND ${KERF_TEST_PYTHON} -m pytest -q -rs -p no:cacheprovider ${file}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  # pytest exits with 5 when a whole file is skipped. The cost starts these before the unit tests.
+  set_tests_properties(${file} PROPERTIES
+    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 5 COST 10 TIMEOUT 1200)
+endforeach()
+
+# ctest hides the output of a file that passes, so conftest.py notes its skips for the summary.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake @ONLY CONTENT [[
+set(CTEST_CUSTOM_PRE_TEST "\"@CMAKE_COMMAND@\" -E rm -f \"@skips@\"")
+set(CTEST_CUSTOM_POST_TEST
+  "\"@CMAKE_COMMAND@\" \"-DSKIPS=@skips@\" -P \"@CMAKE_CURRENT_SOURCE_DIR@/support/print_skips.cmake\"")
+]])

@@ -1,0 +1,86 @@
+"""Runs kerf as a user would, in a folder of its own."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.paths import KERF
+from support.schemas import read_valid
+
+# Only there so that a stuck run ends; no test measures time.
+PATIENCE = 600
+
+
+@dataclass
+class Run:
+    status: int
+    stdout: str
+    stderr: str
+    out: Path
+    report: dict | None  # None unless this run wrote one
+
+    @property
+    def output(self):
+        return self.stdout + self.stderr
+
+    @property
+    def findings(self):
+        return self.report["findings"]
+
+    @property
+    def errors(self):
+        return [finding for finding in self.findings if finding["severity"] == "error"]
+
+    def case(self, finding):
+        return read_valid("case", self.out / finding["case"])
+
+    def complaint(self):
+        """The one line with which kerf turned down bad input."""
+        assert self.status == 2, self.output
+        assert len(self.stderr.splitlines()) == 1, self.output
+        return self.stderr.strip()
+
+
+class Kerf:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments, env=None):
+        """kerf("fuzz", "faulty", "--runs", 100); `env` adds to the environment."""
+        words = [str(argument) for argument in arguments]
+        out = words[words.index("--out") + 1] if "--out" in words[:-1] else "kerf-out"
+        return self._run([KERF, *words], self.folder / out, env or {})
+
+    def shell(self, line):
+        """Runs a command line that kerf printed, with kerf on PATH."""
+        path = f"{KERF.parent}{os.pathsep}{os.environ['PATH']}"
+        return self._run(["sh", "-c", line], self.folder / "kerf-out", {"PATH": path})
+
+    def write(self, name, content):
+        """Writes text as it is and anything else as JSON, and returns the name."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+        return name
+
+    def _run(self, command, out, env):
+        report = out / "report.json"
+        before = _identity(report)
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=os.environ | env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        written = _identity(report) not in (None, before)
+        parsed = read_valid("report", report) if written else None
+        return Run(done.returncode, done.stdout, done.stderr, out, parsed)
+
+
+def _identity(path):
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if os.path.isfile(path) else None
