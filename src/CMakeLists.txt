@@ -18,6 +18,13 @@ target_compile_definitions(kerf_core PUBLIC KERF_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(targets/native)
 
+# The adapters are scripts, which run from where they are.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/adapters)
+foreach(language python node)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/targets/${language}
+    ${PROJECT_BINARY_DIR}/adapters/${language} SYMBOLIC)
+endforeach()
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kerf ${cli_sources})
 target_link_libraries(kerf PRIVATE kerf_core CLI11::CLI11)

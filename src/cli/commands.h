@@ -10,7 +10,8 @@ namespace kerf {
 // The command line as it was typed. Each command reads the fields that it has options for.
 struct Arguments {
   std::string target;
-  std::string subject;  // the case of `repro`, or the op of `ops`
+  std::string second_target;  // of `diff`, or after --against
+  std::string subject;        // the case of `repro`, or the op of `ops`
   std::vector<std::string> ops, dtypes, settings, attributes;
   std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out;
   std::map<std::string, std::vector<std::string>> target_options;  // by flag
@@ -26,6 +27,7 @@ constexpr int kExitCouldNotRun = 2;
 
 // Each returns the exit status, or throws Error.
 int fuzz_command(const Arguments& arguments);
+int diff_command(const Arguments& arguments);
 int repro_command(const Arguments& arguments);
 int corpus_generate_command(const Arguments& arguments);
 int corpus_run_command(const Arguments& arguments);

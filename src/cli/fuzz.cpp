@@ -3,8 +3,7 @@
 
 namespace kerf {
 
-int fuzz_command(const Arguments& arguments) {
-  Plan plan = search_plan(arguments);
+int run_search(Plan plan, const Arguments& arguments) {
   if (arguments.corpus) {
     prepare_folder(*arguments.corpus, "--corpus");
     for (const CorpusEntry& entry : read_corpus(*arguments.corpus)) {
@@ -20,6 +19,10 @@ int fuzz_command(const Arguments& arguments) {
   search.run();
   if (arguments.corpus) search.add_findings_to(*arguments.corpus);
   return search.conclude();
+}
+
+int fuzz_command(const Arguments& arguments) {
+  return run_search(search_plan(arguments), arguments);
 }
 
 }  // namespace kerf

@@ -21,8 +21,11 @@ namespace {
 std::string opening_line(const Plan& plan) {
   std::string budget = plan.runs ? counted(*plan.runs, "run") : fmt::format("{:g} s", plan.seconds);
   budget = plan.engines.empty() ? "replay" : fmt::format("{}, seed {}", budget, plan.seed);
-  return fmt::format("{}{}{}: {}, {}, {}\n", printable(plan.target.spec.name),
-                     plan.target.version.empty() ? "" : " ", plan.target.version,
+  const auto titled = [](const TargetInfo& target) {
+    return printable(target.spec.name) + (target.version.empty() ? "" : " ") + target.version;
+  };
+  const std::string against = plan.second_target ? " against " + titled(*plan.second_target) : "";
+  return fmt::format("{}{}: {}, {}, {}\n", titled(plan.target), against,
                      counted(plan.tasks.size(), "kernel"), budget, counted(plan.jobs, "job"));
 }
 

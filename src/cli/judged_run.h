@@ -11,6 +11,9 @@ namespace kerf {
 // To standard output. A reader that has gone away is no error.
 void print(const std::string& text);
 
+// What `fuzz` and `diff` do with their plan. Returns the exit status.
+int run_search(Plan plan, const Arguments& arguments);
+
 // A campaign as the commands run it: with progress, and with each finding saved as it comes.
 class JudgedRun {
  public:

@@ -23,18 +23,18 @@ class Parser {
     app_.footer(
         "Exit status: 0 clean, 1 findings, 2 could not run, 128 + the signal if interrupted.");
 
-    CLI::App& fuzz = add(app_, "fuzz", "Search a target's kernels for wrong results", fuzz_command);
-    add_selection(fuzz);
-    add_search(fuzz);
-    add_judging(fuzz);
-    option(fuzz, "--corpus", "DIR", arguments_.corpus,
-           "Replay these cases first, and add findings");
+    add_fuzzing(add(app_, "fuzz", "Search a target's kernels for wrong results", fuzz_command));
+    add_fuzzing(add(app_, "diff", "Search for cases on which two targets differ", diff_command))
+        .add_option("SECOND", arguments_.second_target, "The target to hold it against")
+        ->required();
 
     CLI::App& repro = add(app_, "repro", "Replay one case in a fresh process", repro_command);
     repro.add_option("CASE", arguments_.subject, "A case file, or a fuzzer's crash file")
         ->required();
     option(repro, "--target", "TARGET", arguments_.target,
            "By default the case's, if it is built in");
+    option(repro, "--against", "TARGET", arguments_.second_target,
+           "Replay as a diff with this one");
     add_judging(repro, "Also write a report there");
 
     CLI::App& corpus = *app_.add_subcommand("corpus", "Make, replay and thin a regression corpus");
@@ -51,6 +51,10 @@ class Parser {
     ops.add_flag("--json", arguments_.json, "Print JSON");
     add(app_, "targets", "List what can run on this machine", targets_command)
         .add_flag("--json", arguments_.json, "Print JSON");
+    for (const TargetOption& known : target_options()) {
+      if (known.flag == "--python" || known.flag == "--node-dir")
+        add_target_option(*app_.get_subcommand("targets"), known);
+    }
   }
 
   int run(int argc, char** argv) {
@@ -119,9 +123,20 @@ class Parser {
     return added;
   }
 
+  CLI::App& add_fuzzing(CLI::App& command) {
+    add_selection(command);
+    add_search(command);
+    add_judging(command);
+    option(command, "--corpus", "DIR", arguments_.corpus,
+           "Replay these cases first, and add findings");
+    return command;
+  }
+
   void add_selection(CLI::App& command) {
     command
-        .add_option("TARGET", arguments_.target, "A name from `kerf targets`, or a plugin's path")
+        .add_option(
+            "TARGET", arguments_.target,
+            "A name from `kerf targets`, ./lib.so[:SYMBOL], py:MODULE[:FUNCTION] or exec:COMMAND")
         ->required();
     repeatable(command, "--op", "OP", arguments_.ops, "Only these ops (default: all that it has)");
     repeatable(command, "--dtype", "DTYPE", arguments_.dtypes, "Only these dtypes");
@@ -145,17 +160,19 @@ class Parser {
                "Pin a convention: argmax.ties=first");
     option(command, "--timeout", "TIME", arguments_.timeout,
            "A longer call is a hang (default: 10s)");
-    for (const TargetOption& known : target_options()) {
-      std::vector<std::string>& values = arguments_.target_options[known.flag];
-      CLI::Option* added =
-          known.value.empty() ? command.add_flag_callback(
-                                    known.flag, [&values] { values.emplace_back(); }, known.meaning)
-                              : command.add_option(known.flag, values, known.meaning)
-                                    ->type_name(known.value)
-                                    ->allow_extra_args(false)
-                                    ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-      added->group("Options of the target");
-    }
+    for (const TargetOption& known : target_options()) add_target_option(command, known);
+  }
+
+  void add_target_option(CLI::App& command, const TargetOption& known) {
+    std::vector<std::string>& values = arguments_.target_options[known.flag];
+    CLI::Option* added = known.value.empty()
+                             ? command.add_flag_callback(
+                                   known.flag, [&values] { values.emplace_back(); }, known.meaning)
+                             : command.add_option(known.flag, values, known.meaning)
+                                   ->type_name(known.value)
+                                   ->allow_extra_args(false)
+                                   ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    added->group("Options of the target");
   }
 
   void add_judging(CLI::App& command,

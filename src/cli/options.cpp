@@ -174,21 +174,23 @@ std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& ar
   return kernels;
 }
 
-Plan search_plan(const Arguments& arguments) {
+Plan budget_plan(const Arguments& arguments) {
   Plan plan{.engines = parse_engines(arguments.engine),
             .seconds = arguments.time ? parse_duration(*arguments.time, "--time") : kDefaultSeconds,
             .jobs = parse_jobs(arguments.jobs),
             .timeout = call_timeout(arguments)};
   if (arguments.runs) plan.runs = parse_count(*arguments.runs, "--runs", 1, kMostRuns);
   if (arguments.seed) plan.seed = parse_count(*arguments.seed, "--seed", 0, UINT64_MAX);
+  return plan;
+}
+
+void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& arguments) {
   const auto max_elements = static_cast<int64_t>(
       arguments.max_elements
           ? parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements, kMaxElements)
           : kDefaultMaxElements);
   const PinnedAttributes attributes = parse_assignments(arguments.attributes, "--attr");
 
-  plan.target = inspect_target(sole_target(arguments));
-  const std::vector<Kernel> kernels = select_kernels(plan.target, arguments);
   check_attributes(attributes, kernels);
   for (const Kernel& kernel : kernels) {
     const Space& space = plan.tasks.emplace_back(kernel, attributes, max_elements).space;
@@ -198,6 +200,12 @@ Plan search_plan(const Arguments& arguments) {
                       kernel.op->name, max_elements));
     }
   }
+}
+
+Plan search_plan(const Arguments& arguments) {
+  Plan plan = budget_plan(arguments);
+  plan.target = inspect_target(sole_target(arguments));
+  add_tasks(plan, select_kernels(plan.target, arguments), arguments);
   return plan;
 }
 

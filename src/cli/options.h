@@ -21,7 +21,10 @@ Severity failing_severity(const Arguments& arguments);
 // The target's kernels that --op and --dtype select. Never empty.
 std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& arguments);
 
-// For `fuzz` and `corpus generate`.
+// A plan with the budget and no target yet, and the step that gives it kernels to search.
+Plan budget_plan(const Arguments& arguments);
+void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& arguments);
+// Both, for a command with one target.
 Plan search_plan(const Arguments& arguments);
 
 // A plan that only replays. `sources[task][i]` is the entry that task's saved case i came from.

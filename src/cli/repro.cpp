@@ -2,6 +2,7 @@
 
 #include "cli/judged_run.h"
 #include "cli/options.h"
+#include "cli/pairing.h"
 #include "judge/judge.h"
 #include "numeric/error.h"
 #include "report/finding_text.h"
@@ -40,6 +41,21 @@ std::vector<Kernel> kernels_for(const TargetInfo& target, const SavedCase& saved
   return kernels;
 }
 
+RunResult load_kernels(const SavedCase& saved, const Arguments& selection) {
+  if (selection.second_target.empty()) {
+    // A replay line keeps its options when another --target is added to it.
+    RunResult result{.target = inspect_target(target_spec(selection.target, selection))};
+    result.kernels = kernels_for(result.target, saved, selection);
+    return result;
+  }
+  const auto [first, second] = target_pair(selection);
+  const TargetInfo one = inspect_target(first), other = inspect_target(second);
+  return {.target = one,
+          .second_target = other,
+          .kernels = pair_kernels(kernels_for(one, saved, selection),
+                                  kernels_for(other, saved, selection))};
+}
+
 std::string passing_text(const Kernel& kernel, const Judgement& judgement) {
   const std::string subject =
       fmt::format("{} {} in {}", kernel.op->name, name_of(kernel.dtype()), kernel.place());
@@ -68,10 +84,7 @@ int repro_command(const Arguments& arguments) {
   const Severity least = failing_severity(arguments);
   const double timeout = call_timeout(arguments);
   const SavedCase saved = read_case(arguments.subject);
-  const Arguments selection = with_case(arguments, saved);
-  // A replay line keeps its options when another --target is added to it.
-  RunResult result{.target = inspect_target(target_spec(selection.target, selection))};
-  result.kernels = kernels_for(result.target, saved, selection);
+  RunResult result = load_kernels(saved, with_case(arguments, saved));
   std::optional<ReportFolder> out;
   if (arguments.out) out.emplace(*arguments.out, timeout);
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cli/judged_run.h"
+#include "cli/options.h"
 #include "numeric/error.h"
 #include "run/isolated_caller.h"
 #include "store/json_text.h"
@@ -12,10 +13,10 @@
 namespace kerf {
 namespace {
 
-Json inspect(const BuiltInTarget& target) {
+Json inspect(const BuiltInTarget& target, const Arguments& arguments) {
   Json json{{"name", target.name}, {"description", target.description}, {"available", true}};
   try {
-    const TargetInfo info = inspect_target({target.name});
+    const TargetInfo info = inspect_target(target_spec(target.name, arguments));
     std::set<std::string> ops, kernels;
     for (const KernelInfo& kernel : info.kernels) {
       ops.insert(kernel.op);
@@ -30,9 +31,9 @@ Json inspect(const BuiltInTarget& target) {
 
 std::string target_text(const Json& target) {
   std::string text =
-      fmt::format("{:<10} {}\n", target.value("name", ""), target.value("description", ""));
+      fmt::format("{:<14} {}\n", target.value("name", ""), target.value("description", ""));
   const auto line = [&](std::string_view label, const std::string& value) {
-    text += fmt::format("{:<10} {}: {}\n", "", label, value);
+    text += fmt::format("{:<14} {}: {}\n", "", label, value);
   };
   const auto list = [&](const char* key) {
     return fmt::format("{}", fmt::join(target[key].get<std::vector<std::string>>(), " "));
@@ -51,13 +52,14 @@ std::string target_text(const Json& target) {
 
 int targets_command(const Arguments& arguments) {
   Json targets = Json::array();
-  for (const BuiltInTarget& target : built_in_targets()) targets.push_back(inspect(target));
+  for (const BuiltInTarget& target : built_in_targets())
+    targets.push_back(inspect(target, arguments));
   if (arguments.json) {
     print(json_text(targets));
     return kExitClean;
   }
   for (const Json& target : targets) print(target_text(target));
-  print("Any other target is the path of a plugin, such as ./libmine.so.\n");
+  print("Your own: ./libmine.so[:SYMBOL], py:MODULE[:FUNCTION] or exec:COMMAND.\n");
   return kExitClean;
 }
 

@@ -1,5 +1,4 @@
 #include "judge/checks.h"
-#include "judge/judge.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -19,7 +18,7 @@ void check_batch(const Hearing& hearing, Verdict& verdict) {
   const int64_t row[] = {shape.coordinate(verdict.element, 0)};
   Case alone = take(op, hearing.c, dim, row);
   if (!gradient) alone.output_grads.clear();
-  const Judgement apart = judge(hearing.kernel, alone, hearing.caller, hearing.scrutiny);
+  const Judgement apart = judge_alone(hearing.kernel, alone, hearing.caller, hearing.scrutiny);
   if (apart.fate != Fate::compared || apart.verdict) return;
 
   verdict.why = "this row is right on its own, so it depends on the other rows or on its place";

@@ -11,6 +11,10 @@
 // The checks that judge() runs, in its order. Each has a file of its own.
 namespace kerf {
 
+inline std::string result_name(const Op& op, Pass pass, size_t i) {
+  return pass == Pass::forward ? op.outputs[i].name : "d" + op.inputs[i].name;
+}
+
 // One call that is being judged.
 struct Hearing {
   const Kernel& kernel;
@@ -25,8 +29,10 @@ struct Hearing {
     return pass == Pass::forward ? outcome.outputs : outcome.input_grads;
   }
   std::string result_name(Pass pass, size_t i) const {
-    return pass == Pass::forward ? kernel.op->outputs[i].name : "d" + kernel.op->inputs[i].name;
+    return kerf::result_name(*kernel.op, pass, i);
   }
+  // What the op says about inputs like this one, or else `otherwise`.
+  std::string reason(std::string otherwise) const;
 };
 
 // crash, hang, memory, rejected, accepted; and shape or dtype that disagrees with its buffer.
@@ -43,6 +49,13 @@ std::optional<Verdict> check_written(const Hearing& hearing, Pass pass);
 // that fit the metadata, and `first` is the default model's expectation under the first of them.
 void check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
                    const Expectation& first, Judgement& judgement);
+
+// Every check of one kernel, without regard to a peer.
+Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny);
+
+// Keeps a verdict only if the peer does otherwise, and adds `convention` where both are right.
+Judgement judge_against_peer(const Kernel& kernel, const Case& c, Caller& caller,
+                             Scrutiny scrutiny);
 
 // batch: renames an error whose row is right on its own.
 void check_batch(const Hearing& hearing, Verdict& verdict);

@@ -3,26 +3,31 @@
 namespace kerf {
 namespace {
 
+constexpr const char* kHasAnswer = "this input is valid, and has an answer";
+
 std::optional<Verdict> check_refusal(const Hearing& hearing) {
   const Demand demand = hearing.validity.demand;
   if (demand > Demand::compute_or_warn) return std::nullopt;
   const std::string& said = hearing.outcome.message;
-  return Verdict{Check::rejected, demand == Demand::compute ? Severity::error : Severity::warning,
-                 "refused", "refuses a valid input" + (said.empty() ? "" : ": " + said)};
+  Verdict verdict{Check::rejected, demand == Demand::compute ? Severity::error : Severity::warning,
+                  "refused", "refuses a valid input" + (said.empty() ? "" : ": " + said),
+                  hearing.reason(kHasAnswer)};
+  verdict.detail = hearing.outcome.detail;
+  return verdict;
 }
 
 }  // namespace
 
 std::optional<Verdict> check_conduct(const Hearing& hearing) {
   const Outcome& outcome = hearing.outcome;
-  const auto verdict = [&](Check check, const char* why) {
+  const auto verdict = [&](Check check, const std::string& why) {
     return Verdict{check, Severity::error, outcome.symptom, outcome.message, why};
   };
   switch (outcome.status) {
     case Status::crashed:
-      return verdict(Check::crash, "");
+      return verdict(Check::crash, hearing.reason(kHasAnswer));
     case Status::hung:
-      return verdict(Check::hang, "");
+      return verdict(Check::hang, hearing.reason(kHasAnswer));
     case Status::stray_access:
       return verdict(Check::memory,
                      "a kernel may read only its tensors, and write only its outputs");
@@ -34,7 +39,8 @@ std::optional<Verdict> check_conduct(const Hearing& hearing) {
       break;
   }
   if (hearing.validity.demand == Demand::refuse) {
-    return Verdict{Check::accepted, Severity::error, "accepted", "computes on an invalid input"};
+    return Verdict{Check::accepted, Severity::error, "accepted", "computes on an invalid input",
+                   hearing.reason("")};
   }
   if (outcome.status == Status::ok || hearing.validity.demand == Demand::nothing)
     return std::nullopt;

@@ -169,7 +169,7 @@ double ExpectedTensor::ratio(double got, int64_t i) const {
   return std::min(error / std::max(allowed, kDouble.min_subnormal()), kDouble.max());
 }
 
-std::string ExpectedTensor::describe(int64_t i) const {
+std::string ExpectedTensor::describe(int64_t i, bool as_range) const {
   if (!is_float(dtype)) {
     if (one_of.empty() || one_of[i].size() == 1) return std::to_string(integers[i]);
     const size_t shown = std::min<size_t>(one_of[i].size(), 6);
@@ -180,7 +180,7 @@ std::string ExpectedTensor::describe(int64_t i) const {
   const Allowed& y = floats[i];
   if (y.low > y.high) return "nan";
   std::string text = shortest_text(y.low, format);
-  if (y.low < y.high && is_sharp(i)) {
+  if (y.low < y.high && is_sharp(i) && !as_range) {
     const double centre = format.round(y.ideal);
     const double radius = std::max(y.high - centre, centre - y.low);
     text = fmt::format("{} ± {}", shortest_text(centre, format), rounded_text(radius, 1));

@@ -31,7 +31,7 @@ struct ExpectedTensor {
   // The error of a finite float over the allowed error. At most 1 if it is admitted.
   double ratio(double got, int64_t i) const;
   // "1 ± 6e-7"
-  std::string describe(int64_t i) const;
+  std::string describe(int64_t i, bool as_range = false) const;
 };
 
 struct Expectation {

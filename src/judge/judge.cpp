@@ -1,34 +1,10 @@
 #include "judge/judge.h"
 
-#include <fmt/format.h>
-
 #include "judge/checks.h"
-#include "numeric/number_text.h"
 #include "signature/structure.h"
 
 namespace kerf {
 namespace {
-
-// The reason that is most particular to the input, unless the check has given its own.
-void explain(const Hearing& hearing, Verdict& verdict) {
-  if (!verdict.why.empty()) return;
-  const Op& op = *hearing.kernel.op;
-  verdict.why = hearing.validity.why;
-  const ValueClasses classes = value_classes(op, hearing.c);
-  for (const EdgeNote& note : op.notes) {
-    if (verdict.why.empty() && (note.classes & classes) != 0) verdict.why = note.text;
-  }
-  if (!verdict.why.empty()) return;
-  if (verdict.ratio > 0 && verdict.ratio < 1e6) {
-    verdict.why = fmt::format("the error is {} times what rounding can explain",
-                              rounded_text(verdict.ratio, verdict.ratio < 1000 ? 3 : 1));
-  } else if (verdict.element >= 0 && verdict.check != Check::gradient) {
-    verdict.why = "no rounding leads there from " + op.formula;
-  } else {
-    verdict.why = verdict.check == Check::gradient ? "no rounding leads there from the derivative"
-                                                   : "this input is valid, and has an answer";
-  }
-}
 
 // The open conventions whose output dtypes are those that the kernel gave, or else the first.
 std::vector<const Choices*> choices_that_fit(const Hearing& hearing) {
@@ -70,7 +46,16 @@ void judge_results(const Hearing& hearing, Judgement& judgement) {
 
 }  // namespace
 
-Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny) {
+std::string Hearing::reason(std::string otherwise) const {
+  if (!validity.why.empty()) return std::string(validity.why);
+  const ValueClasses classes = value_classes(*kernel.op, c);
+  for (const EdgeNote& note : kernel.op->notes) {
+    if ((note.classes & classes) != 0) return note.text;
+  }
+  return otherwise;
+}
+
+Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny) {
   const Outcome outcome = caller.call(c, {});
   const Hearing hearing{kernel, c,        outcome,
                         caller, scrutiny, validity_of(*kernel.op, c, kernel.choices.front())};
@@ -84,8 +69,11 @@ Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny sc
   } else if (!judgement.verdict) {
     judge_results(hearing, judgement);
   }
-  if (judgement.verdict) explain(hearing, *judgement.verdict);
   return judgement;
+}
+
+Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny) {
+  return (kernel.peer ? judge_against_peer : judge_alone)(kernel, c, caller, scrutiny);
 }
 
 }  // namespace kerf

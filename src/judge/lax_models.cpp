@@ -5,29 +5,35 @@ namespace kerf {
 std::vector<LaxModel> lax_models(const Model& declared) {
   std::vector<LaxModel> ladder;
   if (!is_float(declared.storage)) return ladder;
-  Model model = declared;
-  const auto add = [&](Check warning, std::string_view why) {
-    if (model != (ladder.empty() ? declared : ladder.back().model)) {
-      ladder.push_back({warning, model, why});
-    }
+  const auto add = [&](Check warning, void (*relax)(Model&), std::string_view why) {
+    LaxModel lax{warning, ladder.empty() ? declared : ladder.back().model, declared, why};
+    relax(lax.model);
+    relax(lax.alone);
+    if (lax.alone != declared) ladder.push_back(lax);
   };
-  model.flush = true;
-  add(Check::flush, "right if subnormals become zero; subnormals=flush declares that");
-  model.tail = true;
-  add(Check::tail, "right only in absolute terms: within 64 f32 roundoffs of the bound");
-  model.overflow = true;
-  add(Check::overflow,
+  add(
+      Check::flush, [](Model& m) { m.flush = true; },
+      "right if subnormals become zero; subnormals=flush declares that");
+  add(
+      Check::tail, [](Model& m) { m.tail = true; },
+      "right only in absolute terms: within 64 f32 roundoffs of the bound");
+  add(
+      Check::overflow, [](Model& m) { m.overflow = true; },
       "an intermediate result of the formula overflows or underflows on finite input");
-  if (size_of(model.storage) == 2) {
-    model.rounding = Rounding::step;
-    model.native_accumulator = true;
-  }
-  add(Check::precision,
+  add(
+      Check::precision,
+      [](Model& m) {
+        if (size_of(m.storage) != 2) return;
+        m.rounding = Rounding::step;
+        m.native_accumulator = true;
+      },
       "right for a kernel that works in 16 bits; rounding=step and accumulate=native declare that");
-  model.conditioning = true;
-  add(Check::conditioning, "right only for inputs that have been moved by two roundings");
-  model.limit = true;
-  add(Check::limit, "most libraries miss this limit too");
+  add(
+      Check::conditioning, [](Model& m) { m.conditioning = true; },
+      "right only for inputs that have been moved by two roundings");
+  add(
+      Check::limit, [](Model& m) { m.limit = true; },
+      "the op has a limit here, though most libraries miss it too");
   return ladder;
 }
 

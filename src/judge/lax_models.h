@@ -11,6 +11,7 @@ namespace kerf {
 struct LaxModel {
   Check warning;
   Model model;
+  Model alone;  // without those before it
   std::string_view why;
 };
 

@@ -27,6 +27,22 @@ Miss plainest(const Comparison& comparison, const std::vector<Tensor>& got) {
                            [&](const Miss& a, const Miss& b) { return weight(a) < weight(b); });
 }
 
+std::string why_wrong(const Verdict& verdict, const ExpectedTensor& expected, double value) {
+  const int64_t i = verdict.element;
+  if (verdict.check == Check::range)
+    return "every sample must lie in the op's range, after rounding too";
+  if (!std::isfinite(value))
+    return "the op's stable formula meets no overflow or 0/0 on this input";
+  if (is_float(expected.dtype) && expected.floats[i].low > expected.floats[i].high) {
+    return "no number is right here, and a NaN must show";
+  }
+  if (!is_float(expected.dtype) || expected.floats[i].low == expected.floats[i].high) {
+    return "every order of operations gives this one result";
+  }
+  return fmt::format("the error is {} times what rounding can explain",
+                     rounded_text(verdict.ratio, verdict.ratio < 1000 ? 3 : 1));
+}
+
 // An error about one element, in the terms of the default model.
 Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_default, Miss miss) {
   const Tensor& got = hearing.results(pass)[miss.tensor];
@@ -39,7 +55,7 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     const ExpectedTensor& tensor = (*expected)[miss.tensor];
     // Another convention may admit this element, and still not the rest of its row.
     if (&tensor != &closest && tensor.admits(got, i)) continue;
-    std::string answer = tensor.describe(i);
+    std::string answer = tensor.describe(i, hearing.kernel.op->samples);
     if (std::find(answers.begin(), answers.end(), answer) == answers.end()) {
       answers.push_back(std::move(answer));
     }
@@ -55,12 +71,17 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
                                          element_text(got, i), fmt::join(answers, " or ")),
                   .element = i,
                   .gross = true};
+  if (is_float(got.dtype()) && std::isfinite(closest.floats[i].ideal)) {
+    const double ideal = closest.floats[i].ideal;
+    // Next to the largest number, a small error makes the difference between it and inf.
+    const double largest = format_of(got.dtype()).max();
+    const double distance =
+        std::isinf(value) ? std::copysign(largest, value) - ideal : value - ideal;
+    verdict.gross = !(std::abs(distance) <= std::abs(ideal) / 8);
+    if (verdict.check == Check::value) verdict.ratio = closest.ratio(value, i);
+  }
   if (verdict.check == Check::nonfinite) {
     verdict.symptom += std::isfinite(value) ? " lacks it" : fmt::format(" has {}", kind_of(value));
-  } else if (is_float(got.dtype()) && std::isfinite(closest.floats[i].ideal)) {
-    verdict.ratio = closest.ratio(value, i);
-    verdict.gross =
-        std::abs(value - closest.floats[i].ideal) > std::abs(closest.floats[i].ideal) / 8;
   }
   if (hearing.kernel.op->samples) {
     verdict.check = Check::range;
@@ -70,6 +91,7 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     verdict.check = Check::gradient;
     verdict.symptom = name;
   }
+  verdict.why = hearing.reason(why_wrong(verdict, closest, value));
   return verdict;
 }
 
@@ -119,10 +141,16 @@ Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const 
     miss = plainest(lax, got);
   }
   Verdict verdict = wrong_number(hearing, pass, by_default, miss);
+  const bool finite = std::isfinite(got[miss.tensor].real(miss.element));
   verdict.check = ladder[rung].warning;
   verdict.severity = Severity::warning;
-  verdict.symptom = pass == Pass::forward ? "forward" : "backward";
+  verdict.symptom = pass == Pass::backward ? kInGradient : finite ? kInNumber : kInNonfinite;
   verdict.why = ladder[rung].why;
+  while (hearing.scrutiny == Scrutiny::exact && ++rung < ladder.size()) {
+    if (Comparison(hearing, pass, choices, ladder[rung].alone, arithmetics).misses().empty()) {
+      verdict.also_excused_by.push_back(ladder[rung].warning);
+    }
+  }
   return verdict;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kerf {
 
@@ -22,6 +23,7 @@ enum class Check : uint8_t {
   batch,
   state,
   range,
+  convention,  // in a diff: the two sides differ, and both may
   // Each of these names the laxer model that admits a result.
   flush,
   tail,
@@ -33,9 +35,9 @@ enum class Check : uint8_t {
 
 constexpr std::string_view name_of(Check check) {
   constexpr std::string_view kNames[] = {
-      "value",     "nonfinite", "shape",    "dtype",     "crash",        "hang",  "memory",
-      "unwritten", "rejected",  "accepted", "gradient",  "batch",        "state", "range",
-      "flush",     "tail",      "overflow", "precision", "conditioning", "limit"};
+      "value",      "nonfinite", "shape",    "dtype",    "crash",     "hang",         "memory",
+      "unwritten",  "rejected",  "accepted", "gradient", "batch",     "state",        "range",
+      "convention", "flush",     "tail",     "overflow", "precision", "conditioning", "limit"};
   return kNames[static_cast<int>(check)];
 }
 
@@ -53,6 +55,17 @@ constexpr std::string_view name_of(Severity severity) {
   return severity == Severity::error ? "error" : "warning";
 }
 
+// In a diff, who the oracle finds at fault.
+enum class Blame : uint8_t { none, this_side, both, neither };
+
+// Shrinking tends to the edge of the bound, where a failure convinces nobody.
+constexpr double kConvincingRatio = 4;
+
+// The symptoms of the warnings: where the kernel's result lies.
+constexpr const char* kInNumber = "number";
+constexpr const char* kInNonfinite = "nonfinite";
+constexpr const char* kInGradient = "gradient";
+
 // One way in which a kernel was wrong on one case.
 struct Verdict {
   Check check = Check::value;
@@ -67,14 +80,24 @@ struct Verdict {
   double ratio = 0;
   // Not even the first digit is right.
   bool gross = false;
+  // For a warning that MPFR confirmed: the later models that would admit it by themselves.
+  std::vector<Check> also_excused_by;
+
+  std::vector<std::string> detail;  // further lines from the kernel, such as a traceback
+  Blame blame = Blame::none;
+  std::string other_side;  // what is wrong there, if anything
+
+  bool is_convincing() const { return ratio == 0 || ratio >= kConvincingRatio; }
 
   bool same_failure(const Verdict& other) const {
-    return check == other.check && severity == other.severity && symptom == other.symptom;
+    return check == other.check && severity == other.severity && symptom == other.symptom &&
+           blame == other.blame;
   }
 };
 
 void describe(auto& wire, Verdict& v) {
-  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross);
+  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross,
+       v.also_excused_by, v.detail, v.blame, v.other_side);
 }
 
 // What became of a case.

@@ -88,7 +88,7 @@ class TermErrors {
         shift_(3 * radius_of(m.step.u)),
         one_exp_(radius_of(m.function_relative_error()) + radius_of(m.step.u)),
         absolute_(m.function_absolute_error(Tail::absolute)) {
-    if (m.model.flush) absolute_ += m.step.min_normal;
+    const R lost_per_term = absolute_ + (m.model.flush ? m.step.min_normal : R(0));
     double weighted = 0;
     for (int64_t i = 0; i < x.size; ++i) {
       max_ = real::max(max_, x[i].hi);
@@ -104,7 +104,7 @@ class TermErrors {
     }
     const R lost_terms = m.model.tail ? R(x.size) : R(weighted - 1);
     const R additions = (weighted - 1) * radius_of(m.accumulator.u);
-    sum_factor_ = (1 + mean_factor - weight + lost_terms * absolute_) * factor_of(additions);
+    sum_factor_ = (1 + mean_factor - weight + lost_terms * lost_per_term) * factor_of(additions);
   }
 
   // For term i as a product of `exps` exponentials. The largest term is only ever one.
@@ -142,6 +142,8 @@ Bounds<R> softmax(const Arithmetic<R>& m, Line<R> x) {
     // No term exceeds the sum that it is part of, but for being computed twice.
     const R ceiling = factor_of(2 * errors.radius(i, 2) + division);
     y[i].hi = real::min(ceiling, y[i].hi == 0 ? absolute : y[i].hi * factor + absolute);
+    // The sum is at least 1, so a term that is flushed has a result that would be.
+    y[i] = m.settled(y[i], m.step);
   }
   return y;
 }

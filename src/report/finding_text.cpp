@@ -33,6 +33,24 @@ std::string operands_text(const Op& op, const Case& c, std::string_view indent) 
   return text;
 }
 
+std::string arbitration_text(const Kernel& kernel, const Verdict& verdict) {
+  if (verdict.blame == Blame::neither) return "  the oracle supports both\n";
+  const std::string other = kernel.peer->place();
+  std::string text = verdict.blame == Blame::both
+                         ? "  the oracle supports neither\n"
+                         : fmt::format("  the oracle supports {}\n", other);
+  if (!verdict.other_side.empty()) text += fmt::format("  in {}: {}\n", other, verdict.other_side);
+  return text;
+}
+
+void append_target(std::vector<std::string>& options, const char* flag, const TargetSpec& target) {
+  for (const TargetSpec::Given& given : target.options) {
+    options.push_back(given.flag);
+    if (!given.value.empty()) options.push_back(given.value);
+  }
+  options.insert(options.end(), {flag, target.name});
+}
+
 }  // namespace
 
 std::string headline(const Kernel& kernel, const Verdict& verdict) {
@@ -46,11 +64,9 @@ std::vector<std::string> replay_options(const Kernel& kernel, const Verdict& ver
   if (verdict.severity == Severity::warning) options = {"--fail-on", "warning"};
   if (timeout != kDefaultTimeout)
     options.insert(options.end(), {"--timeout", fmt::format("{:g}s", timeout)});
-  for (const auto& [flag, value] : kernel.target.options) {
-    options.push_back(flag);
-    if (!value.empty()) options.push_back(value);
-  }
-  options.insert(options.end(), {"--target", kernel.target.name});
+  append_target(options, "--target", kernel.target);
+  // Any other finding of a diff fails on its own side alone.
+  if (verdict.blame == Blame::neither) append_target(options, "--against", kernel.peer->target);
   return options;
 }
 
@@ -67,7 +83,10 @@ std::string finding_text(const Kernel& kernel, const Finding& finding, const std
     text += "  after a call with\n" + operands_text(*kernel.op, finding.calls[i], "    ");
   }
   text += operands_text(*kernel.op, finding.calls.back(), "  ");
-  text += fmt::format("  {}\n  why: {}\n", finding.verdict.message, finding.verdict.why);
+  text += fmt::format("  {}\n", finding.verdict.message);
+  for (const std::string& line : finding.verdict.detail) text += fmt::format("    | {}\n", line);
+  text += fmt::format("  why: {}\n", finding.verdict.why);
+  if (kernel.peer) text += arbitration_text(kernel, finding.verdict);
   if (!finding.passes_with.empty()) text += fmt::format("  passes with {}\n", finding.passes_with);
   if (!replay.empty()) text += fmt::format("  replay: {}\n", replay);
   return text;

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "report/cpu_features.h"
 #include "report/finding_text.h"
 #include "signature/structure.h"
 #include "store/json_text.h"
@@ -12,8 +13,19 @@ namespace {
 std::string relative_case_path(const Finding& finding) { return "cases/" + finding.id + ".json"; }
 
 Json names_json(const Kernel& kernel) {
-  return {
+  Json json{
       {"kernel", kernel.info.name}, {"op", kernel.op->name}, {"dtype", name_of(kernel.dtype())}};
+  if (kernel.peer) json["side"] = name_of(kernel.side);
+  return json;
+}
+
+Json target_json(const TargetInfo& target) {
+  Json json{
+      {"name", target.spec.name}, {"version", target.version}, {"unsupported", Json::array()}};
+  for (const KernelInfo& lacking : target.unsupported) {
+    json["unsupported"].push_back({{"op", lacking.op}, {"dtype", name_of(lacking.dtype)}});
+  }
+  return json;
 }
 
 Json tally_json(const Tally& tally) {
@@ -44,6 +56,12 @@ Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) 
                {"case", relative_case_path(finding)},
                {"replay_options", replay_options(kernel, finding.verdict, timeout)}});
   if (!finding.passes_with.empty()) json["passes_with"] = finding.passes_with;
+  if (!finding.verdict.detail.empty()) json["detail"] = finding.verdict.detail;
+  if (const Blame blame = finding.verdict.blame; blame == Blame::this_side) {
+    json["blames"] = name_of(kernel.side);
+  } else if (blame != Blame::none) {
+    json["blames"] = blame == Blame::both ? "both" : "neither";
+  }
   return json;
 }
 
@@ -74,12 +92,14 @@ void ReportFolder::save_report(const RunResult& result) const {
                   {"cpu_seconds", std::round(result.cpu_seconds * 1000) / 1000}});
   Json report{{"format", kReportFormat},
               {"kerf", KERF_VERSION},
-              {"target", {{"name", result.target.spec.name}, {"version", result.target.version}}},
+              {"target", target_json(result.target)},
+              {"cpu_features", cpu_features()},
               {"seed", result.seed},
               {"summary", std::move(summary)},
               {"problems", result.problems},
               {"ops", Json::array()},
               {"findings", Json::array()}};
+  if (result.second_target) report["second_target"] = target_json(*result.second_target);
   for (size_t i = 0; i < result.kernels.size(); ++i) {
     Json& entry = report["ops"].emplace_back(names_json(result.kernels[i]));
     entry.update(tally_json(result.tallies[i]));

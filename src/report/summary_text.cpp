@@ -36,6 +36,11 @@ std::string gaps_text(const RunResult& result) {
   std::string text;
   if (!blind.empty()) text += fmt::format("least judged: {}\n", some_of(blind));
   if (!unchecked.empty()) text += fmt::format("not checked at all: {}\n", some_of(unchecked));
+  std::vector<std::string> lacking;
+  lacking.reserve(result.target.unsupported.size());
+  for (const KernelInfo& kernel : result.target.unsupported)
+    lacking.push_back(fmt::format("{} {}", kernel.op, name_of(kernel.dtype)));
+  if (!lacking.empty()) text += fmt::format("not in this release: {}\n", some_of(lacking));
   const Tally total = result.total();
   if (total.unsupported > 0)
     text += fmt::format("unsupported: {}\n", counted(total.unsupported, "case"));

@@ -1,13 +1,9 @@
 #include "run/channel.h"
 
 #include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <cmath>
 #include <cstring>
-#include <system_error>
 
 namespace kerf {
 namespace {
@@ -20,39 +16,11 @@ struct Header {
 // More than the largest case and its results take. Anything longer is a process gone wrong.
 constexpr uint32_t kLongestMessage = 1U << 30U;
 
-bool read_all(int fd, void* into, size_t size) {
-  for (size_t done = 0; done < size;) {
-    const ssize_t count = read(fd, static_cast<char*>(into) + done, size - done);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return false;
-    done += count;
-  }
-  return true;
-}
-
-bool write_all(int fd, const void* from, size_t size) {
-  for (size_t done = 0; done < size;) {
-    const ssize_t count =
-        send(fd, static_cast<const char*>(from) + done, size - done, MSG_NOSIGNAL);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return false;
-    done += count;
-  }
-  return true;
-}
-
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (fd_ >= 0) close(fd_);
-}
-
 std::pair<Channel, Channel> Channel::pair() {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot open a socket pair");
-  }
-  return {Channel(Descriptor(ends[0])), Channel(Descriptor(ends[1]))};
+  auto [one, other] = socket_pair();
+  return {Channel(std::move(one)), Channel(std::move(other))};
 }
 
 bool Channel::send(char kind, std::string_view body) const {
@@ -61,8 +29,8 @@ bool Channel::send(char kind, std::string_view body) const {
   char piece[4096];
   std::memcpy(piece, &header, sizeof header);
   const size_t first = body.copy(piece + sizeof header, sizeof piece - sizeof header);
-  return write_all(fd(), piece, sizeof header + first) &&
-         write_all(fd(), body.data() + first, body.size() - first);
+  return send_all(fd(), piece, sizeof header + first) &&
+         send_all(fd(), body.data() + first, body.size() - first);
 }
 
 std::optional<Message> Channel::receive() const {

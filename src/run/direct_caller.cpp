@@ -19,6 +19,20 @@ Outcome failure(Status status, std::string message, std::string symptom) {
   return {.status = status, .message = std::move(message), .symptom = std::move(symptom)};
 }
 
+Outcome declined(Status status, const char* said) {
+  constexpr size_t kLongestText = 8000, kLongestLine = 400;
+  Outcome outcome = failure(status, "", "declined");
+  std::string_view text =
+      said == nullptr ? "" : std::string_view(said, strnlen(said, kLongestText));
+  for (bool first = true; !text.empty(); first = false) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    (first ? outcome.message : outcome.detail.emplace_back()) =
+        printable(line.substr(0, kLongestLine));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return outcome;
+}
+
 // Reads a shape and dtype that the kernel gave. The outcome says if no tensor can have them.
 Outcome read_metadata(const std::string& name, DLDataType type, int32_t ndim, const int64_t* sizes,
                       DType& dtype, Shape& shape) {
@@ -246,11 +260,9 @@ Outcome DirectCaller::run(Pass pass, const Case& c) {
   if (bad_allocation_) return *bad_allocation_;
   if (status == KERF_OK)
     return pass == Pass::forward ? collect(outputs_, true) : collect(input_grads_, false);
-  const char* said = frame_.call.message;
-  const std::string message = said == nullptr ? "" : printable({said, strnlen(said, 400)});
-  if (status == KERF_UNSUPPORTED) return failure(Status::unsupported, message, "");
   // Any other status is some kind of failure that the kernel reported in good order.
-  return failure(Status::refused, message, "refused");
+  return declined(status == KERF_UNSUPPORTED ? Status::unsupported : Status::refused,
+                  frame_.call.message);
 }
 
 Outcome DirectCaller::call_both_passes(const Case& c) {

@@ -59,24 +59,28 @@ std::optional<Message> take_message(const Process& process) {
   return process.channel().ready(0) ? process.channel().receive() : std::nullopt;
 }
 
-std::unique_ptr<Process> launch(const TargetSpec& spec, const Descriptor& log, TargetInfo& info) {
-  const std::string& target = spec.name;
-  auto process = std::make_unique<Process>(exec_server, log.get());
-  process->channel().send(server_message::kLoad, to_wire(spec));
+// The next message of a server that is starting. Throws Error.
+std::string await_start(Process& process, const std::string& target, const Descriptor& log) {
   double elapsed = 0;
-  if (!await(*process, kLoadTimeout, log, elapsed)) {
+  if (!await(process, kLoadTimeout, log, elapsed)) {
     throw Error(
-        fmt::format("cannot load {}: it is still loading after {} s; check its initialisers",
+        fmt::format("cannot load {}: it is still starting after {} s; check that it runs by itself",
                     printable(target), kLoadTimeout));
   }
-  const std::optional<Message> greeting = take_message(*process);
-  if (!greeting) {
-    const std::string ending = process->finish().description;
-    throw Error(fmt::format("cannot load {}: it {}{}; check its initialisers and kerf_plugin()",
+  const std::optional<Message> message = take_message(process);
+  if (!message) {
+    const std::string ending = process.finish().description;
+    throw Error(fmt::format("cannot load {}: it {}{}; check that it runs by itself",
                             printable(target), ending, last_words(log)));
   }
-  if (greeting->kind == server_message::kError) throw Error(greeting->body);
-  info = from_wire<TargetInfo>(greeting->body);
+  if (message->kind == server_message::kError) throw Error(message->body);
+  return message->body;
+}
+
+std::unique_ptr<Process> launch(const TargetSpec& spec, const Descriptor& log, TargetInfo& info) {
+  auto process = std::make_unique<Process>(exec_server, log.get());
+  process->channel().send(server_message::kLoad, to_wire(spec));
+  info = from_wire<TargetInfo>(await_start(*process, spec.name, log));
   return process;
 }
 
@@ -88,19 +92,26 @@ TargetInfo inspect_target(const TargetSpec& spec) {
   return info;
 }
 
-IsolatedCaller::IsolatedCaller(const Kernel& kernel, double timeout, LoadedTarget* loaded)
-    : kernel_(kernel), timeout_(timeout), loaded_(loaded), log_(open_log()) {}
+IsolatedCaller::IsolatedCaller(const Kernel& kernel, double timeout, LoadedTarget* loaded,
+                               LoadedTarget* loaded_peer)
+    : kernel_(kernel), timeout_(timeout), loaded_(loaded), log_(open_log()) {
+  if (kernel.peer) peer_ = std::make_unique<IsolatedCaller>(*kernel.peer, timeout, loaded_peer);
+}
 
 void IsolatedCaller::start() {
   if (loaded_ != nullptr) {
-    process_ = std::make_unique<Process>([&](const Channel& channel) { serve(*loaded_, channel); },
-                                         log_.get());
+    const auto serve_afresh = [&](const Channel& channel) {
+      loaded_->close_session();
+      serve(*loaded_, channel);
+    };
+    process_ = std::make_unique<Process>(serve_afresh, log_.get());
   } else {
     TargetInfo info;
     process_ = launch(kernel_.target, log_, info);
   }
   process_->channel().send(server_message::kSelect,
                            to_wire(kernel_.index, assignments(kernel_.pins)));
+  await_start(*process_, kernel_.target.name, log_);
 }
 
 Outcome IsolatedCaller::await_outcome() {

@@ -19,9 +19,11 @@ class IsolatedCaller final : public Caller {
  public:
   // The process is a new run of the program, or for speed a fork of this one with `loaded` in it.
   // Nothing must have called `loaded` in this process: state and threads do not survive a fork.
-  IsolatedCaller(const Kernel& kernel, double timeout, LoadedTarget* loaded = nullptr);
+  IsolatedCaller(const Kernel& kernel, double timeout, LoadedTarget* loaded = nullptr,
+                 LoadedTarget* loaded_peer = nullptr);
 
   Outcome call(const Case& c, CallOptions options) override;
+  Caller* peer() override { return peer_.get(); }
 
   // The next call gets a process that no call has touched.
   void restart() { process_.reset(); }
@@ -38,6 +40,7 @@ class IsolatedCaller final : public Caller {
   LoadedTarget* loaded_;
   Descriptor log_;
   std::unique_ptr<Process> process_;
+  std::unique_ptr<IsolatedCaller> peer_;
   double last_duration_ = 0;
 };
 

@@ -35,7 +35,8 @@ Kernel::Kernel(const TargetInfo& of, size_t position, const Settings& user_pins)
 std::string Kernel::place() const {
   const std::string suffix = ":" + info.name;
   const bool evident = info.name == op->name || target.name.ends_with(suffix);
-  return printable(target.name) + (evident ? "" : suffix);
+  return printable(target.name) + (evident ? "" : suffix) +
+         (side == Side::only ? "" : fmt::format(" ({})", name_of(side)));
 }
 
 }  // namespace kerf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,9 @@
 #include "targets/target.h"
 
 namespace kerf {
+
+enum class Side : uint8_t { only, first, second };
+constexpr std::string_view name_of(Side side) { return side == Side::first ? "first" : "second"; }
 
 // A target's kernel, with its op and the rules by which it is judged.
 struct Kernel {
@@ -22,6 +26,10 @@ struct Kernel {
   Settings settings;  // those and the kernel's own
   Model model;
   std::vector<Choices> choices;  // every combination of answers that passes
+
+  // In a diff: which side this is, and the kernel that it is held against.
+  Side side = Side::only;
+  std::shared_ptr<const Kernel> peer;
 
   DType dtype() const { return info.dtype; }
   bool has_gradient() const { return info.has_backward && op->has_gradient(info.dtype); }

@@ -16,6 +16,9 @@ class LoadedTarget {
 
   const TargetInfo& info() const { return target_->info(); }
 
+  void open_session() { target_->open_session(); }
+  void close_session() { target_->close_session(); }
+
   // An exception that leaves the kernel ends the process, as it would a C caller's.
   int invoke(size_t kernel, Pass pass, KerfCall& call) noexcept {
     targets_.install();

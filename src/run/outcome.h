@@ -28,6 +28,7 @@ struct Outcome {
   // Otherwise: what happened, and a short name that stays the same while a case shrinks.
   std::string message;
   std::string symptom;
+  std::vector<std::string> detail;  // further lines, such as a traceback
   // The parts of the target's code that ran, if they were asked for.
   std::vector<uint32_t> coverage;
 };
@@ -39,7 +40,7 @@ struct CallOptions {
 };
 
 void describe(auto& wire, Outcome& o) {
-  wire(o.status, o.outputs, o.input_grads, o.message, o.symptom, o.coverage);
+  wire(o.status, o.outputs, o.input_grads, o.message, o.symptom, o.detail, o.coverage);
 }
 void describe(auto& wire, CallOptions& o) { wire(o.poison, o.coverage); }
 
@@ -59,6 +60,8 @@ class Caller {
 
   // Runs the forward pass, and the backward pass too if the case has upstream gradients.
   virtual Outcome call(const Case& c, CallOptions options) = 0;
+  // In a diff, a way to call the kernel on the other side.
+  virtual Caller* peer() { return nullptr; }
 };
 
 }  // namespace kerf

@@ -52,6 +52,15 @@ void report_stray_accesses(const Channel& channel) {
   sigaction(SIGSEGV, &action, nullptr);
 }
 
+void open_session(LoadedTarget& target, const Channel& channel) {
+  try {
+    target.open_session();
+    channel.send(server_message::kReady);
+  } catch (const Error& error) {
+    channel.send(server_message::kError, error.what());
+  }
+}
+
 }  // namespace
 
 void serve(LoadedTarget& target, const Channel& channel) {
@@ -67,6 +76,7 @@ void serve(LoadedTarget& target, const Channel& channel) {
       kernel = std::make_unique<Kernel>(target.info(), index, parse_assignments(pins, "--set"));
       caller = std::make_unique<DirectCaller>(target, *kernel);
       current_caller = caller.get();
+      open_session(target, channel);
     } else {
       Case c;
       CallOptions options;

@@ -13,6 +13,7 @@ namespace server_message {
 constexpr char kLoad = 'L';         // to a new server: TargetSpec
 constexpr char kDescription = 'D';  // from it: TargetInfo
 constexpr char kSelect = 'K';       // to it: kernel number, pinned settings
+constexpr char kReady = 'R';        // from it, once it can be called
 constexpr char kCall = 'C';         // to it: Case, CallOptions
 constexpr char kOutcome = 'O';      // from it: Outcome
 constexpr char kStrayAccess = 'S';  // from it, as it dies: the bytes of a StrayAccess

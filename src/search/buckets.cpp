@@ -44,7 +44,8 @@ uint64_t failure_key(const Kernel& kernel, const Case& c, const Verdict& verdict
       elementwise ? classify_element(c.operands[0], verdict.element) : value_classes(op, c);
   const bool empty = input_elements(op, c) == 0;
   return stable_hash(to_wire(stage, verdict.check, verdict.severity, verdict.symptom, verdict.gross,
-                             classes, empty, kind_of(kernel, c)));
+                             verdict.is_convincing(), verdict.blame, classes, empty,
+                             kind_of(kernel, c)));
 }
 
 uint64_t input_key(const Kernel& kernel, const Case& c) {

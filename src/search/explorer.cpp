@@ -22,7 +22,12 @@ class Explorer final : public Caller {
         worker_(worker),
         direct_(expedition.target, task_.kernel),
         // A kernel's cases do not depend on which others the run has.
-        seed_(stable_hash(to_wire(x_.plan.seed, task_.kernel.info.name, task_.kernel.dtype()))) {}
+        seed_(stable_hash(to_wire(x_.plan.seed, task_.kernel.info.name, task_.kernel.dtype(),
+                                  task_.kernel.side))) {
+    if (task_.kernel.peer) peer_.emplace(*task_.kernel.peer, x_.triage.patience(), x_.peer);
+  }
+
+  Caller* peer() override { return peer_ ? &*peer_ : nullptr; }
 
   Outcome call(const Case& c, CallOptions options) override {
     return x_.history.call(direct_, c, options);
@@ -119,13 +124,13 @@ class Explorer final : public Caller {
 
   std::optional<Judgement> attempt(const Case& c) {
     const uint64_t key = x_.progress.has_died ? input_key(task_.kernel, c) : 0;
-    if (key != 0 && x_.buckets.is_quarantined(key)) {
+    if (key != 0 && x_.triage.buckets.is_quarantined(key)) {
       ++x_.progress.tally.skipped;
       return std::nullopt;
     }
     count_case();
     const Judgement judgement = screen(c);
-    if (key != 0) x_.buckets[key].deaths_in_a_row = 0;
+    if (key != 0) x_.triage.buckets[key].deaths_in_a_row = 0;
     return judgement;
   }
 
@@ -134,7 +139,7 @@ class Explorer final : public Caller {
     Judgement judgement = judge(task_.kernel, c, *this, Scrutiny::screen);
     x_.progress.tally.add(judgement);
     const std::optional<Verdict>& verdict = judgement.verdict;
-    if (verdict && x_.buckets.is_worth_a_look(failure_key(task_.kernel, c, *verdict))) {
+    if (verdict && x_.triage.buckets.is_worth_a_look(failure_key(task_.kernel, c, *verdict))) {
       worker_.send(kFailureMessage, to_wire(c, *verdict, calls_before));
       if (!worker_.receive()) _exit(1);
     }
@@ -145,6 +150,7 @@ class Explorer final : public Caller {
   const Task& task_;
   const Channel& worker_;
   DirectCaller direct_;
+  std::optional<IsolatedCaller> peer_;
   uint64_t seed_;
 };
 

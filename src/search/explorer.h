@@ -6,9 +6,9 @@
 #include "generate/edge_walk.h"
 #include "run/channel.h"
 #include "run/loaded_target.h"
-#include "search/buckets.h"
 #include "search/call_history.h"
 #include "search/plan.h"
+#include "search/triage.h"
 
 namespace kerf {
 
@@ -38,10 +38,11 @@ struct Expedition {
   Engine engine;
   const EdgeWalk* walk;  // for Engine::edges
   LoadedTarget& target;
+  LoadedTarget* peer;  // in a diff
   Progress& progress;
   Allowance& allowance;
   CallHistory& history;
-  const Buckets& buckets;
+  const Triage& triage;
 };
 
 // The explorer sends this with a Case, its Verdict and the number of calls before it. It goes on

@@ -32,6 +32,7 @@ struct Task {
 
 struct Plan {
   TargetInfo target;
+  std::optional<TargetInfo> second_target;  // in a diff
   std::vector<Task> tasks;
   std::vector<Engine> engines;  // besides Engine::corpus
   // The budget of the whole search. Start-up and shrinking do not count.

@@ -14,7 +14,7 @@ bool accounts_for(const Verdict& plain, const Verdict& exotic) {
   if (!judges_numbers(exotic.check) || plain.severity != Severity::error) return false;
   if (plain.check != Check::value && plain.check != Check::batch) return false;
   // A few wrong digits do not explain a NaN.
-  return exotic.check != Check::nonfinite || plain.gross;
+  return exotic.check != Check::nonfinite || plain.gross || !exotic.gross;
 }
 
 template <class Edit>
@@ -58,7 +58,7 @@ Failure tame(const Space& space, const Failure& failure, const Probe& probe) {
   if (verdict.check != Check::memory && verdict.check != Check::hang) {
     Case flipped = failure.c;
     flipped.guard = flipped.guard == Guard::after ? Guard::before : Guard::after;
-    const std::optional<Verdict> stray = probe(flipped);
+    const std::optional<Verdict> stray = probe(flipped).verdict;
     if (stray && stray->check == Check::memory) return tame(space, {flipped, *stray}, probe);
   }
 
@@ -67,16 +67,24 @@ Failure tame(const Space& space, const Failure& failure, const Probe& probe) {
   if (plain_already && (verdict.check == Check::value || !judges_numbers(verdict.check)))
     return failure;
 
+  Case original = failure.c;
+  if (judges_numbers(verdict.check) && verdict.symptom != kInGradient)
+    original.output_grads.clear();
   std::optional<Failure> alike;
-  for (const Case& variant : plain_variants(space, failure.c)) {
+  bool undecided = false;
+  for (const Case& variant : plain_variants(space, original)) {
     const std::string_view variant_kind = validity_of(space.op, variant, space.choices).kind;
     if (!space.sendable(variant) || (!variant_kind.empty() && variant_kind != kind)) continue;
-    const std::optional<Verdict> plain = probe(variant);
+    const Judgement judgement = probe(variant);
+    const std::optional<Verdict>& plain = judgement.verdict;
+    undecided |= judgement.sharp_elements < judgement.elements;
     if (!plain || !accounts_for(*plain, verdict)) continue;
     if (plain->check == Check::value || !judges_numbers(plain->check)) return {variant, *plain};
     if (!alike) alike = {variant, *plain};
   }
-  return alike.value_or(failure);
+  Failure plainest = alike.value_or(failure);
+  plainest.undecided = undecided;
+  return plainest;
 }
 
 }  // namespace kerf

@@ -11,9 +11,11 @@ namespace kerf {
 struct Failure {
   Case c;
   Verdict verdict;
+  // The plain variants passed, but some only because their bounds are blind at this size.
+  bool undecided = false;
 };
 
-using Probe = std::function<std::optional<Verdict>(const Case&)>;
+using Probe = std::function<Judgement(const Case&)>;
 
 // Asks whether a failure's exotic values are its cause or bystanders, before shrinking changes the
 // shape. A dropped tail loses a NaN as it loses a 1: if the same shape also fails on plain numbers,

@@ -7,34 +7,43 @@
 namespace kerf {
 namespace {
 
-constexpr double kFirstPatience = 0.25;
-// Once a kernel is known to hang, and while a hang shrinks.
-constexpr double kShortPatience = 0.01;
-// Shrinking tends to the edge of the bound, where a failure convinces nobody.
-constexpr double kConvincingRatio = 4;
+// Of the target's own patience: once a kernel is known to hang, and while a hang shrinks.
+constexpr double kShortPatience = 1.0 / 25;
 
 }  // namespace
 
-Triage::Triage(const Task& task, uint32_t position, LoadedTarget& target, double timeout,
-               Listener listener)
+Triage::Triage(const Task& task, uint32_t position, LoadedTarget& target, LoadedTarget* peer,
+               double timeout, Listener listener)
     : task_(task),
       position_(position),
       target_(target),
+      peer_(peer),
       timeout_(timeout),
-      patience_(std::min(timeout, kFirstPatience)),
+      patience_(std::min(
+          timeout, std::max(target.info().patience, peer != nullptr ? peer->info().patience : 0))),
       listener_(std::move(listener)) {}
 
-std::optional<Verdict> Triage::probe(const Calls& calls, bool fresh) {
-  IsolatedCaller& caller = caller_.value();
-  if (!fresh && calls.size() == 1)
-    return judge(task_.kernel, calls[0], caller, Scrutiny::screen).verdict;
-  return judge_afresh(task_.kernel, calls, caller, Scrutiny::screen).verdict;
+Judgement Triage::probe(const Calls& calls, bool fresh) {
+  if (!caller_) caller_.emplace(task_.kernel, patience_, &target_, peer_);
+  caller_->set_timeout(hurry_ ? std::min(patience_, kShortPatience * target_.info().patience)
+                              : patience_);
+  if (!fresh && calls.size() == 1) return judge(task_.kernel, calls[0], *caller_, Scrutiny::screen);
+  return judge_afresh(task_.kernel, calls, *caller_, Scrutiny::screen);
+}
+
+Failure Triage::plainest(const Failure& failure, bool fresh) {
+  return tame(task_.space, failure, [&](const Case& c) { return probe({c}, fresh); });
+}
+
+bool Triage::is_familiar(const Failure& failure) {
+  const uint64_t key = failure_key(task_.kernel, failure.c, failure.verdict, 1);
+  return !buckets.is_worth_a_look(key) && !found_.empty();
 }
 
 std::optional<Triage::Suspect> Triage::reproduce(const Calls& calls, const Verdict& seen) {
-  const std::optional<Verdict> alone = probe({calls.back()}, true);
+  const std::optional<Verdict> alone = probe({calls.back()}, true).verdict;
   if (alone && alone->severity >= seen.severity) return Suspect{{calls.back()}, *alone};
-  const std::optional<Verdict> after = probe(calls, true);
+  const std::optional<Verdict> after = probe(calls, true).verdict;
   if (after && after->check == Check::state) return Suspect{calls, *after};
   return std::nullopt;
 }
@@ -48,7 +57,7 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
     // Another kind of input is likely to fail for another reason.
     const std::string new_kind = input_class(task_.kernel, candidate.back(), first.check).kind;
     if (!new_kind.empty() && new_kind != kind) return false;
-    const std::optional<Verdict> now = probe(candidate, fresh);
+    const std::optional<Verdict> now = probe(candidate, fresh).verdict;
     if (!now || !now->same_failure(first) || (now->ratio > 0 && now->ratio < least_ratio))
       return false;
     verdict = *now;
@@ -65,12 +74,14 @@ bool Triage::confirm(const Suspect& suspect) {
   // A smaller case of a known hang is not worth the wait.
   if (!improves || (hang && with_draft.size() == found_.size())) return true;
 
+  hurry_ = false;
   if (hang) listener_.on_long_wait();
   IsolatedCaller fresh_run(task_.kernel, timeout_);
   const std::optional<Verdict> verdict =
       judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::exact).verdict;
   if (hang && verdict && verdict->check == Check::hang) {
-    patience_ = std::min(patience_, std::max(kShortPatience, patience_ / 16));
+    patience_ =
+        std::min(patience_, std::max(kShortPatience * target_.info().patience, patience_ / 16));
   } else {
     patience_ = std::clamp(4 * fresh_run.last_duration(), patience_, timeout_);
   }
@@ -82,8 +93,7 @@ bool Triage::confirm(const Suspect& suspect) {
   if (!needs_history) {
     finding.passes_with = passing_neighbour(task_.space, suspect.calls.back(), [&](const Case& c) {
       if (!task_.space.sendable(c)) return false;
-      const Judgement judgement =
-          judge_afresh(task_.kernel, {c}, caller_.value(), Scrutiny::screen);
+      const Judgement judgement = probe({c}, false);
       return judgement.fate == Fate::compared && !judgement.verdict;
     });
   }
@@ -91,31 +101,34 @@ bool Triage::confirm(const Suspect& suspect) {
   return true;
 }
 
-void Triage::examine(const Calls& calls, const Verdict& seen) {
-  IsolatedCaller& caller = caller_.emplace(task_.kernel, patience_, &target_);
-  const std::optional<Suspect> original = reproduce(calls, seen);
-  bool settled = false;
-  // One process serves all probes, which is fast. If its state misleads, each gets a fresh one.
-  for (const bool fresh : {false, true}) {
-    if (!original || settled) break;
-    const bool hurry = original->verdict.check == Check::hang && !fresh;
-    caller.set_timeout(hurry ? std::min(patience_, kShortPatience) : patience_);
-    Suspect suspect = *original;
-    if (suspect.calls.size() == 1) {
-      Failure plainest = tame(task_.space, {suspect.calls[0], suspect.verdict},
-                              [&](const Case& c) { return probe({c}, fresh); });
-      suspect = {{std::move(plainest.c)}, std::move(plainest.verdict)};
-    }
-    const bool state = suspect.verdict.check == Check::state;
-    const uint64_t key =
-        state ? 0 : failure_key(task_.kernel, suspect.calls.back(), suspect.verdict, 1);
-    const bool familiar = !fresh && !found_.empty() && !buckets.is_worth_a_look(key);
-    settled = familiar || confirm(reduce(suspect, fresh));
+bool Triage::pursue(const Suspect& suspect, bool fresh) {
+  hurry_ = suspect.verdict.check == Check::hang && !fresh;
+  if (suspect.calls.size() > 1) return confirm(reduce(suspect, fresh));
+  const Failure plain = plainest({suspect.calls[0], suspect.verdict}, fresh);
+  Suspect small = reduce({{plain.c}, plain.verdict}, fresh);
+  if (plain.undecided) {
+    const Failure plainer = plainest({small.calls[0], small.verdict}, fresh);
+    if (plainer.c != small.calls[0]) small = reduce({{plainer.c}, plainer.verdict}, fresh);
   }
-  if (original && !settled) settled = confirm(*original);
+  return confirm(small);
+}
+
+void Triage::examine(const Calls& calls, const Verdict& seen) {
+  // Most failures are one that is already known, which needs no fresh process to tell.
+  hurry_ = seen.check == Check::hang && !found_.empty();
+  const std::optional<Verdict> again = probe({calls.back()}, false).verdict;
+  const Failure failure{calls.back(), again.value_or(seen)};
+  const bool familiar =
+      is_familiar(again && seen.check != Check::hang ? plainest(failure, false) : failure);
+  hurry_ = false;
+  if (familiar) return;
+
+  const std::optional<Suspect> original = reproduce(calls, seen);
+  // One process serves all probes, which is fast. If its state misleads, each gets a fresh one.
+  const bool settled =
+      original && (pursue(*original, false) || pursue(*original, true) || confirm(*original));
   // A suspected hang that returns in the end was only slow.
   if (!settled && seen.check != Check::hang) listener_.on_unconfirmed(seen);
-  caller_.reset();
 }
 
 }  // namespace kerf

@@ -25,11 +25,14 @@ class Triage {
     std::function<void()> on_long_wait;
   };
 
-  Triage(const Task& task, uint32_t position, LoadedTarget& target, double timeout,
-         Listener listener);
+  Triage(const Task& task, uint32_t position, LoadedTarget& target, LoadedTarget* peer,
+         double timeout, Listener listener);
 
   // `calls` ends with the case that failed as `seen`.
   void examine(const Calls& calls, const Verdict& seen);
+
+  // Ends the process that examine() keeps for its probes.
+  void rest() { caller_.reset(); }
 
   // After this long a call is suspected of hanging. Only the whole timeout convicts it.
   double patience() const { return patience_; }
@@ -43,15 +46,20 @@ class Triage {
   };
 
   std::optional<Suspect> reproduce(const Calls& calls, const Verdict& seen);
-  std::optional<Verdict> probe(const Calls& calls, bool fresh);
+  Judgement probe(const Calls& calls, bool fresh);
+  Failure plainest(const Failure& failure, bool fresh);
+  bool is_familiar(const Failure& failure);
+  bool pursue(const Suspect& suspect, bool fresh);
   Suspect reduce(const Suspect& suspect, bool fresh);
   bool confirm(const Suspect& suspect);
 
   const Task& task_;
   uint32_t position_;
   LoadedTarget& target_;
+  LoadedTarget* peer_;
   double timeout_;
   double patience_;
+  bool hurry_ = false;
   Listener listener_;
   std::optional<IsolatedCaller> caller_;
   std::vector<Finding> found_;

@@ -36,11 +36,13 @@ class Worker {
         progress_(progress),
         status_(status),
         supervisor_(supervisor),
-        target_(plan.target.spec),
         history_(largest_case(plan)),
         schedule_(plan, number) {
+    targets_.emplace_back(plan.target.spec);
+    if (plan.second_target) targets_.emplace_back(plan.second_target->spec);
     for (uint32_t task = 0; task < plan.tasks.size(); ++task) {
-      triages_.emplace_back(plan.tasks[task], task, target_, plan.timeout, listener_for(task));
+      triages_.emplace_back(plan.tasks[task], task, target_of(task), peer_of(task), plan.timeout,
+                            listener_for(task));
     }
   }
 
@@ -52,6 +54,14 @@ class Worker {
   }
 
  private:
+  LoadedTarget& target_of(size_t task) {
+    return plan_.tasks[task].kernel.side == Side::second ? targets_.back() : targets_.front();
+  }
+  LoadedTarget* peer_of(size_t task) {
+    const Side side = plan_.tasks[task].kernel.side;
+    return side == Side::only ? nullptr : &targets_[side == Side::first ? 1 : 0];
+  }
+
   Triage::Listener listener_for(uint32_t task) {
     return {
         .on_finding =
@@ -70,15 +80,25 @@ class Worker {
     Progress& progress = progress_[slice.task];
     std::optional<EdgeWalk> walk;
     if (slice.engine == Engine::edges) walk.emplace(plan_.tasks[slice.task].space);
+    LoadedTarget& target = target_of(slice.task);
+    target.open_session();
     const uint64_t attempts_before = progress.attempts();
     slice_start_ = now_seconds();
     Allowance& allowance = allowance_[0];
     allowance.deadline = slice_start_ + slice.seconds;
     allowance.attempts = slice.runs == UINT64_MAX ? UINT64_MAX : attempts_before + slice.runs;
     allowance.finished = allowance.exhausted = false;
-    const Expedition expedition{
-        plan_,   number_,  slice.task, slice.engine, walk ? &*walk : nullptr,
-        target_, progress, allowance,  history_,     triages_[slice.task].buckets};
+    const Expedition expedition{plan_,
+                                number_,
+                                slice.task,
+                                slice.engine,
+                                walk ? &*walk : nullptr,
+                                target,
+                                peer_of(slice.task),
+                                progress,
+                                allowance,
+                                history_,
+                                triages_[slice.task]};
     const auto spent = [&] {
       return Spent{now_seconds() - slice_start_, progress.attempts() - attempts_before,
                    allowance.exhausted};
@@ -86,12 +106,16 @@ class Worker {
     // A crash or a hang ends one explorer, and the next goes on from the following case.
     do {
       history_.clear();
+      target.open_session();
       Process explorer([&](const Channel& channel) { explore(expedition, channel); });
       const bool hung = watch(explorer, slice.task, spent);
       const Process::Ending ending = explorer.finish(hung || allowance.finished ? 0 : 1);
-      if (!allowance.finished) after_death(slice, hung, ending);
+      if (allowance.finished) break;
+      target.close_session();
+      after_death(slice, hung, ending);
     } while (!allowance.finished && progress.attempts() < allowance.attempts &&
              now_seconds() < allowance.deadline);
+    triages_[slice.task].rest();
     return spent();
   }
 
@@ -159,7 +183,7 @@ class Worker {
   Progress* progress_;
   WorkerStatus& status_;
   const Channel& supervisor_;
-  LoadedTarget target_;
+  std::deque<LoadedTarget> targets_;
   CallHistory history_;
   Schedule schedule_;
   SharedArray<Allowance> allowance_{1};

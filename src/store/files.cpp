@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "numeric/error.h"
-#include "run/channel.h"
+#include "targets/descriptor.h"
 
 namespace kerf {
 namespace {

@@ -21,12 +21,23 @@ int gravity(Check check) {
   return check == Check::accepted ? 1 : 0;
 }
 
+// Where wrong numbers are an error, some of them land within a laxer model by chance.
+bool spills_into(const Verdict& error, const Verdict& warning) {
+  if (error.check == Check::gradient) return warning.symptom == kInGradient;
+  if (error.check == Check::nonfinite) return warning.symptom == kInNonfinite;
+  return judges_numbers(error.check) || error.check == Check::state;
+}
+
 // Whether `other` is what the fault behind `cause` does to another input.
 bool explains(const Finding& cause, const Finding& other) {
   if (cause.kernel != other.kernel || cause.id == other.id) return false;
-  if ((cause.input.values & ~other.input.values) != 0) return false;
   const Verdict& a = cause.verdict;
   const Verdict& b = other.verdict;
+  // A small slip of one tolerated kind often lands within an earlier model too.
+  if (std::find(b.also_excused_by.begin(), b.also_excused_by.end(), a.check) !=
+      b.also_excused_by.end())
+    return true;
+  if ((cause.input.values & ~other.input.values) != 0) return false;
   const bool same_kind = cause.input.kind == other.input.kind;
   // A missing check lets one bad index through, and the next one run off the buffer.
   if (same_kind && !cause.input.kind.empty() && gravity(b.check) > 0 &&
@@ -34,12 +45,9 @@ bool explains(const Finding& cause, const Finding& other) {
     return true;
   }
   if (!same_kind && !cause.input.kind.empty()) return false;
-  // Where wrong numbers are an error, some of them land within a laxer model by chance.
-  if (is_tolerated(b.check) && a.severity == Severity::error) {
-    const bool wrong_gradient = a.check == Check::gradient && b.symptom == "backward";
-    return wrong_gradient || a.check == Check::value || a.check == Check::batch ||
-           a.check == Check::state;
-  }
+  if (is_tolerated(b.check) && a.severity == Severity::error) return spills_into(a, b);
+  // Metadata does not depend on values.
+  if (a.check == Check::shape || a.check == Check::dtype) return a.same_failure(b);
   // Magnitudes shade into each other, so a fault that shows on plainer ones is the same fault.
   const bool only_magnitudes = (other.input.values & ~cause.input.values & ~kMagnitudes) == 0;
   return same_kind && a.check == b.check && a.severity == b.severity &&
@@ -79,9 +87,12 @@ InputClass input_class(const Kernel& kernel, const Case& c, Check check) {
   return input;
 }
 
-bool Finding::is_smaller_than(const Finding& other) const {
-  return std::pair(calls.size(), elements_of(*this)) <
-         std::pair(other.calls.size(), elements_of(other));
+bool Finding::is_better_than(const Finding& other) const {
+  const auto rank = [](const Finding& f) {
+    return std::tuple(f.verdict.severity != Severity::error, !f.verdict.also_excused_by.empty(),
+                      !f.verdict.is_convincing(), f.calls.size(), elements_of(f));
+  };
+  return rank(*this) < rank(other);
 }
 
 Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
@@ -91,7 +102,8 @@ Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
   const std::string stem = fmt::format("{}-{}-{}", kernel.op->name, name_of(kernel.dtype()),
                                        name_of(finding.verdict.check));
   const uint64_t hash =
-      stable_hash(fmt::format("{}\n{}\n{}", kernel.info.name, stem, finding.input.text()));
+      stable_hash(fmt::format("{}\n{}\n{}{}", kernel.info.name, stem, finding.input.text(),
+                              kernel.side == Side::second ? "\nsecond" : ""));
   finding.id = fmt::format("{}-{:08x}", stem, static_cast<uint32_t>(hash ^ hash >> 32U));
   return finding;
 }
@@ -105,9 +117,7 @@ SavedCase saved_case(const Kernel& kernel, const Finding& finding) {
 bool add_finding(std::vector<Finding>& findings, const Finding& finding) {
   for (Finding& known : findings) {
     if (known.id != finding.id) continue;
-    const bool same_severity = finding.verdict.severity == known.verdict.severity;
-    const bool better = same_severity ? finding.is_smaller_than(known)
-                                      : finding.verdict.severity == Severity::error;
+    const bool better = finding.is_better_than(known);
     if (better) known = finding;
     return better;
   }

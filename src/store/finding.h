@@ -29,8 +29,8 @@ struct Finding {
   std::string passes_with;  // the nearest change that makes the case pass, if one was found
   std::vector<Case> calls;  // as in SavedCase
 
-  // Fewer calls first, then fewer elements.
-  bool is_smaller_than(const Finding& other) const;
+  // As a case for the same id: first plainly wrong, then small.
+  bool is_better_than(const Finding& other) const;
 };
 
 void describe(auto& wire, Finding& f) {
@@ -41,7 +41,7 @@ Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
                      std::vector<Case> calls);
 SavedCase saved_case(const Kernel& kernel, const Finding& finding);
 
-// Keeps the smallest case for each id. False if `findings` did not change.
+// Keeps the best case for each id. False if `findings` did not change.
 bool add_finding(std::vector<Finding>& findings, const Finding& finding);
 
 // One per cause: without those that are another finding seen from a different side. Errors come

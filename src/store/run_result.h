@@ -40,6 +40,7 @@ struct Tally {
 // All that a command that judges has to report.
 struct RunResult {
   TargetInfo target;
+  std::optional<TargetInfo> second_target;  // in a diff
   uint64_t seed = 0;
   std::vector<Kernel> kernels;
   std::vector<Tally> tallies;         // one per kernel

@@ -6,7 +6,9 @@
 #include <filesystem>
 
 #include "numeric/error.h"
+#include "targets/adapters.h"
 #include "targets/call_options.h"
+#include "targets/installation.h"
 #include "targets/library_target.h"
 #include "targets/plugin_target.h"
 
@@ -15,19 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The plugins lie beside kerf, or one folder up from a fuzzer or a test.
-fs::path built_in_path(const std::string& name) {
-  const fs::path home = fs::read_symlink("/proc/self/exe").parent_path();
-  for (const fs::path& folder : {home / "plugins", home.parent_path() / "plugins"}) {
-    if (fs::exists(folder / (name + ".so"))) return folder / (name + ".so");
-  }
-  throw Error(fmt::format("the target '{}' is missing from {}; build kerf again", name,
-                          (home / "plugins").string()));
-}
-
-}  // namespace
-
-const std::vector<BuiltInTarget>& built_in_targets() {
+const std::vector<BuiltInTarget>& built_in_plugins() {
   static const std::vector<BuiltInTarget> targets = {
       {"reference", "kerf's correct kernels"},
       {"faulty", "kernels with planted faults; faulty:NAME picks one"},
@@ -37,8 +27,16 @@ const std::vector<BuiltInTarget>& built_in_targets() {
   return targets;
 }
 
+}  // namespace
+
+std::vector<BuiltInTarget> built_in_targets() {
+  std::vector<BuiltInTarget> targets = built_in_plugins();
+  targets.insert(targets.end(), framework_targets().begin(), framework_targets().end());
+  return targets;
+}
+
 bool is_built_in(const std::string& name) {
-  const std::vector<BuiltInTarget>& targets = built_in_targets();
+  const std::vector<BuiltInTarget> targets = built_in_targets();
   return std::any_of(targets.begin(), targets.end(), [&](const BuiltInTarget& target) {
     return target.name == name.substr(0, name.find(':'));
   });
@@ -47,6 +45,7 @@ bool is_built_in(const std::string& name) {
 std::vector<TargetOption> target_options() {
   std::vector<TargetOption> options = call_options();
   options.insert(options.end(), library_options().begin(), library_options().end());
+  options.insert(options.end(), adapter_options().begin(), adapter_options().end());
   return options;
 }
 
@@ -55,14 +54,18 @@ bool takes_option(const std::string& target_name, const std::string& flag) {
     return std::any_of(options.begin(), options.end(),
                        [&](const TargetOption& option) { return option.flag == flag; });
   };
-  return lists_it(call_options()) || (!is_built_in(target_name) && lists_it(library_options()));
+  if (lists_it(call_options())) return true;
+  if (is_adapter(target_name)) return adapter_takes(target_name, flag);
+  return !is_built_in(target_name) && lists_it(library_options());
 }
 
 std::unique_ptr<Target> open_target(const TargetSpec& spec, const FindSignature& find_signature) {
+  if (is_adapter(spec.name)) return open_pipe(spec, adapter_command(spec), find_signature);
   const size_t colon = spec.name.find(':');
   const std::string head = spec.name.substr(0, colon);
   const std::string rest = colon == std::string::npos ? "" : spec.name.substr(colon + 1);
-  if (is_built_in(spec.name)) return open_plugin(spec, built_in_path(head), rest);
+  if (is_built_in(spec.name))
+    return open_plugin(spec, installed_file("plugins/" + head + ".so"), rest);
   std::error_code ignored;
   if (head.find('/') != std::string::npos || head.find(".so") != std::string::npos ||
       fs::exists(head, ignored)) {
@@ -70,7 +73,7 @@ std::unique_ptr<Target> open_target(const TargetSpec& spec, const FindSignature&
   }
   std::vector<std::string> choices;
   for (const BuiltInTarget& target : built_in_targets()) choices.push_back(target.name);
-  choices.emplace_back("or give a library's path, such as ./libmine.so");
+  choices.emplace_back("or ./libmine.so[:SYMBOL], py:MODULE[:FUNCTION] or exec:COMMAND");
   throw unknown_name("target", head, choices);
 }
 

@@ -24,13 +24,17 @@ struct TargetInfo {
   TargetSpec spec;
   std::string version;
   std::vector<KernelInfo> kernels;
+  std::vector<KernelInfo> unsupported;  // what its adapter knows and this release lacks
+  double patience = 0.25;               // seconds after which a call is suspected of hanging
 };
 
 void describe(auto& wire, KernelInfo& k) {
   wire(k.name, k.op, k.dtype, k.has_backward, k.valid_inputs_only, k.settings,
        k.compiles_per_shape);
 }
-void describe(auto& wire, TargetInfo& t) { wire(t.spec, t.version, t.kernels); }
+void describe(auto& wire, TargetInfo& t) {
+  wire(t.spec, t.version, t.kernels, t.unsupported, t.patience);
+}
 
 enum class Pass : uint8_t { forward, backward };
 
@@ -45,6 +49,11 @@ class Target {
   virtual const TargetInfo& info() const = 0;
   // `kernel` is a position in info().kernels. The status is a KerfStatus, unless the kernel errs.
   virtual int invoke(size_t kernel, Pass pass, KerfCall& call) = 0;
+
+  // For a target whose state lives in another process. Opening does the slow start-up, so that it
+  // is no part of a call; after closing, the next session starts afresh.
+  virtual void open_session() {}
+  virtual void close_session() {}
 };
 
 // Loads and so runs the target's code. Throws Error.
@@ -58,7 +67,7 @@ struct BuiltInTarget {
   std::string name;
   std::string description;
 };
-const std::vector<BuiltInTarget>& built_in_targets();
+std::vector<BuiltInTarget> built_in_targets();
 // True for "faulty" and for "faulty:NAME".
 bool is_built_in(const std::string& name);
 

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "targets/descriptor.h"
+
+namespace kerf {
+
+// A connection to an adapter (docs/protocol.md). A forked copy of this process can use it too, but
+// only the process that opened it ends it.
+class AdapterLink {
+ public:
+  // Starts a program on the other end. If that fails, the first line is a hello with `not_found`.
+  AdapterLink(const std::vector<std::string>& command, const std::string& not_found);
+  // Asks an adapter that forks for a new session.
+  explicit AdapterLink(const AdapterLink* forking);
+  AdapterLink(const AdapterLink&) = delete;
+  AdapterLink& operator=(const AdapterLink&) = delete;
+  ~AdapterLink();
+
+  bool send(std::string_view bytes) const;
+  // The next line that is not empty. Nothing if the adapter has gone.
+  std::optional<std::string> read_line();
+  bool read(std::span<std::byte> into);
+
+  // The wait status of a program that has closed its end, if this process started it.
+  std::optional<int> wait_for_exit();
+
+ private:
+  Descriptor socket_;
+  pid_t owner_ = getpid();
+  pid_t program_ = -1;
+  std::string unread_;
+};
+
+}  // namespace kerf
