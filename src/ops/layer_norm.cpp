@@ -33,6 +33,20 @@ void forward(Evaluation<R>& e) {
   }
 }
 
+// The textbook derivative goes through Σ g·(x - mean) and scale³, which can leave the range.
+template <class R>
+bool variance_gradient_overflows(const Arithmetic<R>& m, const Standardised<R>& x,
+                                 const Bounds<R>& g) {
+  R weighted = 0;
+  for (size_t i = 0; i < g.size(); ++i) weighted += g[i].magnitude() * x.deviations[i].magnitude();
+  const R cube = x.scale.lo * x.scale.lo * x.scale.lo;
+  for (const R& intermediate : {weighted, cube, R(weighted * cube)}) {
+    const bool underflows = intermediate > 0 && intermediate < m.step.min_normal * R(g.size());
+    if (underflows || intermediate > m.step.max) return true;
+  }
+  return false;
+}
+
 // With z the standardised row and g = dy·gamma: dx = scale · (g - mean(g) - z · mean(g·z)).
 template <class R>
 void backward(Evaluation<R>& e) {
@@ -50,12 +64,13 @@ void backward(Evaluation<R>& e) {
     }
     const Bound<R> mean_g = mean(m, line_of(g));
     const Bound<R> mean_gz = mean(m, line_of(gz));
+    const bool excused = m.model.overflow && variance_gradient_overflows(m, x, g);
     for (int64_t i = 0; i < dy.cols(); ++i) {
       // Each term rounds twice more, for kernels that scale the terms before they add them.
       const Bound<R> centred = m.sub(m.rounded(g[i], 2), m.rounded(mean_g, 2));
       const Bound<R> along_z = m.rounded(m.mul(z.at(row, i), mean_gz), 2);
       const Bound<R> dx = m.rounded(m.mul(x.scale, m.sub(centred, along_z)), 2);
-      e.in_grad[kX].at(row, i) = dx.is_finite() ? dx : Bound<R>::anything(dx.ideal);
+      e.in_grad[kX].at(row, i) = dx.is_finite() && !excused ? dx : Bound<R>::anything(dx.ideal);
     }
   }
   for (int64_t i = 0; i < dy.cols(); ++i) {

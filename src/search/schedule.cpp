@@ -6,9 +6,11 @@
 namespace kerf {
 namespace {
 
-// Short at first, so that an interrupted run has seen every kernel; then doubling, because
-// libFuzzer reruns its inputs at the start of each turn.
-constexpr double kFirstRoundSecondsPerTurn = 0.25;
+// A timed search first skims every kernel with its first engine, so that shallow faults show at
+// once.
+constexpr double kSkimSecondsPerTask = 0.01;
+// The rounds after that double, because libFuzzer reruns its inputs at the start of each turn.
+constexpr double kSecondsPerTurn = 0.125;
 // Less than this is not worth a round of process starts.
 constexpr double kShortestRound = 0.02;
 
@@ -26,11 +28,11 @@ double share_of_runs(uint64_t runs, unsigned jobs, unsigned worker) {
 
 Schedule::Schedule(const Plan& plan, unsigned worker)
     : counts_runs_(plan.runs.has_value()),
-      budget_(plan.runs ? share_of_runs(*plan.runs, plan.jobs, worker) : plan.seconds) {
+      budget_(plan.runs ? share_of_runs(*plan.runs, plan.jobs, worker) : plan.seconds),
+      tasks_(plan.tasks.size()) {
   for (const Engine engine : plan.engines) {
     for (size_t task = 0; task < plan.tasks.size(); ++task) turns_.push_back({task, engine});
   }
-  position_ = turns_.size();
 }
 
 double Schedule::amount_of(const Spent& spent) const {
@@ -41,21 +43,23 @@ bool Schedule::start_round() {
   std::erase_if(turns_, [](const Turn& turn) { return turn.exhausted; });
   const double left = budget_ - used_;
   if (turns_.empty() || left <= (counts_runs_ || rounds_ == 0 ? 0 : kShortestRound)) return false;
-  const double length =
-      kFirstRoundSecondsPerTurn * static_cast<double>(turns_.size()) * std::exp2(rounds_++);
+  skimming_ = !counts_runs_ && rounds_ == 0;
+  round_size_ = skimming_ ? tasks_ : turns_.size();
+  const auto turns = static_cast<double>(round_size_);
+  const double length = kSecondsPerTurn * turns * std::exp2(rounds_++);
   round_limit_ = counts_runs_ || left < 2 * length ? budget_ : used_ + length;
+  if (skimming_) round_limit_ = std::min(budget_, kSkimSecondsPerTask * turns);
   round_weight_ = 0;
-  for (const Turn& turn : turns_) round_weight_ += weight_of(turn.engine);
+  for (size_t i = 0; i < round_size_; ++i) round_weight_ += weight_of(turns_[i].engine);
   position_ = 0;
   return true;
 }
 
 std::optional<Slice> Schedule::next() {
-  if (position_ == turns_.size() && !start_round()) return std::nullopt;
+  if (position_ == round_size_ && !start_round()) return std::nullopt;
   const Turn& turn = turns_[position_];
   // However little time there is, each kernel gets a first case.
-  const bool first_visit = !counts_runs_ && rounds_ == 1 && turn.engine == turns_[0].engine;
-  if (used_ >= budget_ && !first_visit) return std::nullopt;
+  if (used_ >= budget_ && !skimming_) return std::nullopt;
   const double amount =
       std::max(round_limit_ - used_, 0.0) * weight_of(turn.engine) / round_weight_;
   if (!counts_runs_) return Slice{turn.task, turn.engine, amount};

@@ -47,12 +47,15 @@ class Schedule {
 
   bool counts_runs_;
   double budget_;  // in runs or in seconds
+  size_t tasks_;
   double used_ = 0;
   double round_limit_ = 0;   // `used_` at the end of this round
   double round_weight_ = 0;  // of the turns that are left in it
   size_t rounds_ = 0;
   std::vector<Turn> turns_;
-  size_t position_;
+  size_t round_size_ = 0;  // the turns that take part, from the first
+  size_t position_ = 0;
+  bool skimming_ = false;
 };
 
 }  // namespace kerf
