@@ -1,0 +1,50 @@
+# Installs packages of conda-forge and npm into folders of their own, once.
+
+source "${BASH_SOURCE[0]%/*}/needs.sh"
+
+check_node() {
+  need_program node nodejs
+  need_program npm npm
+}
+
+# provide_folder DIR INSTALLER ARGUMENT... runs `INSTALLER DIR ARGUMENT...` unless it has been run.
+# The receipt comes last, so an interrupted installation is started again.
+provide_folder() {
+  local folder=$1 receipt=$1/.kerf-installed wanted="${*:3}" output
+  { mkdir -p "${folder%/*}" && exec 8>>"$folder.lock"; } 2>/dev/null ||
+    die "cannot write to ${folder%/*}"
+  if have flock; then flock 8; fi
+  if [[ ! -f $receipt || $(<"$receipt") != "$wanted" ]]; then
+    # Only a folder that this script made is its to delete.
+    [[ ! -e $folder || -f $receipt || -f $folder.partial ]] ||
+      die "$folder exists, and was not installed by this script; move it away"
+    say "installing $wanted into $folder"
+    : >"$folder.partial"
+    rm -rf "$folder"
+    if ! output=$("$2" "$folder" "${@:3}" 2>&1 8>&-); then
+      echo "$output" >&2
+      die "could not install $wanted"
+    fi
+    echo "$wanted" >"$receipt"
+    rm "$folder.partial"
+  fi
+  exec 8>&-
+}
+
+conda_create() {
+  have micromamba || die "install micromamba, and put it on PATH"
+  micromamba create --yes --override-channels --channel conda-forge --prefix "$@"
+}
+
+npm_install() {
+  npm install --no-package-lock --no-audit --no-fund --ignore-scripts --prefix "$@"
+}
+
+# provide_from_conda DIR SPEC...
+provide_from_conda() { provide_folder "$1" conda_create "${@:2}"; }
+
+# provide_from_npm DIR PACKAGE...
+provide_from_npm() {
+  provide check_node
+  provide_folder "$1" npm_install "${@:2}"
+}

@@ -1,0 +1,1 @@
+"""The side of the pipe protocol that runs in the interpreter under test."""

@@ -1,0 +1,31 @@
+"""What each op takes, as the kerf binary lists it."""
+
+import functools
+import json
+import subprocess
+from typing import Dict, List, NamedTuple, Optional
+
+from kerf.checking import find_binary
+
+
+class OpSignature(NamedTuple):
+    inputs: List[str]
+    defaults: Dict[str, float]  # of the attributes
+
+
+@functools.lru_cache(maxsize=None)
+def signatures() -> Dict[str, OpSignature]:
+    listing = subprocess.check_output([find_binary(), "ops", "--json"])
+    return {
+        name.lower(): OpSignature(
+            [tensor["name"] for tensor in op["inputs"]],
+            {attribute["name"]: attribute["default"] for attribute in op["attributes"]},
+        )
+        for op in json.loads(listing)
+        for name in [op["name"], *op["aliases"]]
+    }
+
+
+def signature_of(op: str) -> Optional[OpSignature]:
+    """None for an unknown op, which is kerf's to report."""
+    return signatures().get(op.lower())

@@ -1,0 +1,47 @@
+"""What the adapter serves: kernels, whether a framework's or a user's."""
+
+from typing import Any, Callable, List, Mapping, NamedTuple, Optional, Sequence
+
+from kerf.adapter.parameters import Parameters
+from kerf.adapter.wire import Header
+from kerf.backends.backend import Backend
+
+
+class SetupError(Exception):
+    """The target cannot be served. The message is one line, with the remedy."""
+
+
+class Kernel(NamedTuple):
+    op: str
+    dtypes: Sequence[str]
+    function: Callable[..., Any]
+    parameters: Parameters
+    backend: Backend
+    backward: bool
+    compiles_per_shape: bool
+    settings: str = ""
+    name: Optional[str] = None
+    valid_inputs_only: bool = False
+    # The attributes that the function cannot be told, with the values that it is taken to use.
+    fixed_attrs: Mapping[str, float] = {}
+
+    def header(self) -> Header:
+        return {
+            "name": self.name or self.op,
+            "op": self.op,
+            "dtypes": list(self.dtypes),
+            "backward": self.backward,
+            "settings": self.settings,
+            "valid_inputs_only": self.valid_inputs_only,
+            "compiles_per_shape": self.compiles_per_shape,
+        }
+
+
+class Target(NamedTuple):
+    version: str
+    kernels: List[Kernel]
+    unsupported: List[Header]
+
+    def start(self) -> None:
+        for backend in {kernel.backend for kernel in self.kernels}:
+            backend.start()

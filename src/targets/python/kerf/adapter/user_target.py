@@ -1,0 +1,153 @@
+"""The target py:FILE_OR_MODULE[:FUNCTION]."""
+
+import faulthandler
+import functools
+import importlib
+import importlib.machinery
+import importlib.util
+import inspect
+import os
+import platform
+import sys
+from types import ModuleType
+from typing import Any, Callable, Dict, List, Sequence, Tuple
+
+from kerf.adapter.catalogue import signature_of
+from kerf.adapter.parameters import Parameters
+from kerf.adapter.target import Kernel, SetupError, Target
+from kerf.backends.backend import Backend
+from kerf.declaration import Declaration, declarations
+
+
+def split_spec(spec: str) -> Tuple[str, str]:
+    source, _, function = spec.rpartition(":")
+    return (spec, "") if not source or os.path.isfile(spec) else (source, function)
+
+
+def import_file(path: str) -> ModuleType:
+    if not os.path.isfile(path):
+        raise SetupError(f"there is no file '{path}'")
+    folder, file_name = os.path.split(os.path.abspath(path))
+    name = os.path.splitext(file_name)[0]
+    if name in sys.modules:
+        name = f"kerf_target_{name}"
+    sys.path.insert(0, folder)
+    loader = importlib.machinery.SourceFileLoader(name, os.path.join(folder, file_name))
+    spec = importlib.util.spec_from_file_location(name, loader.path, loader=loader)
+    assert spec is not None
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def import_source(source: str) -> ModuleType:
+    sys.path.insert(0, os.getcwd())
+    if source.endswith(".py") or os.sep in source:
+        return import_file(source)
+    return importlib.import_module(source)
+
+
+def find_function(module: ModuleType, source: str, name: str) -> Callable[..., Any]:
+    try:
+        function: Any = functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise SetupError(f"{source} has no function '{name}'") from None
+    if not callable(function):
+        raise SetupError(f"'{name}' in {source} is not a function")
+    return function  # type: ignore[no-any-return]
+
+
+def declarations_of(function: Callable[..., Any]) -> List[Declaration]:
+    """Also where another decorator stands above kerf's."""
+    declared = [declaration.function for declaration in declarations]
+    inner = inspect.unwrap(function, stop=lambda wrapper: wrapper in declared)
+    return [d._replace(function=function) for d in declarations if d.function is inner]
+
+
+def select_declarations(spec: str, ops: Sequence[str]) -> List[Declaration]:
+    source, name = split_spec(spec)
+    module = import_source(source)
+    if not name:
+        if not declarations:
+            raise SetupError(
+                f"{source} declares no kernel; decorate one with @kerf.kernel(op=...), "
+                f"or name it: py:{source}:FUNCTION --op OP"
+            )
+        return declarations
+    function = find_function(module, source, name)
+    declared = declarations_of(function)
+    if not declared and len(ops) != 1:
+        raise SetupError(f"name the op that {name} computes with exactly one --op")
+    return declared or [Declaration(function, ops[0], name)]
+
+
+def fit_to_op(declared: Declaration, parameters: Parameters) -> Dict[str, float]:
+    """Raises SetupError unless the function can be called. Returns the attributes that it lacks."""
+    signature = signature_of(declared.op)
+    if signature is None:
+        return {}
+    offered = dict(signature.defaults)
+    if not signature.inputs and "dtype" in parameters.keywords:
+        offered["dtype"] = 0
+    accepted = parameters.accepted(offered)
+    misfit = parameters.misfit(signature.inputs, accepted)
+    if misfit:
+        raise SetupError(
+            f"{declared.name} cannot be called as {declared.op} ({misfit}); "
+            f"give it the parameters ({', '.join([*signature.inputs, *signature.defaults])})"
+        )
+    # Samples may be judged whatever their seed.
+    return {name: offered[name] for name in offered if name not in accepted and name != "seed"}
+
+
+@functools.lru_cache(maxsize=None)
+def backend_for(tensors: str, device: str) -> Backend:
+    # Each import pulls in its library.
+    if tensors == "torch":
+        from kerf.backends.torch import TorchBackend
+
+        return TorchBackend(device)
+    if tensors == "jax":
+        from kerf.backends.jax import JaxBackend
+
+        return JaxBackend(device)
+    if device != "cpu":
+        raise SetupError(f"NumPy arrays are not on {device}; add --tensors torch or --tensors jax")
+    from kerf.backends.numpy import NumpyBackend
+
+    return NumpyBackend()
+
+
+def load(spec: str, ops: Sequence[str], dtypes: Sequence[str], tensors: str, device: str) -> Target:
+    # Puts the Python stack of a crash into the log.
+    faulthandler.enable(file=2, all_threads=False)
+    kernels, unsupported = [], []
+    for declared in select_declarations(spec, ops):
+        parameters = Parameters(declared.function)
+        fixed_attrs = fit_to_op(declared, parameters)
+        backend = backend_for(declared.tensors or tensors, device)
+        wanted = declared.dtypes or dtypes or ["f32"]
+        lacking = [dtype for dtype in wanted if backend.lacks_dtype(dtype)]
+        if lacking:
+            unsupported.append({"op": declared.op, "dtypes": lacking})
+        if len(lacking) == len(wanted):
+            continue
+        compiles = declared.compiles_per_shape
+        kernels.append(
+            Kernel(
+                name=declared.name,
+                op=declared.op,
+                dtypes=[dtype for dtype in wanted if dtype not in lacking],
+                function=declared.function,
+                parameters=parameters,
+                fixed_attrs=fixed_attrs,
+                backend=backend,
+                backward=declared.backward and backend.has_autograd,
+                compiles_per_shape=backend.compiles_per_shape if compiles is None else compiles,
+                settings=declared.settings,
+                valid_inputs_only=declared.valid_inputs_only,
+            )
+        )
+    libraries = sorted({kernel.backend.library for kernel in kernels})
+    version = ", ".join([f"Python {platform.python_version()}", *libraries])
+    return Target(version, kernels, unsupported)

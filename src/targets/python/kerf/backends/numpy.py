@@ -1,0 +1,49 @@
+"""NumPy arrays."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from kerf.adapter.wire import RawTensor
+from kerf.backends.backend import KERF_DTYPES, LIBRARY_DTYPES, Backend, not_a_tensor
+from kerf.declaration import Unsupported
+
+
+@functools.lru_cache(maxsize=None)
+def dtype_name(dtype: Any) -> str:
+    return KERF_DTYPES.get(dtype.name, str(dtype.name))
+
+
+class NumpyBackend(Backend):
+    library = f"NumPy {np.__version__}"
+    has_mutable_tensors = True
+
+    def __init__(self) -> None:
+        # Most cases overflow on purpose.
+        np.seterr(all="ignore")
+
+    def dtype(self, name: str) -> Any:
+        if name != "bf16":
+            return np.dtype(LIBRARY_DTYPES[name])
+        try:
+            import ml_dtypes
+        except ImportError:
+            raise Unsupported("NumPy has bf16 only with the package ml_dtypes") from None
+        return np.dtype(ml_dtypes.bfloat16)
+
+    def array(self, raw: RawTensor) -> Any:
+        return np.frombuffer(bytearray(raw.data), self.dtype(raw.dtype)).reshape(raw.shape)
+
+    def load(self, raw: RawTensor) -> Any:
+        return self.array(raw)
+
+    def dump(self, tensor: Any) -> RawTensor:
+        if not hasattr(tensor, "__array__"):
+            raise not_a_tensor(tensor, "an array")
+        array = np.asarray(tensor)
+        if array.dtype.hasobject:
+            raise TypeError("the function returned an array of Python objects")
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
+        return RawTensor(dtype_name(array.dtype), list(array.shape), array.tobytes())

@@ -1,0 +1,1 @@
+"""One table of ops per framework. Each module has `load(device) -> Target`."""

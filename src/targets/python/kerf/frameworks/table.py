@@ -1,0 +1,79 @@
+"""Turns a framework's table of ops into the kernels that the installed release has."""
+
+import functools
+import importlib
+from typing import Any, Callable, NamedTuple, Optional, Sequence
+
+from kerf.adapter.parameters import Parameters
+from kerf.adapter.target import Kernel, Target
+from kerf.backends.backend import Backend
+
+FLOATS = "f16 bf16 f32 f64"
+INTEGERS = "i8 u8 i32 i64"
+NUMBERS = f"{FLOATS} {INTEGERS}"
+
+# For ops that a library builds out of its other ops, each of which stores a 16-bit result.
+STEPWISE = "rounding=step"
+
+
+def directly(function: Callable[..., Any], *inputs: Any) -> Any:
+    return function(*inputs)
+
+
+def along_rows(function: Callable[..., Any], x: Any) -> Any:
+    return function(x, 1)
+
+
+class Entry(NamedTuple):
+    op: str
+    dtypes: str
+    # The library's function. Of several names, the first that the release has.
+    names: str
+    # Takes that function, the op's inputs, and attributes by keyword.
+    call: Callable[..., Any] = directly
+    settings: str = ""
+    backward: bool = True
+
+
+def find_in_library(dotted_name: str) -> Optional[Any]:
+    path, *parts = dotted_name.split(".")
+    found = importlib.import_module(path)
+    try:
+        for part in parts:
+            path += f".{part}"
+            found = getattr(found, part, None) or importlib.import_module(path)
+    except ImportError:
+        return None
+    return found
+
+
+def target_from_table(
+    table: Sequence[Entry],
+    version: str,
+    backend: Backend,
+    settings: str = "",
+    find: Callable[[str], Optional[Any]] = find_in_library,
+) -> Target:
+    """`settings` hold for every op."""
+    kernels, unsupported = [], []
+    for entry in table:
+        found = next((f for f in map(find, entry.names.split()) if f is not None), None)
+        dtypes = entry.dtypes.split()
+        present = [d for d in dtypes if found is not None and not backend.lacks_dtype(d)]
+        if present != dtypes:
+            unsupported.append({"op": entry.op, "dtypes": [d for d in dtypes if d not in present]})
+        if present:
+            function = functools.partial(entry.call, found)
+            kernels.append(
+                Kernel(
+                    op=entry.op,
+                    dtypes=present,
+                    function=function,
+                    parameters=Parameters(function),
+                    backend=backend,
+                    backward=entry.backward and backend.has_autograd,
+                    compiles_per_shape=backend.compiles_per_shape,
+                    settings=f"{settings} {entry.settings}".strip(),
+                )
+            )
+    return Target(str(version), kernels, unsupported)

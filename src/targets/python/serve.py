@@ -1,0 +1,12 @@
+"""Serves a framework or a user's functions to kerf over the pipe protocol (docs/protocol.md)."""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    sys.dont_write_bytecode = True
+    # Python's own entry has its links resolved, and so leads away from the kerf binary.
+    sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
+    from kerf.adapter.main import main
+
+    main()
