@@ -46,7 +46,7 @@ const Registration kSqrt(
         .name = "sqrt",
         .formula = "y = the square root of x",
         .notes = {{kInfinities, "sqrt(inf) is inf, and below 0 it is NaN"},
-                  {kSubnormal, "the root of a subnormal is a normal number"}},
+                  {kSubnormal, "the root of a subnormal is normal, or NaN below 0"}},
         .thresholds = [](const FloatFormat&) { return std::vector{1.0, 2.0, 4.0}; },
     }),
     []<class R>(Evaluation<R>& e) { map_elements(e, [&](const auto& x) { return sqrt(e.m, x); }); },
