@@ -193,12 +193,7 @@ void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& 
 
   check_attributes(attributes, kernels);
   for (const Kernel& kernel : kernels) {
-    const Space& space = plan.tasks.emplace_back(kernel, attributes, max_elements).space;
-    if (!space.fits(space.constrained(Sizes(kernel.op->dims.size(), 1)))) {
-      throw Error(
-          fmt::format("with this --attr, {} has no case within {} elements; raise --max-elements",
-                      kernel.op->name, max_elements));
-    }
+    plan.tasks.emplace_back(kernel, attributes, max_elements).space.check_has_cases();
   }
 }
 

@@ -7,6 +7,7 @@
 #include "numeric/error.h"
 #include "report/finding_text.h"
 #include "report/summary_text.h"
+#include "signature/structure.h"
 
 namespace kerf {
 namespace {
@@ -69,6 +70,16 @@ std::string passing_text(const Kernel& kernel, const Judgement& judgement) {
                      judgement.sharp_elements, counted(judgement.elements, "element"));
 }
 
+void check_requirements(const Kernel& kernel, const Calls& calls) {
+  for (const Case& c : calls) {
+    if (const Requirement* broken = first_broken(kernel.requirements, sizes_of(*kernel.op, c))) {
+      throw Error(fmt::format(
+          "the case breaks '{}', which {} requires; change its shape, --require or --args",
+          printable(broken->text()), kernel.place()));
+    }
+  }
+}
+
 // Why this kernel cannot be asked what the case asks. Empty if it can.
 std::string obstacle(const Task& task, const Case& c) {
   if (!task.space.sendable(c)) return "takes only valid inputs, and this is not one";
@@ -92,6 +103,7 @@ int repro_command(const Arguments& arguments) {
   for (const Kernel& kernel : result.kernels) {
     const auto position = static_cast<uint32_t>(result.tallies.size());
     Tally& tally = result.tallies.emplace_back();
+    check_requirements(kernel, saved.calls);
     const std::string reason = obstacle(Task(kernel, {}, kDefaultMaxElements), saved.last());
     if (!reason.empty()) {
       print(fmt::format("unsupported: {} in {} {}\n", kernel.op->name, kernel.place(), reason));

@@ -107,6 +107,12 @@ void add_output_grads(const Signature& signature, Case& c, Rng& rng) {
   }
 }
 
+int main_dim(const Signature& signature, int operand) {
+  if (!signature.contracted_dim.empty()) return signature.find_dim(signature.contracted_dim);
+  const std::vector<int>& axes = signature.operand(operand).axes;
+  return axes.empty() ? 0 : axes.back();
+}
+
 int axis_along(const Operand& operand, int dim) {
   const auto found = std::find(operand.axes.begin(), operand.axes.end(), dim);
   if (found != operand.axes.end()) return static_cast<int>(found - operand.axes.begin());

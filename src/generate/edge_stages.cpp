@@ -17,7 +17,7 @@ class Stage {
   // `rank` says how unusual the recipe is among those of its size. Low ranks reach long lengths
   // before high ranks have finished with the short ones.
   void add(Recipe recipe, int64_t rank = 0) {
-    recipe.sizes = space_.constrained(std::move(recipe.sizes));
+    recipe.sizes = space_.pooled(space_.constrained(std::move(recipe.sizes), recipe.dim));
     if (!space_.fits(recipe.sizes)) return;
     costs_.push_back((work(space_.op, recipe.sizes) + 4) * static_cast<double>(1 + rank));
     recipes_.push_back(std::move(recipe));
@@ -46,13 +46,6 @@ Recipe along(const Op& op, int dim, int64_t length, int64_t rest = 1) {
   Recipe recipe{Sizes(op.dims.size(), rest), dim};
   recipe.sizes[dim] = length;
   return recipe;
-}
-
-// The dimension along which a kernel is likely to vectorise its reading of an operand.
-int main_dim(const Op& op, int operand) {
-  if (!op.contracted_dim.empty()) return op.find_dim(op.contracted_dim);
-  const std::vector<int>& axes = op.operand(operand).axes;
-  return axes.empty() ? 0 : axes.back();
 }
 
 // Every dimension at every edge length, with every pattern.

@@ -51,18 +51,30 @@ void mutate_lane(const Space& space, const Lane& lane, Rng& rng) {
 }
 
 void resize(const Space& space, Case& c, Rng& rng) {
-  Sizes sizes = sizes_of(space.op, c);
-  const auto dim = static_cast<int>(rng.below(static_cast<int64_t>(sizes.size())));
-  const int64_t old_size = sizes[dim];
-  const int64_t choices[] = {old_size + 1, old_size - 1, old_size * 2, random_length(space, rng)};
-  sizes[dim] = rng.pick(choices);
-  sizes = space.constrained(sizes);
-  if (old_size == 0 || !space.fits(sizes)) return;
-  // Starting anywhere also moves the values to other lanes of the kernel's vectors.
-  const int64_t start = rng.one_in(2) ? 0 : rng.below(old_size);
-  std::vector<int64_t> positions(sizes[dim]);
-  for (int64_t i = 0; i < sizes[dim]; ++i) positions[i] = (start + i) % old_size;
-  c = take(space.op, c, dim, positions);
+  const Sizes old_sizes = sizes_of(space.op, c);
+  Sizes sizes = old_sizes;
+  const auto lead = static_cast<int>(rng.below(static_cast<int64_t>(sizes.size())));
+  const int64_t choices[] = {sizes[lead] + 1, sizes[lead] - 1, sizes[lead] * 2,
+                             random_length(space, rng)};
+  sizes[lead] = rng.pick(choices);
+  sizes = space.pooled(space.constrained(sizes, lead));
+  if (!space.fits(sizes)) return;
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    if (old_sizes[dim] == 0 && sizes[dim] > 0) return;
+  }
+  // Cutting before growing keeps every step within the limits.
+  for (const bool growing : {false, true}) {
+    for (int dim = 0; dim < static_cast<int>(sizes.size()); ++dim) {
+      const int64_t old_size = old_sizes[dim];
+      const bool changes = sizes[dim] != old_size || (dim == lead && old_size > 0);
+      if (!changes || growing != (sizes[dim] > old_size)) continue;
+      // Starting anywhere also moves the values to other lanes of the kernel's vectors.
+      const int64_t start = rng.one_in(2) ? 0 : rng.below(old_size);
+      std::vector<int64_t> positions(sizes[dim]);
+      for (int64_t i = 0; i < sizes[dim]; ++i) positions[i] = (start + i) % old_size;
+      c = take(space.op, c, dim, positions);
+    }
+  }
 }
 
 void mutate_surroundings(const Space& space, Case& c, Rng& rng) {

@@ -11,7 +11,16 @@
 namespace kerf {
 namespace {
 
+constexpr double kMostUsualWork = 1000;
+
 Sizes random_sizes(const Space& space, Rng& rng) {
+  if (!space.pool.empty()) {
+    // Long shapes cost more and empty ones show less, so they get a smaller share.
+    const Sizes& drawn = rng.pick(space.pool);
+    const bool usual =
+        work(space.op, drawn) <= kMostUsualWork && std::count(drawn.begin(), drawn.end(), 0) == 0;
+    return usual ? drawn : rng.pick(space.pool);
+  }
   const auto dims = static_cast<int64_t>(space.op.dims.size());
   const int batch = space.op.find_dim(space.op.batch_dim);
   int64_t long_dim = rng.below(dims);
@@ -21,12 +30,7 @@ Sizes random_sizes(const Space& space, Rng& rng) {
   for (int64_t dim = 0; dim < dims; ++dim) {
     sizes[dim] = dim == long_dim || all_long ? random_length(space, rng) : rng.between(1, 3);
   }
-  while (!space.fits(space.constrained(sizes))) {
-    int64_t& largest = *std::max_element(sizes.begin(), sizes.end());
-    if (largest == 0) break;
-    largest /= 2;
-  }
-  return space.constrained(sizes);
+  return space.fitted(std::move(sizes));
 }
 
 void fill_operand(const Space& space, Tensor& tensor, int axis, const Fill& fill, Rng& rng) {

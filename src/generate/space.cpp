@@ -1,8 +1,10 @@
 #include "generate/space.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "generate/edge_values.h"
+#include "generate/shape_pool.h"
 #include "numeric/error.h"
 #include "signature/structure.h"
 
@@ -33,7 +35,44 @@ Space::Space(const Op& of, DType kernel_dtype, const Settings& settings,
   }
 }
 
-Sizes Space::constrained(Sizes sizes) const {
+void Space::pin_default(const std::string& attribute) {
+  const int i = op.find_operand(attribute);
+  if (pinned[i]) return;
+  const Operand& operand = op.operand(i);
+  pinned[i] = Tensor(operand.dtype(dtype), {}, {operand.values.front()});
+}
+
+void Space::require(const std::vector<Requirement>& requirements) {
+  if (requirements.empty()) return;
+  const Sizes least = constrained(Sizes(op.dims.size(), 0));
+  const Sizes most = constrained(Sizes(op.dims.size(), max_elements));
+  std::vector<Dim> limits;
+  limits.reserve(op.dims.size());
+  for (size_t dim = 0; dim < op.dims.size(); ++dim) {
+    limits.push_back({op.dims[dim].name, least[dim], most[dim]});
+  }
+  solver = SizeSolver(requirements, limits);
+}
+
+void Space::check_has_cases() const {
+  if (solver.is_solvable() && fits(constrained(Sizes(op.dims.size(), 1)))) return;
+  if (solver.requirements().empty()) {
+    throw Error(
+        fmt::format("with this --attr, {} has no case within {} elements; raise --max-elements",
+                    op.name, max_elements));
+  }
+  std::vector<std::string> texts;
+  for (const Requirement& requirement : solver.requirements()) {
+    const std::string text = printable(requirement.text());
+    if (texts.empty() || texts.back() != text) texts.push_back(text);
+  }
+  throw Error(
+      fmt::format("{} has no case within {} elements that meets '{}'; loosen --require or raise "
+                  "--max-elements",
+                  op.name, max_elements, fmt::join(texts, "' and '")));
+}
+
+Sizes Space::constrained(Sizes sizes, int lead) const {
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     sizes[dim] = std::clamp(sizes[dim], op.dims[dim].min, op.dims[dim].max);
   }
@@ -41,7 +80,22 @@ Sizes Space::constrained(Sizes sizes) const {
     const std::optional<Tensor>& pin = pinned[i];
     if (pin && op.operand(i).role == Role::size) sizes[op.operand(i).target] = pin->integer(0);
   }
-  return sizes;
+  if (solver.requirements().empty()) return sizes;
+  return solver.nearest(sizes, lead);
+}
+
+Sizes Space::fitted(Sizes sizes) const {
+  for (;;) {
+    Sizes moved = constrained(sizes);
+    int64_t& largest = *std::max_element(sizes.begin(), sizes.end());
+    if (largest == 0 || fits(moved)) return moved;
+    largest /= 2;
+  }
+}
+
+Sizes Space::pooled(Sizes sizes) const {
+  if (pool.empty()) return sizes;
+  return nearest_shape(pool, sizes);
 }
 
 bool Space::fits(const Sizes& sizes) const {
@@ -57,6 +111,8 @@ void Space::apply_pins(Case& c) const {
 }
 
 bool Space::sendable(const Case& c) const {
+  const std::vector<Requirement>& requirements = solver.requirements();
+  if (!requirements.empty() && first_broken(requirements, sizes_of(op, c)) != nullptr) return false;
   return !valid_inputs_only || validity_of(op, c, choices).demand <= Demand::compute_or_refuse;
 }
 

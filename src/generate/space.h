@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "generate/size_solver.h"
 #include "ops/op.h"
 
 namespace kerf {
@@ -29,15 +30,29 @@ struct Space {
   int64_t max_elements = kDefaultMaxElements;
   bool gradients = false;
   bool valid_inputs_only = false;
+  SizeSolver solver;
+  std::vector<Sizes> pool;  // if there is one, new cases take their shapes from it
 
-  // Applies the limits of each dimension and the pinned sizes.
-  Sizes constrained(Sizes sizes) const;
+  // Keeps an attribute at its default, unless it is pinned already.
+  void pin_default(const std::string& attribute);
+  // Call it once the pins and max_elements are set.
+  void require(const std::vector<Requirement>& requirements);
+  // Throws Error if the pins, the requirements and max_elements leave no case.
+  void check_has_cases() const;
+
+  // Applies the limits of each dimension, the pinned sizes and the requirements. Of sizes that
+  // depend on each other, `lead` moves least.
+  Sizes constrained(Sizes sizes, int lead = -1) const;
+  // Likewise, and cuts them down until they fit, if anything does.
+  Sizes fitted(Sizes sizes) const;
+  // The nearest shape of the pool, if there is one.
+  Sizes pooled(Sizes sizes) const;
   bool fits(const Sizes& sizes) const;
   void apply_pins(Case& c) const;
   bool keeps_pins(const Case& c) const;
   // For a case that fits the op's signature.
   bool admits(const Case& c) const;
-  // Whether the kernel can be asked for this, whatever its size and attributes.
+  // Whether the kernel can be asked for this, whatever the pins and max_elements.
   bool sendable(const Case& c) const;
   // The operands of Role::value.
   std::vector<int> value_operands() const;

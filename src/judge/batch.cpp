@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "judge/checks.h"
 #include "signature/structure.h"
 
@@ -9,14 +11,20 @@ void check_batch(const Hearing& hearing, Verdict& verdict) {
   const Op& op = *hearing.kernel.op;
   const int dim = op.find_dim(op.batch_dim);
   if (dim < 0 || verdict.severity != Severity::error || verdict.element < 0) return;
-  if (sizes_of(op, hearing.c)[dim] < 2) return;
+  // A kernel that cannot take one row gets as few copies of it as it can take.
+  Sizes fewest = sizes_of(op, hearing.c);
+  const int64_t rows = std::exchange(fewest[dim], 1);
+  if (rows < 2) return;
+  while (fewest[dim] < rows && first_broken(hearing.kernel.requirements, fewest) != nullptr)
+    ++fewest[dim];
 
   const bool gradient = verdict.check == Check::gradient;
   // Only the first input's gradient has rows.
   if (gradient && verdict.symptom != hearing.result_name(Pass::backward, 0)) return;
   const Shape& shape = hearing.results(gradient ? Pass::backward : Pass::forward)[0].shape();
-  const int64_t row[] = {shape.coordinate(verdict.element, 0)};
+  const std::vector<int64_t> row(fewest[dim], shape.coordinate(verdict.element, 0));
   Case alone = take(op, hearing.c, dim, row);
+  if (alone.operands == hearing.c.operands) return;
   if (!gradient) alone.output_grads.clear();
   const Judgement apart = judge_alone(hearing.kernel, alone, hearing.caller, hearing.scrutiny);
   if (apart.fate != Fate::compared || apart.verdict) return;

@@ -8,6 +8,8 @@
 
 namespace kerf {
 
+constexpr size_t kMaxAlignment = 4096;  // the smallest page
+
 // Memory for one tensor at a time, with an unmapped region right at one end and canary bytes at the
 // other. The pages are reused from call to call.
 class GuardedBuffer {

@@ -2,9 +2,55 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <bit>
+
 #include "numeric/error.h"
+#include "numeric/number_text.h"
+#include "run/guarded_buffer.h"
 
 namespace kerf {
+namespace {
+
+size_t parse_alignment(const std::string& text) {
+  const auto bytes = static_cast<size_t>(parse_integer(text).value_or(0));
+  if (std::has_single_bit(bytes) && bytes <= kMaxAlignment) return bytes;
+  throw Error(fmt::format("--align is '{}'; give a power of two from 1 to {}, in bytes",
+                          printable(text), kMaxAlignment));
+}
+
+bool makes_sense(const std::string& requirement, const Op& op) try {
+  Requirement::parse(requirement, op);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+bool is_for_other_ops(const std::string& requirement, const Op& op, const TargetInfo& target) {
+  if (makes_sense(requirement, op)) return false;
+  std::vector<std::string> selected = target.spec.ops;
+  if (selected.empty()) {
+    for (const KernelInfo& kernel : target.kernels) selected.push_back(kernel.op);
+  }
+  return std::any_of(selected.begin(), selected.end(), [&](const std::string& name) {
+    const Op* other = lookup_op(name);
+    return other != nullptr && makes_sense(requirement, *other);
+  });
+}
+
+void read_requirements(Kernel& kernel, const TargetInfo& target) {
+  std::erase_if(kernel.target.options, [&](const TargetSpec::Given& given) {
+    return given.flag == "--require" && is_for_other_ops(given.value, *kernel.op, target);
+  });
+  for (const auto& texts : {kernel.target.all("--require"), kernel.info.calling.requirements}) {
+    for (const std::string& text : texts) {
+      const std::vector<Requirement> parts = Requirement::parse(text, *kernel.op);
+      kernel.requirements.insert(kernel.requirements.end(), parts.begin(), parts.end());
+    }
+  }
+}
+
+}  // namespace
 
 Kernel::Kernel(const TargetInfo& of, size_t position, const Settings& user_pins)
     : target(of.spec), index(static_cast<uint32_t>(position)), info(of.kernels[position]) {
@@ -30,6 +76,8 @@ Kernel::Kernel(const TargetInfo& of, size_t position, const Settings& user_pins)
   }
   model = declared_model(info.dtype, settings);
   choices = open_choices(op->conventions, settings);
+  alignment = parse_alignment(target.option("--align").value_or("1"));
+  read_requirements(*this, of);
 }
 
 std::string Kernel::place() const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ops/op.h"
+#include "signature/requirement.h"
 #include "targets/target.h"
 
 namespace kerf {
@@ -18,14 +19,16 @@ struct Kernel {
   // The user's pins override what the kernel declares. Throws Error if it declares nonsense.
   Kernel(const TargetInfo& of, size_t position, const Settings& user_pins);
 
-  TargetSpec target;
-  uint32_t index;  // in TargetInfo::kernels
+  TargetSpec target;  // without the requirements that concern only other ops
+  uint32_t index;     // in TargetInfo::kernels
   KernelInfo info;
   const Op* op = nullptr;
   Settings pins;      // the user's, as far as they concern this op
   Settings settings;  // those and the kernel's own
   Model model;
   std::vector<Choices> choices;  // every combination of answers that passes
+  std::vector<Requirement> requirements;
+  size_t alignment = 1;  // of each tensor, in bytes
 
   // In a diff: which side this is, and the kernel that it is held against.
   Side side = Side::only;

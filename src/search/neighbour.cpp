@@ -54,11 +54,14 @@ std::string by_size(const Space& space, const Case& c,
   const Sizes sizes = sizes_of(space.op, c);
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     Sizes shorter = sizes;
-    if (--shorter[dim] < 1 || space.constrained(shorter) != shorter) continue;
+    do {
+      --shorter[dim];
+    } while (shorter[dim] > 0 && first_broken(space.solver.requirements(), shorter) != nullptr);
+    if (shorter[dim] < 1 || space.constrained(shorter) != shorter) continue;
     // From either end: a shorter case that has lost the failing value proves nothing.
     std::vector<int64_t> head(shorter[dim]), tail(shorter[dim]);
     std::iota(head.begin(), head.end(), 0);
-    std::iota(tail.begin(), tail.end(), 1);
+    std::iota(tail.begin(), tail.end(), sizes[dim] - shorter[dim]);
     const auto along = static_cast<int>(dim);
     if (passes(take(space.op, c, along, head)) && passes(take(space.op, c, along, tail))) {
       return fmt::format("{} = {}", space.op.dims[dim].name, shorter[dim]);

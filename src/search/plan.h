@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "generate/shape_pool.h"
 #include "generate/space.h"
 #include "store/files.h"
 #include "store/run_result.h"
@@ -23,6 +24,9 @@ struct Task {
     space.max_elements = max_elements;
     space.gradients = kernel.has_gradient();
     space.valid_inputs_only = kernel.info.valid_inputs_only;
+    for (const std::string& name : kernel.info.calling.fixed_attributes) space.pin_default(name);
+    space.require(kernel.requirements);
+    if (kernel.info.compiles_per_shape) space.pool = shape_pool(space);
   }
 
   Kernel kernel;

@@ -1,6 +1,7 @@
 #include "search/shrink.h"
 
 #include <numeric>
+#include <set>
 
 #include "generate/edge_values.h"
 #include "search/simpler_values.h"
@@ -96,15 +97,38 @@ class Shrinker {
 
   int64_t size_of_dim(size_t call, int dim) const { return sizes_of(op_, best_[call])[dim]; }
 
+  // Sizes that a requirement ties to this one are cut with it.
+  Case cut(const Case& whole, int dim, const Positions& positions) const {
+    Case c = take(op_, whole, dim, positions);
+    const Sizes sizes = sizes_of(op_, c), required = space_.constrained(sizes, dim);
+    for (int tied = 0; tied < static_cast<int>(sizes.size()); ++tied) {
+      if (required[tied] >= sizes[tied]) continue;
+      c = take(op_, c, tied, all_but(sizes[tied], required[tied], sizes[tied]));
+    }
+    return c;
+  }
+
+  // The edge lengths, each moved to the nearest that the requirements allow.
+  std::set<int64_t> allowed_lengths(size_t call, int dim) const {
+    std::set<int64_t> lengths;
+    Sizes sizes = sizes_of(op_, best_[call]);
+    const int64_t size = sizes[dim];
+    for (const int64_t length : edge_lengths()) {
+      if (length >= size) break;
+      sizes[dim] = length;
+      lengths.insert(space_.constrained(sizes, dim)[dim]);
+    }
+    return lengths;
+  }
+
   // Stale state often depends on calls having one shape, so those that do are cut together first.
   bool attempt_take(size_t call, int dim, const Positions& positions) {
     Sizes sizes = sizes_of(op_, best_[call]);
     const int64_t old_size = std::exchange(sizes[dim], static_cast<int64_t>(positions.size()));
-    if (space_.constrained(sizes)[dim] != sizes[dim]) return false;
+    if (space_.constrained(sizes, dim)[dim] != sizes[dim]) return false;
     Calls together = best_, alone = best_;
     for (size_t other = 0; other < best_.size(); ++other) {
-      if (size_of_dim(other, dim) == old_size)
-        together[other] = take(op_, best_[other], dim, positions);
+      if (size_of_dim(other, dim) == old_size) together[other] = cut(best_[other], dim, positions);
     }
     alone[call] = together[call];
     const bool differ = alone != together;
@@ -113,12 +137,11 @@ class Shrinker {
 
   void shorten(size_t call, int dim) {
     // Whether a length fails need not be monotonic, so the short ones are tried in turn.
-    for (const int64_t length : edge_lengths()) {
+    for (const int64_t length : allowed_lengths(call, dim)) {
       const int64_t size = size_of_dim(call, dim);
       if (length >= size) break;
-      const int64_t cut = size - length;
       if (attempt_take(call, dim, all_but(size, length, size))) break;
-      if (length > 0 && attempt_take(call, dim, all_but(size, 0, cut))) break;
+      if (length > 0 && attempt_take(call, dim, all_but(size, 0, size - length))) break;
       if (length > 1 && attempt_take(call, dim, all_but(size, length - 1, size - 1))) break;
     }
     for (int64_t run = size_of_dim(call, dim) / 2; run > 0; run /= 2) {

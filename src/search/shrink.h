@@ -9,8 +9,8 @@ namespace kerf {
 using StillFails = std::function<bool(const Calls&)>;
 
 // Makes failing calls fewer, smaller and plainer for as long as they still fail. Every candidate
-// fits the op and keeps the pinned attributes. The effort is bounded by a count and not by a clock,
-// so the result can be repeated.
+// fits the op, meets the requirements and keeps the pinned attributes. The effort is bounded by a
+// count and not by a clock, so the result can be repeated.
 Calls shrink(const Space& space, Calls calls, const StillFails& still_fails);
 
 }  // namespace kerf

@@ -8,7 +8,10 @@ namespace kerf {
 
 // The options that every kind of target takes.
 inline const std::vector<TargetOption>& call_options() {
-  static const std::vector<TargetOption> options;
+  static const std::vector<TargetOption> options = {
+      {"--align", "BYTES", "Align every tensor so (default: to one element)"},
+      {"--require", "CONDITION", "Send only sizes that meet it: 'cols % 8 == 0'", true},
+  };
   return options;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kerf/plugin.h"
+#include "targets/calling_rules.h"
 #include "targets/target_spec.h"
 
 namespace kerf {
@@ -18,6 +19,7 @@ struct KernelInfo {
   bool valid_inputs_only = false;
   std::string settings;             // as declared: "max.nan=ignore accumulate=native"
   bool compiles_per_shape = false;  // so a new shape costs as much as a thousand calls
+  CallingRules calling;
 };
 
 struct TargetInfo {
@@ -29,8 +31,8 @@ struct TargetInfo {
 };
 
 void describe(auto& wire, KernelInfo& k) {
-  wire(k.name, k.op, k.dtype, k.has_backward, k.valid_inputs_only, k.settings,
-       k.compiles_per_shape);
+  wire(k.name, k.op, k.dtype, k.has_backward, k.valid_inputs_only, k.settings, k.compiles_per_shape,
+       k.calling);
 }
 void describe(auto& wire, TargetInfo& t) {
   wire(t.spec, t.version, t.kernels, t.unsupported, t.patience);

@@ -1,0 +1,102 @@
+#include "generate/size_solver.h"
+
+#include <algorithm>
+
+namespace kerf {
+namespace {
+
+// In sizes tried: once to find any solution, and then for each case.
+constexpr int64_t kFirstEffort = 20'000'000;
+constexpr int64_t kEffort = 20'000;
+
+bool names(const Requirement& requirement, int dim) {
+  return std::find(requirement.dims().begin(), requirement.dims().end(), dim) !=
+         requirement.dims().end();
+}
+
+}  // namespace
+
+// Backtracking, which gives each dimension in turn its allowed sizes from the nearest outwards.
+struct SizeSolver::Search {
+  const Sizes& wanted;
+  Sizes sizes;
+  std::vector<int> order;
+  int64_t reach;  // how many sizes to try for one dimension
+  int64_t effort;
+
+  // Whether the dimension at `depth` is the last that the requirement waits for.
+  bool completes(const Requirement& requirement, size_t depth) const {
+    return names(requirement, order[depth]) &&
+           std::none_of(order.begin() + static_cast<ptrdiff_t>(depth) + 1, order.end(),
+                        [&](int dim) { return names(requirement, dim); });
+  }
+};
+
+SizeSolver::SizeSolver(std::vector<Requirement> requirements, const std::vector<Dim>& limits)
+    : requirements_(std::move(requirements)), allowed_(limits.size()) {
+  Sizes sizes(limits.size());
+  for (int dim = 0; dim < static_cast<int>(limits.size()); ++dim) {
+    std::vector<Requirement> own;
+    for (const Requirement& requirement : requirements_) {
+      if (!names(requirement, dim)) continue;
+      if (dims_.empty() || dims_.back() != dim) dims_.push_back(dim);
+      if (requirement.dims().size() == 1) own.push_back(requirement);
+    }
+    if (dims_.empty() || dims_.back() != dim) continue;
+    for (sizes[dim] = limits[dim].min; sizes[dim] <= limits[dim].max; ++sizes[dim]) {
+      if (first_broken(own, sizes) == nullptr) allowed_[dim].push_back(sizes[dim]);
+    }
+  }
+  for (const int64_t least : {1, 0}) {
+    // A short reach first, or a hopeless size of one dimension would use up the effort.
+    for (const int64_t reach : {int64_t{256}, kMaxElements}) {
+      if (!smallest_) smallest_ = solve(Sizes(limits.size(), least), -1, reach, kFirstEffort);
+    }
+  }
+}
+
+bool SizeSolver::assign(Search& search, size_t depth) const {
+  // This also tests the requirements that name no size.
+  if (depth == search.order.size()) return first_broken(requirements_, search.sizes) == nullptr;
+  const int dim = search.order[depth];
+  const int64_t wanted = search.wanted[dim];
+  const std::vector<int64_t>& allowed = allowed_[dim];
+  const auto first = std::lower_bound(allowed.begin(), allowed.end(), std::min<int64_t>(wanted, 1));
+  auto above = std::lower_bound(first, allowed.end(), wanted), below = above;
+  const auto breaks = [&](const Requirement& requirement) {
+    return search.completes(requirement, depth) && !requirement.holds(search.sizes);
+  };
+  for (int64_t tried = 0; tried < search.reach && search.effort-- > 0; ++tried) {
+    if (below == first && above == allowed.end()) break;
+    const bool up =
+        below == first || (above != allowed.end() && *above - wanted <= wanted - below[-1]);
+    search.sizes[dim] = up ? *above++ : *--below;
+    if (std::any_of(requirements_.begin(), requirements_.end(), breaks)) continue;
+    if (assign(search, depth + 1)) return true;
+  }
+  return false;
+}
+
+std::optional<Sizes> SizeSolver::solve(const Sizes& wanted, int lead, int64_t reach,
+                                       int64_t effort) const {
+  Search search{wanted, wanted, dims_, reach, effort};
+  std::sort(search.order.begin(), search.order.end(), [&](int a, int b) {
+    return std::tuple(a == lead, wanted[a], a) > std::tuple(b == lead, wanted[b], b);
+  });
+  return assign(search, 0) ? std::optional(search.sizes) : std::nullopt;
+}
+
+Sizes SizeSolver::nearest(const Sizes& wanted, int lead) const {
+  if (!smallest_ || first_broken(requirements_, wanted) == nullptr) return wanted;
+  Sizes sizes = wanted;
+  for (int64_t longest = 2; longest > 1;) {
+    longest = 0;
+    for (const int dim : dims_) longest = std::max(longest, sizes[dim]);
+    if (std::optional<Sizes> found = solve(sizes, lead, 2 * longest + 64, kEffort)) return *found;
+    for (const int dim : dims_) sizes[dim] = (sizes[dim] + 1) / 2;
+  }
+  for (const int dim : dims_) sizes[dim] = (*smallest_)[dim];
+  return sizes;
+}
+
+}  // namespace kerf
