@@ -6,8 +6,8 @@ from typing import List
 
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # A RecursionError has a thousand frames, and some libraries' messages hold whole graphs.
-MAX_FRAMES = 20
-MAX_CHARACTERS = 4000
+MAX_FRAMES = 10
+MAX_CHARACTERS = 2000
 
 
 def text_of(error: BaseException) -> str:
@@ -34,7 +34,9 @@ def foreign_frames(error: BaseException) -> List[traceback.FrameSummary]:
 
 def summary_and_traceback(error: BaseException) -> str:
     frames = foreign_frames(error)
-    lines = [summary(error), text_of(error).partition("\n")[2]]
+    # Later paragraphs tend to be stack traces of the library's own, and advice on debugging.
+    details = text_of(error).partition("\n\n")[0].partition("\n")[2]
+    lines = [summary(error), details.expandtabs(2)]
     if frames:
         lines.append("Traceback (most recent call last):")
         lines += [entry.rstrip() for entry in traceback.format_list(frames[-MAX_FRAMES:])]

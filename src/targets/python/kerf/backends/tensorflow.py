@@ -1,6 +1,7 @@
 """TensorFlow's three ways to run a function: in a 1.x graph, eagerly, and compiled by XLA."""
 
 import functools
+import logging
 import os
 from typing import Any, Callable, Dict, Hashable, List, Sequence, Tuple
 
@@ -26,7 +27,8 @@ class TensorFlowBackend(NumpyBackend):
     has_mutable_tensors = False
     no_kernel_phrases = (
         "not in list of allowed values",
-        "is not in the list of allowed values",
+        "not in the list of allowed values",
+        "Unhandled input dimensions, DT",
         "No OpKernel was registered",
         "No registered '",
         "Could not find device for node",
@@ -38,13 +40,11 @@ class TensorFlowBackend(NumpyBackend):
         super().__init__()
         # TensorFlow would move to a GPU unasked.
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        # Deprecation notices would be quoted as the last words of every crash.
+        logging.getLogger("tensorflow").setLevel(logging.ERROR)
 
     def dtype(self, name: str) -> Any:
         return np.dtype(tf.bfloat16.as_numpy_dtype) if name == "bf16" else super().dtype(name)
-
-    def lacks_dtype(self, name: str) -> bool:
-        # In early releases a record of one integer stands in for bf16.
-        return name == "bf16" and self.dtype(name).name != "bfloat16"
 
     def run(self, computation: Computation) -> Any:
         function, arrays, _ = computation
@@ -88,6 +88,7 @@ class EagerBackend(TensorFlowBackend):
     def start(self) -> None:
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
+        tf.config.set_soft_device_placement(False)
         tf.constant(0.0)
 
 
@@ -117,7 +118,8 @@ class GraphBackend(TensorFlowBackend):
     def run(self, computation: Computation) -> Any:
         function, arrays, key = computation
         if key not in self._graphs:
-            with tf.Graph().as_default():
+            # Left open, an op without a CPU kernel would quietly run on the XLA_CPU device.
+            with tf.Graph().as_default(), tf.device("/cpu:0"):
                 placeholders = [tf.placeholder(a.dtype, [None] * a.ndim) for a in arrays]
                 results = function(*placeholders)
                 config = tf.ConfigProto(
