@@ -45,7 +45,7 @@ template <class R>
 Bound<R> Arithmetic<R>::flush(const B& x, const Grid<R>& grid) {
   B result = x;
   if (x.lo > 0 && x.lo < grid.min_normal) result.lo = 0;
-  if (x.hi < 0 && x.hi > -grid.min_normal) result.hi = 0;
+  if (x.hi > -grid.min_normal && x.hi < 0) result.hi = 0;
   return result;
 }
 
@@ -84,8 +84,8 @@ Bound<R> Arithmetic<R>::add(const B& a, const B& b) const {
   if (a.only_nan() || b.only_nan()) return B::nan();
   const bool opposed =
       (a.hi == kInfinity && b.lo == -kInfinity) || (a.lo == -kInfinity && b.hi == kInfinity);
-  const B sum{a.ideal + b.ideal, real::min(R(kInfinity), a.lo + b.lo),
-              real::max(R(-kInfinity), a.hi + b.hi), a.may_nan || b.may_nan || opposed};
+  B sum{a.ideal + b.ideal, real::min(R(kInfinity), a.lo + b.lo),
+        real::max(R(-kInfinity), a.hi + b.hi), a.may_nan || b.may_nan || opposed};
   if (a.is(0) || b.is(0)) return sum;
   return settled(widened(sum, step.u, 0), step);  // a sum that underflows is exact
 }
@@ -95,8 +95,8 @@ Bound<R> Arithmetic<R>::exact_product(const B& a, const B& b) {
   if (a.only_nan() || b.only_nan()) return B::nan();
   const bool zero_times_infinity =
       (reaches_infinity(b) && a.contains(0)) || (reaches_infinity(a) && b.contains(0));
-  const B product = hull<R>(a.ideal * b.ideal, {a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi},
-                            a.may_nan || b.may_nan || zero_times_infinity);
+  B product = hull<R>(a.ideal * b.ideal, {a.lo * b.lo, a.lo * b.hi, a.hi * b.lo, a.hi * b.hi},
+                      a.may_nan || b.may_nan || zero_times_infinity);
   // Zero times the whole line: every corner is NaN, and everything between is zero.
   if (product.only_nan() && (a.lo < a.hi || b.lo < b.hi)) return product.joined(B::exact(0));
   return product;
@@ -155,7 +155,9 @@ Bound<R> Arithmetic<R>::with_function_error(const B& y, bool finite_argument) co
   if (step.format == working.format && top >= working.min_normal && top <= working.max &&
       real::min(real::abs(y.lo), real::abs(y.hi)) * 2 > top) {
     // Within a factor of two the ULP itself is known, which is up to twice as sharp.
-    const R ulps = R(working.format.ulp(static_cast<double>(top))) * model.function_ulps;
+    // At a power of two it doubles, so a screen leans to its own side by more than its error.
+    const double leaning = static_cast<double>(top) * (1 + (model.scale - 1) * 0x1p-40);
+    const R ulps = R(working.format.ulp(leaning)) * model.function_ulps;
     return settled(widened(y, 0, ulps * model.scale), step);
   }
   B result = widened(y, function_relative_error(), 0);
@@ -177,7 +179,7 @@ Bound<R> Arithmetic<R>::function(const B& x, R (*f)(const R&), Tail tail,
   y.lo = x.lo == x.ideal && !y.may_nan ? y.ideal : f(real::max(x.lo, domain_start));
   y.hi = x.hi == x.ideal ? y.ideal : f(x.hi);
   if (y.lo > y.hi) std::swap(y.lo, y.hi);
-  const B result = with_function_error(y, real::isfinite(x.lo) || real::isfinite(x.hi));
+  B result = with_function_error(y, real::isfinite(x.lo) || real::isfinite(x.hi));
   if (!model.tail || tail == Tail::relative) return result;
   const R absolute = function_absolute_error(tail);
   return result.joined({y.ideal, y.lo - absolute, y.hi + absolute});

@@ -48,6 +48,7 @@ std::optional<double> parse_real(std::string_view text) {
   if (!negative) take_prefix(text, "+");
   const bool hex = take_prefix(text, "0x") || take_prefix(text, "0X");
   if (text.empty() || text.starts_with('-')) return std::nullopt;
+  if (hex && text.find_first_of("nN") != std::string_view::npos) return std::nullopt;
   double value = 0;
   const auto [end, error] = std::from_chars(
       text.begin(), text.end(), value, hex ? std::chars_format::hex : std::chars_format::general);
@@ -56,7 +57,7 @@ std::optional<double> parse_real(std::string_view text) {
 }
 
 std::optional<int64_t> parse_integer(std::string_view text) {
-  take_prefix(text, "+");
+  if (take_prefix(text, "+") && text.starts_with('-')) return std::nullopt;
   int64_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc() || end != text.end()) return std::nullopt;

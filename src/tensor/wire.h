@@ -66,7 +66,8 @@ class WireReader {
   template <class T>
   void get(T& value) {
     if constexpr (Plain<T>) {
-      std::memcpy(&value, take(sizeof value).data(), sizeof value);
+      const std::string_view bytes = take(sizeof value);
+      std::memcpy(&value, bytes.data(), bytes.size());
     } else {
       describe(*this, value);
     }
