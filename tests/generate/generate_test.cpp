@@ -1,0 +1,167 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <set>
+
+#include "generate/edge_walk.h"
+#include "generate/mutation.h"
+#include "generate/random_case.h"
+#include "signature/structure.h"
+#include "support/judging.h"
+
+namespace kerf::test {
+namespace {
+
+using testing::IsSupersetOf;
+
+std::vector<Case> walk_of(const char* op, DType dtype = DType::f32) {
+  const Space space(find_op(op), dtype);
+  const EdgeWalk walk(space);
+  std::vector<Case> cases;
+  cases.reserve(walk.size());
+  for (uint64_t i = 0; i < walk.size(); ++i) cases.push_back(walk.at(i));
+  return cases;
+}
+
+// Where a value stands in the cases of one row of 16, as in "x...............".
+std::set<std::string> placements(const std::vector<Case>& cases, double value) {
+  std::set<std::string> found;
+  for (const Case& c : cases) {
+    const Tensor& x = c.operands[0];
+    if (x.size() != 16) continue;
+    const uint64_t bits = Tensor(c.dtype, {}, {value}).bits(0);
+    std::string places;
+    for (int64_t i = 0; i < 16; ++i) places += x.bits(i) == bits ? 'x' : '.';
+    found.insert(places);
+  }
+  return found;
+}
+
+bool has_row(const std::vector<Case>& cases, bool (*property)(const std::vector<double>&)) {
+  return std::any_of(cases.begin(), cases.end(), [&](const Case& c) {
+    std::vector<double> row(c.operands[0].size());
+    for (size_t i = 0; i < row.size(); ++i) row[i] = c.operands[0].real(static_cast<int64_t>(i));
+    std::sort(row.begin(), row.end(),
+              [](double a, double b) { return std::strong_order(a, b) < 0; });
+    return row.size() >= 8 && std::isfinite(row.front() + row.back()) && property(row);
+  });
+}
+
+TEST(edge_walk, puts_each_special_value_first_last_in_the_middle_and_everywhere) {
+  for (const DType dtype : float_dtypes()) {
+    const std::vector<Case> cases = walk_of("softmax", dtype);
+    const FloatFormat& format = format_of(dtype);
+    for (const double value : {0.0, -0.0, kInfinity, -kInfinity, kNaN, format.min_subnormal(),
+                               format.min_normal(), format.max(), -format.max()}) {
+      EXPECT_THAT(placements(cases, value), IsSupersetOf({"x...............", ".......x........",
+                                                          "...............x", "xxxxxxxxxxxxxxxx"}))
+          << value;
+    }
+    EXPECT_THAT(placements(cases, -kInfinity),
+                testing::Contains(testing::MatchesRegex("xxxxxxxxx*\\.\\.*")));
+  }
+}
+
+TEST(edge_walk, has_the_integer_limits) {
+  const std::vector<Case> cases = walk_of("sum", DType::i32);
+  for (const double value : {INT32_MIN, INT32_MAX}) {
+    EXPECT_THAT(placements(cases, value), IsSupersetOf({"x...............", "xxxxxxxxxxxxxxxx"}));
+  }
+}
+
+TEST(edge_walk, has_the_last_input_of_exp_that_is_finite_and_the_first_that_is_not) {
+  const std::vector<Case> cases = walk_of("exp");
+  for (const double value : {0x1.62e42ep6, 0x1.62e43p6}) {
+    EXPECT_THAT(placements(cases, value), testing::Contains("x..............."));
+  }
+}
+
+TEST(edge_walk, has_empty_shapes_and_lengths_either_side_of_each_width) {
+  std::set<std::pair<int64_t, int64_t>> shapes;
+  for (const Case& c : walk_of("sum")) {
+    shapes.emplace(c.operands[0].shape()[0], c.operands[0].shape()[1]);
+  }
+  using Size = std::pair<int64_t, int64_t>;
+  EXPECT_THAT(shapes, IsSupersetOf<Size>({{0, 0}, {0, 1}, {1, 0}, {1, 1}}));
+  for (int64_t width = 4; width <= 4096; width *= 2) {
+    EXPECT_THAT(shapes, IsSupersetOf<Size>({{1, width - 1}, {1, width}, {1, width + 1}}));
+    EXPECT_THAT(shapes, testing::Contains(Size{width + 1, 1}));
+  }
+}
+
+TEST(edge_walk, has_ties_constant_rows_large_offsets_and_cancellation) {
+  const std::vector<Case> cases = walk_of("sum");
+  using Sorted = const std::vector<double>&;
+  EXPECT_TRUE(
+      has_row(cases, [](Sorted x) { return x.back() == x[x.size() - 2] && x[0] < x.back(); }));
+  EXPECT_TRUE(
+      has_row(cases, [](Sorted x) { return x[0] == x.back() && x.size() > 100 && x[0] != 0; }));
+  EXPECT_TRUE(
+      has_row(cases, [](Sorted x) { return x[0] > 1e4 * (x.back() - x[0]) && x[0] < x.back(); }));
+  EXPECT_TRUE(has_row(cases, [](Sorted x) {
+    return x.back() > 1e6 && x[0] == -x.back() && x[1] == -x[x.size() - 2] && x[0] != x[1];
+  }));
+}
+
+TEST(edge_walk, has_sparse_inputs_of_every_kind) {
+  const Space space(find_op("sparse_fill_empty_rows"), DType::f32);
+  std::set<std::string_view> kinds;
+  for (const Case& c : walk_of("sparse_fill_empty_rows")) {
+    kinds.insert(validity_of(space.op, c, space.choices).kind);
+    if (c.operands[1].size() > 0 && c.operands[2].integer(0) == 0) kinds.insert("no-dense-rows");
+    if (c.operands[1].size() < c.operands[2].integer(0)) kinds.insert("empty-row");
+  }
+  EXPECT_THAT(kinds,
+              IsSupersetOf({"", "unsorted", "index-out-of-range", "no-dense-rows", "empty-row"}));
+}
+
+using generators = testing::TestWithParam<std::string>;
+INSTANTIATE_TEST_SUITE_P(, generators, testing::ValuesIn(op_names()),
+                         [](const auto& op) { return op.param; });
+
+TEST_P(generators, make_only_cases_that_fit_the_op) {
+  const Op& op = find_op(GetParam());
+  for (const DType dtype : op.dtypes) {
+    const Space space = OpInDType{&op, dtype}.space(100);
+    const EdgeWalk walk(space);
+    for (uint64_t i = 0; i < walk.size(); ++i) {
+      const Case c = walk.at(i);
+      ASSERT_NO_THROW(check_structure(op, c)) << shown(c);
+      ASSERT_TRUE(space.fits(sizes_of(op, c))) << shown(c);
+    }
+    Rng rng(1);
+    for (int i = 0; i < 200; ++i) {
+      const Case parent = random_case(space, rng);
+      ASSERT_NO_THROW(check_structure(op, parent)) << shown(parent);
+      ASSERT_TRUE(space.fits(sizes_of(op, parent))) << shown(parent);
+      Case c = parent;
+      for (int step = 0; step < 10; ++step) {
+        step == 5 ? cross_over(space, c, parent, rng) : mutate(space, c, rng);
+        // A mutant may outgrow the limits, and is then not sent.
+        if (!space.admits(c)) break;
+        ASSERT_NO_THROW(check_structure(op, c)) << shown(c);
+      }
+    }
+  }
+}
+
+TEST(random_case, depends_on_the_seed_and_on_nothing_else) {
+  const Space space(find_op("matmul"), DType::f32);
+  Rng first(7), again(7), other(8);
+  const Case c = random_case(space, first);
+  EXPECT_EQ(c, random_case(space, again));
+  EXPECT_NE(c, random_case(space, other));
+}
+
+TEST(random_case, keeps_a_pinned_attribute_through_mutations) {
+  const Space space(find_op("layer_norm"), DType::f32, {}, {{"eps", "0.25"}});
+  Rng rng(1);
+  for (int i = 0; i < 300; ++i) {
+    Case c = random_case(space, rng);
+    mutate(space, c, rng);
+    ASSERT_EQ(c.operands.back().real(0), 0.25);
+  }
+}
+
+}  // namespace
+}  // namespace kerf::test

@@ -1,0 +1,106 @@
+#include "search/shrink.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "generate/patterns.h"
+#include "signature/structure.h"
+#include "support/judging.h"
+
+namespace kerf::test {
+namespace {
+
+Case noisy(const Space& space, const Sizes& sizes, uint64_t seed) {
+  Rng rng(seed);
+  Case c = blank_case(space.op, space.dtype, sizes);
+  for (const int i : space.value_operands()) fill_tensor(c.operands[i], 0, {.scale = 50}, rng);
+  space.apply_pins(c);
+  return c;
+}
+
+bool holds(const Tensor& tensor, double value) {
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    if (tensor.real(i) == value) return true;
+  }
+  return false;
+}
+
+Outcome sum_without_tail(const Case& c, CallOptions /*options*/) {
+  const Tensor& x = c.operands[0];
+  const int64_t rows = x.shape()[0], cols = x.shape()[1];
+  Tensor y(c.dtype, {rows});
+  for (int64_t row = 0; row < rows; ++row) {
+    double total = 0;
+    for (int64_t i = 0; i < (cols > 8 ? cols / 8 * 8 : cols); ++i) total += x.real(row * cols + i);
+    y.set_real(row, total);
+  }
+  return {.outputs = {y}};
+}
+
+TEST(shrink, dropped_tail_shrinks_to_length_9) {
+  const Space space(find_op("sum"), DType::f32);
+  FakeCaller caller(sum_without_tail);
+  for (uint64_t seed = 1; seed <= 5; ++seed) {
+    const Case start = noisy(space, {5, 203}, seed);
+    const Kernel kernel = kernel_for(start);
+    const Calls shrunk = shrink(space, {start}, [&](const Calls& calls) {
+      return label(judge(kernel, calls.back(), caller, Scrutiny::screen)) == "error[value]";
+    });
+    EXPECT_EQ(to_text(shrunk.back().operands[0]), to_text(tensor("[[0, 0, 0, 0, 0, 0, 0, 0, 1]]")));
+  }
+}
+
+TEST(shrink, one_bad_value_is_all_that_remains) {
+  const Space space(find_op("softmax"), DType::f16);
+  Case start = noisy(space, {40, 100}, 1);
+  start.operands[0].set_real(1234, -kInfinity);
+  start.output_grads = {start.operands[0]};
+  start.guard = Guard::before;
+  const Calls shrunk = shrink(space, {start}, [](const Calls& calls) {
+    return holds(calls.back().operands[0], -kInfinity);
+  });
+  EXPECT_EQ(shrunk.back(), typed("softmax", R"("x": [[-inf]])", DType::f16))
+      << shown(shrunk.back());
+}
+
+TEST(shrink, every_candidate_fits_the_op_and_keeps_the_pins) {
+  const Space space(find_op("layer_norm"), DType::f32, {}, {{"eps", "0.25"}});
+  const Calls shrunk = shrink(space, {noisy(space, {6, 30}, 1)}, [&](const Calls& calls) {
+    EXPECT_NO_THROW(check_structure(space.op, calls.back()));
+    EXPECT_TRUE(space.keeps_pins(calls.back()));
+    return calls.back().operands[1].size() >= 3;
+  });
+  EXPECT_EQ(shrunk.back().operands[0].shape(), Shape({0, 3}));
+}
+
+TEST(shrink, indices_follow_their_rows) {
+  const Space space(find_op("scatter_div"), DType::i32);
+  const Case start = typed("scatter_div", R"("x": [[1], [2], [3], [77], [5]], "indices": [0, 3, 4],
+      "updates": [[5], [6], [7]])",
+                           DType::i32);
+  const Calls shrunk = shrink(space, {start}, [](const Calls& calls) {
+    const Tensor &x = calls.back().operands[0], &indices = calls.back().operands[1];
+    for (int64_t i = 0; i < indices.size(); ++i) {
+      if (indices.integer(i) < x.size() && x.integer(indices.integer(i)) == 77) return true;
+    }
+    return false;
+  });
+  EXPECT_EQ(input_elements(space.op, shrunk.back()), 3) << shown(shrunk.back());
+}
+
+TEST(shrink, only_the_earlier_call_that_matters_is_kept) {
+  const Space space(find_op("exp"), DType::f32);
+  Calls start;
+  for (uint64_t seed = 0; seed < 12; ++seed) start.push_back(noisy(space, {10}, seed));
+  start[4].operands[0].set_real(3, kInfinity);
+  const Calls shrunk = shrink(space, start, [](const Calls& calls) {
+    return std::any_of(calls.begin(), calls.end() - 1,
+                       [](const Case& c) { return holds(c.operands[0], kInfinity); });
+  });
+  ASSERT_EQ(shrunk.size(), 2);
+  EXPECT_EQ(shrunk[0], typed("exp", R"("x": [inf])"));
+}
+
+}  // namespace
+}  // namespace kerf::test
