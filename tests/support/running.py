@@ -1,5 +1,6 @@
 """Runs kerf as a user would, in a folder of its own."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -58,6 +59,23 @@ class Kerf:
         path = f"{KERF.parent}{os.pathsep}{os.environ['PATH']}"
         return self._run(["sh", "-c", line], self.folder / "kerf-out", {"PATH": path})
 
+    @contextlib.contextmanager
+    def start(self, *arguments, env=None):
+        """Gives the running process, in a group of its own and with all its output on stdout."""
+        with subprocess.Popen(
+            [KERF, *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            start_new_session=True,
+        ) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
     def write(self, name, content):
         """Writes text as it is and anything else as JSON, and returns the name."""
         path = self.folder / name
@@ -80,6 +98,10 @@ class Kerf:
         written = _identity(report) not in (None, before)
         parsed = read_valid("report", report) if written else None
         return Run(done.returncode, done.stdout, done.stderr, out, parsed)
+
+
+def read_until(process, words):
+    assert any(words in line for line in process.stdout), f"kerf ended without saying '{words}'"
 
 
 def _identity(path):

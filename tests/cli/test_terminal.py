@@ -1,0 +1,96 @@
+"""Interrupts, and what a terminal and a log each get to see."""
+
+import contextlib
+import os
+import pty
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from support.paths import KERF
+from support.running import PATIENCE, read_until
+from support.schemas import read_valid
+
+
+def processes_in(folder):
+    """Those that work in the folder, whichever group or parent they have by now."""
+    found = []
+    for cwd in Path("/proc").glob("[0-9]*/cwd"):
+        with contextlib.suppress(OSError):
+            if cwd.readlink() == folder.resolve():
+                found.append(int(cwd.parent.name))
+    return found
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE / 10
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def searching(kerf, *arguments):
+    (kerf.folder / "tmp").mkdir()
+    return kerf.start("fuzz", *arguments, "--time", "1h", env={"TMPDIR": str(kerf.folder / "tmp")})
+
+
+# A terminal signals the whole group, and a CI runner often only the first process.
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)]
+)
+def test_interrupt_writes_the_report_and_leaves_nothing_behind(kerf, tmp_path, send, number):
+    with searching(kerf, "faulty:sum_dropped_tail", "--jobs", "2") as process:
+        read_until(process, "found a fault")
+        assert len(processes_in(tmp_path)) >= 3
+        send(process.pid, number)
+        assert process.wait(PATIENCE) == 128 + number
+        assert "replay: kerf repro" in process.stdout.read()
+    assert processes_in(tmp_path) == []
+    assert list((tmp_path / "tmp").iterdir()) == []
+    report = read_valid("report", tmp_path / "kerf-out/report.json")
+    assert report["summary"]["interrupted"]
+    assert report["problems"] == []
+    assert [finding["check"] for finding in report["findings"]] == ["value"]
+
+
+def test_interrupt_does_not_wait_for_a_hung_kernel(kerf, tmp_path):
+    with searching(kerf, "faulty:log_endless_reduction", "--timeout", "1h") as process:
+        read_until(process, "confirming a hang")
+        process.terminate()
+        assert process.wait(PATIENCE) == 128 + signal.SIGTERM
+    assert processes_in(tmp_path) == []
+
+
+def test_killed_run_takes_its_workers_along_and_does_not_look_finished(kerf, tmp_path):
+    with searching(kerf, "faulty:sum_dropped_tail") as process:
+        read_until(process, "found a fault")
+        process.kill()
+    wait_until(lambda: processes_in(tmp_path) == [])
+    assert read_valid("report", tmp_path / "kerf-out/report.json")["summary"]["interrupted"]
+
+
+def test_terminal_gets_a_live_line_that_is_erased_at_the_end(tmp_path):
+    screen, terminal = pty.openpty()
+    command = [KERF, "fuzz", "libm", "--runs", "2000"]
+    environment = os.environ | {"TERM": "xterm"}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=terminal, stderr=terminal):
+        os.close(terminal)
+        shown = b""
+        # Reading fails once the last writer has gone.
+        with contextlib.suppress(OSError):
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+    os.close(screen)
+    live, _, summary = shown.decode().rpartition("\r\x1b[K")
+    assert "\r[" in live
+    assert "0 errors" in summary
+
+
+def test_log_gets_plain_lines(tmp_path):
+    command = [KERF, "fuzz", "faulty:sum_dropped_tail", "--runs", "2000"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=PATIENCE)
+    assert b"found a fault" in log.stderr
+    assert not set(b"\r\x1b") & set(log.stdout + log.stderr)

@@ -1,0 +1,61 @@
+"""Correct kernels are not condemned, and a real library's known faults are found."""
+
+import json
+import re
+
+import pytest
+
+
+@pytest.fixture(scope="module")
+def reference(module_kerf):
+    return module_kerf("fuzz", "reference", "--runs", 150_000)
+
+
+def test_reference_has_no_error_and_says_how_much_was_judged(reference):
+    assert (reference.status, reference.errors) == (0, []), reference.output
+    assert reference.report["summary"]["elements"] > 1_000_000
+    assert re.search(r"judged \d+% of [\d,]+ elements", reference.stdout)
+
+
+def test_reference_covers_the_catalogue(module_kerf, reference):
+    ops = json.loads(module_kerf("ops", "--json").stdout)
+    searched = {(entry["op"], entry["dtype"]) for entry in reference.report["ops"]}
+    assert searched == {(op["name"], dtype) for op in ops for dtype in op["dtypes"]}
+
+
+def test_no_oracle_is_blind(reference):
+    # A sampler's bound is its whole range.
+    entries = [entry for entry in reference.report["ops"] if entry["op"] != "random_uniform"]
+    assert [entry for entry in entries if entry["judged_share"] < 0.6] == []
+
+
+def test_libm_is_clean_and_well_within_the_bound(kerf):
+    run = kerf("fuzz", "libm", "--runs", 20_000, "--fail-on", "warning")
+    assert run.status == 0, run.output
+    for entry in run.report["ops"]:
+        assert entry["judged_share"] > 0.95
+        assert 0 < entry["worst_ratio"] < 0.5
+
+
+def test_eigen_3_4_0_mishandles_sqrt_of_infinity_and_log_of_a_subnormal(kerf):
+    run = kerf("fuzz", "eigen", "--op", "sqrt", "--op", "log", "--dtype", "f32", "--runs", 5000)
+    if run.report["target"]["version"] != "3.4.0":
+        pytest.skip("these faults are known only in Eigen 3.4.0")
+    found = {(error["op"], error["check"], error["input_class"]) for error in run.errors}
+    assert found >= {("sqrt", "nonfinite", "+inf"), ("log", "value", "subnormal")}
+
+
+def test_warning_fails_the_run_only_on_request_and_not_once_declared(kerf):
+    command = ["fuzz", "faulty:exp_flushes_subnormals", "--runs", 1000]
+    by_default = kerf(*command)
+    assert (by_default.status, by_default.report["summary"]["warnings"]) == (0, 1)
+    assert kerf(*command, "--fail-on", "warning").status == 1
+    assert kerf(*command, "--fail-on", "warning", "--set", "subnormals=flush").status == 0
+
+
+def test_pinned_convention_travels_with_the_case(kerf):
+    pin = ["--set", "argmax.ties=last"]
+    run = kerf("fuzz", "reference", "--op", "argmax", "--dtype", "f32", "--runs", 500, *pin)
+    case = run.out / run.errors[0]["case"]
+    assert kerf("repro", case).status == 1
+    assert kerf("repro", case, "--set", "argmax.ties=any").status == 0

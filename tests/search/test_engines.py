@@ -1,0 +1,62 @@
+"""Budgets, seeds, engines and jobs."""
+
+import pytest
+
+ENGINES = ["edges", "random", "libfuzzer"]
+
+
+def without_timings(report):
+    return report | {"summary": report["summary"] | {"cpu_seconds": 0}}
+
+
+@pytest.mark.parametrize("engine", [*ENGINES, "all"])
+def test_same_seed_and_runs_give_the_same_report(kerf, engine):
+    # These kernels crash, stray, keep state and give wrong numbers.
+    ops = "sum,max,matmul,layer_norm"
+    command = ["fuzz", "faulty", "--op", ops, "--engine", engine, "--runs", 6000, "--seed", 7]
+    first, second = kerf(*command, "--out", "first"), kerf(*command, "--out", "second")
+    assert len(first.errors) > 5
+    assert without_timings(first.report) == without_timings(second.report)
+    assert list(map(first.case, first.findings)) == list(map(second.case, second.findings))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_engine_spends_the_runs_and_only_the_walk_ignores_the_seed(kerf, engine):
+    command = ["fuzz", "reference", "--op", "sum", "--dtype", "f32", "--engine", engine]
+    first, second = (kerf(*command, "--runs", 500, "--seed", seed) for seed in (1, 2))
+    assert first.report["summary"]["cases"] == first.report["summary"]["engines"][engine] == 500
+    assert (first.report["ops"] == second.report["ops"]) == (engine == "edges")
+    assert second.report["seed"] == 2
+    assert "seed 2" in second.stdout
+
+
+def test_two_jobs_share_the_budget_and_report_a_fault_once(kerf):
+    command = ["fuzz", "faulty:sum_two_faults", "--runs", 3001]
+    one, two = kerf(*command), kerf(*command, "--jobs", 2)
+    assert "2 jobs" in two.stdout
+    assert two.report["summary"]["cases"] == 3001
+    assert len(two.errors) == 2
+    assert [error["id"] for error in two.errors] == [error["id"] for error in one.errors]
+
+
+def test_search_goes_on_after_a_crash(kerf):
+    run = kerf("fuzz", "faulty:scatter_div_zero_update", "--runs", 2000)
+    assert [error["check"] for error in run.errors] == ["crash"]
+    assert run.report["summary"]["compared"] > 500
+
+
+def test_max_elements_keeps_a_long_row_out_of_reach(kerf):
+    command = ["fuzz", "faulty:sqrt_unassigned_remainder", "--runs", 2000, "--max-elements"]
+    assert kerf(*command, 64).status == 0
+    assert kerf(*command, 65).status == 1
+
+
+def test_pinned_attribute_is_in_the_shrunk_case(kerf):
+    run = kerf("fuzz", "faulty:layer_norm_one_pass_variance", "--runs", 2000, "--attr", "eps=0.25")
+    assert run.case(run.errors[0])["attrs"] == {"eps": 0.25}
+
+
+def test_time_budget_reaches_every_kernel(kerf):
+    run = kerf("fuzz", "libm", "--time", "200ms")
+    assert run.status == 0, run.output
+    assert all(entry["cases"] > 0 for entry in run.report["ops"])
