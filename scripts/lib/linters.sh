@@ -1,10 +1,12 @@
 # Installs and runs each linter. A lint_* function takes files, obeys $fix, and fails on complaints.
 
-source "${BASH_SOURCE[0]%/*}/needs.sh"
+source "${BASH_SOURCE[0]%/*}/packages.sh"
 
 clang_format=clang-format-$preferred_clang
 clang_tidy=clang-tidy-$preferred_clang
 ruff_version=0.16
+mypy_version=1
+js_tools=$build/tools/javascript
 fix=false
 
 check_clang_format() { need_program "$clang_format" "$clang_format"; }
@@ -17,7 +19,7 @@ check_git() { need_program git git; }
 
 # Sets ruff. Debian packages no current one.
 provide_ruff() {
-  local output prefix=$build/tools/ruff-$ruff_version
+  local prefix=$build/tools/ruff-$ruff_version
   ruff=$prefix/bin/ruff
   if [[ -x $ruff ]]; then
     return
@@ -26,13 +28,18 @@ provide_ruff() {
     return
   fi
   have micromamba || die "install ruff $ruff_version, or micromamba so that this script can"
-  say "installing ruff $ruff_version from conda-forge into $prefix"
-  rm -rf "$prefix"
   # ruff is one native binary, so the Python that its package asks for would go unused.
-  output=$(micromamba create --yes --no-deps --prefix "$prefix" \
-    --override-channels --channel conda-forge "ruff=$ruff_version" 2>&1) && return
-  echo "$output" >&2
-  die "could not install ruff; put ruff $ruff_version on PATH"
+  provide_from_conda "$prefix" --no-deps "ruff=$ruff_version"
+}
+
+# Sets mypy. In an environment of its own it sees no framework, so all machines get one verdict.
+provide_mypy() {
+  provide_from_conda "$build/tools/mypy" "mypy=$mypy_version" python=3.12
+  mypy=$build/tools/mypy/bin/mypy
+}
+
+provide_javascript_linters() {
+  provide_from_npm "$js_tools" eslint@9 @eslint/js@9 typescript@5 @types/node@18
 }
 
 lint_format() {
@@ -51,6 +58,20 @@ lint_python() {
     "$ruff" format --quiet --check "$@" || status=1
   fi
   return "$status"
+}
+
+# Types span files, so the whole adapter is checked whichever of its files changed.
+lint_python_types() { "$mypy" --no-error-summary --cache-dir "$build/tools/mypy-cache"; }
+
+lint_javascript() {
+  local options=(--config "$root/.eslint.config.cjs" --max-warnings 0)
+  if $fix; then options+=(--fix); fi
+  NODE_PATH=$js_tools/node_modules "$js_tools/node_modules/.bin/eslint" "${options[@]}" "$@"
+}
+
+lint_javascript_types() {
+  "$js_tools/node_modules/.bin/tsc" --noEmit --allowJs --checkJs --strict --skipLibCheck \
+    --target es2022 --module node16 --types node --typeRoots "$js_tools/node_modules/@types" "$@"
 }
 
 # tidy_file FILE [OPTION...]

@@ -79,6 +79,7 @@ FOR_TESTS = {
     "libgmock-dev": {"usr/include/gmock/gmock.h": ""},
     "python3-pytest": {"usr/bin/python3": ""},
     "python3-jsonschema": {"usr/bin/python3": ""},
+    "python3-numpy": {"usr/bin/python3": ""},
 }
 
 

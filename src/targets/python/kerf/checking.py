@@ -1,6 +1,5 @@
 """Runs kerf on a function from within a test."""
 
-import functools
 import os
 import shutil
 import subprocess
@@ -35,7 +34,9 @@ def target_of(function: Callable[..., Any]) -> str:
     """The name by which another process finds the function."""
     module = sys.modules.get(getattr(function, "__module__", None) or "")
     for name in (getattr(function, key, "") for key in ("__qualname__", "__name__")):
-        found = functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), module)
+        found: Any = module
+        for part in name.split("."):
+            found = getattr(found, part, None)
         if module is not None and found is function:
             path = getattr(module, "__file__", None) or ""
             # A package's module may import its neighbours, which works only under its full name.

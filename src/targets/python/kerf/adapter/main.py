@@ -17,6 +17,7 @@ from kerf.checking import SERVING_VARIABLE
 from kerf.declaration import TENSOR_KINDS
 
 FRAMEWORKS = ("torch", "jax", "tensorflow", "tensorflow-xla", "numpy", "scipy", "onnxruntime")
+DEVICES = ("cpu", "cuda")
 
 # Libraries read these when they are imported. The user's own values stand.
 ENVIRONMENT = {
@@ -37,8 +38,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("target", help=f"{', '.join(FRAMEWORKS)} or py:FILE_OR_MODULE[:FUNCTION]")
     parser.add_argument("--op", action="append", default=[])
     parser.add_argument("--dtype", action="append", default=[])
-    parser.add_argument("--tensors", choices=TENSOR_KINDS, default="numpy")
-    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    parser.add_argument("--tensors", default="numpy")
+    parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     del sys.argv[1:]  # the user's module may parse them too
     return arguments
@@ -46,6 +47,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def load_target(arguments: argparse.Namespace) -> Target:
     name, device = arguments.target, arguments.device
+    for value, choices in ((arguments.tensors, TENSOR_KINDS), (device, DEVICES)):
+        if value not in choices:
+            raise SetupError(f"unknown choice '{value}'; choose one of {', '.join(choices)}")
     if name.startswith("py:"):
         spec = name[len("py:") :]
         return user_target.load(spec, arguments.op, arguments.dtype, arguments.tensors, device)
@@ -53,7 +57,8 @@ def load_target(arguments: argparse.Namespace) -> Target:
         raise SetupError(f"unknown target '{name}'; choose one of {', '.join(FRAMEWORKS)}")
     if device != "cpu" and name not in ("torch", "jax"):
         raise SetupError(f"{name} is tested on the CPU only; leave out --device")
-    target: Target = importlib.import_module(f"kerf.frameworks.{name.replace('-', '_')}").load(device)
+    framework = importlib.import_module(f"kerf.frameworks.{name.replace('-', '_')}")
+    target: Target = framework.load(device)
     return target
 
 

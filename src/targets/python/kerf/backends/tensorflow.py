@@ -31,6 +31,7 @@ class TensorFlowBackend(NumpyBackend):
         "Unhandled input dimensions, DT",
         "No OpKernel was registered",
         "No registered '",
+        "no supported kernel for CPU devices",
         "Could not find device for node",
         "Could not find valid device for node",
         "Invalid dtype",
@@ -88,7 +89,6 @@ class EagerBackend(TensorFlowBackend):
     def start(self) -> None:
         tf.config.threading.set_intra_op_parallelism_threads(1)
         tf.config.threading.set_inter_op_parallelism_threads(1)
-        tf.config.set_soft_device_placement(False)
         tf.constant(0.0)
 
 

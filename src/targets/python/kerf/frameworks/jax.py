@@ -35,7 +35,12 @@ TABLE = [
     Entry("logsumexp", FLOATS, "jax.nn.logsumexp", along_rows, STEPWISE),
     Entry("softmax", FLOATS, "jax.nn.softmax", along_rows, STEPWISE),
     # On a GPU the default precision is TF32's.
-    Entry("matmul", f"{FLOATS} i32 i64", "jax.numpy.matmul", lambda f, a, b: f(a, b, precision="highest")),
+    Entry(
+        "matmul",
+        f"{FLOATS} i32 i64",
+        "jax.numpy.matmul",
+        lambda f, a, b: f(a, b, precision="highest"),
+    ),
     # Integers would give floats, and the gradient is defined for unique indices only.
     Entry("scatter_div", FLOATS, "jax.numpy.asarray", scatter_div, INDEXING, backward=False),
     Entry("random_uniform", FLOATS, "jax.random.uniform", uniform, backward=False),

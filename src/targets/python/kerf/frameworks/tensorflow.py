@@ -61,7 +61,9 @@ COMPILABLE = [
 TABLE = [
     *COMPILABLE,
     Entry("sparsemax", "f16 f32 f64", "tensorflow.contrib.sparsemax.sparsemax", settings=STEPWISE),
-    Entry("scatter_div", NUMBERS, "tensorflow.raw_ops.ResourceScatterDiv", scatter_div, backward=False),
+    Entry(
+        "scatter_div", NUMBERS, "tensorflow.raw_ops.ResourceScatterDiv", scatter_div, backward=False
+    ),
     Entry("sparse_fill_empty_rows", NUMBERS, FILL_EMPTY_ROWS, fill_empty_rows, backward=False),
 ]
 

@@ -1,0 +1,80 @@
+"""Whatever a Python function does, kerf gives the verdict that it deserves."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+FUNCTIONS = Path(__file__).with_name("misbehaving.py")
+
+
+@pytest.fixture
+def fuzz(kerf):
+    def run(function, *options, runs=60):
+        target = f"py:{FUNCTIONS}:{function}"
+        return kerf(
+            "fuzz", target, "--op", "exp", "--python", sys.executable, "--runs", runs, *options
+        )
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        "prints",
+        "closes_stdout",
+        "replaces_stdout",
+        "reads_stdin",
+        "forks",
+        "returns_a_strided_big_endian_view",
+    ],
+)
+def test_harmless_mischief_passes(fuzz, function):
+    run = fuzz(function)
+    assert (run.status, run.findings) == (0, []), run.output
+    assert run.report["summary"]["compared"] > 50
+
+
+@pytest.mark.parametrize(
+    ("function", "check", "words"),
+    [
+        ("exits", "rejected", "SystemExit: no thanks"),
+        ("returns_nothing", "rejected", "returned None"),
+        ("returns_text", "rejected", "returned a value of type str"),
+        ("widens", "dtype", "f64"),
+        ("returns_complex", "dtype", "y has"),
+        ("adds_an_axis", "shape", "shape"),
+        ("works_in_place", "memory", "x"),
+        ("quits", "crash", "status 3"),
+    ],
+)
+def test_fault_is_named(fuzz, function, check, words):
+    run = fuzz(function)
+    assert run.status == 1, run.output
+    assert {finding["check"] for finding in run.errors} == {check}
+    assert words in run.errors[0]["message"]
+
+
+def test_exception_shrinks_and_shows_only_the_users_frames(fuzz):
+    run = fuzz("raises")
+    (finding,) = run.errors
+    assert finding["input_elements"] == 3
+    assert "ValueError: three is a crowd" in finding["message"]
+    assert "misbehaving.py" in run.stdout.partition("Traceback")[2].splitlines()[1]
+    assert "calls.py" not in run.stdout
+
+
+def test_crash_shrinks_and_replays(kerf, fuzz):
+    run = fuzz("crashes")
+    (finding,) = run.errors
+    assert (finding["check"], finding["input_elements"]) == ("crash", 3)
+    assert "SIGSEGV" in finding["message"]
+    replay = kerf.shell(run.stdout.partition("replay: ")[2].splitlines()[0])
+    assert replay.status == 1, replay.output
+    assert "SIGSEGV" in replay.stdout
+
+
+def test_hang_is_reported(fuzz):
+    run = fuzz("hangs", "--timeout", "1s", runs=20)
+    assert {finding["check"] for finding in run.errors} == {"hang"}, run.output
