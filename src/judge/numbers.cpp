@@ -36,6 +36,10 @@ std::string why_wrong(const Verdict& verdict, const ExpectedTensor& expected, do
   if (is_float(expected.dtype) && expected.floats[i].low > expected.floats[i].high) {
     return "no number is right here, and a NaN must show";
   }
+  if (is_float(expected.dtype) &&
+      std::isinf(format_of(expected.dtype).round(expected.floats[i].ideal))) {
+    return "the result is infinite, or beyond the dtype's range";
+  }
   if (!is_float(expected.dtype) || expected.floats[i].low == expected.floats[i].high) {
     return "every order of operations gives this one result";
   }
@@ -91,7 +95,8 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     verdict.check = Check::gradient;
     verdict.symptom = name;
   }
-  verdict.why = hearing.reason(why_wrong(verdict, closest, value));
+  verdict.why = why_wrong(verdict, closest, value);
+  if (pass == Pass::forward) verdict.why = hearing.reason(verdict.why);
   return verdict;
 }
 

@@ -46,7 +46,10 @@ template <class R, class Function>
 void map_slopes(Evaluation<R>& e, Function slope) {
   for (int64_t i = 0; i < e.in[0].size(); ++i) {
     const Bound<R>& y = e.out[0][i];
-    const Bound<R> dx = chain(e.m, e.out_grad[0][i], slope(e.in[0][i], y));
+    // A kernel may get the slope from another library function, squared at worst: 1 / cosh(x)².
+    const Bound<R> any_form =
+        e.m.widened(slope(e.in[0][i], y), 2 * e.m.function_relative_error(), 0);
+    const Bound<R> dx = chain(e.m, e.out_grad[0][i], any_form);
     e.in_grad[0][i] = y.is_finite() ? dx : Bound<R>::anything(y.may_nan ? y.ideal : dx.ideal);
   }
 }

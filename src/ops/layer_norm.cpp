@@ -33,18 +33,20 @@ void forward(Evaluation<R>& e) {
   }
 }
 
-// The textbook derivative goes through Σ g·(x - mean) and scale³, which can leave the range.
+// Ways of writing the derivative multiply g by n, by x - mean and by scale up to three times, in
+// any order, and add up the row. Any of those products can leave the range.
 template <class R>
-bool variance_gradient_overflows(const Arithmetic<R>& m, const Standardised<R>& x,
-                                 const Bounds<R>& g) {
-  R weighted = 0;
-  for (size_t i = 0; i < g.size(); ++i) weighted += g[i].magnitude() * x.deviations[i].magnitude();
-  const R cube = x.scale.lo * x.scale.lo * x.scale.lo;
-  for (const R& intermediate : {weighted, cube, R(weighted * cube)}) {
-    const bool underflows = intermediate > 0 && intermediate < m.step.min_normal * R(g.size());
-    if (underflows || intermediate > m.step.max) return true;
+bool gradient_may_overflow(const Arithmetic<R>& m, const Standardised<R>& x, const Bounds<R>& g) {
+  R total = 0, spread = 0;
+  for (size_t i = 0; i < g.size(); ++i) {
+    total += g[i].magnitude();
+    spread = real::max(spread, x.deviations[i].magnitude());
   }
-  return false;
+  const R n = g.size();
+  const R cube = x.scale.ideal * x.scale.ideal * x.scale.ideal;
+  const R most = real::max(total, 1) * n * real::max(spread, 1) * real::max(cube, 1);
+  const R least = real::min(total, 1) / n * real::min(cube, 1) * real::min(spread, 1);
+  return most > m.working.max || (least > 0 && least < m.working.min_normal);
 }
 
 // With z the standardised row and g = dy·gamma: dx = scale · (g - mean(g) - z · mean(g·z)).
@@ -64,7 +66,7 @@ void backward(Evaluation<R>& e) {
     }
     const Bound<R> mean_g = mean(m, line_of(g));
     const Bound<R> mean_gz = mean(m, line_of(gz));
-    const bool excused = m.model.overflow && variance_gradient_overflows(m, x, g);
+    const bool excused = m.model.overflow && gradient_may_overflow(m, x, g);
     for (int64_t i = 0; i < dy.cols(); ++i) {
       // Each term rounds twice more, for kernels that scale the terms before they add them.
       const Bound<R> centred = m.sub(m.rounded(g[i], 2), m.rounded(mean_g, 2));
