@@ -153,7 +153,7 @@ Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const 
   verdict.why = ladder[rung].why;
   while (hearing.scrutiny == Scrutiny::exact && ++rung < ladder.size()) {
     if (Comparison(hearing, pass, choices, ladder[rung].alone, arithmetics).misses().empty()) {
-      verdict.also_excused_by.push_back(ladder[rung].warning);
+      verdict.also_named.push_back(ladder[rung].warning);
     }
   }
   return verdict;
@@ -200,8 +200,12 @@ void check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Ch
   if (!by_default->misses().empty()) {
     verdict = climb_ladder(hearing, pass, choices, *by_default, arithmetics);
   }
-  if (!verdict || verdict->severity == Severity::warning) {
-    if (auto total = wrong_total(hearing, pass, by_default->closest())) verdict = std::move(total);
+  if (std::optional<Verdict> total = wrong_total(hearing, pass, by_default->closest())) {
+    if (!verdict || verdict->severity == Severity::warning) {
+      verdict = std::move(total);
+    } else if (verdict->check == Check::value) {
+      verdict->also_named = {Check::range};
+    }
   }
   judgement.verdict = std::move(verdict);
 }

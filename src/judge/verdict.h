@@ -80,8 +80,8 @@ struct Verdict {
   double ratio = 0;
   // Not even the first digit is right.
   bool gross = false;
-  // For a warning that MPFR confirmed: the later models that would admit it by themselves.
-  std::vector<Check> also_excused_by;
+  // Other checks that could name this failure, such as later models that would admit it alone.
+  std::vector<Check> also_named;
 
   std::vector<std::string> detail;  // further lines from the kernel, such as a traceback
   Blame blame = Blame::none;
@@ -96,8 +96,8 @@ struct Verdict {
 };
 
 void describe(auto& wire, Verdict& v) {
-  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross,
-       v.also_excused_by, v.detail, v.blame, v.other_side);
+  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross, v.also_named,
+       v.detail, v.blame, v.other_side);
 }
 
 // What became of a case.

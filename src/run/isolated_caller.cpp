@@ -59,6 +59,21 @@ std::optional<Message> take_message(const Process& process) {
   return process.channel().ready(0) ? process.channel().receive() : std::nullopt;
 }
 
+// Nothing if a kernel has scribbled over it.
+std::optional<Outcome> decode_outcome(std::string_view bytes, const Op& op) {
+  try {
+    auto outcome = from_wire<Outcome>(bytes);
+    const size_t gradients = outcome.input_grads.size();
+    const bool whole = outcome.outputs.size() == op.outputs.size() &&
+                       (gradients == 0 || gradients == op.inputs.size());
+    if (outcome.status <= Status::bad_dtype && (whole || outcome.status != Status::ok))
+      return outcome;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
 // The next message of a server that is starting. Throws Error.
 std::string await_start(Process& process, const std::string& target, const Descriptor& log) {
   double elapsed = 0;
@@ -122,7 +137,14 @@ Outcome IsolatedCaller::await_outcome() {
             .symptom = "hang"};
   }
   const std::optional<Message> reply = take_message(*process_);
-  if (reply && reply->kind == server_message::kOutcome) return from_wire<Outcome>(reply->body);
+  if (reply && reply->kind == server_message::kOutcome) {
+    if (std::optional<Outcome> outcome = decode_outcome(reply->body, *kernel_.op))
+      return *std::move(outcome);
+    restart();
+    return {.status = Status::stray_access,
+            .message = "overwrites memory of the process that calls it",
+            .symptom = "outside"};
+  }
   if (reply && reply->kind == server_message::kStrayAccess &&
       reply->body.size() == sizeof(StrayAccess)) {
     StrayAccess access{};

@@ -2,6 +2,9 @@
 
 #include <map>
 
+#include "numeric/error.h"
+#include "signature/structure.h"
+
 namespace kerf {
 
 // Room for inputs and upstream gradients of 8-byte elements, and for their descriptions.
@@ -12,11 +15,16 @@ void CallHistory::clear() {
   State& state = state_[0];
   state.count = 0;
   state.in_call = false;
-  for (auto& slot : state.slots) slot = {};
+  for (auto& slot : state.slots) slot.serial = slot.size = 0;
 }
 
 void CallHistory::keep(size_t slot, uint64_t serial) {
-  state_[0].slots[slot] = {serial, writer_.bytes().copy(&bytes_[slot * slot_size_], slot_size_)};
+  // The process may be killed at any point, and must not leave half a case behind.
+  auto& kept = state_[0].slots[slot];
+  kept.serial.store(0, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  kept.size = writer_.bytes().copy(&bytes_[slot * slot_size_], slot_size_);
+  kept.serial.store(serial, std::memory_order_release);
 }
 
 Outcome CallHistory::call(Caller& inner, const Case& c, CallOptions options) {
@@ -34,12 +42,19 @@ Outcome CallHistory::call(Caller& inner, const Case& c, CallOptions options) {
   return outcome;
 }
 
-Calls CallHistory::first(uint64_t count) const {
+Calls CallHistory::first(uint64_t count, const Op& op) const {
   std::map<uint64_t, Case> by_serial;
   for (size_t slot = 0; slot < kSlots; ++slot) {
-    const auto [serial, size] = state_[0].slots[slot];
+    const uint64_t serial = state_[0].slots[slot].serial;
+    const size_t size = state_[0].slots[slot].size;
     if (serial == 0 || serial > count) continue;
-    by_serial[serial] = from_wire<Case>({&bytes_[slot * slot_size_], std::min(size, slot_size_)});
+    try {
+      auto c = from_wire<Case>({&bytes_[slot * slot_size_], std::min(size, slot_size_)});
+      check_structure(op, c);
+      if (c.op == op.name) by_serial[serial] = std::move(c);
+    } catch (const Error&) {
+      continue;  // a kernel that overruns its heap can damage a case before it is recorded
+    }
   }
   Calls calls;
   for (auto& entry : by_serial) calls.push_back(std::move(entry.second));

@@ -23,7 +23,7 @@ class CallHistory {
   uint64_t count() const { return state_[0].count; }
   bool in_call() const { return state_[0].in_call; }
   // Those that are kept of the first `count` calls, in order.
-  Calls first(uint64_t count) const;
+  Calls first(uint64_t count, const Op& op) const;
 
  private:
   static constexpr size_t kLatest = 32, kEarliest = 4, kSlots = kLatest + kEarliest + 1;
@@ -31,7 +31,7 @@ class CallHistory {
     std::atomic<uint64_t> count;
     std::atomic<bool> in_call;
     struct {
-      uint64_t serial;  // from 1
+      std::atomic<uint64_t> serial;  // from 1
       size_t size;
     } slots[kSlots];
   };

@@ -3,12 +3,14 @@
 #include "judge/judge.h"
 #include "search/neighbour.h"
 #include "search/shrink.h"
+#include "targets/adapters.h"
 
 namespace kerf {
 namespace {
 
 // Of the target's own patience: once a kernel is known to hang, and while a hang shrinks.
 constexpr double kShortPatience = 1.0 / 25;
+constexpr int kFurtherReplays = 2;
 
 }  // namespace
 
@@ -86,6 +88,14 @@ bool Triage::confirm(const Suspect& suspect) {
     patience_ = std::clamp(4 * fresh_run.last_duration(), patience_, timeout_);
   }
   if (!verdict || verdict->severity < suspect.verdict.severity) return false;
+  // What depends on addresses or on a damaged heap may fail once by luck. An interpreter starts too
+  // slowly to ask again, and a hang takes too long.
+  const bool cheap = verdict->check != Check::hang && !is_adapter(task_.kernel.target.name);
+  for (int replay = 0; cheap && replay < kFurtherReplays; ++replay) {
+    const auto again =
+        judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::screen).verdict;
+    if (!again || again->severity < verdict->severity) return false;
+  }
 
   const bool needs_history = verdict->check == Check::state;
   Finding finding = make_finding(task_.kernel, position_, *verdict,

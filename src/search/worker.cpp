@@ -5,6 +5,7 @@
 #include <cmath>
 #include <deque>
 
+#include "numeric/error.h"
 #include "search/schedule.h"
 #include "search/triage.h"
 #include "signature/structure.h"
@@ -127,13 +128,7 @@ class Worker {
       if (explorer.channel().ready(kWatchInterval)) {
         const std::optional<Message> message = explorer.channel().receive();
         if (!message || message->kind != kFailureMessage) return false;
-        Case c;
-        Verdict verdict;
-        uint64_t calls_before = 0;
-        WireReader(message->body)(c, verdict, calls_before);
-        Calls calls = history_.first(calls_before);
-        calls.push_back(std::move(c));
-        examine(task, calls, verdict);
+        take_failure(task, message->body);
         explorer.channel().send(kFailureMessage);
       } else if (std::exchange(calls_seen, history_.count()) != history_.count()) {
         stopwatch.reset();
@@ -145,9 +140,27 @@ class Worker {
     }
   }
 
+  void take_failure(size_t task, std::string_view message) {
+    Case c;
+    Verdict verdict;
+    uint64_t calls_before = 0;
+    try {
+      WireReader{message}(c, verdict, calls_before);
+      check_structure(*plan_.tasks[task].kernel.op, c);
+    } catch (const Error&) {
+      // The kernel has scribbled over the explorer's memory, most likely in its last call.
+      examine(task, history_.first(history_.count(), *plan_.tasks[task].kernel.op),
+              {.check = Check::memory, .message = "overwrites memory"});
+      return;
+    }
+    Calls calls = history_.first(calls_before, *plan_.tasks[task].kernel.op);
+    calls.push_back(std::move(c));
+    examine(task, calls, verdict);
+  }
+
   void after_death(const Slice& slice, bool hung, const Process::Ending& ending) {
     const Kernel& kernel = plan_.tasks[slice.task].kernel;
-    const Calls calls = history_.first(history_.count());
+    const Calls calls = history_.first(history_.count(), *kernel.op);
     if (calls.empty()) {
       supervisor_.send(worker_message::kProblem,
                        fmt::format("the {} engine {} before its first call of {} {}",
@@ -169,6 +182,7 @@ class Worker {
 
   // With the budget's clock stopped.
   void examine(size_t task, const Calls& calls, const Verdict& seen) {
+    if (calls.empty()) return;
     const double start = now_seconds();
     status_.activity = Activity::shrinking;
     triages_[task].examine(calls, seen);

@@ -33,9 +33,8 @@ bool explains(const Finding& cause, const Finding& other) {
   if (cause.kernel != other.kernel || cause.id == other.id) return false;
   const Verdict& a = cause.verdict;
   const Verdict& b = other.verdict;
-  // A small slip of one tolerated kind often lands within an earlier model too.
-  if (std::find(b.also_excused_by.begin(), b.also_excused_by.end(), a.check) !=
-      b.also_excused_by.end())
+  // A small slip of one tolerated kind, say, often lands within an earlier model too.
+  if (std::find(b.also_named.begin(), b.also_named.end(), a.check) != b.also_named.end())
     return true;
   if ((cause.input.values & ~other.input.values) != 0) return false;
   const bool same_kind = cause.input.kind == other.input.kind;
@@ -46,8 +45,9 @@ bool explains(const Finding& cause, const Finding& other) {
   }
   if (!same_kind && !cause.input.kind.empty()) return false;
   if (is_tolerated(b.check) && a.severity == Severity::error) return spills_into(a, b);
-  // Metadata does not depend on values.
-  if (a.check == Check::shape || a.check == Check::dtype) return a.same_failure(b);
+  // These do not depend on the values.
+  if (a.check == Check::shape || a.check == Check::dtype || a.check == Check::unwritten)
+    return a.same_failure(b);
   // Magnitudes shade into each other, so a fault that shows on plainer ones is the same fault.
   const bool only_magnitudes = (other.input.values & ~cause.input.values & ~kMagnitudes) == 0;
   return same_kind && a.check == b.check && a.severity == b.severity &&
@@ -89,7 +89,7 @@ InputClass input_class(const Kernel& kernel, const Case& c, Check check) {
 
 bool Finding::is_better_than(const Finding& other) const {
   const auto rank = [](const Finding& f) {
-    return std::tuple(f.verdict.severity != Severity::error, !f.verdict.also_excused_by.empty(),
+    return std::tuple(f.verdict.severity != Severity::error, !f.verdict.also_named.empty(),
                       !f.verdict.is_convincing(), f.calls.size(), elements_of(f));
   };
   return rank(*this) < rank(other);
