@@ -113,6 +113,7 @@ class TermErrors {
     // Terms below exp(-12000) are zero in every format, whatever their error.
     return shift_ * real::min(R(12000), max_ - x_[i].lo) + exps * one_exp_;
   }
+  const R& max() const { return max_; }
   const R& absolute() const { return absolute_; }
   const R& sum_factor() const { return sum_factor_; }
 
@@ -130,13 +131,16 @@ Bounds<R> softmax(const Arithmetic<R>& m, Line<R> x) {
   Bounds<R> y = exact_softmax(x, ShiftedSum<R>(x, &Bound<R>::ideal));
   const TermErrors<R> errors(m, x, y);
   const R division = 3 * radius_of(m.step.u);  // the sum's own rounding, and a division's two
+  // exp(x - logsumexp(x)) rounds the shift itself, at the size of the largest entry.
+  const R common_shift =
+      m.model.conditioning ? m.step.u * (real::abs(errors.max()) + real::log(R(x.size))) : R(0);
   bool may_nan = false;
   for (int64_t i = 0; i < x.size; ++i) may_nan |= x[i].may_nan;
   for (int64_t i = 0; i < x.size; ++i) {
     y[i].may_nan = may_nan;
     if (x[i].hi == -kInfinity && !m.model.tail) continue;
     // A numerator that was saved with its block is rescaled once.
-    const R factor = factor_of(errors.radius(i, 2) + division) * errors.sum_factor();
+    const R factor = factor_of(errors.radius(i, 2) + division + common_shift) * errors.sum_factor();
     const R absolute = errors.absolute() + m.step.tiny;
     y[i].lo = real::max(R(0), y[i].lo / factor - absolute);
     // No term exceeds the sum that it is part of, but for being computed twice.

@@ -1,5 +1,6 @@
 #include "search/taming.h"
 
+#include <bit>
 #include <cmath>
 
 #include "generate/patterns.h"
@@ -24,13 +25,14 @@ Case with_values(const Space& space, Case c, Edit edit) {
   return c;
 }
 
-// Replaces each exotic element, and with `rest` also the others.
-Case with_stand_ins(const Space& space, const Case& c, double large, std::optional<double> rest) {
+// Replaces each exotic element of some classes, and with `rest` also the ordinary ones.
+Case with_stand_ins(const Space& space, const Case& c, double large, std::optional<double> rest,
+                    ValueClasses replaced = UINT8_MAX) {
   return with_values(space, c, [&](Tensor& tensor) {
     for (int64_t i = 0; i < tensor.size(); ++i) {
       const ValueClasses classes = classify_element(tensor, i);
       const double size = (classes & (kTiny | kSubnormal)) != 0 && !rest ? 1 / large : large;
-      if (classes != 0) tensor.set_real(i, tensor.real(i) < 0 ? -size : size);
+      if ((classes & replaced) != 0) tensor.set_real(i, tensor.real(i) < 0 ? -size : size);
       if (classes == 0 && rest) tensor.set_real(i, *rest);
     }
   });
@@ -70,17 +72,28 @@ Failure tame(const Space& space, const Failure& failure, const Probe& probe) {
   Case original = failure.c;
   if (judges_numbers(verdict.check) && verdict.symptom != kInGradient)
     original.output_grads.clear();
+  const auto is_fair = [&](const Case& variant) {
+    const std::string_view variant_kind = validity_of(space.op, variant, space.choices).kind;
+    return space.sendable(variant) && (variant_kind.empty() || variant_kind == kind);
+  };
   std::optional<Failure> alike;
   bool undecided = false;
   for (const Case& variant : plain_variants(space, original)) {
-    const std::string_view variant_kind = validity_of(space.op, variant, space.choices).kind;
-    if (!space.sendable(variant) || (!variant_kind.empty() && variant_kind != kind)) continue;
+    if (!is_fair(variant)) continue;
     const Judgement judgement = probe(variant);
     const std::optional<Verdict>& plain = judgement.verdict;
     undecided |= judgement.sharp_elements < judgement.elements;
     if (!plain || !accounts_for(*plain, verdict)) continue;
     if (plain->check == Check::value || !judges_numbers(plain->check)) return {variant, *plain};
     if (!alike) alike = {variant, *plain};
+  }
+  // If it takes one exotic class, the others may still be bystanders.
+  const ValueClasses classes = value_classes(space.op, original);
+  for (ValueClasses one = 1; !alike && one < classes && !std::has_single_bit(classes); one *= 2) {
+    const Case variant = with_stand_ins(space, original, 1000, std::nullopt, one);
+    if (value_classes(space.op, variant) >= classes || !is_fair(variant)) continue;
+    const std::optional<Verdict> plainer = probe(variant).verdict;
+    if (plainer && accounts_for(*plainer, verdict)) return tame(space, {variant, *plainer}, probe);
   }
   Failure plainest = alike.value_or(failure);
   plainest.undecided = undecided;
