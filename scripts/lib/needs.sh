@@ -10,7 +10,7 @@ need_library() {
   local prefix prefixes
   IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
   for prefix in "${prefixes[@]}" "$sysroot/usr/local" "$sysroot/usr"; do
-    [[ ! -e $prefix/include/$3 ]] || return 0
+    [[ ! -e $prefix/include/$3 && ! -e $prefix/include/$HOSTTYPE-linux-gnu/$3 ]] || return 0
   done
   # An existing build folder may have found it somewhere else.
   local found
@@ -43,6 +43,7 @@ check_build_needs() {
   need_library fmt libfmt-dev fmt/format.h fmt_DIR
   need_library Eigen libeigen3-dev eigen3/Eigen/Core Eigen3_DIR
   need_library MPFR libmpfr-dev mpfr.h MPFR_LIBRARY
+  need_library libffi libffi-dev ffi.h FFI_LIBRARY
   need_library DLPack libdlpack-dev dlpack/dlpack.h DLPack_INCLUDE_DIR
 }
 

@@ -14,6 +14,7 @@
 #include "report/finding_text.h"
 #include "report/summary_text.h"
 #include "search/campaign.h"
+#include "search/signature_check.h"
 
 namespace kerf {
 namespace {
@@ -74,6 +75,7 @@ JudgedRun::JudgedRun(Plan plan, const Arguments& arguments)
 }
 
 const RunResult& JudgedRun::run() {
+  signature_note_ = check_signature(plan_);
   print(opening_line(plan_));
   ProgressLine progress;
   std::set<std::string> announced;
@@ -114,6 +116,7 @@ int JudgedRun::conclude() const {
     print("\n" + finding_text(kernel, finding, replay));
   }
   print("\n");
+  if (!signature_note_.empty()) print(fmt::format("note: {}\n", signature_note_));
   for (const std::string& problem : result_.problems) print(fmt::format("problem: {}\n", problem));
   if (result_.interrupted) print("interrupted: this is the result so far\n");
   print(summary_text(result_));

@@ -35,6 +35,7 @@ class JudgedRun {
   Plan plan_;
   ReportFolder out_;
   RunResult result_;
+  std::string signature_note_;
 };
 
 }  // namespace kerf

@@ -7,6 +7,7 @@
 #include "numeric/error.h"
 #include "run/interrupt.h"
 #include "run/process.h"
+#include "run/sanitizer_preload.h"
 #include "run/server.h"
 
 namespace kerf {
@@ -66,6 +67,7 @@ class Parser {
     } catch (const CLI::ParseError& error) {
       throw Error(printable(error.what()) + "; " + help_hint(named));
     }
+    restart_with_sanitizers({arguments_.target, arguments_.second_target}, argv);
     if (commands_.contains(&named)) return commands_[&named](arguments_);
     if (argc == 1) std::fputs(app_.help().c_str(), stdout);
     throw Error("a command is missing; " + help_hint(named));

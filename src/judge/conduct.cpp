@@ -21,7 +21,9 @@ std::optional<Verdict> check_refusal(const Hearing& hearing) {
 std::optional<Verdict> check_conduct(const Hearing& hearing) {
   const Outcome& outcome = hearing.outcome;
   const auto verdict = [&](Check check, const std::string& why) {
-    return Verdict{check, Severity::error, outcome.symptom, outcome.message, why};
+    Verdict found{check, Severity::error, outcome.symptom, outcome.message, why};
+    found.detail = outcome.detail;
+    return found;
   };
   switch (outcome.status) {
     case Status::crashed:

@@ -52,8 +52,14 @@ Outcome read_metadata(const std::string& name, DLDataType type, int32_t ndim, co
   return failure(Status::bad_shape, fmt::format("{} has shape {}", name, to_text(shape)), name);
 }
 
-bool same_bytes(std::span<const std::byte> a, std::span<const std::byte> b) {
-  return a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0;
+// Indices from one width to the other. Unwritten ones stay recognisable.
+Tensor resized_indices(const Tensor& indices, DType dtype, uint8_t poison) {
+  Tensor resized(dtype, indices.shape());
+  for (int64_t i = 0; i < indices.size(); ++i) {
+    const bool unwritten = indices.bits(i) == poison_bits(indices.dtype(), poison);
+    resized.set_bits(i, unwritten ? poison_bits(dtype, poison) : indices.integer(i));
+  }
+  return resized;
 }
 
 StrayAccess stray_access(const std::string& name, const GuardedBuffer& buffer, ptrdiff_t offset,
@@ -67,6 +73,11 @@ StrayAccess stray_access(const std::string& name, const GuardedBuffer& buffer, p
 
 Outcome StrayAccess::outcome() const {
   const std::string_view verb = write ? "writes" : "reads";
+  if (offset >= 0 && offset < size) {
+    return failure(Status::stray_access,
+                   fmt::format("{} between the rows of {}, at byte {}", verb, tensor, offset),
+                   "outside");
+  }
   const std::string message =
       offset < 0
           ? fmt::format("{} {} bytes before the start of {}", verb, -offset, tensor)
@@ -74,37 +85,63 @@ Outcome StrayAccess::outcome() const {
   return failure(Status::stray_access, message, "outside");
 }
 
-void DirectCaller::Arguments::add(const std::string& name) {
-  items.emplace_back().name = name;
+void DirectCaller::Arguments::add(const std::string& name, const TensorLayout& layout) {
+  Argument& argument = items.emplace_back();
+  argument.name = name;
+  argument.layout = layout;
   views.emplace_back();
 }
 
 DirectCaller::DirectCaller(LoadedTarget& target, const Kernel& kernel)
     : target_(target), kernel_(kernel) {
+  const auto layout_of = [&](const std::string& name) {
+    for (const TensorLayout& layout : kernel.info.calling.layouts) {
+      if (layout.tensor == name) return layout;
+    }
+    return TensorLayout();
+  };
   for (const Operand& input : kernel.op->inputs) {
-    inputs_.add(input.name);
-    input_grads_.add("d" + input.name);
+    inputs_.add(input.name, layout_of(input.name));
+    input_grads_.add("d" + input.name, layout_of(input.name));
   }
   for (const Output& output : kernel.op->outputs) {
-    outputs_.add(output.name);
-    output_grads_.add("d" + output.name);
+    outputs_.add(output.name, layout_of(output.name));
+    output_grads_.add("d" + output.name, layout_of(output.name));
   }
+}
+
+Rows DirectCaller::spread(Argument& argument) const {
+  const Shape& shape = argument.allocated;
+  const size_t element = size_of(argument.dtype);
+  for (int axis = 0; axis < shape.rank(); ++axis) argument.strides[axis] = shape.stride(axis);
+  if (argument.layout.gap == 0) return {1, shape.elements() * element};
+
+  const bool vector = shape.rank() == 1;
+  const int64_t length = vector ? 1 : shape[shape.rank() - 1];
+  // Some cases have no gap, since kernels often have a path of their own for that.
+  int64_t pitch = std::max<int64_t>(length + (guard_ == Guard::after ? argument.layout.gap : 0), 1);
+  const auto unit =
+      static_cast<int64_t>(vector ? 1 : std::max<size_t>(kernel_.alignment / element, 1));
+  pitch = (pitch + unit - 1) / unit * unit;
+  int64_t count = 1;
+  for (int axis = std::max(shape.rank() - 2, 0); axis >= 0; --axis) {
+    argument.strides[axis] = count * pitch;
+    count *= shape[axis];
+  }
+  return {static_cast<size_t>(count), length * element, pitch * element};
 }
 
 void* DirectCaller::bind(Arguments& arguments, size_t i, DType dtype, const Shape& shape) {
   Argument& argument = arguments.items[i];
-  argument.dtype = dtype;
+  argument.dtype = argument.layout.narrow ? DType::i32 : dtype;
   argument.allocated = shape;
   argument.present = true;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    argument.shape[axis] = shape[axis];
-    argument.strides[axis] = shape.stride(axis);
-  }
-  void* data = argument.buffer.place(shape.elements() * size_of(dtype), guard_).data();
+  std::copy(shape.begin(), shape.end(), argument.shape.begin());
+  void* data = argument.buffer.place(spread(argument), guard_, kernel_.alignment).data();
   arguments.views[i] = {data,
                         {kDLCPU, 0},
                         shape.rank(),
-                        to_dlpack(dtype),
+                        to_dlpack(argument.dtype),
                         argument.shape.data(),
                         argument.strides.data(),
                         0};
@@ -112,18 +149,24 @@ void* DirectCaller::bind(Arguments& arguments, size_t i, DType dtype, const Shap
 }
 
 void DirectCaller::bind_copy(Arguments& arguments, size_t i, const Tensor& tensor) {
-  auto* data = static_cast<std::byte*>(bind(arguments, i, tensor.dtype(), tensor.shape()));
-  std::copy(tensor.bytes().begin(), tensor.bytes().end(), data);
+  bind(arguments, i, tensor.dtype(), tensor.shape());
+  const Argument& argument = arguments.items[i];
+  argument.buffer.write(argument.layout.narrow
+                            ? resized_indices(tensor, DType::i32, poison_).bytes()
+                            : tensor.bytes());
+}
+
+bool DirectCaller::holds(const Argument& argument, const Tensor& tensor) const {
+  return argument.buffer.holds(argument.layout.narrow
+                                   ? resized_indices(tensor, DType::i32, poison_).bytes()
+                                   : tensor.bytes());
 }
 
 void* DirectCaller::bind_poisoned(Arguments& arguments, size_t i, DType dtype, const Shape& shape) {
-  auto* data = static_cast<std::byte*>(bind(arguments, i, dtype, shape));
-  const size_t size = shape.elements() * size_of(dtype);
-  const uint64_t poison = poison_bits(dtype, poison_);
-  if (size > 0) std::memcpy(data, &poison, size_of(dtype));
-  for (size_t done = size_of(dtype); done < size; done *= 2) {
-    std::memcpy(data + done, data, std::min(done, size - done));
-  }
+  void* data = bind(arguments, i, dtype, shape);
+  const Argument& argument = arguments.items[i];
+  const uint64_t poison = poison_bits(argument.dtype, poison_);
+  argument.buffer.fill(std::as_bytes(std::span(&poison, 1)).first(size_of(argument.dtype)));
   return data;
 }
 
@@ -209,10 +252,8 @@ std::optional<Outcome> DirectCaller::find_damage(const Case& c, Pass pass) const
       if (const std::optional<ptrdiff_t> offset = argument.buffer.damaged_canary()) {
         return stray_access(argument.name, argument.buffer, *offset, true).outcome();
       }
-      const std::span<const std::byte> now = argument.buffer.data();
-      if (arguments == &inputs_ && !same_bytes(now, c.operands[i].bytes()))
-        return changed(argument);
-      if (arguments == &output_grads_ && !same_bytes(now, c.output_grads[i].bytes())) {
+      if (arguments == &inputs_ && !holds(argument, c.operands[i])) return changed(argument);
+      if (arguments == &output_grads_ && !holds(argument, c.output_grads[i])) {
         return changed(argument);
       }
     }
@@ -220,7 +261,7 @@ std::optional<Outcome> DirectCaller::find_damage(const Case& c, Pass pass) const
   return std::nullopt;
 }
 
-Outcome DirectCaller::collect(const Arguments& arguments, bool all_required) {
+Outcome DirectCaller::collect(const Arguments& arguments, bool all_required) const {
   Outcome outcome;
   for (size_t i = 0; i < arguments.items.size(); ++i) {
     const Argument& argument = arguments.items[i];
@@ -247,15 +288,24 @@ Outcome DirectCaller::collect(const Arguments& arguments, bool all_required) {
                                  to_text(shape), to_text(argument.allocated)),
                      name);
     }
-    const std::span<const std::byte> data = argument.buffer.data();
-    std::copy(data.begin(), data.end(), outcome.outputs.emplace_back(dtype, shape).bytes().begin());
+    Tensor& result = outcome.outputs.emplace_back(dtype, shape);
+    argument.buffer.read(result.bytes());
+    if (argument.layout.narrow) result = resized_indices(result, DType::i64, poison_);
   }
   return outcome;
 }
 
+void DirectCaller::for_each_buffer(void (GuardedBuffer::*action)() const) const {
+  for (const Arguments* arguments : {&inputs_, &outputs_, &output_grads_, &input_grads_}) {
+    for (const Argument& argument : arguments->items) (argument.buffer.*action)();
+  }
+}
+
 Outcome DirectCaller::run(Pass pass, const Case& c) {
   bad_allocation_.reset();
+  for_each_buffer(&GuardedBuffer::fence);
   const int status = target_.invoke(kernel_.index, pass, frame_.call);
+  for_each_buffer(&GuardedBuffer::unfence);
   if (std::optional<Outcome> damage = find_damage(c, pass)) return *std::move(damage);
   if (bad_allocation_) return *bad_allocation_;
   if (status == KERF_OK)

@@ -37,6 +37,7 @@ class DirectCaller final : public Caller {
   // One tensor that the kernel is given.
   struct Argument {
     std::string name;
+    TensorLayout layout;
     GuardedBuffer buffer;
     DType dtype = DType::f32;
     Shape allocated;
@@ -48,7 +49,7 @@ class DirectCaller final : public Caller {
     std::deque<Argument> items;
     std::vector<DLTensor> views;
 
-    void add(const std::string& name);
+    void add(const std::string& name, const TensorLayout& layout);
   };
   // So that `allocate` finds its way back from the kernel's pointer.
   struct Call {
@@ -58,15 +59,19 @@ class DirectCaller final : public Caller {
 
   static void* allocate(KerfCall* call, int32_t output, DLDataType dtype, int32_t ndim,
                         const int64_t* shape);
+  // Sets the strides that its layout asks for.
+  Rows spread(Argument& argument) const;
   void* bind(Arguments& arguments, size_t i, DType dtype, const Shape& shape);
   void bind_copy(Arguments& arguments, size_t i, const Tensor& tensor);
+  bool holds(const Argument& argument, const Tensor& tensor) const;
   void* bind_poisoned(Arguments& arguments, size_t i, DType dtype, const Shape& shape);
   static void bind_absent(Arguments& arguments, size_t i, DType dtype);
   void prepare_forward(const Case& c);
   void prepare_backward(const Case& c);
+  void for_each_buffer(void (GuardedBuffer::*action)() const) const;
   Outcome run(Pass pass, const Case& c);
   std::optional<Outcome> find_damage(const Case& c, Pass pass) const;
-  static Outcome collect(const Arguments& arguments, bool all_required);
+  Outcome collect(const Arguments& arguments, bool all_required) const;
   Outcome call_both_passes(const Case& c);
 
   LoadedTarget& target_;

@@ -1,5 +1,6 @@
 #include "run/guarded_buffer.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -17,15 +18,27 @@ constexpr size_t kCanarySize = 256;
 // Reads as NaN in every float dtype, so a kernel that computes with it shows that too.
 constexpr std::byte kCanary{0xff};
 
+using MarkRegion = void (*)(const void*, size_t);
+const auto asan_poison =
+    reinterpret_cast<MarkRegion>(dlsym(RTLD_DEFAULT, "__asan_poison_memory_region"));
+const auto asan_unpoison =
+    reinterpret_cast<MarkRegion>(dlsym(RTLD_DEFAULT, "__asan_unpoison_memory_region"));
+
+bool is_intact(std::span<const std::byte> canary) {
+  // Comparing the bytes with themselves, one along, is a fast test that all are equal.
+  return canary.empty() || (canary[0] == kCanary &&
+                            std::memcmp(canary.data(), canary.data() + 1, canary.size() - 1) == 0);
+}
+
 }  // namespace
 
 GuardedBuffer::~GuardedBuffer() {
   if (!mapping_.empty()) munmap(mapping_.data(), mapping_.size());
 }
 
-std::span<std::byte> GuardedBuffer::place(size_t size, Guard guard) {
-  if (mapping_.size() < size + kCanarySize + 2 * kGuardSize) {
-    const size_t usable = std::bit_ceil(std::max<size_t>(size + kCanarySize, 1U << 18U));
+std::span<std::byte> GuardedBuffer::reserve(size_t size) {
+  if (mapping_.size() < size + 2 * kGuardSize) {
+    const size_t usable = std::bit_ceil(std::max<size_t>(size, 1U << 18U));
     const size_t total = usable + 2 * kGuardSize;
     void* fresh = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (fresh == MAP_FAILED) throw std::bad_alloc();
@@ -34,27 +47,76 @@ std::span<std::byte> GuardedBuffer::place(size_t size, Guard guard) {
     if (mprotect(&mapping_[kGuardSize], usable, PROT_READ | PROT_WRITE) != 0)
       throw std::bad_alloc();
   }
-  const auto usable = mapping_.subspan(kGuardSize, mapping_.size() - 2 * kGuardSize);
+  return mapping_.subspan(kGuardSize, mapping_.size() - 2 * kGuardSize);
+}
+
+std::span<std::byte> GuardedBuffer::place(Rows rows, Guard guard, size_t alignment) {
+  unfence();
+  const size_t size = rows.extent();
+  rows_ = size == 0 ? Rows() : rows;
+  const size_t with_slack = (size + alignment - 1) & ~(alignment - 1);
+  const std::span<std::byte> usable = reserve(with_slack + kCanarySize);
   if (guard == Guard::after) {
-    data_ = usable.last(size);
-    canary_ = usable.last(size + kCanarySize).first(kCanarySize);
+    watched_ = usable.last(with_slack + kCanarySize);
+    data_ = watched_.subspan(kCanarySize, size);
   } else {
-    data_ = usable.first(size);
-    canary_ = usable.subspan(size, kCanarySize);
+    watched_ = usable.first(size + kCanarySize);
+    data_ = watched_.first(size);
   }
-  std::fill(canary_.begin(), canary_.end(), kCanary);
+  for (size_t i = 0; i <= rows_.count; ++i) std::ranges::fill(canary(i), kCanary);
   return data_;
 }
 
-std::optional<ptrdiff_t> GuardedBuffer::damaged_canary() const {
-  // Comparing the bytes with themselves, one along, is a fast test that all are equal.
-  if (canary_.empty() ||
-      (canary_[0] == kCanary && std::memcmp(canary_.data(), &canary_[1], kCanarySize - 1) == 0)) {
-    return std::nullopt;
+std::span<std::byte> GuardedBuffer::canary(size_t i) const {
+  return {i == 0 ? watched_.data() : row(i - 1).data() + rows_.length,
+          i == rows_.count ? watched_.data() + watched_.size() : row(i).data()};
+}
+
+void GuardedBuffer::write(std::span<const std::byte> bytes) const {
+  for (size_t i = 0; i < rows_.count && !data_.empty(); ++i) {
+    std::memcpy(row(i).data(), &bytes[i * rows_.length], rows_.length);
   }
-  const auto damaged =
-      std::find_if(canary_.begin(), canary_.end(), [](std::byte b) { return b != kCanary; });
-  return &*damaged - data_.data();
+}
+
+void GuardedBuffer::read(std::span<std::byte> bytes) const {
+  for (size_t i = 0; i < rows_.count && !data_.empty(); ++i) {
+    std::memcpy(&bytes[i * rows_.length], row(i).data(), rows_.length);
+  }
+}
+
+bool GuardedBuffer::holds(std::span<const std::byte> bytes) const {
+  for (size_t i = 0; i < rows_.count && !data_.empty(); ++i) {
+    if (std::memcmp(row(i).data(), &bytes[i * rows_.length], rows_.length) != 0) return false;
+  }
+  return true;
+}
+
+void GuardedBuffer::fill(std::span<const std::byte> element) const {
+  if (data_.empty()) return;
+  std::byte* first = data_.data();
+  std::memcpy(first, element.data(), element.size());
+  for (size_t done = element.size(); done < rows_.length; done *= 2) {
+    std::memcpy(first + done, first, std::min(done, rows_.length - done));
+  }
+  for (size_t i = 1; i < rows_.count; ++i) std::memcpy(row(i).data(), first, rows_.length);
+}
+
+void GuardedBuffer::fence() const {
+  if (asan_poison == nullptr || watched_.empty()) return;
+  for (size_t i = 0; i <= rows_.count; ++i) asan_poison(canary(i).data(), canary(i).size());
+}
+
+void GuardedBuffer::unfence() const {
+  if (asan_unpoison != nullptr) asan_unpoison(watched_.data(), watched_.size());
+}
+
+std::optional<ptrdiff_t> GuardedBuffer::damaged_canary() const {
+  for (size_t i = 0; i <= rows_.count; ++i) {
+    const std::span<std::byte> bytes = canary(i);
+    if (is_intact(bytes)) continue;
+    return &*std::ranges::find_if(bytes, [](std::byte b) { return b != kCanary; }) - data_.data();
+  }
+  return std::nullopt;
 }
 
 std::optional<ptrdiff_t> GuardedBuffer::offset_of(const void* address) const {

@@ -10,6 +10,7 @@
 #include "numeric/error.h"
 #include "run/direct_caller.h"
 #include "run/interrupt.h"
+#include "run/sanitizer_report.h"
 #include "run/server.h"
 #include "tensor/wire.h"
 
@@ -154,6 +155,7 @@ Outcome IsolatedCaller::await_outcome() {
   }
   const Process::Ending ending = process_->finish();
   restart();
+  if (std::optional<Outcome> report = sanitizer_outcome(log_)) return *std::move(report);
   return {.status = Status::crashed,
           .message = ending.description + last_words(log_),
           .symptom = ending.name};

@@ -2,30 +2,39 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "numeric/error.h"
 #include "targets/plugin_target.h"
+#include "targets/shared_library.h"
+#include "targets/symbol_target.h"
 
 namespace kerf {
 
 const std::vector<TargetOption>& library_options() {
-  static const std::vector<TargetOption> options;
+  static const std::vector<TargetOption> options = {
+      {"--args", "LIST", "A C function's parameters: 'n:i32,x,y'"},
+      {"--returns", "WHAT",
+       "What it returns: void, status (0 for success) or an output, such as y"},
+      {"--backward", "SYMBOL", "The function for its backward pass"},
+      {"--backward-args", "LIST", "That function's parameters: 'y,dy,dx,rows,cols'"},
+  };
   return options;
 }
 
-std::unique_ptr<Target> open_library(const TargetSpec& spec,
-                                     const FindSignature& /*find_signature*/) {
-  std::error_code ignored;
-  const std::string& name = spec.name;
-  const size_t colon = std::filesystem::exists(name, ignored) ? std::string::npos : name.rfind(':');
-  const std::string library = name.substr(0, colon);
-  if (!std::filesystem::exists(library, ignored)) {
-    throw Error(
-        fmt::format("cannot load {}: there is no such file; check the path", printable(library)));
+std::unique_ptr<Target> open_library(const TargetSpec& spec, const FindSignature& find_signature) {
+  const LibraryName name(spec.name);
+  const SharedLibrary library(name.library, name.path);
+  const bool is_function =
+      !name.member.empty() &&
+      (!is_plugin(library) || (!has_kernel(library, name.member) && library.defines(name.member)));
+  if (is_function) return open_symbol(spec, library, name.member, find_signature);
+
+  std::unique_ptr<Target> plugin = open_plugin(spec, library, name.member);
+  for (const TargetOption& option : library_options()) {
+    if (!spec.option(option.flag)) continue;
+    throw Error(fmt::format("{} describes a bare C function, and {} is a plugin; leave it out",
+                            option.flag, printable(spec.name)));
   }
-  return open_plugin(spec, std::filesystem::absolute(library),
-                     colon == std::string::npos ? "" : name.substr(colon + 1));
+  return plugin;
 }
 
 }  // namespace kerf

@@ -1,6 +1,5 @@
 #include "targets/plugin_target.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,28 +15,42 @@ std::string text_or(const char* text, const std::string& fallback) {
   return text == nullptr ? fallback : printable(text);
 }
 
-const KerfPlugin& load(const std::string& name, const std::string& path) {
-  // Never closed: libFuzzer keeps pointers to its counters.
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    throw Error(fmt::format("cannot load {}: {}; give a shared library whose dependencies resolve",
-                            printable(name), printable(dlerror())));
+const KerfPlugin& plugin_of(const SharedLibrary& library) {
+  const std::string& name = library.name();
+  const auto entry = reinterpret_cast<decltype(&kerf_plugin)>(library.find("kerf_plugin"));
+  if (entry == nullptr) {
+    throw Error(
+        fmt::format("{0} is not a kerf plugin: it does not export kerf_plugin; name a function as "
+                    "{0}:SYMBOL, or use KERF_DEFINE_PLUGIN",
+                    name));
   }
-  const auto entry = reinterpret_cast<decltype(&kerf_plugin)>(dlsym(library, "kerf_plugin"));
-  const KerfPlugin* plugin = entry == nullptr ? nullptr : entry();
+  const KerfPlugin* plugin = entry();
   if (plugin == nullptr) {
-    throw Error(fmt::format(
-        "{} is not a kerf plugin: it {}; define that with KERF_DEFINE_PLUGIN", printable(name),
-        entry == nullptr ? "does not export kerf_plugin" : "returns NULL from kerf_plugin"));
+    throw Error(
+        fmt::format("{} is not a kerf plugin: it returns NULL from kerf_plugin; define that with "
+                    "KERF_DEFINE_PLUGIN",
+                    name));
   }
   if (plugin->abi_version != KERF_ABI_VERSION || plugin->struct_size < sizeof(KerfPlugin) ||
       plugin->kernel_size < sizeof(KerfKernel)) {
     throw Error(fmt::format(
         "{} has ABI version {} and this kerf has {}, or its struct sizes are unset; build it "
         "against this kerf's header, with KERF_DEFINE_PLUGIN",
-        printable(name), plugin->abi_version, KERF_ABI_VERSION));
+        name, plugin->abi_version, KERF_ABI_VERSION));
   }
   return *plugin;
+}
+
+KerfKernel kernel_at(const KerfPlugin& plugin, size_t i) {
+  // A newer plugin's entries are longer than the struct that this kerf knows.
+  KerfKernel kernel;
+  std::memcpy(&kernel, reinterpret_cast<const char*>(plugin.kernels) + i * plugin.kernel_size,
+              sizeof kernel);
+  return kernel;
+}
+
+std::string kernel_name_of(const KerfKernel& kernel) {
+  return text_or(kernel.name, text_or(kernel.op, ""));
 }
 
 class PluginTarget final : public Target {
@@ -46,16 +59,13 @@ class PluginTarget final : public Target {
       : info_{spec, text_or(plugin.version, "")} {
     std::set<std::string> names;
     for (size_t i = 0; i < plugin.num_kernels; ++i) {
-      // A newer plugin's entries are longer than the struct that this kerf knows.
-      KerfKernel kernel;
-      std::memcpy(&kernel, reinterpret_cast<const char*>(plugin.kernels) + i * plugin.kernel_size,
-                  sizeof kernel);
+      const KerfKernel kernel = kernel_at(plugin, i);
       if (kernel.op == nullptr || kernel.dtypes == nullptr || kernel.forward == nullptr ||
           split_list(kernel.dtypes).empty()) {
         throw Error(fmt::format("kernel {} of {} is incomplete; set its op, dtypes and forward", i,
                                 printable(spec.name)));
       }
-      const std::string kernel_name = text_or(kernel.name, printable(kernel.op));
+      const std::string kernel_name = kernel_name_of(kernel);
       names.insert(kernel_name);
       if (only_kernel.empty() || only_kernel == kernel_name) add(kernel_name, kernel);
     }
@@ -88,9 +98,19 @@ class PluginTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const std::string& path,
+bool is_plugin(const SharedLibrary& library) { return library.find("kerf_plugin") != nullptr; }
+
+bool has_kernel(const SharedLibrary& plugin, const std::string& name) {
+  const KerfPlugin& contents = plugin_of(plugin);
+  for (size_t i = 0; i < contents.num_kernels; ++i) {
+    if (kernel_name_of(kernel_at(contents, i)) == name) return true;
+  }
+  return false;
+}
+
+std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const SharedLibrary& library,
                                     const std::string& only_kernel) {
-  return std::make_unique<PluginTarget>(spec, load(spec.name, path), only_kernel);
+  return std::make_unique<PluginTarget>(spec, plugin_of(library), only_kernel);
 }
 
 }  // namespace kerf

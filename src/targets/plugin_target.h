@@ -3,12 +3,17 @@
 #include <memory>
 #include <string>
 
+#include "targets/shared_library.h"
 #include "targets/target.h"
 
+// Libraries written against kerf/plugin.h.
 namespace kerf {
 
-// A library written against kerf/plugin.h. With `only_kernel`, the other kernels are left out.
-std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const std::string& path,
+bool is_plugin(const SharedLibrary& library);
+bool has_kernel(const SharedLibrary& plugin, const std::string& name);
+
+// With `only_kernel`, the other kernels are left out.
+std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const SharedLibrary& library,
                                     const std::string& only_kernel);
 
 }  // namespace kerf

@@ -23,8 +23,17 @@ const std::vector<BuiltInTarget>& built_in_plugins() {
       {"faulty", "kernels with planted faults; faulty:NAME picks one"},
       {"eigen", "Eigen's array functions, reductions and product, as shipped"},
       {"libm", "the C library's functions"},
+      {"dynet", "DyNet, with rows as a minibatch"},
   };
   return targets;
+}
+
+fs::path plugin_file(const std::string& name) try {
+  return installed_file("plugins/" + name + ".so");
+} catch (const Error&) {
+  if (name != "dynet") throw;
+  throw Error(
+      "kerf was built without DyNet; install it, and run CMake with -DKERF_DYNET=ITS_PREFIX");
 }
 
 }  // namespace
@@ -65,7 +74,7 @@ std::unique_ptr<Target> open_target(const TargetSpec& spec, const FindSignature&
   const std::string head = spec.name.substr(0, colon);
   const std::string rest = colon == std::string::npos ? "" : spec.name.substr(colon + 1);
   if (is_built_in(spec.name))
-    return open_plugin(spec, installed_file("plugins/" + head + ".so"), rest);
+    return open_plugin(spec, SharedLibrary(head, plugin_file(head)), rest);
   std::error_code ignored;
   if (head.find('/') != std::string::npos || head.find(".so") != std::string::npos ||
       fs::exists(head, ignored)) {

@@ -69,6 +69,7 @@ COMMON = {
     "libfmt-dev": {"usr/include/fmt/format.h": ""},
     "libeigen3-dev": {"usr/include/eigen3/Eigen/Core": ""},
     "libmpfr-dev": {"usr/include/mpfr.h": ""},
+    "libffi-dev": {"usr/include/ffi.h": ""},
     "libdlpack-dev": {"usr/include/dlpack/dlpack.h": ""},
 }
 FOR_BUILD = COMMON | {"clang-19": clang(19), "libclang-rt-19-dev": runtime(19)}

@@ -1,0 +1,161 @@
+#include "targets/c_function.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cstring>
+
+#include "numeric/error.h"
+#include "targets/dlpack_types.h"
+
+namespace kerf {
+namespace {
+
+using Kind = Parameter::Kind;
+
+static_assert(std::endian::native == std::endian::little, "a narrow value is its word's low bytes");
+
+ffi_type* ffi_type_of(const CType& type) {
+  if (type.kind == CType::Kind::pointer) return &ffi_type_pointer;
+  if (type.is_real()) return type.size == 4 ? &ffi_type_float : &ffi_type_double;
+  const bool is_signed = type.kind == CType::Kind::signed_integer;
+  if (type.size == 1) return is_signed ? &ffi_type_sint8 : &ffi_type_uint8;
+  if (type.size == 4) return is_signed ? &ffi_type_sint32 : &ffi_type_uint32;
+  return is_signed ? &ffi_type_sint64 : &ffi_type_uint64;
+}
+
+uint64_t word_of(const CType& type, double real, int64_t integer) {
+  if (!type.is_real()) return integer;
+  return type.size == 4 ? std::bit_cast<uint32_t>(static_cast<float>(real))
+                        : std::bit_cast<uint64_t>(real);
+}
+
+DType dtype_of(const DLTensor& view) { return from_dlpack(view.dtype).value(); }
+
+// Between floats of two widths. Within one width the bits stay, so a signalling NaN does too.
+uint64_t converted(uint64_t bits, DType from, DType to) {
+  if (from == to) return bits;
+  Tensor source(from, {}), result(to, {});
+  source.set_bits(0, bits);
+  result.set_real(0, source.real(0));
+  return result.bits(0);
+}
+
+DType float_dtype(const CType& type) { return type.size == 4 ? DType::f32 : DType::f64; }
+
+// Only for contiguous tensors.
+std::byte* element_at(const DLTensor& view, int64_t i) {
+  return static_cast<std::byte*>(view.data) + i * (view.dtype.bits / 8);
+}
+
+uint64_t load(const DLTensor& view, int64_t i, const CType& type) {
+  const DType dtype = dtype_of(view);
+  uint64_t bits = 0;
+  std::memcpy(&bits, element_at(view, i), size_of(dtype));
+  return type.is_real() ? converted(bits, dtype, float_dtype(type)) : wrap_integer(dtype, bits);
+}
+
+void store(const DLTensor& view, int64_t i, const CType& type, uint64_t word) {
+  const DType dtype = dtype_of(view);
+  if (type.is_real()) word = converted(word, float_dtype(type), dtype);
+  std::memcpy(element_at(view, i), &word, size_of(dtype));
+}
+
+// The elements of a vector count as its rows.
+int64_t row_stride(const DLTensor& view) {
+  return view.ndim == 0 ? 1 : view.strides[std::max(view.ndim - 2, 0)];
+}
+
+void copy_rows(const DLTensor& from, const DLTensor& to) {
+  const int64_t count = kerf_num_elements(&from);
+  const int64_t length = from.ndim > 1 ? from.shape[from.ndim - 1] : 1;
+  for (int64_t row = 0; row * length < count; ++row) {
+    std::memcpy(element_at(to, row * row_stride(to)), element_at(from, row * row_stride(from)),
+                length * (from.dtype.bits / 8));
+  }
+}
+
+}  // namespace
+
+CFunction::CFunction(void* address, Prototype prototype)
+    : address_(address), prototype_(std::move(prototype)) {
+  for (const Parameter& p : prototype_.parameters) {
+    types_.push_back(p.kind == Kind::array ? &ffi_type_pointer : ffi_type_of(*p.type));
+  }
+  // If the function takes more than it was declared to, it finds zeros and not whatever was left in
+  // the registers, so it fails the same way every time.
+  if (!prototype_.per_element) types_.insert(types_.end(), 4, &ffi_type_pointer);
+  types_.insert(types_.end(), 2, &ffi_type_double);
+  words_.resize(types_.size());
+  for (uint64_t& word : words_) pointers_.push_back(&word);
+  ffi_type* result =
+      prototype_.result == nullptr ? &ffi_type_void : ffi_type_of(*prototype_.result);
+  if (ffi_prep_cif(&interface_, FFI_DEFAULT_ABI, types_.size(), result, types_.data()) != FFI_OK) {
+    throw Error("libffi cannot make this call; write a plugin for the function");
+  }
+}
+
+const DLTensor& CFunction::view(const KerfCall& call, int slot) const {
+  const DLTensor* groups[] = {call.inputs, call.outputs, call.output_grads, call.input_grads};
+  return groups[static_cast<int>(prototype_.slots[slot].group)][prototype_.slots[slot].index];
+}
+
+int64_t CFunction::size_of_dim(const KerfCall& call, int dim) const {
+  for (int slot = 0; slot < static_cast<int>(prototype_.slots.size()); ++slot) {
+    const std::vector<int>& axes = prototype_.slots[slot].axes;
+    const auto axis = std::find(axes.begin(), axes.end(), dim);
+    if (axis != axes.end()) return view(call, slot).shape[axis - axes.begin()];
+  }
+  throw std::logic_error("no tensor has this dimension");
+}
+
+uint64_t CFunction::argument(const KerfCall& call, const Parameter& p) const {
+  switch (p.kind) {
+    case Kind::array:
+      return reinterpret_cast<uintptr_t>(view(call, p.index).data);
+    case Kind::size:
+      return size_of_dim(call, p.index);
+    case Kind::stride:
+      return row_stride(view(call, p.index));
+    case Kind::attribute:
+      return word_of(*p.type, call.attrs[p.index].real, call.attrs[p.index].integer);
+    default:
+      return word_of(*p.type, p.real, p.integer);
+  }
+}
+
+uint64_t CFunction::invoke() {
+  uint64_t result = 0;
+  ffi_call(&interface_, reinterpret_cast<void (*)()>(address_), &result, pointers_.data());
+  return result;
+}
+
+void CFunction::call_for_each_element(const KerfCall& call) {
+  const DLTensor& result = view(call, prototype_.result_slot);
+  for (int64_t i = 0, count = kerf_num_elements(&result); i < count; ++i) {
+    for (size_t word = 0; const Parameter& p : prototype_.parameters) {
+      if (p.kind == Kind::element) words_[word] = load(view(call, p.index), i, *p.type);
+      ++word;
+    }
+    store(result, i, *prototype_.result, invoke());
+  }
+}
+
+KerfStatus CFunction::call(KerfCall& call) {
+  for (size_t word = 0; const Parameter& p : prototype_.parameters) {
+    words_[word++] = argument(call, p);
+    if (p.source >= 0) copy_rows(view(call, p.source), view(call, p.index));
+  }
+  // A result that is not per element has one element.
+  if (prototype_.result_slot >= 0) {
+    call_for_each_element(call);
+    return KERF_OK;
+  }
+  const auto status = static_cast<int64_t>(invoke());
+  if (prototype_.result == nullptr || status == 0) return KERF_OK;
+  message_ = fmt::format("it returns {}", status);
+  call.message = message_.c_str();
+  return KERF_REFUSED;
+}
+
+}  // namespace kerf

@@ -1,0 +1,57 @@
+#include "targets/c_type.h"
+
+#include <string>
+#include <vector>
+
+#include "numeric/error.h"
+
+namespace kerf {
+namespace {
+
+using enum CType::Kind;
+
+constexpr CType kTypes[] = {
+    {"f32", "float", real, 4},
+    {"f64", "double", real, 8},
+    {"i8", "int8_t", signed_integer, 1},
+    {"u8", "uint8_t", unsigned_integer, 1},
+    {"i32", "int32_t", signed_integer, 4},
+    {"u32", "uint32_t", unsigned_integer, 4},
+    {"i64", "int64_t", signed_integer, 8},
+    {"u64", "uint64_t", unsigned_integer, 8},
+    {"int", "int", signed_integer, sizeof(int)},
+    {"size_t", "size_t", unsigned_integer, sizeof(size_t)},
+    {"bool", "bool", unsigned_integer, 1},
+    {"ptr", "void*", pointer, sizeof(void*)},
+};
+
+}  // namespace
+
+bool CType::holds(int64_t integer) const {
+  if (kind == pointer) return integer == 0;
+  if (kind == unsigned_integer && integer < 0) return false;
+  if (kind == real || size == sizeof integer) return true;
+  const int64_t limit = int64_t{1} << (8 * size - (kind == signed_integer ? 1 : 0));
+  return integer >= -limit && integer < limit;
+}
+
+const CType& find_c_type(std::string_view name) {
+  std::vector<std::string> names;
+  for (const CType& type : kTypes) {
+    if (type.name == name || type.spelling == name) return type;
+    names.emplace_back(type.name);
+  }
+  throw unknown_name("type", name, names);
+}
+
+const CType& c_type_of(DType dtype) {
+  return find_c_type(is_float(dtype) && dtype != DType::f64 ? "f32" : name_of(dtype));
+}
+
+std::string_view element_spelling(DType dtype) {
+  if (dtype == DType::f16) return "_Float16";
+  if (dtype == DType::bf16) return "__bf16";
+  return dtype == DType::boolean ? "uint8_t" : c_type_of(dtype).spelling;
+}
+
+}  // namespace kerf

@@ -1,0 +1,65 @@
+#include "targets/prototype.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace kerf {
+
+bool Prototype::has(Parameter::Kind kind, int index) const {
+  return std::any_of(parameters.begin(), parameters.end(),
+                     [&](const Parameter& p) { return p.kind == kind && p.index == index; });
+}
+
+std::string Prototype::declaration(const std::string& function) const {
+  std::vector<std::string> list;
+  for (const Parameter& p : parameters) {
+    if (p.kind == Parameter::Kind::array) {
+      const Slot& slot = slots[p.index];
+      list.push_back(
+          fmt::format("{}{}* {}", slot.written ? "" : "const ",
+                      p.type == nullptr ? element_spelling(slot.dtype) : p.type->spelling, p.name));
+    } else if (p.kind == Parameter::Kind::literal) {
+      list.push_back(fmt::format("{} /* {} */", p.type->spelling, p.name));
+    } else {
+      list.push_back(fmt::format("{} {}", p.type->spelling, p.name));
+    }
+  }
+  return fmt::format("{} {}({})", result == nullptr ? "void" : result->spelling, function,
+                     fmt::join(list, ", "));
+}
+
+std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass) {
+  using enum Slot::Group;
+  std::vector<Slot> slots;
+  for (int i = 0; const Operand& x : signature.inputs) {
+    slots.push_back({input, i++, x.name, x.name, x.axes, x.dtype(dtype), x.role != Role::value});
+  }
+  for (int i = 0; const Output& y : signature.outputs) {
+    slots.push_back({output, i++, y.name, y.name, y.axes, y.dtype.value_or(dtype),
+                     y.dtype == DType::i64, pass == Pass::forward});
+  }
+  if (pass == Pass::forward) return slots;
+  for (int i = 0; const Output& y : signature.outputs) {
+    slots.push_back({output_grad, i++, "d" + y.name, y.name, y.axes, dtype});
+  }
+  for (int i = 0; const Operand& x : signature.inputs) {
+    if (x.role == Role::value) {
+      slots.push_back({input_grad, i, "d" + x.name, x.name, x.axes, dtype, false, true});
+    }
+    ++i;
+  }
+  return slots;
+}
+
+bool is_elementwise(const Signature& signature) {
+  const auto is_like_the_output = [&](const Operand& input) {
+    return input.axes == signature.outputs[0].axes;
+  };
+  return signature.dims.size() == 1 && signature.batch_dim.empty() &&
+         signature.outputs.size() == 1 && !signature.inputs.empty() &&
+         std::all_of(signature.inputs.begin(), signature.inputs.end(), is_like_the_output);
+}
+
+}  // namespace kerf

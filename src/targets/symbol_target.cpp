@@ -1,0 +1,116 @@
+#include "targets/symbol_target.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "numeric/error.h"
+#include "targets/c_function.h"
+#include "targets/parameter_parser.h"
+#include "targets/prototype_rules.h"
+#include "targets/scalar_probe.h"
+
+namespace kerf {
+namespace {
+
+const Signature& sole_op(const TargetSpec& spec, const FindSignature& find_signature) {
+  if (std::set(spec.ops.begin(), spec.ops.end()).size() != 1) {
+    throw Error(fmt::format(
+        "{} is a bare C function; say what it computes with one --op (`kerf ops` lists them)",
+        printable(spec.name)));
+  }
+  const Signature& signature = find_signature(spec.ops.front());
+  if (signature.outputs_depend_on_data()) {
+    throw Error(
+        fmt::format("the sizes of {}'s outputs depend on the data, so a bare C function cannot "
+                    "compute it; write a plugin",
+                    signature.name));
+  }
+  return signature;
+}
+
+DType sole_dtype(const TargetSpec& spec) {
+  if (std::set(spec.dtypes.begin(), spec.dtypes.end()).size() > 1) {
+    throw Error(fmt::format("{} is a bare C function, which has one dtype; give one --dtype",
+                            printable(spec.name)));
+  }
+  return spec.dtypes.empty() ? DType::f32 : spec.dtypes.front();
+}
+
+// Whether the options leave open that the function takes and returns a value.
+bool may_be_scalar(const TargetSpec& spec, const Signature& signature) {
+  if (spec.option("--returns") || !is_elementwise(signature)) return false;
+  for (const std::string& item : split_parameters(spec.option("--args").value_or(""))) {
+    const std::string name = item.substr(0, item.find(':'));
+    if (name == signature.outputs[0].name || name == signature.dims[0].name ||
+        name.find('=') != std::string::npos) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// What the probe finds goes into the spec, so that other processes and replays do not ask again.
+void detect_scalar(TargetSpec& spec, const Signature& signature, DType dtype, void* address) {
+  if (!is_float(dtype) || !may_be_scalar(spec, signature)) return;
+  const std::optional<DType> taken = probe_scalar_function(address);
+  if (!taken) return;
+  if (*taken != dtype && (*taken == DType::f64 || dtype == DType::f64)) {
+    throw Error(fmt::format("{} takes and returns a {}; give --dtype {}", printable(spec.name),
+                            c_type_of(*taken).spelling, name_of(*taken)));
+  }
+  spec.options.push_back({"--returns", signature.outputs[0].name});
+}
+
+class SymbolTarget final : public Target {
+ public:
+  SymbolTarget(const TargetSpec& spec, const SharedLibrary& library, const std::string& symbol,
+               const Signature& signature, DType dtype)
+      : info_{spec} {
+    const Prototype forward = forward_prototype(spec, signature, dtype);
+    const std::optional<std::string> backward_symbol = spec.option("--backward");
+    std::optional<Prototype> backward;
+    if (backward_symbol) backward = backward_prototype(spec, signature, dtype, forward);
+    CallingRules rules =
+        rules_of(signature, spec.all("--require"), forward, backward ? &*backward : nullptr);
+    rules.prototype = forward.declaration(printable(symbol));
+    forward_.emplace(library.function(symbol), forward);
+    if (backward) {
+      rules.backward_prototype = backward->declaration(printable(*backward_symbol));
+      backward_.emplace(library.function(*backward_symbol), *backward);
+    }
+    info_.kernels.push_back({.name = printable(symbol),
+                             .op = signature.name,
+                             .dtype = dtype,
+                             .has_backward = backward.has_value(),
+                             .valid_inputs_only = true,
+                             .calling = std::move(rules)});
+  }
+
+  const TargetInfo& info() const override { return info_; }
+
+  int invoke(size_t /*kernel*/, Pass pass, KerfCall& call) override {
+    return (pass == Pass::forward ? forward_ : backward_)->call(call);
+  }
+
+ private:
+  TargetInfo info_;
+  std::optional<CFunction> forward_, backward_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_symbol(TargetSpec spec, const SharedLibrary& library,
+                                    const std::string& symbol,
+                                    const FindSignature& find_signature) {
+  void* address = library.function(symbol);
+  const Signature& signature = sole_op(spec, find_signature);
+  const DType dtype = sole_dtype(spec);
+  if (spec.option("--backward-args") && !spec.option("--backward")) {
+    throw Error("--backward-args describes a second function; name it with --backward");
+  }
+  detect_scalar(spec, signature, dtype, address);
+  return std::make_unique<SymbolTarget>(spec, library, symbol, signature, dtype);
+}
+
+}  // namespace kerf
