@@ -66,5 +66,13 @@ TEST_P(screen, never_overrules_mpfr) {
   }
 }
 
+TEST(screen_bounds, stay_either_side_for_a_result_just_below_a_power_of_two) {
+  for (const Case& c : {typed("sqrt", R"("x": [0x1.fffffffffffffp1])", DType::f64),
+                        typed("tanh", R"("x": [19.5, 0x1p-1022])", DType::f64),
+                        typed("tanh", R"("x": [19.5, 0x1p-126])")}) {
+    expect_nested(Space(find_op(c.op), c.dtype), c);
+  }
+}
+
 }  // namespace
 }  // namespace kerf::test
