@@ -17,6 +17,11 @@ Kernel with_peer(Kernel kernel, Kernel peer, Side side) {
   kernel.info.has_backward &= peer.info.has_backward;
   kernel.info.valid_inputs_only |= peer.info.valid_inputs_only;
   kernel.info.compiles_per_shape |= peer.info.compiles_per_shape;
+  kernel.requirements.insert(kernel.requirements.end(), peer.requirements.begin(),
+                             peer.requirements.end());
+  for (const std::string& name : peer.info.calling.fixed_attributes) {
+    kernel.info.calling.fixed_attributes.push_back(name);
+  }
   kernel.peer = std::make_shared<const Kernel>(std::move(peer));
   return kernel;
 }

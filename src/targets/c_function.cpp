@@ -17,17 +17,12 @@ static_assert(std::endian::native == std::endian::little, "a narrow value is its
 
 ffi_type* ffi_type_of(const CType& type) {
   if (type.kind == CType::Kind::pointer) return &ffi_type_pointer;
-  if (type.is_real()) return type.size == 4 ? &ffi_type_float : &ffi_type_double;
+  // libffi has no 16-bit floats, which travel in the low bits of a float's register.
+  if (type.is_real()) return type.size == 8 ? &ffi_type_double : &ffi_type_float;
   const bool is_signed = type.kind == CType::Kind::signed_integer;
   if (type.size == 1) return is_signed ? &ffi_type_sint8 : &ffi_type_uint8;
   if (type.size == 4) return is_signed ? &ffi_type_sint32 : &ffi_type_uint32;
   return is_signed ? &ffi_type_sint64 : &ffi_type_uint64;
-}
-
-uint64_t word_of(const CType& type, double real, int64_t integer) {
-  if (!type.is_real()) return integer;
-  return type.size == 4 ? std::bit_cast<uint32_t>(static_cast<float>(real))
-                        : std::bit_cast<uint64_t>(real);
 }
 
 DType dtype_of(const DLTensor& view) { return from_dlpack(view.dtype).value(); }
@@ -41,7 +36,10 @@ uint64_t converted(uint64_t bits, DType from, DType to) {
   return result.bits(0);
 }
 
-DType float_dtype(const CType& type) { return type.size == 4 ? DType::f32 : DType::f64; }
+uint64_t word_of(const CType& type, double real, int64_t integer) {
+  return type.is_real() ? converted(std::bit_cast<uint64_t>(real), DType::f64, type.format)
+                        : integer;
+}
 
 // Only for contiguous tensors.
 std::byte* element_at(const DLTensor& view, int64_t i) {
@@ -52,12 +50,12 @@ uint64_t load(const DLTensor& view, int64_t i, const CType& type) {
   const DType dtype = dtype_of(view);
   uint64_t bits = 0;
   std::memcpy(&bits, element_at(view, i), size_of(dtype));
-  return type.is_real() ? converted(bits, dtype, float_dtype(type)) : wrap_integer(dtype, bits);
+  return type.is_real() ? converted(bits, dtype, type.format) : wrap_integer(dtype, bits);
 }
 
 void store(const DLTensor& view, int64_t i, const CType& type, uint64_t word) {
   const DType dtype = dtype_of(view);
-  if (type.is_real()) word = converted(word, float_dtype(type), dtype);
+  if (type.is_real()) word = converted(word, type.format, dtype);
   std::memcpy(element_at(view, i), &word, size_of(dtype));
 }
 

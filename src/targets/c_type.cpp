@@ -11,7 +11,9 @@ namespace {
 using enum CType::Kind;
 
 constexpr CType kTypes[] = {
-    {"f32", "float", real, 4},
+    {"f16", "_Float16", real, 2, DType::f16},
+    {"bf16", "__bf16", real, 2, DType::bf16},
+    {"f32", "float", real, 4, DType::f32},
     {"f64", "double", real, 8},
     {"i8", "int8_t", signed_integer, 1},
     {"u8", "uint8_t", unsigned_integer, 1},
@@ -45,13 +47,7 @@ const CType& find_c_type(std::string_view name) {
 }
 
 const CType& c_type_of(DType dtype) {
-  return find_c_type(is_float(dtype) && dtype != DType::f64 ? "f32" : name_of(dtype));
-}
-
-std::string_view element_spelling(DType dtype) {
-  if (dtype == DType::f16) return "_Float16";
-  if (dtype == DType::bf16) return "__bf16";
-  return dtype == DType::boolean ? "uint8_t" : c_type_of(dtype).spelling;
+  return find_c_type(dtype == DType::boolean ? "u8" : name_of(dtype));
 }
 
 }  // namespace kerf

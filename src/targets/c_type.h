@@ -15,6 +15,7 @@ struct CType {
   std::string_view spelling;  // in C
   Kind kind;
   size_t size;
+  DType format = DType::f64;  // of a real
 
   bool is_real() const { return kind == Kind::real; }
   bool holds(int64_t integer) const;
@@ -22,9 +23,6 @@ struct CType {
 
 // By name or by spelling. Throws Error.
 const CType& find_c_type(std::string_view name);
-// The type in which one number of a dtype travels: float for those of 16 bits, which libffi lacks.
 const CType& c_type_of(DType dtype);
-// The spelling of an array's elements.
-std::string_view element_spelling(DType dtype);
 
 }  // namespace kerf

@@ -154,8 +154,10 @@ std::vector<OtherSignature> other_signatures(const TargetSpec& spec, const Signa
       others.back().spec.dtypes = {other};
     }
     const std::string& result = signature.outputs[0].name;
-    const std::string rest = text_of(without(one_row_of(prototype.parameters, signature),
-                                             [&](const Parameter& p) { return p.name == result; }));
+    const std::vector<std::string>& result_dims = signature.outputs[0].dims;
+    const std::string rest = text_of(without(prototype.parameters, [&](const Parameter& p) {
+      return p.name == result || std::count(result_dims.begin(), result_dims.end(), p.name) > 0;
+    }));
     others.push_back({with_option(with_option(spec, "--returns", result), "--args", rest),
                       fmt::format("--returns {} --args '{}'", result, rest)});
     others.push_back({with_option(spec, "--returns", "void"), "--returns void"});

@@ -137,9 +137,11 @@ class ParameterParser {
       p.kind = Kind::attribute;
       p.index = operand - static_cast<int>(signature_.inputs.size());
       const Role role = signature_.operand(operand).role;
-      p.type = role == Role::seed
-                   ? &wide_integer(name, type, "u64")
-                   : &typed(name, type, role == Role::option ? real_type() : c_type_of(dtype_));
+      p.type =
+          role == Role::seed
+              ? &wide_integer(name, type, "u64")
+              : &typed(name, type,
+                       role == Role::option || is_float(dtype_) ? real_type() : c_type_of(dtype_));
     } else {
       read_stride(p);
       p.type = &wide_integer(name, type, "i64");
@@ -191,7 +193,7 @@ class ParameterParser {
       const CType& index_type = wide_integer(p.name, type, "i64");
       if (index_type.size < size_of(slot.dtype)) p.type = &index_type;
     } else if (!type.empty() && type != name_of(slot.dtype) &&
-               type != element_spelling(slot.dtype)) {
+               type != c_type_of(slot.dtype).spelling) {
       throw Error(fmt::format("{} is an array of {}; choose its type with --dtype", p.name,
                               name_of(slot.dtype)));
     }

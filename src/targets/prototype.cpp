@@ -17,9 +17,9 @@ std::string Prototype::declaration(const std::string& function) const {
   for (const Parameter& p : parameters) {
     if (p.kind == Parameter::Kind::array) {
       const Slot& slot = slots[p.index];
-      list.push_back(
-          fmt::format("{}{}* {}", slot.written ? "" : "const ",
-                      p.type == nullptr ? element_spelling(slot.dtype) : p.type->spelling, p.name));
+      list.push_back(fmt::format(
+          "{}{}* {}", slot.written ? "" : "const ",
+          p.type == nullptr ? c_type_of(slot.dtype).spelling : p.type->spelling, p.name));
     } else if (p.kind == Parameter::Kind::literal) {
       list.push_back(fmt::format("{} /* {} */", p.type->spelling, p.name));
     } else {

@@ -52,10 +52,10 @@ bool may_be_scalar(const TargetSpec& spec, const Signature& signature) {
 
 // What the probe finds goes into the spec, so that other processes and replays do not ask again.
 void detect_scalar(TargetSpec& spec, const Signature& signature, DType dtype, void* address) {
-  if (!is_float(dtype) || !may_be_scalar(spec, signature)) return;
+  if ((dtype != DType::f32 && dtype != DType::f64) || !may_be_scalar(spec, signature)) return;
   const std::optional<DType> taken = probe_scalar_function(address);
   if (!taken) return;
-  if (*taken != dtype && (*taken == DType::f64 || dtype == DType::f64)) {
+  if (*taken != dtype) {
     throw Error(fmt::format("{} takes and returns a {}; give --dtype {}", printable(spec.name),
                             c_type_of(*taken).spelling, name_of(*taken)));
   }

@@ -44,3 +44,11 @@ def test_replay_of_a_case_that_breaks_a_requirement_says_so(kerf, built):
     assert "breaks 'cols % 8 == 0'" in run.complaint()
     run = kerf("repro", case, "--target", f"{built('correct')}:softmax_row", "--args", "x,y,cols")
     assert "breaks 'rows == 1'" in run.complaint()
+
+
+def test_diff_keeps_to_what_either_side_can_take(kerf, built):
+    row = f"{built('correct')}:softmax_row"
+    options = ["--op", "softmax", "--dtype", "f32", "--args", "x,y,cols", "--runs", 400]
+    run = kerf("diff", "faulty", row, *options)
+    assert run.status == 1, run.output
+    assert {run.case(error)["inputs"]["x"]["shape"][0] for error in run.errors} == {1}

@@ -12,6 +12,7 @@ CORRECT = [
     "exp_with_status exp --args null,7:i32,x,y,n:i32,0.5 --returns status",
     "exp_in_aligned_eights exp --align 32 --require 'n % 8 == 0'",
     "exp_value exp",
+    "exp_value exp --dtype bf16 --args x:f32 --returns y:f32",
     "exp_value exp --backward exp_value_gradient --backward-args y,dy",
     "exp_array exp --backward exp_gradient",
     "softmax_row softmax --args x,y,cols:i32",
@@ -41,6 +42,16 @@ def test_correct_function_passes(fuzz, built, line, compiler):
 @pytest.mark.parametrize("line", ["expf exp", "log log --dtype f64", "sqrtf sqrt --returns y"])
 def test_scalar_function_is_found_by_the_loaders_search(fuzz, line):
     run = fuzz("libm.so.6", line)
+    assert (run.status, run.errors) == (0, []), run.output
+
+
+def test_half_precision_values_are_passed_as_c_does(fuzz, library, tmp_path):
+    (tmp_path / "half.c").write_text(
+        "float expf(float); _Float16 exp_half(_Float16 x) { return (_Float16)expf(x); }"
+    )
+    half = library(tmp_path / "half.c")
+    assert "--returns y" in fuzz(half, "exp_half exp --dtype f16").complaint()
+    run = fuzz(half, "exp_half exp --dtype f16 --returns y")
     assert (run.status, run.errors) == (0, []), run.output
 
 
