@@ -89,22 +89,25 @@ void add_shapes(const Space& space, Stage& stage) {
   }
 }
 
+void add_value(const Space& space, Stage& stage, int operand, int64_t value) {
+  const bool scalar = space.op.operand(operand).axes.empty();
+  const bool core = value < space.core.size();
+  for (const int64_t length : {1, 2, 3, 9, 16, 35}) {
+    const int places = length == 1 || scalar ? 1 : core ? kNumPlaces : 4;
+    for (int place = 0; place < places; ++place) {
+      Recipe recipe = along(space.op, main_dim(space.op, operand), length, length == 3 ? 2 : 1);
+      recipe.operand = operand;
+      recipe.marks = {{operand, space.edges.bits(value), static_cast<Place>(place)}};
+      stage.add(std::move(recipe), core ? 0 : 3);
+    }
+  }
+}
+
 // Every edge value at every place, in a scalar tail and in a vector body.
 void add_values(const Space& space, Stage& stage) {
   for (const int operand : space.value_operands()) {
-    const bool scalar = space.op.operand(operand).axes.empty();
-    for (int64_t value = 0; value < space.edges.size(); ++value) {
-      const bool core = value < space.core.size();
-      for (const int64_t length : {1, 2, 3, 9, 16, 35}) {
-        const int places = length == 1 || scalar ? 1 : core ? kNumPlaces : 4;
-        for (int place = 0; place < places; ++place) {
-          Recipe recipe = along(space.op, main_dim(space.op, operand), length, length == 3 ? 2 : 1);
-          recipe.operand = operand;
-          recipe.marks = {{operand, space.edges.bits(value), static_cast<Place>(place)}};
-          stage.add(std::move(recipe), core ? 0 : 3);
-        }
-      }
-    }
+    for (int64_t value = 0; value < space.edges.size(); ++value)
+      add_value(space, stage, operand, value);
   }
 }
 

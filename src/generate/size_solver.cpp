@@ -14,6 +14,17 @@ bool names(const Requirement& requirement, int dim) {
          requirement.dims().end();
 }
 
+std::vector<int64_t> allowed_sizes(std::vector<Requirement> requirements,
+                                   const std::vector<Dim>& limits, int dim) {
+  std::erase_if(requirements, [dim](const Requirement& r) { return r.dims() != std::vector{dim}; });
+  std::vector<int64_t> allowed;
+  Sizes sizes(limits.size());
+  for (sizes[dim] = limits[dim].min; sizes[dim] <= limits[dim].max; ++sizes[dim]) {
+    if (first_broken(requirements, sizes) == nullptr) allowed.push_back(sizes[dim]);
+  }
+  return allowed;
+}
+
 }  // namespace
 
 // Backtracking, which gives each dimension in turn its allowed sizes from the nearest outwards.
@@ -34,18 +45,11 @@ struct SizeSolver::Search {
 
 SizeSolver::SizeSolver(std::vector<Requirement> requirements, const std::vector<Dim>& limits)
     : requirements_(std::move(requirements)), allowed_(limits.size()) {
-  Sizes sizes(limits.size());
   for (int dim = 0; dim < static_cast<int>(limits.size()); ++dim) {
-    std::vector<Requirement> own;
-    for (const Requirement& requirement : requirements_) {
-      if (!names(requirement, dim)) continue;
-      if (dims_.empty() || dims_.back() != dim) dims_.push_back(dim);
-      if (requirement.dims().size() == 1) own.push_back(requirement);
-    }
-    if (dims_.empty() || dims_.back() != dim) continue;
-    for (sizes[dim] = limits[dim].min; sizes[dim] <= limits[dim].max; ++sizes[dim]) {
-      if (first_broken(own, sizes) == nullptr) allowed_[dim].push_back(sizes[dim]);
-    }
+    const auto names_it = [dim](const Requirement& requirement) { return names(requirement, dim); };
+    if (std::none_of(requirements_.begin(), requirements_.end(), names_it)) continue;
+    dims_.push_back(dim);
+    allowed_[dim] = allowed_sizes(requirements_, limits, dim);
   }
   for (const int64_t least : {1, 0}) {
     // A short reach first, or a hopeless size of one dimension would use up the effort.

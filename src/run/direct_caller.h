@@ -57,8 +57,8 @@ class DirectCaller final : public Caller {
     DirectCaller* caller;
   };
 
-  static void* allocate(KerfCall* call, int32_t output, DLDataType dtype, int32_t ndim,
-                        const int64_t* shape);
+  static void* allocate(KerfCall* call, int32_t output, DLDataType type, int32_t ndim,
+                        const int64_t* sizes);
   // Sets the strides that its layout asks for.
   Rows spread(Argument& argument) const;
   void* bind(Arguments& arguments, size_t i, DType dtype, const Shape& shape);

@@ -33,6 +33,7 @@ std::string Prototype::declaration(const std::string& function) const {
 std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass) {
   using enum Slot::Group;
   std::vector<Slot> slots;
+  slots.reserve(2 * (signature.inputs.size() + signature.outputs.size()));
   for (int i = 0; const Operand& x : signature.inputs) {
     slots.push_back({input, i++, x.name, x.name, x.axes, x.dtype(dtype), x.role != Role::value});
   }

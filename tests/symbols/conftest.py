@@ -14,7 +14,7 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
 
     def build(name, *flags, compiler="gcc"):
-        library = folder / f"lib{name}-{compiler}{''.join(flags)}.so"
+        library = folder / f"lib{name}-{compiler}{''.join(flags).replace(':', '')}.so"
         if not library.exists():
             compile_library(Path(__file__).parent / f"{name}.c", library, *flags, compiler=compiler)
         return library

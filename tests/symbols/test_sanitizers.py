@@ -50,6 +50,8 @@ def test_heap_damage_is_a_finding_without_a_sanitizer(fuzz, built, replay, compi
 
 
 def test_fast_maths_flushes_the_kernels_subnormals_and_not_the_oracles(fuzz, built, compiler):
-    flags = ["-ffast-math", "-fno-finite-math-only"]
+    # Newer compilers leave the code that sets the mode out of a shared library unless asked.
+    flags = ["-ffast-math", "-fno-finite-math-only", "-l:crtfastmath.o"]
     run = fuzz(built("correct", *flags, compiler=compiler), "sum_returned sum --returns y")
     assert (run.status, run.errors) == (0, []), run.output
+    assert "flush" in {finding["check"] for finding in run.findings}
