@@ -222,7 +222,8 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
         plan.tasks.emplace_back(kernel, PinnedAttributes(), kDefaultMaxElements);
         sources.emplace_back();
       }
-      if (!plan.tasks[entry->second].space.sendable(saved.last())) continue;
+      const Space& space = plan.tasks[entry->second].space;
+      if (!space.keeps_pins(saved.last()) || !space.sendable(saved.last())) continue;
       plan.tasks[entry->second].saved.push_back(saved.calls);
       sources[entry->second].push_back(i);
     }

@@ -83,6 +83,8 @@ void check_requirements(const Kernel& kernel, const Calls& calls) {
 // Why this kernel cannot be asked what the case asks. Empty if it can.
 std::string obstacle(const Task& task, const Case& c) {
   if (!task.space.sendable(c)) return "takes only valid inputs, and this is not one";
+  if (!task.space.keeps_pins(c))
+    return "is not passed one of the attributes that this case sets; add it to --args";
   if (!c.output_grads.empty() && !task.kernel.has_gradient()) {
     return "has no backward pass; remove output_grads to judge the forward one";
   }

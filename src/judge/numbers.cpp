@@ -167,7 +167,8 @@ void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparis
     const bool has_ratio = is_float(expected.dtype) && !hearing.kernel.op->samples;
     judgement.elements += got[t].size();
     for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
-      judgement.sharp_elements += expected.is_sharp(i) ? 1 : 0;
+      // A sample's range is the op's own, and holds no allowance that could have gone blind.
+      judgement.sharp_elements += int{hearing.kernel.op->samples || expected.is_sharp(i)};
       // Where conventions offer a choice, the distance from one of them says nothing.
       if (!has_ratio || expected.floats[i].may_nan) continue;
       const double ratio = expected.ratio(got[t].real(i), i);

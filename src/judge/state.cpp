@@ -5,7 +5,7 @@ namespace kerf {
 Judgement judge_afresh(const Kernel& kernel, const std::vector<Case>& calls, IsolatedCaller& caller,
                        Scrutiny scrutiny) {
   caller.restart();
-  const Judgement alone = judge(kernel, calls.back(), caller, scrutiny);
+  Judgement alone = judge(kernel, calls.back(), caller, scrutiny);
   if (calls.size() == 1 || (alone.verdict && alone.verdict->severity == Severity::error))
     return alone;
 

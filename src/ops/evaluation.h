@@ -60,7 +60,7 @@ struct Evaluation {
 // it first gets inf or NaN, and no answer is asked for.
 template <class R>
 Bound<R> chain(const Arithmetic<R>& m, const Bound<R>& upstream, const Bound<R>& slope) {
-  const Bound<R> product = m.mul(upstream, slope);
+  Bound<R> product = m.mul(upstream, slope);
   if (slope.is_finite() && slope.magnitude() <= m.storage.max) return product;
   return Bound<R>::anything(product.ideal);
 }

@@ -28,10 +28,9 @@ int64_t count_nans(Line<R> x, bool surely) {
 template <class R>
 Bound<R> row_max(const Evaluation<R>& e, Line<R> x) {
   const DType dtype = e.m.model.storage;
-  const Bound<R> identity =
-      Bound<R>::exact(is_float(dtype) ? R(-kInfinity) : R(lowest_integer(dtype)));
+  Bound<R> identity = Bound<R>::exact(is_float(dtype) ? R(-kInfinity) : R(lowest_integer(dtype)));
   if (x.size == 0) return identity;
-  const Bound<R> largest = largest_number(x);
+  Bound<R> largest = largest_number(x);
   if (count_nans(x, false) == 0) return largest;
   // With every entry ignored, what is left is the NaN or the start value.
   if (e.choices.is("max.nan", "ignore"))

@@ -78,6 +78,7 @@ void differentiate(const Op& op, Evaluation<R>& e, std::vector<BoundTensor<R>> o
   }
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
 #define KERF_INSTANTIATE(R)                                                           \
   template BoundTensor<R> to_bounds(const Tensor&);                                   \
   template std::vector<BoundTensor<R>> read_operands(const Op&, const Arithmetic<R>&, \
@@ -85,6 +86,7 @@ void differentiate(const Op& op, Evaluation<R>& e, std::vector<BoundTensor<R>> o
   template Evaluation<R> evaluate(const Op&, const Arithmetic<R>&, const Choices&,    \
                                   std::vector<BoundTensor<R>>);                       \
   template void differentiate(const Op&, Evaluation<R>&, std::vector<BoundTensor<R>>);
+// NOLINTEND(bugprone-macro-parentheses)
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
 
 }  // namespace kerf

@@ -50,25 +50,23 @@ Bounds<R> degenerate_distribution(const Choices& choices, const std::string& op,
   using B = Bound<R>;
   int64_t nans = 0, infinite = 0;
   for (int64_t i = 0; i < x.size; ++i) {
-    nans += x[i].only_nan() ? 1 : 0;
-    infinite += x[i].is(kInfinity) ? 1 : 0;
+    nans += int{x[i].only_nan()};
+    infinite += int{x[i].is(kInfinity)};
     const bool certain = x[i].is_finite() || x[i].is_point() || x[i].only_nan();
     if (!certain) return Bounds<R>(x.size, B::anything(kNaN));
   }
   const B nan_or_zero = B::nan().joined(B::exact(0));
-  Bounds<R> y(x.size);
-  for (int64_t i = 0; i < x.size; ++i) {
+  const auto answer = [&](const B& score) {
     if (nans > 0) {
-      y[i] = x[i].only_nan() ? B::nan() : beside_nan;
-      if (x[i].is(-kInfinity) || infinite > 0) y[i] = y[i].joined(nan_or_zero);
-    } else if (infinite == 0) {
-      y[i] = choices.is(op + ".masked_row", "zero") ? B::exact(0) : B::nan();
-    } else if (choices.is(op + ".infinite", "nan")) {
-      y[i] = x[i].is(kInfinity) ? B::nan() : nan_or_zero;
-    } else if (x[i].is(kInfinity)) {
-      y[i] = B::exact(R(1) / R(infinite));
+      const B y = score.only_nan() ? B::nan() : beside_nan;
+      return score.is(-kInfinity) || infinite > 0 ? y.joined(nan_or_zero) : y;
     }
-  }
+    if (infinite == 0) return choices.is(op + ".masked_row", "zero") ? B::exact(0) : B::nan();
+    if (choices.is(op + ".infinite", "nan")) return score.is(kInfinity) ? B::nan() : nan_or_zero;
+    return B::exact(score.is(kInfinity) ? R(1) / R(infinite) : R(0));
+  };
+  Bounds<R> y(x.size);
+  for (int64_t i = 0; i < x.size; ++i) y[i] = answer(x[i]);
   return y;
 }
 

@@ -39,8 +39,9 @@ Bound<R> divide_in_turn(const Arithmetic<R>& m, const Bounds<R>& factors) {
   bool has_nan = quotient.only_nan();
   for (size_t i = 1; i < factors.size(); ++i) {
     if (!is_float(m.model.storage)) {
-      const auto divisor = static_cast<int64_t>(factors[i].ideal);
-      quotient = Bound<R>::exact(R(static_cast<int64_t>(quotient.ideal) / divisor));
+      const int64_t truncated =
+          static_cast<int64_t>(quotient.ideal) / static_cast<int64_t>(factors[i].ideal);
+      quotient = Bound<R>::exact(R(truncated));
     } else {
       quotient = m.div(i == 1 ? quotient : m.widened(quotient, m.storage.u, 0), factors[i]);
       has_nan |= factors[i].only_nan();

@@ -98,7 +98,7 @@ std::string op_page(const Op& op) {
 std::string ops_json(const std::vector<const Op*>& ops) {
   Json list = Json::array();
   for (const Op* op : ops) {
-    Json attributes = Json::array(), conventions = attributes, notes = attributes;
+    Json attributes = Json::array(), conventions = Json::array(), notes = Json::array();
     for (const Operand& attribute : op->attributes) {
       attributes.push_back({{"name", attribute.name},
                             {"dtype", type_name(attribute)},

@@ -35,6 +35,10 @@ std::string gaps_text(const RunResult& result) {
   }
   std::string text;
   if (!blind.empty()) text += fmt::format("least judged: {}\n", some_of(blind));
+  if (std::any_of(result.kernels.begin(), result.kernels.end(),
+                  [](const Kernel& kernel) { return kernel.op->samples; })) {
+    text += "samples are judged on their range, and not on their distribution\n";
+  }
   if (!unchecked.empty()) text += fmt::format("not checked at all: {}\n", some_of(unchecked));
   std::vector<std::string> lacking;
   lacking.reserve(result.target.unsupported.size());

@@ -25,7 +25,7 @@ std::vector<uint64_t> edge_classes(const Kernel& kernel, const Case& c) {
   const Op& op = *kernel.op;
   std::vector<uint64_t> classes;
   // The top bit keeps these apart from the numbers of code edges.
-  const auto add = [&](auto... parts) {
+  const auto add = [&](const auto&... parts) {
     classes.push_back(stable_hash(to_wire(parts...)) | 1ULL << 63U);
   };
   const Validity validity = validity_of(op, c, kernel.choices.front());

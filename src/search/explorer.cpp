@@ -1,6 +1,7 @@
 #include "search/explorer.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "generate/random_case.h"
@@ -129,7 +130,7 @@ class Explorer final : public Caller {
       return std::nullopt;
     }
     count_case();
-    const Judgement judgement = screen(c);
+    Judgement judgement = screen(c);
     if (key != 0) x_.triage.buckets[key].deaths_in_a_row = 0;
     return judgement;
   }
@@ -157,6 +158,10 @@ class Explorer final : public Caller {
 }  // namespace
 
 void explore(const Expedition& expedition, const Channel& worker) {
+  // Every case frees what the next allocates, which the default limits would hand back to the
+  // system.
+  mallopt(M_MMAP_THRESHOLD, 1 << 24);
+  mallopt(M_TRIM_THRESHOLD, 1 << 26);
   Explorer(expedition, worker).run();
 }
 

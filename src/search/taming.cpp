@@ -52,50 +52,74 @@ std::vector<Case> plain_variants(const Space& space, const Case& c) {
   return variants;
 }
 
-}  // namespace
+// Another kind of input is likely to fail for another reason.
+bool is_fair(const Space& space, const Case& variant, const Case& original) {
+  const std::string_view kind = validity_of(space.op, variant, space.choices).kind;
+  return space.sendable(variant) &&
+         (kind.empty() || kind == validity_of(space.op, original, space.choices).kind);
+}
 
-Failure tame(const Space& space, const Failure& failure, const Probe& probe) {
-  const Verdict& verdict = failure.verdict;
-  // Garbage that was read from beside a buffer is a memory fault, which the other guard shows.
-  if (verdict.check != Check::memory && verdict.check != Check::hang) {
-    Case flipped = failure.c;
-    flipped.guard = flipped.guard == Guard::after ? Guard::before : Guard::after;
-    const std::optional<Verdict> stray = probe(flipped).verdict;
-    if (stray && stray->check == Check::memory) return tame(space, {flipped, *stray}, probe);
-  }
+// Garbage that was read from beside a buffer is a memory fault, which the other guard shows.
+std::optional<Failure> with_other_guard(const Failure& failure, const Probe& probe) {
+  if (failure.verdict.check == Check::memory || failure.verdict.check == Check::hang)
+    return std::nullopt;
+  Case flipped = failure.c;
+  flipped.guard = flipped.guard == Guard::after ? Guard::before : Guard::after;
+  const std::optional<Verdict> stray = probe(flipped).verdict;
+  if (stray && stray->check == Check::memory) return Failure{flipped, *stray};
+  return std::nullopt;
+}
 
-  const std::string_view kind = validity_of(space.op, failure.c, space.choices).kind;
-  const bool plain_already = value_classes(space.op, failure.c) == 0 && kind.empty();
-  if (plain_already && (verdict.check == Check::value || !judges_numbers(verdict.check)))
-    return failure;
-
-  Case original = failure.c;
-  if (judges_numbers(verdict.check) && verdict.symptom != kInGradient)
-    original.output_grads.clear();
-  const auto is_fair = [&](const Case& variant) {
-    const std::string_view variant_kind = validity_of(space.op, variant, space.choices).kind;
-    return space.sendable(variant) && (variant_kind.empty() || variant_kind == kind);
-  };
+std::optional<Failure> with_plain_values(const Space& space, const Failure& failure,
+                                         const Probe& probe, bool& undecided) {
   std::optional<Failure> alike;
-  bool undecided = false;
-  for (const Case& variant : plain_variants(space, original)) {
-    if (!is_fair(variant)) continue;
+  for (const Case& variant : plain_variants(space, failure.c)) {
+    if (!is_fair(space, variant, failure.c)) continue;
     const Judgement judgement = probe(variant);
     const std::optional<Verdict>& plain = judgement.verdict;
     undecided |= judgement.sharp_elements < judgement.elements;
-    if (!plain || !accounts_for(*plain, verdict)) continue;
-    if (plain->check == Check::value || !judges_numbers(plain->check)) return {variant, *plain};
+    if (!plain || !accounts_for(*plain, failure.verdict)) continue;
+    if (plain->check == Check::value || !judges_numbers(plain->check)) {
+      undecided = false;
+      return Failure{variant, *plain};
+    }
     if (!alike) alike = {variant, *plain};
   }
-  // If it takes one exotic class, the others may still be bystanders.
-  const ValueClasses classes = value_classes(space.op, original);
-  for (ValueClasses one = 1; !alike && one < classes && !std::has_single_bit(classes); one *= 2) {
-    const Case variant = with_stand_ins(space, original, 1000, std::nullopt, one);
-    if (value_classes(space.op, variant) >= classes || !is_fair(variant)) continue;
+  return alike;
+}
+
+// If it takes one exotic class, the others may still be bystanders.
+std::optional<Failure> with_one_class_less(const Space& space, const Failure& failure,
+                                           const Probe& probe) {
+  const ValueClasses classes = value_classes(space.op, failure.c);
+  for (ValueClasses one = 1; one < classes && !std::has_single_bit(classes); one *= 2) {
+    const Case variant = with_stand_ins(space, failure.c, 1000, std::nullopt, one);
+    if (value_classes(space.op, variant) >= classes || !is_fair(space, variant, failure.c))
+      continue;
     const std::optional<Verdict> plainer = probe(variant).verdict;
-    if (plainer && accounts_for(*plainer, verdict)) return tame(space, {variant, *plainer}, probe);
+    if (plainer && accounts_for(*plainer, failure.verdict)) return Failure{variant, *plainer};
   }
-  Failure plainest = alike.value_or(failure);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Failure tame(const Space& space, const Failure& failure, const Probe& probe) {
+  if (const auto stray = with_other_guard(failure, probe)) return tame(space, *stray, probe);
+  const Check check = failure.verdict.check;
+  const bool plain_already = value_classes(space.op, failure.c) == 0 &&
+                             validity_of(space.op, failure.c, space.choices).kind.empty();
+  if (plain_already && (check == Check::value || !judges_numbers(check))) return failure;
+
+  Failure bare = failure;
+  if (judges_numbers(check) && failure.verdict.symptom != kInGradient) bare.c.output_grads.clear();
+  bool undecided = false;
+  const std::optional<Failure> plain = with_plain_values(space, bare, probe, undecided);
+  if (!plain) {
+    if (const auto plainer = with_one_class_less(space, bare, probe))
+      return tame(space, *plainer, probe);
+  }
+  Failure plainest = plain.value_or(failure);
   plainest.undecided = undecided;
   return plainest;
 }

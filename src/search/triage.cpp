@@ -11,6 +11,7 @@ namespace {
 // Of the target's own patience: once a kernel is known to hang, and while a hang shrinks.
 constexpr double kShortPatience = 1.0 / 25;
 constexpr int kFurtherReplays = 2;
+constexpr uint64_t kStateKey = 1;
 
 }  // namespace
 
@@ -134,6 +135,10 @@ void Triage::examine(const Calls& calls, const Verdict& seen) {
   if (familiar) return;
 
   const std::optional<Suspect> original = reproduce(calls, seen);
+  // Stale state spoils inputs of every class, and each of its probes takes two processes.
+  if (original && original->calls.size() > 1 && !buckets.is_worth_a_look(kStateKey) &&
+      !found_.empty())
+    return;
   // One process serves all probes, which is fast. If its state misleads, each gets a fresh one.
   const bool settled =
       original && (pursue(*original, false) || pursue(*original, true) || confirm(*original));

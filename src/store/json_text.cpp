@@ -42,8 +42,14 @@ size_t token_length(std::string_view text) {
   return std::min(end, text.size());
 }
 
+bool is_filler(std::string_view token) {
+  return token.starts_with("//") || token.starts_with("/*") ||
+         kSpace.find(token[0]) < kSpace.size();
+}
+
 // Whether JSON lacks this way of writing a number, or would lose the sign of a zero.
 bool needs_quotes(std::string_view word) {
+  if (word[0] == '"') return false;
   if (word == "-0") return true;
   const bool unusual = word.find_first_of("nNxX") != std::string_view::npos ||
                        word.starts_with('+') || word.starts_with('.') || word.starts_with("-.") ||
@@ -61,8 +67,7 @@ std::string made_strict(std::string_view text) {
   while (!text.empty()) {
     const std::string_view token = text.substr(0, token_length(text));
     text.remove_prefix(token.size());
-    if (token.starts_with("//") || token.starts_with("/*") ||
-        kSpace.find(token[0]) < kSpace.size()) {
+    if (is_filler(token)) {
       strict += token;
       continue;
     }
@@ -78,7 +83,7 @@ std::string made_strict(std::string_view text) {
       if (!keys.empty()) keys.pop_back();
     }
     comma = token == "," && previous != "[" && previous != "{" ? strict.size() : std::string::npos;
-    strict += token[0] != '"' && needs_quotes(token) ? fmt::format("\"{}\"", token) : token;
+    strict += needs_quotes(token) ? fmt::format("\"{}\"", token) : token;
     previous = token;
   }
   return strict;
