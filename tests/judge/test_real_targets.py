@@ -24,9 +24,7 @@ def test_reference_covers_the_catalogue(module_kerf, reference):
 
 
 def test_no_oracle_is_blind(reference):
-    # A sampler's bound is its whole range.
-    entries = [entry for entry in reference.report["ops"] if entry["op"] != "random_uniform"]
-    assert [entry for entry in entries if entry["judged_share"] < 0.6] == []
+    assert [entry for entry in reference.report["ops"] if entry["judged_share"] < 0.6] == []
 
 
 def test_libm_is_clean_and_well_within_the_bound(kerf):
