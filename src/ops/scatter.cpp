@@ -97,9 +97,10 @@ Validity division_validity(const Case& c, const Choices& choices) {
     return validity;
   }
   for (int64_t i = 0; i < updates.size(); ++i) {
-    if (updates.real(i) == 0 && is_float(c.dtype)) {
+    // Where subnormals are flushed, a kernel's test for a zero update is true of them too.
+    if (is_float(c.dtype) && std::abs(updates.real(i)) < format_of(c.dtype).min_normal()) {
       return {Demand::compute_or_refuse, "zero-divisor",
-              "a zero update gives the IEEE result or a refusal"};
+              "a zero or subnormal update gives the IEEE result or a refusal"};
     }
     if (updates.real(i) == 0) {
       return {Demand::nothing, "zero-divisor",
