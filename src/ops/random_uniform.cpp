@@ -26,7 +26,8 @@ Validity bounds_validity(const Case& c, const Choices& choices) {
         "infinite bounds may be refused; otherwise samples lie in [low, high), and are not NaN"};
   }
   if (high - low > format_of(c.dtype).max() || std::isinf(high - low)) {
-    return {Demand::compute_or_refuse, "",
+    // A kind of its own: high - low = inf is another fault than a sample that rounds up to high.
+    return {Demand::compute_or_refuse, "width-overflow",
             "a width that overflows may be refused; otherwise samples lie in [low, high)"};
   }
   return {};

@@ -1,0 +1,81 @@
+"""Each framework's table calls its library rightly, and knows what a release lacks."""
+
+import pytest
+
+from frameworks.releases import release
+
+# The target, the release, the budget, how many ops it offers in f32, and those that have real
+# faults. A fault may need a certain CPU or more cases, so none of them has to show.
+TABLES = [
+    ("numpy", "stack-2026", 3000, 9, ""),
+    ("numpy", "tf-1.5", 1000, 9, ""),
+    ("scipy", "stack-2026", 500, 2, ""),
+    ("torch", "stack-2026", 1500, 13, "gelu random_uniform"),
+    ("jax", "stack-2026", 100, 13, "gelu random_uniform"),
+    ("tensorflow", "tf-2.19", 700, 14, "gelu argmax softmax random_uniform"),
+    ("tensorflow-xla", "tf-2.19", 80, 12, "gelu max argmax softmax random_uniform"),
+    ("onnxruntime", "onnxruntime", 1000, 13, "max argmax logsumexp layer_norm random_uniform"),
+    ("tfjs", "tfjs-4.22.0", 600, 12, "max argmax logsumexp random_uniform"),
+]
+
+
+@pytest.mark.parametrize(("target", "name", "runs", "count", "faulty"), TABLES)
+def test_every_op_runs_and_only_faulty_ones_have_errors(kerf, target, name, runs, count, faulty):
+    run = kerf("fuzz", target, *release(name), "--dtype", "f32", "--runs", runs)
+    assert run.status in (0, 1), run.output
+    assert {finding["op"] for finding in run.errors} <= set(faulty.split()), run.output
+    assert len([op for op in run.report["ops"] if op["cases"] > 0]) == count
+    assert run.report["summary"]["compared"] > runs / 2
+
+
+@pytest.mark.parametrize(
+    ("target", "name"), [("torch", "stack-2026"), ("jax", "stack-2026"), ("tensorflow", "tf-1.14")]
+)
+def test_other_dtypes_arrive_and_return_unchanged(kerf, target, name):
+    dtypes = [word for dtype in ("f16", "bf16", "f64", "u8", "i64") for word in ("--dtype", dtype)]
+    run = kerf("fuzz", target, *release(name), "--op", "sum", *dtypes, "--runs", 40)
+    assert run.status == 0, run.output
+    assert all(op["compared"] > 0 for op in run.report["ops"])
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "op", "dtype"),
+    [
+        ("tensorflow", "tf-1.5", "gelu", "f32"),
+        ("tensorflow", "tf-1.14", "exp", "bf16"),
+        ("onnxruntime", "onnxruntime", "gelu", "f64"),
+    ],
+)
+def test_what_a_release_lacks_is_neither_a_pass_nor_a_finding(kerf, target, name, op, dtype):
+    run = kerf("fuzz", target, *release(name), "--op", op, "--dtype", dtype, "--runs", 10)
+    assert run.status == 2, run.output
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "words"),
+    [("torch", "tf-1.5", "has no module 'torch'"), ("tensorflow-xla", "tf-2.4", "XLA")],
+)
+def test_interpreter_without_the_framework_is_told_so(kerf, target, name, words):
+    run = kerf("fuzz", target, *release(name))
+    assert run.status == 2
+    assert words in run.stderr
+
+
+def test_folder_without_tfjs_is_told_so(kerf):
+    release("tfjs-4.22.0")  # with it comes Node
+    assert "npm install" in kerf("fuzz", "tfjs").complaint()
+
+
+def test_jax_function_gets_its_gradient_checked(kerf):
+    source = "import jax\ndef tanh(x): return jax.lax.stop_gradient(jax.numpy.tanh(x))"
+    target = f"py:{kerf.write('frozen.py', source)}:tanh"
+    options = ["--op", "tanh", "--tensors", "jax", "--runs", 20]
+    run = kerf("fuzz", target, *release("stack-2026"), *options)
+    assert {finding["check"] for finding in run.errors} == {"gradient"}, run.output
+
+
+def test_decorator_works_in_python_3_6(kerf):
+    source = "import kerf, numpy\nkerf.kernel(op='sqrt')(numpy.sqrt)"
+    run = kerf("fuzz", f"py:{kerf.write('old.py', source)}", *release("tf-1.5"), "--runs", 50)
+    assert run.status == 0, run.output
+    assert run.report["target"]["version"].startswith("Python 3.6")
