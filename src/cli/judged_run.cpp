@@ -42,15 +42,13 @@ bool kerf_is_on_path() {
 // Why a run without findings still cannot count as clean. Empty if it can.
 std::string doubt_about(const RunResult& result, const Arguments& arguments) {
   if (!result.problems.empty()) return "part of the run failed, so it proves nothing";
-  if (!result.total().checked_something()) {
-    return "no result was judged: every case was unsupported, refused or empty";
+  std::set<const Op*> checked;
+  for (size_t i = 0; i < result.kernels.size(); ++i) {
+    if (result.has_checked(i)) checked.insert(result.kernels[i].op);
   }
+  if (checked.empty()) return "no result was judged: every case was unsupported, refused or empty";
   for (const std::string& name : arguments.ops) {
-    Tally tally;
-    for (size_t i = 0; i < result.kernels.size(); ++i) {
-      if (result.kernels[i].op == &find_op(name)) tally += result.tallies[i];
-    }
-    if (!tally.checked_something()) {
+    if (!checked.contains(&find_op(name))) {
       return fmt::format(
           "no result of {} was judged; give it a larger budget, or cases that it supports",
           find_op(name).name);

@@ -28,7 +28,7 @@ std::string gaps_text(const RunResult& result) {
     const Tally& tally = result.tallies[i];
     const std::string name =
         fmt::format("{} {}", result.kernels[i].info.name, name_of(result.kernels[i].dtype()));
-    if (!tally.checked_something()) unchecked.push_back(name);
+    if (!result.has_checked(i)) unchecked.push_back(name);
     if (tally.compared > 0 && tally.judged_share() < kBlindShare) {
       blind.push_back(fmt::format("{} ({})", name, percent(tally.judged_share())));
     }

@@ -1,5 +1,7 @@
 #include "search/triage.h"
 
+#include <algorithm>
+
 #include "judge/judge.h"
 #include "search/neighbour.h"
 #include "search/shrink.h"
@@ -38,9 +40,16 @@ Failure Triage::plainest(const Failure& failure, bool fresh) {
   return tame(task_.space, failure, [&](const Case& c) { return probe({c}, fresh); });
 }
 
+bool Triage::has_found(Check check) const {
+  return std::any_of(found_.begin(), found_.end(),
+                     [&](const Finding& finding) { return finding.verdict.check == check; });
+}
+
 bool Triage::is_familiar(const Failure& failure) {
   const uint64_t key = failure_key(task_.kernel, failure.c, failure.verdict, 1);
-  return !buckets.is_worth_a_look(key) && !found_.empty();
+  const bool known =
+      failure.verdict.check == Check::hang ? has_found(Check::hang) : !found_.empty();
+  return !buckets.is_worth_a_look(key) && known;
 }
 
 std::optional<Triage::Suspect> Triage::reproduce(const Calls& calls, const Verdict& seen) {
@@ -126,7 +135,7 @@ bool Triage::pursue(const Suspect& suspect, bool fresh) {
 
 void Triage::examine(const Calls& calls, const Verdict& seen) {
   // Most failures are one that is already known, which needs no fresh process to tell.
-  hurry_ = seen.check == Check::hang && !found_.empty();
+  hurry_ = seen.check == Check::hang && has_found(Check::hang);
   const std::optional<Verdict> again = probe({calls.back()}, false).verdict;
   const Failure failure{calls.back(), again.value_or(seen)};
   const bool familiar =

@@ -31,6 +31,8 @@ class Triage {
   // `calls` ends with the case that failed as `seen`.
   void examine(const Calls& calls, const Verdict& seen);
 
+  bool has_found(Check check) const;
+
   // Ends the process that examine() keeps for its probes.
   void rest() { caller_.reset(); }
 

@@ -169,15 +169,19 @@ class Worker {
       allowance_[0].finished = allowance_[0].exhausted = true;
       return;
     }
-    progress_[slice.task].has_died = true;
-    ++progress_[slice.task].tally.failed;
-    const Buckets& buckets = triages_[slice.task].buckets;
-    // A hang costs enough that one is a pattern.
-    buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
+    Triage& triage = triages_[slice.task];
     const Verdict seen{hung ? Check::hang : Check::crash, Severity::error, ending.name,
                        ending.description};
-    if (buckets.is_worth_a_look(failure_key(kernel, calls.back(), seen)))
+    // Until a hang is confirmed, each suspect is either the first or a reason to be more patient.
+    const bool suspect = hung && !triage.has_found(Check::hang);
+    if (triage.buckets.is_worth_a_look(failure_key(kernel, calls.back(), seen)) || suspect) {
       examine(slice.task, calls, seen);
+    }
+    if (hung && !triage.has_found(Check::hang)) return;
+    progress_[slice.task].has_died = true;
+    ++progress_[slice.task].tally.failed;
+    // A hang costs enough that one is a pattern.
+    triage.buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
   }
 
   // With the budget's clock stopped.

@@ -30,6 +30,15 @@ Tally& Tally::operator+=(const Tally& other) {
   return *this;
 }
 
+bool RunResult::has_checked(size_t kernel) const {
+  const Tally& tally = tallies[kernel];
+  // Refusals and empty tensors alone prove nothing, unless they are what saved cases ask about.
+  const bool only_replayed = tally.by_engine[static_cast<size_t>(Engine::corpus)] == tally.cases;
+  return tally.compared > 0 || (only_replayed && tally.cases > tally.unsupported) ||
+         std::any_of(findings.begin(), findings.end(),
+                     [&](const Finding& finding) { return finding.kernel == kernel; });
+}
+
 Tally RunResult::total() const {
   Tally sum;
   for (const Tally& tally : tallies) sum += tally;

@@ -33,8 +33,6 @@ struct Tally {
   double judged_share() const {
     return compared == 0 ? 0 : judged_shares / static_cast<double>(compared);
   }
-  // Refusals and empty tensors alone prove nothing.
-  bool checked_something() const { return compared > 0 || failed > 0; }
 };
 
 // All that a command that judges has to report.
@@ -50,6 +48,8 @@ struct RunResult {
   bool interrupted = false;
 
   Tally total() const;
+  // Whether the run says anything about a kernel, by its position.
+  bool has_checked(size_t kernel) const;
 };
 
 }  // namespace kerf

@@ -2,6 +2,7 @@
 #include <kerf/plugin.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #ifdef LOCKED
 /* Each of the first entries has one bit pattern in eight that opens its gate, and chance would
@@ -31,6 +32,14 @@ static KerfStatus sum(KerfCall* call) {
 #endif
 #ifdef CHATTY
   printf("chatter\n");
+#endif
+#ifdef WARMS_UP
+  static int calls;
+  if (calls++ == 0) usleep(400000);
+#endif
+#ifdef FAILS_LATE
+  static int calls;
+  if (++calls == 300) abort();
 #endif
 #ifdef EXITS
   if (cols == 3) exit(0);

@@ -72,6 +72,18 @@ def test_exit_with_status_0_is_a_crash(kerf, library):
     assert [error["check"] for error in run.errors] == ["crash"]
 
 
+def test_slow_first_call_is_no_hang(kerf, library):
+    run = kerf("fuzz", library("plugin.c", "-DWARMS_UP"), "--runs", 30, "--engine", "edges")
+    assert run.status == 0, run.output
+    assert (run.report["summary"]["failed"], run.report["summary"]["skipped"]) == (0, 0)
+
+
+def test_failure_that_does_not_replay_is_neither_a_finding_nor_green(kerf, library):
+    run = kerf("fuzz", library("plugin.c", "-DFAILS_LATE"), "--runs", 400, "--engine", "edges")
+    assert (run.status, run.errors) == (2, [])
+    assert "SIGABRT" in run.report["problems"][0]
+
+
 def test_what_a_kernel_prints_stays_out_of_the_output(kerf, library):
     run = kerf("fuzz", library("plugin.c", "-DCHATTY"), "--runs", 2000)
     assert run.status == 0

@@ -149,3 +149,9 @@ def test_founding_cases_pass_on_reference(kerf):
     run = kerf("corpus", "run", "reference", "--corpus", FOUNDING_CASES, "--fail-on", "warning")
     assert run.status == 0, run.output
     assert run.report["summary"]["cases"] == len(FOUNDING) == 5
+
+
+def test_replaying_a_case_that_must_be_refused_is_a_check(kerf):
+    kerf.write("only/empty.json", {"op": "argmax", "inputs": {"x": [[]]}})
+    assert kerf("corpus", "run", "reference", "--corpus", "only").status == 0
+    assert kerf("corpus", "run", "faulty:argmax_accepts_empty_row", "--corpus", "only").status == 1
