@@ -36,8 +36,7 @@ const Op& op_named_by(const Path& program) {
   for (size_t i = 0; i < target.info().kernels.size(); ++i) {
     const KernelInfo& info = target.info().kernels[i];
     if (lookup_op(info.op) != &op || (!dtype.empty() && parse_dtype(dtype) != info.dtype)) continue;
-    selected.push_back(
-        &tasks.emplace_back(Kernel(target.info(), i, {}), PinnedAttributes(), kDefaultMaxElements));
+    selected.push_back(&tasks.emplace_back(Kernel(target.info(), i, {})));
     callers.emplace_back(target, tasks.back().kernel);
   }
   if (tasks.empty())

@@ -12,7 +12,7 @@ struct Arguments {
   std::string target;
   std::string second_target;  // of `diff`, or after --against
   std::string subject;        // the case of `repro`, or the op of `ops`
-  std::vector<std::string> ops, dtypes, settings, attributes;
+  std::vector<std::string> ops, dtypes, settings;
   std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out;
   std::map<std::string, std::vector<std::string>> target_options;  // by flag
   std::string engine = "all";

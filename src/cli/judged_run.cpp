@@ -73,6 +73,11 @@ JudgedRun::JudgedRun(Plan plan, const Arguments& arguments)
 }
 
 const RunResult& JudgedRun::run() {
+  // An earlier run's report must not stand for this one, however it ends.
+  out_.save_report({.target = plan_.target,
+                    .second_target = plan_.second_target,
+                    .seed = plan_.seed,
+                    .interrupted = true});
   signature_note_ = check_signature(plan_);
   print(opening_line(plan_));
   ProgressLine progress;

@@ -153,8 +153,6 @@ class Parser {
            "Worker processes; 0 is one per core (default: 1)");
     option(command, "--engine", "NAME", arguments_.engine, "all, edges, random or libfuzzer");
     option(command, "--max-elements", "N", arguments_.max_elements, "In one case (default: 16384)");
-    repeatable(command, "--attr", "NAME=VALUE", arguments_.attributes,
-               "Fix an attribute: eps=1e-5");
   }
 
   void add_rules(CLI::App& command) {

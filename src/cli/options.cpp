@@ -66,12 +66,12 @@ std::vector<Engine> parse_engines(const std::string& text) {
   return engines;
 }
 
-void check_attributes(const PinnedAttributes& attributes, const std::vector<Kernel>& kernels) {
+void check_attributes(const std::vector<Kernel>& kernels) {
   std::set<std::string> known;
   for (const Kernel& kernel : kernels) {
     for (const Operand& attribute : kernel.op->attributes) known.insert(attribute.name);
   }
-  for (const auto& attribute : attributes) {
+  for (const auto& attribute : kernels.front().fixed_attributes()) {
     if (!known.contains(attribute.first)) {
       throw unknown_name("attribute of the selected ops", attribute.first,
                          {known.begin(), known.end()});
@@ -189,11 +189,10 @@ void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& 
       arguments.max_elements
           ? parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements, kMaxElements)
           : kDefaultMaxElements);
-  const PinnedAttributes attributes = parse_assignments(arguments.attributes, "--attr");
 
-  check_attributes(attributes, kernels);
+  check_attributes(kernels);
   for (const Kernel& kernel : kernels) {
-    plan.tasks.emplace_back(kernel, attributes, max_elements).space.check_has_cases();
+    plan.tasks.emplace_back(kernel, max_elements).space.check_has_cases();
   }
 }
 
@@ -219,7 +218,7 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
       const Kernel kernel(plan.target, selected.index, pins);
       const auto [entry, is_new] = task_by_pins.emplace(kernel.pins, plan.tasks.size());
       if (is_new) {
-        plan.tasks.emplace_back(kernel, PinnedAttributes(), kDefaultMaxElements);
+        plan.tasks.emplace_back(kernel);
         sources.emplace_back();
       }
       const Space& space = plan.tasks[entry->second].space;

@@ -84,7 +84,7 @@ void check_requirements(const Kernel& kernel, const Calls& calls) {
 std::string obstacle(const Task& task, const Case& c) {
   if (!task.space.sendable(c)) return "takes only valid inputs, and this is not one";
   if (!task.space.keeps_pins(c))
-    return "is not passed one of the attributes that this case sets; add it to --args";
+    return "has an attribute fixed at another value than this case's; give that with --attr";
   if (!c.output_grads.empty() && !task.kernel.has_gradient()) {
     return "has no backward pass; remove output_grads to judge the forward one";
   }
@@ -106,7 +106,7 @@ int repro_command(const Arguments& arguments) {
     const auto position = static_cast<uint32_t>(result.tallies.size());
     Tally& tally = result.tallies.emplace_back();
     check_requirements(kernel, saved.calls);
-    const std::string reason = obstacle(Task(kernel, {}, kDefaultMaxElements), saved.last());
+    const std::string reason = obstacle(Task(kernel), saved.last());
     if (!reason.empty()) {
       print(fmt::format("unsupported: {} in {} {}\n", kernel.op->name, kernel.place(), reason));
       continue;

@@ -54,7 +54,7 @@ Case EdgeWalk::at(uint64_t position) const {
 
   if (space_.gradients) add_output_grads(op, c, rng);
   if (rng.one_in(4)) c.guard = Guard::before;
-  space_.apply_pins(c);
+  space_.finish(c);
   return c;
 }
 

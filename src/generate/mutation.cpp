@@ -109,7 +109,7 @@ void mutate(const Space& space, Case& c, Rng& rng) {
       mutate_element(space, lane, rng);
     }
   }
-  space.apply_pins(c);
+  space.finish(c);
 }
 
 void cross_over(const Space& space, Case& c, const Case& donor, Rng& rng) {

@@ -71,7 +71,7 @@ Case draw_case(const Space& space, Rng& rng) {
   }
   if (space.gradients && rng.one_in(2)) add_output_grads(op, c, rng);
   if (rng.one_in(4)) c.guard = Guard::before;
-  space.apply_pins(c);
+  space.finish(c);
   return c;
 }
 

@@ -37,6 +37,11 @@ Space::Space(const Op& of, DType kernel_dtype, const Settings& settings,
 
 void Space::pin_default(const std::string& attribute) {
   const int i = op.find_operand(attribute);
+  if (i < static_cast<int>(op.inputs.size())) {
+    throw Error(
+        fmt::format("the target fixes '{}', which is no attribute of {}; `kerf ops {}` lists them",
+                    printable(attribute), op.name, op.name));
+  }
   if (pinned[i]) return;
   const Operand& operand = op.operand(i);
   pinned[i] = Tensor(operand.dtype(dtype), {}, {operand.values.front()});
@@ -108,6 +113,18 @@ void Space::apply_pins(Case& c) const {
   for (size_t i = 0; i < pinned.size(); ++i) {
     if (const std::optional<Tensor>& pin = pinned[i]) c.operands[i] = *pin;
   }
+}
+
+void Space::finish(Case& c) const {
+  // No arithmetic gives a signalling NaN, and IEEE 754 lets fmax treat one unlike any other NaN.
+  const uint64_t quiet = uint64_t{1} << (format_of(dtype).precision - 2);
+  for (Tensor& operand : c.operands) {
+    for (int64_t i = 0, size = is_float(dtype) && operand.dtype() == dtype ? operand.size() : 0;
+         i < size; ++i) {
+      if (std::isnan(operand.real(i))) operand.set_bits(i, operand.bits(i) | quiet);
+    }
+  }
+  apply_pins(c);
 }
 
 bool Space::sendable(const Case& c) const {

@@ -49,6 +49,8 @@ struct Space {
   Sizes pooled(Sizes sizes) const;
   bool fits(const Sizes& sizes) const;
   void apply_pins(Case& c) const;
+  // The last step of making a case: quiets its NaNs and applies the pins.
+  void finish(Case& c) const;
   bool keeps_pins(const Case& c) const;
   // For a case that fits the op's signature.
   bool admits(const Case& c) const;

@@ -60,6 +60,7 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
   const Hearing hearing{kernel, c,        outcome,
                         caller, scrutiny, validity_of(*kernel.op, c, kernel.choices.front())};
   Judgement judgement{.verdict = check_conduct(hearing)};
+  if (judgement.verdict) judgement.verdict->timed_out = outcome.status == Status::hung;
   if (outcome.status == Status::refused) {
     judgement.fate = Fate::refused;
   } else if (outcome.status == Status::unsupported) {

@@ -80,6 +80,8 @@ struct Verdict {
   double ratio = 0;
   // Not even the first digit is right.
   bool gross = false;
+  // The call did not return, whichever check names that.
+  bool timed_out = false;
   // Other checks that could name this failure, such as later models that would admit it alone.
   std::vector<Check> also_named;
 
@@ -91,13 +93,13 @@ struct Verdict {
 
   bool same_failure(const Verdict& other) const {
     return check == other.check && severity == other.severity && symptom == other.symptom &&
-           blame == other.blame;
+           timed_out == other.timed_out && blame == other.blame;
   }
 };
 
 void describe(auto& wire, Verdict& v) {
-  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross, v.also_named,
-       v.detail, v.blame, v.other_side);
+  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross, v.timed_out,
+       v.also_named, v.detail, v.blame, v.other_side);
 }
 
 // What became of a case.

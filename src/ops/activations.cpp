@@ -40,7 +40,10 @@ const Registration kGelu(
     },
     []<class R>(Evaluation<R>& e) {
       map_slopes(e, [&](const Bound<R>& x, const Bound<R>&) {
-        return e.m.add(normal_cdf(e.m, x), e.m.mul(x, normal_density(e.m, x)));
+        const Bound<R> slope = e.m.add(normal_cdf(e.m, x), e.m.mul(x, normal_density(e.m, x)));
+        // The density's x² overflows, and what multiplies it by 0 gets NaN.
+        const bool overflows = e.m.model.overflow && x.magnitude() * x.magnitude() > e.m.step.max;
+        return overflows ? slope.or_nan() : slope;
       });
     });
 

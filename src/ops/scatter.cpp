@@ -127,7 +127,10 @@ const Registration kScatterDiv(
                    {"updates", {"n", "cols"}}},
         .outputs = {{"y", {"rows", "cols"}}},
         .conventions = index_conventions(),
-        .notes = {{kNanClass | kInfinities | kSubnormal, "each division gives the IEEE result"}},
+        .notes = {{kNanClass | kInfinities | kSubnormal, "each division gives the IEEE result"},
+                  {0,
+                   "an integer division by 0, or of the lowest integer by -1, may do anything but "
+                   "raise a signal"}},
         .validity = division_validity,
     },
     []<class R>(Evaluation<R>& e) {

@@ -12,7 +12,9 @@ const Registration kSoftmax(
         .thresholds = exp_thresholds,
     }),
     []<class R>(Evaluation<R>& e) {
-      distribute_rows(e, "softmax", Bound<R>::nan(), [&](Line<R> x) { return softmax(e.m, x); });
+      // Beside a NaN, as beside an inf, an exp that clamps its argument gives 0.
+      const Bound<R> nan_or_zero = Bound<R>::nan().joined(Bound<R>::exact(0));
+      distribute_rows(e, "softmax", nan_or_zero, [&](Line<R> x) { return softmax(e.m, x); });
     },
     // dx = y · (dy - Σ dy·y)
     []<class R>(Evaluation<R>& e) {

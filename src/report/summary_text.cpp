@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "generate/assembly.h"
+
 namespace kerf {
 namespace {
 
@@ -38,6 +40,11 @@ std::string gaps_text(const RunResult& result) {
   if (std::any_of(result.kernels.begin(), result.kernels.end(),
                   [](const Kernel& kernel) { return kernel.op->samples; })) {
     text += "samples are judged on their range, and not on their distribution\n";
+  }
+  if (std::any_of(result.kernels.begin(), result.kernels.end(), [](const Kernel& kernel) {
+        return kernel.info.valid_inputs_only && !index_operands(*kernel.op).empty();
+      })) {
+    text += "a kernel that cannot refuse is sent no stray index and no integer division by 0\n";
   }
   if (!unchecked.empty()) text += fmt::format("not checked at all: {}\n", some_of(unchecked));
   std::vector<std::string> lacking;

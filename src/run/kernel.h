@@ -34,6 +34,8 @@ struct Kernel {
   Side side = Side::only;
   std::shared_ptr<const Kernel> peer;
 
+  // From --attr, for any op. Throws Error.
+  Settings fixed_attributes() const { return parse_assignments(target.all("--attr"), "--attr"); }
   DType dtype() const { return info.dtype; }
   bool has_gradient() const { return info.has_backward && op->has_gradient(info.dtype); }
   // "faulty:sum_dropped_tail", or just the target if the kernel is named after its op.

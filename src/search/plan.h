@@ -19,8 +19,9 @@ using Calls = std::vector<Case>;
 
 // One kernel to search.
 struct Task {
-  Task(Kernel of, const PinnedAttributes& attributes, int64_t max_elements)
-      : kernel(std::move(of)), space(*kernel.op, kernel.dtype(), kernel.settings, attributes) {
+  explicit Task(Kernel of, int64_t max_elements = kDefaultMaxElements)
+      : kernel(std::move(of)),
+        space(*kernel.op, kernel.dtype(), kernel.settings, kernel.fixed_attributes()) {
     space.max_elements = max_elements;
     space.gradients = kernel.has_gradient();
     space.valid_inputs_only = kernel.info.valid_inputs_only;

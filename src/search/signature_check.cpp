@@ -14,6 +14,8 @@ namespace {
 
 // A plain case that takes longer has failed, for this purpose.
 constexpr double kPatience = 0.5;
+// Many wrong ways of calling loop over a garbage size, and must not each take that long.
+constexpr double kPatienceWithOthers = 0.02;
 
 // No two sizes are equal and none is 1, or mixing them up would go unseen.
 std::vector<Case> plain_cases(const Space& space, Pass pass) {
@@ -59,7 +61,7 @@ std::vector<Verdict> plain_failures(const Task& task, Pass pass, double timeout)
 }
 
 bool passes_as(const TargetSpec& spec, const Task& original, Pass pass, double timeout) try {
-  const Task task(Kernel(inspect_target(spec), 0, original.kernel.pins), {},
+  const Task task(Kernel(inspect_target(spec), 0, original.kernel.pins),
                   original.space.max_elements);
   IsolatedCaller caller(task.kernel, timeout);
   const std::vector<Case> cases = plain_cases(task.space, pass);
@@ -90,7 +92,7 @@ std::string check_pass(const Task& task, Pass pass, const std::vector<Verdict>& 
   for (const OtherSignature& other :
        slow ? std::vector<OtherSignature>()
             : other_signatures(kernel.target, *kernel.op, kernel.dtype(), pass)) {
-    if (!passes_as(other.spec, task, pass, timeout)) continue;
+    if (!passes_as(other.spec, task, pass, std::min(timeout, kPatienceWithOthers))) continue;
     throw Error(fmt::format(
         "probably a wrong signature: called as `{}`, the function fails every plain case; it "
         "passes them with {}{}",
@@ -110,8 +112,12 @@ std::string check_pass(const Task& task, Pass pass, const std::vector<Verdict>& 
 std::string check_signature(const Plan& plan) {
   // In a diff, which side fails is for the search to say.
   if (plan.second_target) return "";
+  // A replay judges its cases and nothing else.
+  if (plan.engines.empty()) return "";
   const Task& task = plan.tasks.front();
   if (task.kernel.info.calling.prototype.empty()) return "";
+  // Within a wide enough range, the samples of a call with garbage bounds would pass.
+  if (task.kernel.op->samples && !task.kernel.fixed_attributes().empty()) return "";
   const double timeout = std::min(plan.timeout, kPatience);
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     if (pass == Pass::backward && !task.kernel.has_gradient()) break;

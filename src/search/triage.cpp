@@ -5,6 +5,7 @@
 #include "judge/judge.h"
 #include "search/neighbour.h"
 #include "search/shrink.h"
+#include "signature/structure.h"
 #include "targets/adapters.h"
 
 namespace kerf {
@@ -40,15 +41,20 @@ Failure Triage::plainest(const Failure& failure, bool fresh) {
   return tame(task_.space, failure, [&](const Case& c) { return probe({c}, fresh); });
 }
 
-bool Triage::has_found(Check check) const {
-  return std::any_of(found_.begin(), found_.end(),
-                     [&](const Finding& finding) { return finding.verdict.check == check; });
+void Triage::note_hang() {
+  if (std::exchange(has_hung_, true)) return;
+  patience_ =
+      std::min(patience_, std::max(kShortPatience * target_.info().patience, patience_ / 16));
+}
+
+void Triage::note_unconfirmed_hang(const Verdict& seen) {
+  note_hang();
+  listener_.on_unconfirmed(seen);
 }
 
 bool Triage::is_familiar(const Failure& failure) {
   const uint64_t key = failure_key(task_.kernel, failure.c, failure.verdict, 1);
-  const bool known =
-      failure.verdict.check == Check::hang ? has_found(Check::hang) : !found_.empty();
+  const bool known = failure.verdict.timed_out ? has_hung_ : !found_.empty();
   return !buckets.is_worth_a_look(key) && known;
 }
 
@@ -64,11 +70,19 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
   const Verdict& first = suspect.verdict;
   const std::string kind = input_class(task_.kernel, suspect.calls.back(), first.check).kind;
   const double least_ratio = std::min(first.ratio, kConvincingRatio);
+  // Taming has shown that the -inf matters. Where the op gives it a meaning of its own, a failure
+  // on other extremes that looks the same would hide that one.
+  const Op& op = task_.space.op;
+  const bool needs_mask =
+      suspect.calls.size() == 1 && value_classes(op, suspect.calls[0]) == kNegativeInfinity &&
+      std::any_of(op.notes.begin(), op.notes.end(),
+                  [](const EdgeNote& note) { return note.classes == kNegativeInfinity; });
   Verdict verdict = first;
   Calls calls = shrink(task_.space, suspect.calls, [&](const Calls& candidate) {
     // Another kind of input is likely to fail for another reason.
     const std::string new_kind = input_class(task_.kernel, candidate.back(), first.check).kind;
     if (!new_kind.empty() && new_kind != kind) return false;
+    if (needs_mask && (value_classes(op, candidate.back()) & kNegativeInfinity) == 0) return false;
     const std::optional<Verdict> now = probe(candidate, fresh).verdict;
     if (!now || !now->same_failure(first) || (now->ratio > 0 && now->ratio < least_ratio))
       return false;
@@ -79,7 +93,7 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
 }
 
 bool Triage::confirm(const Suspect& suspect) {
-  const bool hang = suspect.verdict.check == Check::hang;
+  const bool hang = suspect.verdict.timed_out;
   const Finding draft = make_finding(task_.kernel, position_, suspect.verdict, suspect.calls);
   std::vector<Finding> with_draft = found_;
   const bool improves = add_finding(with_draft, draft);
@@ -91,16 +105,15 @@ bool Triage::confirm(const Suspect& suspect) {
   IsolatedCaller fresh_run(task_.kernel, timeout_);
   const std::optional<Verdict> verdict =
       judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::exact).verdict;
-  if (hang && verdict && verdict->check == Check::hang) {
-    patience_ =
-        std::min(patience_, std::max(kShortPatience * target_.info().patience, patience_ / 16));
+  if (verdict && verdict->timed_out) {
+    note_hang();
   } else {
     patience_ = std::clamp(4 * fresh_run.last_duration(), patience_, timeout_);
   }
   if (!verdict || verdict->severity < suspect.verdict.severity) return false;
   // What depends on addresses or on a damaged heap may fail once by luck. An interpreter starts too
   // slowly to ask again, and a hang takes too long.
-  const bool cheap = verdict->check != Check::hang && !is_adapter(task_.kernel.target.name);
+  const bool cheap = !verdict->timed_out && !is_adapter(task_.kernel.target.name);
   for (int replay = 0; cheap && replay < kFurtherReplays; ++replay) {
     const auto again =
         judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::screen).verdict;
@@ -122,7 +135,7 @@ bool Triage::confirm(const Suspect& suspect) {
 }
 
 bool Triage::pursue(const Suspect& suspect, bool fresh) {
-  hurry_ = suspect.verdict.check == Check::hang && !fresh;
+  hurry_ = suspect.verdict.timed_out && !fresh;
   if (suspect.calls.size() > 1) return confirm(reduce(suspect, fresh));
   const Failure plain = plainest({suspect.calls[0], suspect.verdict}, fresh);
   Suspect small = reduce({{plain.c}, plain.verdict}, fresh);
@@ -135,11 +148,10 @@ bool Triage::pursue(const Suspect& suspect, bool fresh) {
 
 void Triage::examine(const Calls& calls, const Verdict& seen) {
   // Most failures are one that is already known, which needs no fresh process to tell.
-  hurry_ = seen.check == Check::hang && has_found(Check::hang);
+  hurry_ = seen.timed_out && has_hung_;
   const std::optional<Verdict> again = probe({calls.back()}, false).verdict;
   const Failure failure{calls.back(), again.value_or(seen)};
-  const bool familiar =
-      is_familiar(again && seen.check != Check::hang ? plainest(failure, false) : failure);
+  const bool familiar = is_familiar(again && !seen.timed_out ? plainest(failure, false) : failure);
   hurry_ = false;
   if (familiar) return;
 
@@ -151,8 +163,8 @@ void Triage::examine(const Calls& calls, const Verdict& seen) {
   // One process serves all probes, which is fast. If its state misleads, each gets a fresh one.
   const bool settled =
       original && (pursue(*original, false) || pursue(*original, true) || confirm(*original));
-  // A suspected hang that returns in the end was only slow.
-  if (!settled && seen.check != Check::hang) listener_.on_unconfirmed(seen);
+  // The worker waits a suspected hang out, since it may only be slow.
+  if (!settled && !seen.timed_out) listener_.on_unconfirmed(seen);
 }
 
 }  // namespace kerf

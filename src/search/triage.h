@@ -31,7 +31,10 @@ class Triage {
   // `calls` ends with the case that failed as `seen`.
   void examine(const Calls& calls, const Verdict& seen);
 
-  bool has_found(Check check) const;
+  // Whether some call has used up the whole timeout.
+  bool has_hung() const { return has_hung_; }
+  // For a call in the search that did, though no fresh process would.
+  void note_unconfirmed_hang(const Verdict& seen);
 
   // Ends the process that examine() keeps for its probes.
   void rest() { caller_.reset(); }
@@ -50,6 +53,7 @@ class Triage {
   std::optional<Suspect> reproduce(const Calls& calls, const Verdict& seen);
   Judgement probe(const Calls& calls, bool fresh);
   Failure plainest(const Failure& failure, bool fresh);
+  void note_hang();
   bool is_familiar(const Failure& failure);
   bool pursue(const Suspect& suspect, bool fresh);
   Suspect reduce(const Suspect& suspect, bool fresh);
@@ -62,6 +66,7 @@ class Triage {
   double timeout_;
   double patience_;
   bool hurry_ = false;
+  bool has_hung_ = false;
   Listener listener_;
   std::optional<IsolatedCaller> caller_;
   std::vector<Finding> found_;

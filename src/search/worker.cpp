@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
+#include <csignal>
 #include <deque>
 
 #include "numeric/error.h"
@@ -120,10 +120,11 @@ class Worker {
     return spent();
   }
 
-  // Until the explorer has ended, or (true) is suspected of hanging.
+  // Until the explorer has ended, or (true) is taken to hang.
   bool watch(const Process& explorer, size_t task, const std::function<Spent()>& spent) {
     Stopwatch stopwatch(explorer.pid());
-    for (uint64_t calls_seen = 0;;) {
+    uint64_t calls_seen = 0, call_examined = 0;
+    while (true) {
       status_.share_done = schedule_.share_done(spent());
       if (explorer.channel().ready(kWatchInterval)) {
         const std::optional<Message> message = explorer.channel().receive();
@@ -134,10 +135,33 @@ class Worker {
         stopwatch.reset();
       } else if (explorer.has_ended()) {
         return false;
-      } else if (history_.in_call() && stopwatch.read() >= triages_[task].patience()) {
+      } else if (history_.in_call() && is_hang(explorer, task, stopwatch.read(), call_examined)) {
         return true;
       }
     }
+  }
+
+  // Only a whole timeout convicts a kernel: in a fresh process if its case hangs there too, and
+  // otherwise in the explorer, whose call is left to run on.
+  bool is_hang(const Process& explorer, size_t task, double elapsed, uint64_t& call_examined) {
+    Triage& triage = triages_[task];
+    if (elapsed < triage.patience()) return false;
+    if (!triage.has_hung() && call_examined != history_.count()) {
+      call_examined = history_.count();
+      kill(explorer.pid(), SIGSTOP);
+      examine(task, history_.first(call_examined, *plan_.tasks[task].kernel.op), hang_verdict());
+      kill(explorer.pid(), SIGCONT);
+    }
+    if (!triage.has_hung() && elapsed >= plan_.timeout)
+      triage.note_unconfirmed_hang(hang_verdict());
+    return triage.has_hung();
+  }
+
+  Verdict hang_verdict() const {
+    return {.check = Check::hang,
+            .symptom = "hang",
+            .message = fmt::format("does not return within {:g} s", plan_.timeout),
+            .timed_out = true};
   }
 
   void take_failure(size_t task, std::string_view message) {
@@ -169,19 +193,16 @@ class Worker {
       allowance_[0].finished = allowance_[0].exhausted = true;
       return;
     }
-    Triage& triage = triages_[slice.task];
-    const Verdict seen{hung ? Check::hang : Check::crash, Severity::error, ending.name,
-                       ending.description};
-    // Until a hang is confirmed, each suspect is either the first or a reason to be more patient.
-    const bool suspect = hung && !triage.has_found(Check::hang);
-    if (triage.buckets.is_worth_a_look(failure_key(kernel, calls.back(), seen)) || suspect) {
-      examine(slice.task, calls, seen);
-    }
-    if (hung && !triage.has_found(Check::hang)) return;
     progress_[slice.task].has_died = true;
     ++progress_[slice.task].tally.failed;
+    const Buckets& buckets = triages_[slice.task].buckets;
     // A hang costs enough that one is a pattern.
-    triage.buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
+    buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
+    const Verdict seen =
+        hung ? hang_verdict()
+             : Verdict{Check::crash, Severity::error, ending.name, ending.description};
+    if (buckets.is_worth_a_look(failure_key(kernel, calls.back(), seen)))
+      examine(slice.task, calls, seen);
   }
 
   // With the budget's clock stopped.

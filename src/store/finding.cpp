@@ -48,6 +48,8 @@ bool explains(const Finding& cause, const Finding& other) {
   // These do not depend on the values.
   if (a.check == Check::shape || a.check == Check::dtype || a.check == Check::unwritten)
     return a.same_failure(b);
+  if (a.check == Check::rejected && b.check == a.check && !same_kind) return a.message == b.message;
+  if ((a.symptom == kInGradient) != (b.symptom == kInGradient)) return false;
   // Magnitudes shade into each other, so a fault that shows on plainer ones is the same fault.
   const bool only_magnitudes = (other.input.values & ~cause.input.values & ~kMagnitudes) == 0;
   return same_kind && a.check == b.check && a.severity == b.severity &&
@@ -76,9 +78,9 @@ InputClass input_class(const Kernel& kernel, const Case& c, Check check) {
   if (check == Check::state) return {};
   InputClass input{value_classes(*kernel.op, c),
                    std::string(validity_of(*kernel.op, c, kernel.choices.front()).kind)};
-  // Wrong numbers from no numbers come from code of their own. Other failures merely shrink there.
-  const bool computes =
-      judges_numbers(check) || check == Check::unwritten || check == Check::gradient;
+  // These come from code of their own on an empty input. Other failures merely shrink there.
+  const bool computes = judges_numbers(check) || check == Check::unwritten ||
+                        check == Check::gradient || check == Check::rejected;
   const auto is_empty = [](const Tensor& operand) { return operand.size() == 0; };
   if (input.kind.empty() && computes &&
       std::any_of(c.operands.begin(), c.operands.end(), is_empty)) {
@@ -102,8 +104,9 @@ Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
   const std::string stem = fmt::format("{}-{}-{}", kernel.op->name, name_of(kernel.dtype()),
                                        name_of(finding.verdict.check));
   const uint64_t hash =
-      stable_hash(fmt::format("{}\n{}\n{}{}", kernel.info.name, stem, finding.input.text(),
-                              kernel.side == Side::second ? "\nsecond" : ""));
+      stable_hash(fmt::format("{}\n{}\n{}{}{}", kernel.info.name, stem, finding.input.text(),
+                              kernel.side == Side::second ? "\nsecond" : "",
+                              finding.verdict.symptom == kInGradient ? "\nbackward" : ""));
   finding.id = fmt::format("{}-{:08x}", stem, static_cast<uint32_t>(hash ^ hash >> 32U));
   return finding;
 }

@@ -74,6 +74,7 @@ AdapterCommand adapter_command(const TargetSpec& spec) {
   for (const std::string& op : spec.ops) words.insert(words.end(), {"--op", op});
   for (const DType dtype : spec.dtypes)
     words.insert(words.end(), {"--dtype", std::string(name_of(dtype))});
+
   for (const char* flag : {"--tensors", "--device"}) {
     if (const std::optional<std::string> value = spec.option(flag))
       words.insert(words.end(), {flag, *value});

@@ -10,6 +10,7 @@ namespace kerf {
 inline const std::vector<TargetOption>& call_options() {
   static const std::vector<TargetOption> options = {
       {"--align", "BYTES", "Align every tensor so (default: to one element)"},
+      {"--attr", "NAME=VALUE", "Fix an attribute: eps=1e-5", true},
       {"--require", "CONDITION", "Send only sizes that meet it: 'cols % 8 == 0'", true},
   };
   return options;

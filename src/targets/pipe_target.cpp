@@ -180,6 +180,8 @@ class PipeTarget final : public Target {
                          parse_dtype(dtype.get<std::string>()), entry.value("backward", false),
                          entry.value("valid_inputs_only", false), entry.value("settings", ""),
                          entry.value("compiles_per_shape", false)});
+      kernels.back().calling.fixed_attributes =
+          entry.value("fixed_attrs", std::vector<std::string>());
     }
   }
 

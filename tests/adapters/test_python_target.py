@@ -106,11 +106,19 @@ def test_unsupported_cases_are_counted_and_no_findings(fuzz):
     assert run.report["summary"]["unsupported"] > 0
 
 
-@pytest.mark.parametrize(("function", "skips"), [("layer_norm", False), ("usual_layer_norm", True)])
-def test_attribute_varies_only_for_a_function_that_takes_it(fuzz, function, skips):
+@pytest.mark.parametrize("function", ["layer_norm", "usual_layer_norm"])
+def test_attribute_varies_only_for_a_function_that_takes_it(fuzz, function):
     run = fuzz(f"py:undeclared.py:{function}", "--op", "layer_norm", runs=1500)
     assert run.status == 0, run.output
-    assert (run.report["summary"]["unsupported"] > 0) == skips
+    assert run.report["summary"]["unsupported"] == 0
+
+
+def test_attr_says_what_a_function_uses_and_is_in_the_replay_line(kerf, fuzz):
+    run = fuzz("py:undeclared.py:usual_layer_norm", "--op", "layer_norm", "--attr", "eps=1e-3")
+    assert run.status == 1, run.output
+    replay = run.stdout.split("replay: ")[1].splitlines()[0]
+    assert kerf.shell(replay).status == 1
+    assert kerf.shell(replay + " --target reference").status == 0
 
 
 def test_op_without_inputs_is_told_its_dtype(fuzz):

@@ -41,6 +41,10 @@ static KerfStatus sum(KerfCall* call) {
   static int calls;
   if (++calls == 300) abort();
 #endif
+#ifdef HANGS_LATE
+  static int calls;
+  if (++calls == 300) pause();
+#endif
 #ifdef EXITS
   if (cols == 3) exit(0);
 #endif

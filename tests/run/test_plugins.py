@@ -78,10 +78,12 @@ def test_slow_first_call_is_no_hang(kerf, library):
     assert (run.report["summary"]["failed"], run.report["summary"]["skipped"]) == (0, 0)
 
 
-def test_failure_that_does_not_replay_is_neither_a_finding_nor_green(kerf, library):
-    run = kerf("fuzz", library("plugin.c", "-DFAILS_LATE"), "--runs", 400, "--engine", "edges")
+@pytest.mark.parametrize(("fault", "words"), [("FAILS_LATE", "SIGABRT"), ("HANGS_LATE", "return")])
+def test_failure_that_does_not_replay_is_neither_a_finding_nor_green(kerf, library, fault, words):
+    plugin = library("plugin.c", f"-D{fault}")
+    run = kerf("fuzz", plugin, "--runs", 400, "--engine", "edges", "--timeout", "1s")
     assert (run.status, run.errors) == (2, [])
-    assert "SIGABRT" in run.report["problems"][0]
+    assert words in run.report["problems"][0]
 
 
 def test_what_a_kernel_prints_stays_out_of_the_output(kerf, library):

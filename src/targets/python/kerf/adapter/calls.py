@@ -14,9 +14,6 @@ Reply = Tuple[Header, Sequence[Optional[RawTensor]]]
 
 
 def prepare_call(kernel: Kernel, request: Request) -> Call:
-    for name, default in kernel.fixed_attrs.items():
-        if request.attrs[name] != default:
-            raise Unsupported(f"without a parameter {name}, only {name}={default:g} is tested")
     attrs = kernel.parameters.accepted(request.attrs)
     if not request.inputs and "dtype" in kernel.parameters.keywords:
         attrs["dtype"] = kernel.backend.dtype(request.dtype)

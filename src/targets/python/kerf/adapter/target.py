@@ -1,6 +1,6 @@
 """What the adapter serves: kernels, whether a framework's or a user's."""
 
-from typing import Any, Callable, List, Mapping, NamedTuple, Optional, Sequence
+from typing import Any, Callable, List, NamedTuple, Optional, Sequence
 
 from kerf.adapter.parameters import Parameters
 from kerf.adapter.wire import Header
@@ -22,8 +22,8 @@ class Kernel(NamedTuple):
     settings: str = ""
     name: Optional[str] = None
     valid_inputs_only: bool = False
-    # The attributes that the function cannot be told, with the values that it is taken to use.
-    fixed_attrs: Mapping[str, float] = {}
+    # The attributes that the function cannot be told.
+    fixed_attrs: Sequence[str] = ()
 
     def header(self) -> Header:
         return {
@@ -34,6 +34,7 @@ class Kernel(NamedTuple):
             "settings": self.settings,
             "valid_inputs_only": self.valid_inputs_only,
             "compiles_per_shape": self.compiles_per_shape,
+            "fixed_attrs": list(self.fixed_attrs),
         }
 
 

@@ -10,7 +10,7 @@ import os
 import platform
 import sys
 from types import ModuleType
-from typing import Any, Callable, Dict, List, Sequence, Tuple
+from typing import Any, Callable, List, Sequence, Tuple
 
 from kerf.adapter.catalogue import signature_of
 from kerf.adapter.parameters import Parameters
@@ -81,11 +81,11 @@ def select_declarations(spec: str, ops: Sequence[str]) -> List[Declaration]:
     return declared or [Declaration(function, ops[0], name)]
 
 
-def fit_to_op(declared: Declaration, parameters: Parameters) -> Dict[str, float]:
+def fit_to_op(declared: Declaration, parameters: Parameters) -> List[str]:
     """Raises SetupError unless the function can be called. Returns the attributes that it lacks."""
     signature = signature_of(declared.op)
     if signature is None:
-        return {}
+        return []
     offered = dict(signature.defaults)
     if not signature.inputs and "dtype" in parameters.keywords:
         offered["dtype"] = 0
@@ -97,7 +97,7 @@ def fit_to_op(declared: Declaration, parameters: Parameters) -> Dict[str, float]
             f"give it the parameters ({', '.join([*signature.inputs, *signature.defaults])})"
         )
     # Samples may be judged whatever their seed.
-    return {name: offered[name] for name in offered if name not in accepted and name != "seed"}
+    return [name for name in offered if name not in accepted and name != "seed"]
 
 
 @functools.lru_cache(maxsize=None)
