@@ -41,6 +41,7 @@ const Registration kLogSumExp(
           exponent.hi = real::min(exponent.hi, 1);
           e.in_grad[0].at(row, i) = chain(e.m, e.out_grad[0][row], p[i].joined(exp(e.m, exponent)));
         }
+        allow_for_shift(e, row, Shift::by_max);
       }
     });
 

@@ -92,6 +92,37 @@ void distribute_rows(Evaluation<R>& e, const std::string& op, const Bound<R>& be
   }
 }
 
+enum class Shift : uint8_t { by_max, by_max_or_mean };
+
+// Autograd also differentiates a kernel's shift of the row. What flows back through it is the sum
+// of the row's gradients less its exact value, so all their errors and the sum's own. It goes to
+// the largest entries, or for a shift by the mean to all alike, where a zero is then only accurate
+// absolutely.
+template <class R>
+void allow_for_shift(Evaluation<R>& e, int64_t row, Shift shift) {
+  const Line<R> x = e.in[0].row(row);
+  BoundTensor<R>& dx = e.in_grad[0];
+  R residue = 0, magnitudes = 0, largest = -kInfinity, terms = 0;
+  for (int64_t i = 0; i < x.size; ++i) {
+    const Bound<R>& slope = dx.at(row, i);
+    largest = real::max(largest, x[i].lo);
+    if (!slope.is_finite() || slope.is(0)) continue;
+    // A doubtful entry's width is a choice of support, and no error.
+    if (shift == Shift::by_max) residue += (slope.hi - slope.lo) / 2;
+    magnitudes +=
+        slope.magnitude() + (shift == Shift::by_max ? R(0) : e.out_grad[0].at(row, i).magnitude());
+    terms += 1;
+  }
+  residue += (terms + 3) * e.m.accumulator.u * magnitudes;
+  for (int64_t i = 0; i < x.size; ++i) {
+    const bool shares = shift == Shift::by_max_or_mean && e.m.model.tail && x[i].is_finite();
+    if (x[i].hi < largest && !shares) continue;
+    const R reach = x[i].hi < largest ? residue / R(x.size) : residue;
+    dx.at(row, i).lo -= reach;
+    dx.at(row, i).hi += reach;
+  }
+}
+
 // For the rows without a finite maximum, which have no derivative.
 template <class R>
 void leave_row_open(BoundTensor<R>& gradient, int64_t row) {

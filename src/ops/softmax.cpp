@@ -27,6 +27,7 @@ const Registration kSoftmax(
           e.in_grad[0].at(row, i) =
               e.m.rounded(e.m.mul(y.at(row, i), e.m.sub(dy.at(row, i), weighted)));
         }
+        allow_for_shift(e, row, Shift::by_max);
         if (!has_finite_max(e.in[0].row(row))) leave_row_open(e.in_grad[0], row);
       }
     });

@@ -117,13 +117,11 @@ const Registration kSparsemax(
           if (!possible[i]) continue;
           const Bound<R> inside = e.m.sub(dy[i], average);
           const Bound<R> outside = Bound<R>::exact(0);
-          if (sure[i]) {
-            e.in_grad[0].at(row, i) = inside;
-          } else {
-            e.in_grad[0].at(row, i) =
-                y.at(row, i).ideal > 0 ? inside.joined(outside) : outside.joined(inside);
-          }
+          Bound<R>& dx = e.in_grad[0].at(row, i);
+          dx = y.at(row, i).ideal > 0 ? inside : outside.joined(inside);
+          if (!sure[i]) dx = dx.joined(outside);
         }
+        allow_for_shift(e, row, Shift::by_max_or_mean);
       }
     });
 

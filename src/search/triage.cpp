@@ -102,7 +102,10 @@ bool Triage::confirm(const Suspect& suspect) {
 
   hurry_ = false;
   if (hang) listener_.on_long_wait();
-  IsolatedCaller fresh_run(task_.kernel, timeout_);
+  // An adapter's kernel runs in a new session either way, and starting it all again takes seconds.
+  const bool adapter = is_adapter(task_.kernel.target.name);
+  IsolatedCaller fresh_run(task_.kernel, timeout_, adapter ? &target_ : nullptr,
+                           adapter ? peer_ : nullptr);
   const std::optional<Verdict> verdict =
       judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::exact).verdict;
   if (verdict && verdict->timed_out) {
@@ -113,7 +116,7 @@ bool Triage::confirm(const Suspect& suspect) {
   if (!verdict || verdict->severity < suspect.verdict.severity) return false;
   // What depends on addresses or on a damaged heap may fail once by luck. An interpreter starts too
   // slowly to ask again, and a hang takes too long.
-  const bool cheap = !verdict->timed_out && !is_adapter(task_.kernel.target.name);
+  const bool cheap = !verdict->timed_out && !adapter;
   for (int replay = 0; cheap && replay < kFurtherReplays; ++replay) {
     const auto again =
         judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::screen).verdict;
