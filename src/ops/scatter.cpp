@@ -87,12 +87,21 @@ void backward(Evaluation<R>& e) {
   }
 }
 
+bool has_integer_zero(const Tensor& updates) {
+  for (int64_t i = 0; i < updates.size() && !is_float(updates.dtype()); ++i) {
+    if (updates.integer(i) == 0) return true;
+  }
+  return false;
+}
+
 Validity division_validity(const Case& c, const Choices& choices) {
   const Tensor& x = c.operands[kX];
   const Tensor& updates = c.operands[kUpdates];
   const int64_t rows = x.shape()[0], cols = x.shape()[1];
   Validity validity = index_validity(c.operands[kIndices], rows, choices);
   if (validity.demand == Demand::refuse) {
+    // Either may be what a kernel fails on, and shrinking finds out which.
+    if (has_integer_zero(updates)) validity.kind = "index-out-of-range+zero-divisor";
     if (cols == 0) validity.demand = Demand::nothing;  // no element is touched, so no check is due
     return validity;
   }

@@ -56,7 +56,7 @@ std::vector<Case> plain_variants(const Space& space, const Case& c) {
 bool is_fair(const Space& space, const Case& variant, const Case& original) {
   const std::string_view kind = validity_of(space.op, variant, space.choices).kind;
   return space.sendable(variant) &&
-         (kind.empty() || kind == validity_of(space.op, original, space.choices).kind);
+         is_within(kind, validity_of(space.op, original, space.choices).kind);
 }
 
 // Garbage that was read from beside a buffer is a memory fault, which the other guard shows.

@@ -68,7 +68,7 @@ std::optional<Triage::Suspect> Triage::reproduce(const Calls& calls, const Verdi
 
 Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
   const Verdict& first = suspect.verdict;
-  const std::string kind = input_class(task_.kernel, suspect.calls.back(), first.check).kind;
+  std::string kind = input_class(task_.kernel, suspect.calls.back(), first.check).kind;
   const double least_ratio = std::min(first.ratio, kConvincingRatio);
   // Taming has shown that the -inf matters. Where the op gives it a meaning of its own, a failure
   // on other extremes that looks the same would hide that one.
@@ -81,12 +81,13 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
   Calls calls = shrink(task_.space, suspect.calls, [&](const Calls& candidate) {
     // Another kind of input is likely to fail for another reason.
     const std::string new_kind = input_class(task_.kernel, candidate.back(), first.check).kind;
-    if (!new_kind.empty() && new_kind != kind) return false;
+    if (!is_within(new_kind, kind)) return false;
     if (needs_mask && (value_classes(op, candidate.back()) & kNegativeInfinity) == 0) return false;
     const std::optional<Verdict> now = probe(candidate, fresh).verdict;
     if (!now || !now->same_failure(first) || (now->ratio > 0 && now->ratio < least_ratio))
       return false;
     verdict = *now;
+    if (!new_kind.empty()) kind = new_kind;
     return true;
   });
   return {std::move(calls), std::move(verdict)};

@@ -73,6 +73,12 @@ struct Validity {
   std::string_view why;
 };
 
+// Whether an input of `kind` is special in no way but those of `wider`, which may join two with
+// "+".
+inline bool is_within(std::string_view kind, std::string_view wider) {
+  return wider.find(kind) != std::string_view::npos;
+}
+
 // What the op does with some kinds of number.
 struct EdgeNote {
   ValueClasses classes;
