@@ -43,6 +43,12 @@ bool has_finite_max(Line<R> x) {
   return found;
 }
 
+// Whether a score is surely finite, surely one infinity, or surely NaN.
+template <class R>
+bool is_of_one_kind(const Bound<R>& score) {
+  return score.is_finite() || score.is_point() || score.only_nan();
+}
+
 // The answer for a row without a finite maximum. `beside_nan` is for the numbers in a row with NaN.
 template <class R>
 Bounds<R> degenerate_distribution(const Choices& choices, const std::string& op, Line<R> x,
@@ -52,8 +58,7 @@ Bounds<R> degenerate_distribution(const Choices& choices, const std::string& op,
   for (int64_t i = 0; i < x.size; ++i) {
     nans += int{x[i].only_nan()};
     infinite += int{x[i].is(kInfinity)};
-    const bool certain = x[i].is_finite() || x[i].is_point() || x[i].only_nan();
-    if (!certain) return Bounds<R>(x.size, B::anything(kNaN));
+    if (!is_of_one_kind(x[i])) return Bounds<R>(x.size, B::anything(kNaN));
   }
   const B nan_or_zero = B::nan().joined(B::exact(0));
   const auto answer = [&](const B& score) {
