@@ -17,8 +17,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<BOOL:${KERF_WERROR}>:-Werror>)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # g++ 12 gives these for correct uses of std::string and std::vector once it has inlined them.
-  add_compile_options(-Wno-restrict -Wno-array-bounds)
+  # g++ 12 gives this for correct uses of std::string once it has inlined them.
+  add_compile_options(-Wno-restrict)
 endif()
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/scripts/cmake)

@@ -56,9 +56,8 @@ int64_t wrap_integer(DType dtype, uint64_t bits) {
 std::vector<DType> float_dtypes() { return {DType::f16, DType::bf16, DType::f32, DType::f64}; }
 
 std::vector<DType> numeric_dtypes() {
-  std::vector<DType> all = float_dtypes();
-  all.insert(all.end(), {DType::i8, DType::u8, DType::i32, DType::i64});
-  return all;
+  return {DType::f16, DType::bf16, DType::f32, DType::f64,
+          DType::i8,  DType::u8,   DType::i32, DType::i64};
 }
 
 }  // namespace kerf
