@@ -15,6 +15,7 @@
 #include "report/summary_text.h"
 #include "search/campaign.h"
 #include "search/signature_check.h"
+#include "targets/installation.h"
 
 namespace kerf {
 namespace {
@@ -125,9 +126,7 @@ int JudgedRun::conclude() const {
   print(summary_text(result_));
   print(fmt::format("report: {}\n", printable(out_.report_path().string())));
   if (!result_.findings.empty() && !kerf_is_on_path()) {
-    print(fmt::format(
-        "to replay, add {} to PATH\n",
-        printable(std::filesystem::read_symlink("/proc/self/exe").parent_path().string())));
+    print(fmt::format("to replay, add {} to PATH\n", printable(program_folder().string())));
   }
   if (has_finding(result_.findings, fail_on_)) return kExitFindings;
   const std::string doubt = doubt_about(result_, arguments_);

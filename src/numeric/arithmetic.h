@@ -42,8 +42,6 @@ class Arithmetic {
   B perturbed(const B& x) const;
   // A value that may have been through memory.
   B stored(const B& x) const;
-  // The result of one op that feeds another.
-  B boundary(const B& x) const { return model.rounding == Rounding::once ? x : stored(x); }
   // A constant that the kernel holds rounded.
   B constant(const R& value) const { return rounded(B::exact(value)); }
 

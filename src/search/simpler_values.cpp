@@ -66,8 +66,7 @@ double complexity(const Tensor& tensor, int64_t i) {
   const double base =
       1 + class_rank(classify_element(tensor, i)) * kClassStep + (std::signbit(value) ? 0.1 : 0);
   if (!is_float(tensor.dtype())) return base + std::log2(std::abs(value));
-  if (std::isnan(value))
-    return base + (tensor.bits(i) == Tensor(tensor.dtype(), {}, {kNaN}).bits(0) ? 0 : 1);
+  if (std::isnan(value)) return base + (tensor.is_unusual_nan(i) ? 1 : 0);
   if (value == 0 || std::isinf(value)) return base;
   return base + 3 * significant_digits(value, format_of(tensor.dtype())) +
          std::abs(std::log2(std::abs(value)));

@@ -107,7 +107,7 @@ Json number_json(double value) {
 
 Json element_json(const Tensor& tensor, int64_t i) {
   if (!is_float(tensor.dtype())) return tensor.integer(i);
-  if (std::isnan(tensor.real(i)) && tensor.bits(i) != Tensor(tensor.dtype(), {}, {kNaN}).bits(0)) {
+  if (tensor.is_unusual_nan(i)) {
     return fmt::format("{}{:x}", kNanWithBits, tensor.bits(i));
   }
   return number_json(tensor.real(i));

@@ -100,6 +100,10 @@ void Tensor::set_real(int64_t i, double value) {
   }
 }
 
+bool Tensor::is_unusual_nan(int64_t i) const {
+  return std::isnan(real(i)) && bits(i) != Tensor(dtype_, {}, {kNaN}).bits(0);
+}
+
 Tensor Tensor::take(int axis, std::span<const int64_t> positions) const {
   Shape taken = shape_;
   taken[axis] = static_cast<int64_t>(positions.size());

@@ -70,6 +70,8 @@ class Tensor {
   double real(int64_t i) const;
   // Floats round to nearest. Integers round and saturate, and NaN becomes 0.
   void set_real(int64_t i, double value);
+  // A NaN with other bits than the one that set_real writes.
+  bool is_unusual_nan(int64_t i) const;
   // For integer dtypes.
   int64_t integer(int64_t i) const { return wrap_integer(dtype_, bits(i)); }
   void set_integer(int64_t i, int64_t value) { set_bits(i, static_cast<uint64_t>(value)); }
