@@ -37,6 +37,7 @@ include(Plugin)
 add_subdirectory(src)
 add_subdirectory(reference)
 add_subdirectory(fuzzers)
+add_subdirectory(scripts/benchmarks)
 
 if(KERF_TESTS)
   find_package(GTest REQUIRED)

@@ -1,38 +1,22 @@
+# All three plugins hold the correct kernels, which are compiled once, with their instrumentation.
+file(GLOB correct_sources CONFIGURE_DEPENDS kernels/*.cpp)
+list(FILTER correct_sources EXCLUDE REGEX "/plugin\\.cpp$")
+add_library(reference_kernels OBJECT ${correct_sources})
+target_include_directories(reference_kernels PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(reference_kernels PUBLIC kerf_header Eigen3::Eigen)
+# Quicker to compile than -O3, and these kernels are here to be right.
+target_compile_options(reference_kernels PUBLIC $<$<CONFIG:Release>:-O1>)
+
 kerf_add_plugin(reference COVERAGE SOURCES kernels/plugin.cpp)
-
-kerf_add_plugin(faulty COVERAGE SOURCES
-  faulty/elementwise.cpp
-  faulty/layer_norm.cpp
-  faulty/matmul.cpp
-  faulty/max.cpp
-  faulty/plugin.cpp
-  faulty/random_uniform.cpp
-  faulty/scatter_div.cpp
-  faulty/softmax.cpp
-  faulty/sparse_fill_empty_rows.cpp
-  faulty/sparsemax.cpp
-  faulty/sum.cpp)
-
-# Both plugins hold the correct kernels, which are compiled once, with the plugins' instrumentation.
-add_library(reference_kernels OBJECT
-  kernels/elementwise.cpp
-  kernels/layer_norm.cpp
-  kernels/matmul.cpp
-  kernels/max.cpp
-  kernels/random_uniform.cpp
-  kernels/scatter_div.cpp
-  kernels/softmax.cpp
-  kernels/sparse_fill_empty_rows.cpp
-  kernels/sparsemax.cpp
-  kernels/sum.cpp
-  kernels/tensors.cpp)
 get_target_property(plugin_options reference COMPILE_OPTIONS)
+target_compile_options(reference_kernels PRIVATE ${plugin_options})
 set_target_properties(reference_kernels PROPERTIES
-  COMPILE_OPTIONS "${plugin_options}"
   CXX_VISIBILITY_PRESET hidden
   POSITION_INDEPENDENT_CODE ON)
-target_include_directories(reference_kernels PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(reference_kernels PUBLIC kerf_header PRIVATE Eigen3::Eigen)
-
 target_link_libraries(reference PRIVATE reference_kernels)
-target_link_libraries(faulty PRIVATE reference_kernels)
+
+foreach(name faulty honest)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  kerf_add_plugin(${name} COVERAGE SOURCES ${sources})
+  target_link_libraries(${name} PRIVATE reference_kernels)
+endforeach()

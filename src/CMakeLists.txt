@@ -2,7 +2,8 @@ add_library(kerf_header INTERFACE)
 target_include_directories(kerf_header INTERFACE include)
 target_link_libraries(kerf_header INTERFACE DLPack::DLPack)
 
-set(sources "")
+file(GLOB op_sources CONFIGURE_DEPENDS ops/*/*.cpp)
+set(sources ${op_sources})
 foreach(folder numeric tensor signature ops generate targets run judge store search report)
   file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(APPEND sources ${found})
@@ -15,6 +16,9 @@ target_link_libraries(kerf_core PUBLIC
 # The oracles count their own roundings, which fused multiply-adds would change.
 target_compile_options(kerf_core PUBLIC -ffp-contract=off)
 target_compile_definitions(kerf_core PUBLIC KERF_VERSION="${PROJECT_VERSION}")
+
+# Each oracle is compiled for three real types, and its time goes into the primitives that it calls.
+set_source_files_properties(${op_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 add_subdirectory(targets/native)
 

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "faulty/faults.h"
 #include "kernels/calls.h"
 
 namespace reference::faulty {
@@ -99,25 +98,25 @@ KerfStatus gelu_gradient_constant_gate(KerfCall* call) {
   return KERF_OK;
 }
 
+const Offers kOffers(
+    Kind::faulty,
+    {
+        kernel("exp_flushes_subnormals", "exp", "f32", map_elements<float, exp_flushes_subnormals>),
+        kernel("log_float_constant", "log", "f64", map_elements<double, log_float_constant>),
+        kernel("sqrt_through_rsqrt", "sqrt", "bf16", map_elements<float, sqrt_through_rsqrt>),
+        kernel("sqrt_unassigned_remainder", "sqrt", "f32",
+               map_vector<float, sqrt_unassigned_remainder>),
+        kernel("tanh_exp_overflow", "tanh", "f32", map_elements<float, tanh_exp_overflow>),
+        kernel("tanh_cancels_near_zero", "tanh", "f32",
+               map_elements<float, tanh_cancels_near_zero>),
+        kernel("tanh_unmasked_store", "tanh", "f32", map_vector<float, tanh_unmasked_store>),
+        kernel("gelu_tanh_substituted", "gelu", "f32", map_elements<float, gelu_tanh_substituted>),
+        kernel("gelu_nan_at_minus_infinity", "gelu", "f32",
+               map_elements<float, gelu_nan_at_minus_infinity>),
+        kernel("gelu_gradient_constant_gate", "gelu", "f32", gelu_forward,
+               gelu_gradient_constant_gate),
+        kernel("log_endless_reduction", "log", "f32", map_elements<float, log_endless_reduction>),
+    });
+
 }  // namespace
-
-Kernels elementwise_faults() {
-  return {
-      kernel("exp_flushes_subnormals", "exp", "f32", map_elements<float, exp_flushes_subnormals>),
-      kernel("log_float_constant", "log", "f64", map_elements<double, log_float_constant>),
-      kernel("sqrt_through_rsqrt", "sqrt", "bf16", map_elements<float, sqrt_through_rsqrt>),
-      kernel("sqrt_unassigned_remainder", "sqrt", "f32",
-             map_vector<float, sqrt_unassigned_remainder>),
-      kernel("tanh_exp_overflow", "tanh", "f32", map_elements<float, tanh_exp_overflow>),
-      kernel("tanh_cancels_near_zero", "tanh", "f32", map_elements<float, tanh_cancels_near_zero>),
-      kernel("tanh_unmasked_store", "tanh", "f32", map_vector<float, tanh_unmasked_store>),
-      kernel("gelu_tanh_substituted", "gelu", "f32", map_elements<float, gelu_tanh_substituted>),
-      kernel("gelu_nan_at_minus_infinity", "gelu", "f32",
-             map_elements<float, gelu_nan_at_minus_infinity>),
-      kernel("gelu_gradient_constant_gate", "gelu", "f32", gelu_forward,
-             gelu_gradient_constant_gate),
-      kernel("log_endless_reduction", "log", "f32", map_elements<float, log_endless_reduction>),
-  };
-}
-
 }  // namespace reference::faulty

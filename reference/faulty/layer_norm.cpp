@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "faulty/faults.h"
 #include "kernels/calls.h"
 #include "kernels/sum.h"
 
@@ -55,15 +54,14 @@ KerfStatus layer_norm_beta_gradient_overwritten(KerfCall* call) {
   return status;
 }
 
+const Offers kOffers(
+    Kind::faulty,
+    {
+        kernel("layer_norm_one_pass_variance", "layer_norm", "f32", layer_norm_one_pass_variance),
+        kernel("layer_norm_divides_by_width", "layer_norm", "f32", layer_norm_divides_by_width),
+        kernel("layer_norm_beta_gradient_overwritten", "layer_norm", "f32", layer_norm_forward,
+               layer_norm_beta_gradient_overwritten),
+    });
+
 }  // namespace
-
-Kernels layer_norm_faults() {
-  return {
-      kernel("layer_norm_one_pass_variance", "layer_norm", "f32", layer_norm_one_pass_variance),
-      kernel("layer_norm_divides_by_width", "layer_norm", "f32", layer_norm_divides_by_width),
-      kernel("layer_norm_beta_gradient_overwritten", "layer_norm", "f32", layer_norm_forward,
-             layer_norm_beta_gradient_overwritten),
-  };
-}
-
 }  // namespace reference::faulty

@@ -1,6 +1,5 @@
 #include "kernels/matmul.h"
 
-#include "faulty/faults.h"
 #include "kernels/calls.h"
 
 namespace reference::faulty {
@@ -48,14 +47,13 @@ KerfStatus matmul_stale_packed_weights(KerfCall* call) {
   return KERF_OK;
 }
 
+const Offers kOffers(
+    Kind::faulty,
+    {
+        kernel("matmul_skips_zeros", "matmul", "f32", matmul_skips_zeros),
+        kernel("matmul_empty_early_return", "matmul", "f32", matmul_empty_early_return),
+        kernel("matmul_stale_packed_weights", "matmul", "f32", matmul_stale_packed_weights),
+    });
+
 }  // namespace
-
-Kernels matmul_faults() {
-  return {
-      kernel("matmul_skips_zeros", "matmul", "f32", matmul_skips_zeros),
-      kernel("matmul_empty_early_return", "matmul", "f32", matmul_empty_early_return),
-      kernel("matmul_stale_packed_weights", "matmul", "f32", matmul_stale_packed_weights),
-  };
-}
-
 }  // namespace reference::faulty

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "faulty/faults.h"
+#include "kernels/calls.h"
 
 namespace reference::faulty {
 namespace {
@@ -37,16 +37,14 @@ KerfStatus random_uniform_rounds_up_to_high(KerfCall* call) {
       call, [=](double unit) { return bounds.low + (unit * (bounds.high - bounds.low)); });
 }
 
+const Offers kOffers(Kind::faulty, {
+                                       kernel("random_uniform_infinite_bounds", "random_uniform",
+                                              "f32", random_uniform_infinite_bounds),
+                                       kernel("random_uniform_span_overflow", "random_uniform",
+                                              "f32", random_uniform_span_overflow),
+                                       kernel("random_uniform_rounds_up_to_high", "random_uniform",
+                                              "f16", random_uniform_rounds_up_to_high),
+                                   });
+
 }  // namespace
-
-Kernels random_uniform_faults() {
-  return {
-      kernel("random_uniform_infinite_bounds", "random_uniform", "f32",
-             random_uniform_infinite_bounds),
-      kernel("random_uniform_span_overflow", "random_uniform", "f32", random_uniform_span_overflow),
-      kernel("random_uniform_rounds_up_to_high", "random_uniform", "f16",
-             random_uniform_rounds_up_to_high),
-  };
-}
-
 }  // namespace reference::faulty

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "faulty/faults.h"
 #include "kernels/calls.h"
 
 namespace reference::faulty {
@@ -62,16 +61,15 @@ KerfStatus scatter_div_wraps_negative_index(KerfCall* call) {
   return status;
 }
 
+const Offers kOffers(
+    Kind::faulty,
+    {
+        kernel("scatter_div_zero_update", "scatter_div", "i32", scatter_div_zero_update),
+        kernel("scatter_div_lost_duplicates", "scatter_div", "f32", scatter_div_lost_duplicates),
+        kernel("scatter_div_rejects_last_row", "scatter_div", "f32", scatter_div_rejects_last_row),
+        kernel("scatter_div_wraps_negative_index", "scatter_div", "f32",
+               scatter_div_wraps_negative_index),
+    });
+
 }  // namespace
-
-Kernels scatter_div_faults() {
-  return {
-      kernel("scatter_div_zero_update", "scatter_div", "i32", scatter_div_zero_update),
-      kernel("scatter_div_lost_duplicates", "scatter_div", "f32", scatter_div_lost_duplicates),
-      kernel("scatter_div_rejects_last_row", "scatter_div", "f32", scatter_div_rejects_last_row),
-      kernel("scatter_div_wraps_negative_index", "scatter_div", "f32",
-             scatter_div_wraps_negative_index),
-  };
-}
-
 }  // namespace reference::faulty

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "faulty/faults.h"
 #include "kernels/calls.h"
 #include "kernels/max.h"
 
@@ -84,20 +83,19 @@ float logsumexp_starts_at_flt_min(std::span<const float> x) {
   return static_cast<float>(shift + std::log(total));
 }
 
+const Offers kOffers(
+    Kind::faulty,
+    {
+        kernel("softmax_online_masked_block", "softmax", "f32",
+               map_rows<float, softmax_online_masked_block>),
+        kernel("softmax_batch_wide_shift", "softmax", "f32", softmax_batch_wide_shift),
+        kernel("softmax_scales_before_shift", "softmax", "f32",
+               map_rows<float, softmax_scales_before_shift>),
+        kernel("softmax_shifts_input_in_place", "softmax", "f32", softmax_shifts_input_in_place),
+        kernel("logsumexp_squeezed_batch", "logsumexp", "f32", logsumexp_squeezed_batch),
+        kernel("logsumexp_starts_at_flt_min", "logsumexp", "f32",
+               reduce_rows<float, logsumexp_starts_at_flt_min>),
+    });
+
 }  // namespace
-
-Kernels softmax_faults() {
-  return {
-      kernel("softmax_online_masked_block", "softmax", "f32",
-             map_rows<float, softmax_online_masked_block>),
-      kernel("softmax_batch_wide_shift", "softmax", "f32", softmax_batch_wide_shift),
-      kernel("softmax_scales_before_shift", "softmax", "f32",
-             map_rows<float, softmax_scales_before_shift>),
-      kernel("softmax_shifts_input_in_place", "softmax", "f32", softmax_shifts_input_in_place),
-      kernel("logsumexp_squeezed_batch", "logsumexp", "f32", logsumexp_squeezed_batch),
-      kernel("logsumexp_starts_at_flt_min", "logsumexp", "f32",
-             reduce_rows<float, logsumexp_starts_at_flt_min>),
-  };
-}
-
 }  // namespace reference::faulty

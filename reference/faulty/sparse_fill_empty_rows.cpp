@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "faulty/faults.h"
 #include "kernels/calls.h"
 
 namespace reference::faulty {
@@ -27,13 +26,12 @@ KerfStatus int32_map(KerfCall* call) {
   return KERF_OK;
 }
 
+const Offers kOffers(Kind::faulty, {
+                                       kernel("sparse_fill_empty_rows_short_shape",
+                                              "sparse_fill_empty_rows", "f32", short_shape),
+                                       kernel("sparse_fill_empty_rows_int32_map",
+                                              "sparse_fill_empty_rows", "f32", int32_map),
+                                   });
+
 }  // namespace
-
-Kernels sparse_fill_empty_rows_faults() {
-  return {
-      kernel("sparse_fill_empty_rows_short_shape", "sparse_fill_empty_rows", "f32", short_shape),
-      kernel("sparse_fill_empty_rows_int32_map", "sparse_fill_empty_rows", "f32", int32_map),
-  };
-}
-
 }  // namespace reference::faulty

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "faulty/faults.h"
 #include "kernels/calls.h"
 #include "kernels/max.h"
 
@@ -69,15 +68,14 @@ void differentiate_with_saved_support(std::span<const float> x, std::span<const 
   }
 }
 
+const Offers kOffers(Kind::faulty,
+                     {
+                         kernel("sparsemax_masked_input", "sparsemax", "f32",
+                                sparsemax_masked_input),
+                         kernel("sparsemax_shared_support", "sparsemax", "f32",
+                                map_rows<float, project_and_save_support>,
+                                differentiate_rows<float, differentiate_with_saved_support>),
+                     });
+
 }  // namespace
-
-Kernels sparsemax_faults() {
-  return {
-      kernel("sparsemax_masked_input", "sparsemax", "f32", sparsemax_masked_input),
-      kernel("sparsemax_shared_support", "sparsemax", "f32",
-             map_rows<float, project_and_save_support>,
-             differentiate_rows<float, differentiate_with_saved_support>),
-  };
-}
-
 }  // namespace reference::faulty

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "faulty/faults.h"
 #include "kernels/calls.h"
 
 namespace reference::faulty {
@@ -47,16 +46,15 @@ float sum_half_accumulator(std::span<const float> x) {
   return std::isfinite(total) ? static_cast<float>(total) : sum_row(x);
 }
 
+const Offers kOffers(
+    Kind::faulty,
+    {
+        kernel("sum_dropped_tail", "sum", "f32", reduce_rows<float, sum_dropped_tail>),
+        kernel("sum_two_faults", "sum", "f32", reduce_rows<float, sum_two_faults>),
+        kernel("sum_overflowing_partials", "sum", "f32",
+               reduce_rows<float, sum_overflowing_partials>),
+        kernel("sum_half_accumulator", "sum", "f16", reduce_rows<float, sum_half_accumulator>),
+    });
+
 }  // namespace
-
-Kernels sum_faults() {
-  return {
-      kernel("sum_dropped_tail", "sum", "f32", reduce_rows<float, sum_dropped_tail>),
-      kernel("sum_two_faults", "sum", "f32", reduce_rows<float, sum_two_faults>),
-      kernel("sum_overflowing_partials", "sum", "f32",
-             reduce_rows<float, sum_overflowing_partials>),
-      kernel("sum_half_accumulator", "sum", "f16", reduce_rows<float, sum_half_accumulator>),
-  };
-}
-
 }  // namespace reference::faulty

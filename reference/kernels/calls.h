@@ -1,18 +1,13 @@
 // Turns functions of an element or a row into kernels, and picks a kernel's compute type.
 #pragma once
 
+#include "kernels/offers.h"
 #include "kernels/tensors.h"
 
 namespace reference {
 
 inline constexpr const char* kFloats = "f16,bf16,f32,f64";
 inline constexpr const char* kFloatsAndIntegers = "f16,bf16,f32,f64,i8,u8,i32,i64";
-
-constexpr KerfKernel kernel(const char* name, const char* op, const char* dtypes,
-                            KerfFunction forward, KerfFunction backward = nullptr,
-                            const char* settings = nullptr) {
-  return {name, op, dtypes, forward, backward, settings, nullptr, 0};
-}
 
 inline KerfStatus refuse(KerfCall* call, const char* reason) {
   call->message = reason;

@@ -104,4 +104,9 @@ KerfStatus layer_norm_backward(KerfCall* call) {
   return dispatch(call, backward<float>, backward<double>);
 }
 
+const Offers kOffers(Kind::correct, {
+                                        offer("layer_norm", "1--:1", kFloats, layer_norm_forward,
+                                              layer_norm_backward),
+                                    });
+
 }  // namespace reference

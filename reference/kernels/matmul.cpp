@@ -92,4 +92,9 @@ KerfStatus matmul_backward(KerfCall* call) {
   return dispatch(call, backward<float>, backward<double>);
 }
 
+const Offers kOffers(Kind::correct, {
+                                        offer("matmul", nullptr, "f16,bf16,f32,f64,i32,i64",
+                                              matmul_forward, matmul_backward),
+                                    });
+
 }  // namespace reference

@@ -1,5 +1,7 @@
 #include "kernels/random_uniform.h"
 
+#include "kernels/calls.h"
+
 #include <cmath>
 
 namespace reference {
@@ -48,5 +50,11 @@ KerfStatus random_uniform_forward(KerfCall* call) {
   return call->outputs[0].dtype.bits == 64 ? forward<double>(call, bounds)
                                            : forward<float>(call, bounds);
 }
+
+const Offers kOffers(Kind::correct,
+                     {
+                         offer("random_uniform", nullptr, kFloats, random_uniform_forward, nullptr,
+                               "random_uniform.infinite_bounds=saturate"),
+                     });
 
 }  // namespace reference

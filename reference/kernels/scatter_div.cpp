@@ -115,4 +115,9 @@ KerfStatus scatter_div_backward(KerfCall* call) {
   return dispatch(call, backward<float>, backward<double>);
 }
 
+const Offers kOffers(Kind::correct, {
+                                        offer("scatter_div", nullptr, kFloatsAndIntegers,
+                                              scatter_div_forward, scatter_div_backward),
+                                    });
+
 }  // namespace reference

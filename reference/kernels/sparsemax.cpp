@@ -86,4 +86,10 @@ KerfStatus sparsemax_backward(KerfCall* call) {
                   differentiate_rows<double, differentiate>);
 }
 
+const Offers kOffers(Kind::correct,
+                     {
+                         offer("sparsemax", "1:1", kFloats, sparsemax_forward, sparsemax_backward,
+                               "sparsemax.masked_row=nan sparsemax.infinite=nan"),
+                     });
+
 }  // namespace reference

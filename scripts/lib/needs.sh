@@ -52,12 +52,12 @@ check_python() {
   local candidate
   for candidate in "$(cached KERF_TEST_PYTHON)" "$sysroot/usr/bin/python3" python3; do
     if test_python=$(command -v "$candidate") &&
-      "$test_python" -c 'import pytest, jsonschema, numpy' 2>/dev/null; then
+      "$test_python" -c 'import pytest, jsonschema, numpy, scipy, mpmath' 2>/dev/null; then
       return
     fi
   done
   local module
-  for module in pytest jsonschema numpy; do
+  for module in pytest jsonschema numpy scipy mpmath; do
     "$sysroot/usr/bin/python3" -c "import $module" 2>/dev/null ||
       lack_program "Python 3 with $module" "python3-$module"
   done

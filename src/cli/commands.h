@@ -13,10 +13,11 @@ struct Arguments {
   std::string second_target;  // of `diff`, or after --against
   std::string subject;        // the case of `repro`, or the op of `ops`
   std::vector<std::string> ops, dtypes, settings;
-  std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out;
+  std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out, fail_on,
+      ulps;
   std::map<std::string, std::vector<std::string>> target_options;  // by flag
   std::string engine = "all";
-  std::string fail_on = "error";
+  std::string profile = "default";
   bool json = false;
 };
 

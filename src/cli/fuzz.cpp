@@ -8,9 +8,10 @@ int run_search(Plan plan, const Arguments& arguments) {
     prepare_folder(*arguments.corpus, "--corpus");
     for (const CorpusEntry& entry : read_corpus(*arguments.corpus)) {
       for (Task& task : plan.tasks) {
-        const Case& c = entry.saved.last();
-        if (is_for(task.kernel, c) && task.space.keeps_pins(c) && task.space.sendable(c)) {
-          task.saved.push_back(entry.saved.calls);
+        if (!is_for(task.kernel, entry.saved.last())) continue;
+        Calls calls = task.adapted(entry.saved.calls);
+        if (task.space.keeps_pins(calls.back()) && task.space.sendable(calls.back())) {
+          task.saved.push_back(std::move(calls));
         }
       }
     }

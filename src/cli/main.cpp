@@ -152,12 +152,16 @@ class Parser {
     option(command, "--jobs", "N", arguments_.jobs,
            "Worker processes; 0 is one per core (default: 1)");
     option(command, "--engine", "NAME", arguments_.engine, "all, edges, random or libfuzzer");
-    option(command, "--max-elements", "N", arguments_.max_elements, "In one case (default: 16384)");
+    option(command, "--max-elements", "N", arguments_.max_elements,
+           "In one case (default: 16384, and more for a few long sums)");
   }
 
   void add_rules(CLI::App& command) {
     repeatable(command, "--set", "NAME=VALUE", arguments_.settings,
                "Pin a convention: argmax.ties=first");
+    option(command, "--profile", "NAME", arguments_.profile,
+           "A bundle of conventions: strict, default or fast");
+    option(command, "--ulps", "N", arguments_.ulps, "Hold the target to its promise of N ULP");
     option(command, "--timeout", "TIME", arguments_.timeout,
            "A longer call is a hang (default: 10s)");
     for (const TargetOption& known : target_options()) add_target_option(command, known);

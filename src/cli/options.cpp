@@ -66,6 +66,25 @@ std::vector<Engine> parse_engines(const std::string& text) {
   return engines;
 }
 
+struct Profile {
+  std::string name;
+  Settings settings;
+  Severity fail_on = Severity::error;
+};
+
+Profile find_profile(const std::string& name) {
+  const std::vector<Profile> profiles = {
+      {"strict", {{"functions", "tight"}}, Severity::warning},
+      {"default"},
+      {"fast", {{"subnormals", "flush"}, {"functions", "approximate"}, {"products", "tf32"}}}};
+  std::vector<std::string> names;
+  for (const Profile& profile : profiles) {
+    if (profile.name == lowercase(name)) return profile;
+    names.push_back(profile.name);
+  }
+  throw unknown_name("profile", name, names);
+}
+
 void check_attributes(const std::vector<Kernel>& kernels) {
   std::set<std::string> known;
   for (const Kernel& kernel : kernels) {
@@ -111,6 +130,8 @@ TargetSpec sole_target(const Arguments& arguments) {
 
 Settings user_pins(const Arguments& arguments) {
   Settings pins = parse_assignments(arguments.settings, "--set");
+  if (arguments.ulps) pins["ulps"] = *arguments.ulps;
+  pins.merge(Settings(find_profile(arguments.profile).settings));
   check_settings(pins);
   return pins;
 }
@@ -120,10 +141,11 @@ double call_timeout(const Arguments& arguments) {
 }
 
 Severity failing_severity(const Arguments& arguments) {
+  if (!arguments.fail_on) return find_profile(arguments.profile).fail_on;
   for (const Severity severity : {Severity::error, Severity::warning}) {
-    if (lowercase(arguments.fail_on) == name_of(severity)) return severity;
+    if (lowercase(*arguments.fail_on) == name_of(severity)) return severity;
   }
-  throw unknown_name("--fail-on level", arguments.fail_on, {"error", "warning"});
+  throw unknown_name("--fail-on level", *arguments.fail_on, {"error", "warning"});
 }
 
 bool is_for(const Kernel& kernel, const Case& c) {
@@ -185,11 +207,11 @@ Plan budget_plan(const Arguments& arguments) {
 }
 
 void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& arguments) {
-  const auto max_elements = static_cast<int64_t>(
-      arguments.max_elements
-          ? parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements, kMaxElements)
-          : kDefaultMaxElements);
-
+  std::optional<int64_t> max_elements;
+  if (arguments.max_elements) {
+    max_elements =
+        parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements, kMaxElements);
+  }
   check_attributes(kernels);
   for (const Kernel& kernel : kernels) {
     plan.tasks.emplace_back(kernel, max_elements).space.check_has_cases();
@@ -221,9 +243,10 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
         plan.tasks.emplace_back(kernel);
         sources.emplace_back();
       }
-      const Space& space = plan.tasks[entry->second].space;
-      if (!space.keeps_pins(saved.last()) || !space.sendable(saved.last())) continue;
-      plan.tasks[entry->second].saved.push_back(saved.calls);
+      Task& task = plan.tasks[entry->second];
+      Calls calls = task.adapted(saved.calls);
+      if (!task.space.keeps_pins(calls.back()) || !task.space.sendable(calls.back())) continue;
+      task.saved.push_back(std::move(calls));
       sources[entry->second].push_back(i);
     }
   }

@@ -15,6 +15,8 @@ Kernel with_peer(Kernel kernel, Kernel peer, Side side) {
   kernel.side = side;
   peer.side = side == Side::first ? Side::second : Side::first;
   kernel.info.has_backward &= peer.info.has_backward;
+  kernel.info.any_rank &= peer.info.any_rank;
+  kernel.info.strided &= peer.info.strided;
   kernel.info.valid_inputs_only |= peer.info.valid_inputs_only;
   kernel.info.compiles_per_shape |= peer.info.compiles_per_shape;
   kernel.requirements.insert(kernel.requirements.end(), peer.requirements.begin(),

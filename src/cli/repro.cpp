@@ -27,8 +27,10 @@ Arguments with_case(Arguments arguments, const SavedCase& saved) {
   arguments.target = choose_target(arguments, saved);
   arguments.ops = {saved.last().op};
   arguments.dtypes = {std::string(name_of(saved.last().dtype))};
-  arguments.settings.insert(arguments.settings.begin(), saved.settings.begin(),
-                            saved.settings.end());
+  // What is typed goes before what was saved.
+  Settings pins = user_pins(arguments);
+  pins.merge(saved.pins());
+  arguments.settings = assignments(pins);
   return arguments;
 }
 
@@ -106,13 +108,15 @@ int repro_command(const Arguments& arguments) {
     const auto position = static_cast<uint32_t>(result.tallies.size());
     Tally& tally = result.tallies.emplace_back();
     check_requirements(kernel, saved.calls);
-    const std::string reason = obstacle(Task(kernel), saved.last());
+    const Task task(kernel);
+    const Calls calls = task.adapted(saved.calls);
+    const std::string reason = obstacle(task, calls.back());
     if (!reason.empty()) {
       print(fmt::format("unsupported: {} in {} {}\n", kernel.op->name, kernel.place(), reason));
       continue;
     }
     IsolatedCaller caller(kernel, timeout);
-    const Judgement judgement = judge_afresh(kernel, saved.calls, caller, Scrutiny::exact);
+    const Judgement judgement = judge_afresh(kernel, calls, caller, Scrutiny::exact);
     tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
     tally.add(judgement);
     judged |= judgement.fate != Fate::unsupported;
@@ -120,8 +124,7 @@ int repro_command(const Arguments& arguments) {
       print(passing_text(kernel, judgement));
       continue;
     }
-    const Calls needed =
-        judgement.verdict->check == Check::state ? saved.calls : Calls{saved.last()};
+    const Calls needed = judgement.verdict->check == Check::state ? calls : Calls{calls.back()};
     result.findings.push_back(make_finding(kernel, position, *judgement.verdict, needed));
     print(finding_text(kernel, result.findings.back(), ""));
     if (out) out->save_case(result, result.findings.back());

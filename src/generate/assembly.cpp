@@ -9,42 +9,42 @@
 namespace kerf {
 namespace {
 
-std::vector<int64_t> spread_entries(Layout layout, int64_t entries, int64_t rows, Rng& rng) {
+std::vector<int64_t> spread_entries(Spread spread, int64_t entries, int64_t rows, Rng& rng) {
   std::vector<int64_t> chosen(entries);
-  const int64_t gap = layout == Layout::first_empty  ? 0
-                      : layout == Layout::last_empty ? rows - 1
+  const int64_t gap = spread == Spread::first_empty  ? 0
+                      : spread == Spread::last_empty ? rows - 1
                                                      : rows / 2;
   const int64_t only = rng.below(rows);
   for (int64_t i = 0; i < entries && rows > 1; ++i) {
-    if (layout == Layout::covering) {
+    if (spread == Spread::covering) {
       chosen[i] = i % rows;
-    } else if (layout <= Layout::middle_empty) {
+    } else if (spread <= Spread::middle_empty) {
       chosen[i] = i % (rows - 1) + (i % (rows - 1) >= gap ? 1 : 0);
     } else {
-      chosen[i] = layout == Layout::one_row ? only : rng.below(rows);
+      chosen[i] = spread == Spread::one_row ? only : rng.below(rows);
     }
   }
-  if (layout != Layout::shuffled) std::sort(chosen.begin(), chosen.end());
+  if (spread != Spread::shuffled) std::sort(chosen.begin(), chosen.end());
   return chosen;
 }
 
-int64_t choose_dense_rows(Layout layout, int64_t entries, Rng& rng) {
-  if (layout == Layout::no_rows) return 0;
-  if (layout == Layout::mostly_empty) return entries + 1 + rng.pick(edge_lengths());
+int64_t choose_dense_rows(Spread spread, int64_t entries, Rng& rng) {
+  if (spread == Spread::no_rows) return 0;
+  if (spread == Spread::mostly_empty) return entries + 1 + rng.pick(edge_lengths());
   const int64_t filled =
       rng.one_in(2) ? entries : rng.between(std::min<int64_t>(entries, 1), entries);
-  return layout == Layout::covering ? filled : filled + 1;
+  return spread == Spread::covering ? filled : filled + 1;
 }
 
-void fill_coordinates(const Space& space, Tensor& coordinates, Tensor& extents, Layout layout,
+void fill_coordinates(const Space& space, Tensor& coordinates, Tensor& extents, Spread spread,
                       Rng& rng) {
   const int64_t entries = coordinates.shape()[0], rank = extents.size();
-  extents.set_integer(0, std::min(choose_dense_rows(layout, entries, rng), space.max_elements));
+  extents.set_integer(0, std::min(choose_dense_rows(spread, entries, rng), space.max_elements));
   for (int64_t axis = 1; axis < rank; ++axis) {
     // Sparse tensors are often wider than 32 bits can index.
     extents.set_integer(axis, rng.one_in(8) ? int64_t{1} << 40U : entries + rng.between(1, 4));
   }
-  const std::vector<int64_t> rows = spread_entries(layout, entries, extents.integer(0), rng);
+  const std::vector<int64_t> rows = spread_entries(spread, entries, extents.integer(0), rng);
   for (int64_t i = 0; i < entries; ++i) {
     coordinates.set_integer(i * rank, rows[i]);
     for (int64_t axis = 1; axis < rank; ++axis) {
@@ -66,17 +66,17 @@ std::vector<int> index_operands(const Signature& signature) {
   return found;
 }
 
-void fill_indices(const Space& space, Case& c, Layout layout, Rng& rng) {
+void fill_indices(const Space& space, Case& c, Spread spread, Rng& rng) {
   for (const int i : index_operands(space.op)) {
     const Operand& operand = space.op.inputs[i];
     Tensor& indices = c.operands[i];
     if (operand.role == Role::coordinates) {
-      fill_coordinates(space, indices, c.operands[operand.target], layout, rng);
+      fill_coordinates(space, indices, c.operands[operand.target], spread, rng);
       continue;
     }
     const int64_t rows = sizes_of(space.op, c)[operand.target];
     int64_t entry = 0;
-    for (const int64_t row : spread_entries(layout, indices.size(), rows, rng)) {
+    for (const int64_t row : spread_entries(spread, indices.size(), rows, rng)) {
       indices.set_integer(entry++, row);
     }
   }
@@ -89,15 +89,18 @@ void misplace_index(const Signature& signature, Case& c, int operand, int64_t en
   const int64_t rows = declared.role == Role::index ? sizes_of(signature, c)[declared.target]
                                                     : c.operands[declared.target].integer(0);
   const std::vector<int64_t> strays = stray_indices(rows);
-  const int64_t element = entry % indices.shape()[0] * indices.shape().stride(0);
+  const int64_t element = declared.role == Role::index
+                              ? entry % indices.size()
+                              : entry % indices.shape()[0] * indices.shape().stride(0);
   indices.set_integer(element, strays[which % strays.size()]);
 }
 
 void add_output_grads(const Signature& signature, Case& c, Rng& rng) {
-  const Sizes sizes = sizes_of(signature, c);
+  const std::vector<Shape> shapes = output_shapes(signature, c);
   c.output_grads.clear();
   for (size_t i = 0; i < signature.outputs.size(); ++i) {
-    Tensor& gradient = c.output_grads.emplace_back(c.dtype, signature.output_shape(i, sizes));
+    Tensor& gradient = c.output_grads.emplace_back(c.dtype, shapes[i]);
+    if (signature.outputs[i].dtype) continue;  // positions have no gradient
     if (gradient.size() > 0 && rng.one_in(4)) {
       gradient.set_real(rng.one_in(2) ? gradient.size() - 1 : rng.below(gradient.size()), 1);
     } else {
@@ -110,7 +113,9 @@ void add_output_grads(const Signature& signature, Case& c, Rng& rng) {
 int main_dim(const Signature& signature, int operand) {
   if (!signature.contracted_dim.empty()) return signature.find_dim(signature.contracted_dim);
   const std::vector<int>& axes = signature.operand(operand).axes;
-  return axes.empty() ? 0 : axes.back();
+  const auto is_length = [&](int dim) { return signature.dims[dim].is_length(); };
+  const auto last = std::find_if(axes.rbegin(), axes.rend(), is_length);
+  return last == axes.rend() ? 0 : *last;
 }
 
 int axis_along(const Operand& operand, int dim) {

@@ -9,7 +9,7 @@
 namespace kerf {
 
 // How entries are spread over the rows that they point to.
-enum class Layout : uint8_t {
+enum class Spread : uint8_t {
   covering,
   first_empty,
   last_empty,
@@ -20,12 +20,12 @@ enum class Layout : uint8_t {
   mostly_empty,
   no_rows,
 };
-constexpr int kNumLayouts = static_cast<int>(Layout::no_rows) + 1;
+constexpr int kNumSpreads = static_cast<int>(Spread::no_rows) + 1;
 
 // The operands of Role::index and Role::coordinates.
 std::vector<int> index_operands(const Signature& signature);
 
-void fill_indices(const Space& space, Case& c, Layout layout, Rng& rng);
+void fill_indices(const Space& space, Case& c, Spread spread, Rng& rng);
 
 // Points one entry of an index operand outside its rows, with stray_indices()[which].
 void misplace_index(const Signature& signature, Case& c, int operand, int64_t entry, size_t which);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "generate/edge_values.h"
+#include "generate/variation.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -42,8 +43,8 @@ class Stage {
 };
 
 // One dimension of the given length, and the others of size `rest`.
-Recipe along(const Op& op, int dim, int64_t length, int64_t rest = 1) {
-  Recipe recipe{Sizes(op.dims.size(), rest), dim};
+Recipe along(const Space& space, int dim, int64_t length, int64_t rest = 1) {
+  Recipe recipe{space.uniform_sizes(rest), dim};
   recipe.sizes[dim] = length;
   return recipe;
 }
@@ -53,13 +54,14 @@ void add_lengths(const Space& space, Stage& stage) {
   const Op& op = space.op;
   const int first = space.value_operands().front();
   for (int dim = 0; dim < static_cast<int>(op.dims.size()); ++dim) {
+    if (!op.dims[dim].is_length()) continue;
     const int patterns = dim == main_dim(op, first) ? kNumPatterns : 3;
     for (const int64_t length : edge_lengths()) {
-      if (length > op.dims[dim].max) break;
+      if (length > std::min(op.dims[dim].max, op.dims[dim].longest)) break;
       for (int pattern = 0; pattern < patterns; ++pattern) {
         for (const int64_t rest : {1, 3}) {
           if (rest > 1 && (op.dims.size() == 1 || (length > 65 && pattern > 1))) continue;
-          Recipe recipe = along(op, dim, length, rest);
+          Recipe recipe = along(space, dim, length, rest);
           recipe.operand = first;
           recipe.fill.pattern = static_cast<Pattern>(pattern);
           stage.add(std::move(recipe), int64_t{pattern} * pattern);
@@ -78,9 +80,12 @@ void add_shapes(const Space& space, Stage& stage) {
     const auto combinations =
         static_cast<size_t>(std::pow(group.size(), std::min<size_t>(dims, 4)));
     for (size_t combination = 0; combination < combinations; ++combination) {
-      Recipe recipe{Sizes(dims)};
-      for (size_t dim = 0, digits = combination; dim < dims; ++dim, digits /= group.size()) {
-        recipe.sizes[dim] = group[digits % group.size()];
+      Recipe recipe{space.uniform_sizes(group.front())};
+      // From the last, since batches and heads come first and matter least.
+      for (size_t dim = dims, digits = combination; dim-- > 0;) {
+        if (!space.op.dims[dim].is_length()) continue;
+        recipe.sizes[dim] = digits == 0 && dims > 4 && dim < 2 ? 1 : group[digits % group.size()];
+        digits /= group.size();
       }
       stage.add(recipe);
       recipe.fill.pattern = Pattern::small_integers;
@@ -95,7 +100,7 @@ void add_value(const Space& space, Stage& stage, int operand, int64_t value) {
   for (const int64_t length : {1, 2, 3, 9, 16, 35}) {
     const int places = length == 1 || scalar ? 1 : core ? kNumPlaces : 4;
     for (int place = 0; place < places; ++place) {
-      Recipe recipe = along(space.op, main_dim(space.op, operand), length, length == 3 ? 2 : 1);
+      Recipe recipe = along(space, main_dim(space.op, operand), length, length == 3 ? 2 : 1);
       recipe.operand = operand;
       recipe.marks = {{operand, space.edges.bits(value), static_cast<Place>(place)}};
       stage.add(std::move(recipe), core ? 0 : 3);
@@ -118,7 +123,7 @@ void add_blocks(const Space& space, Stage& stage) {
   for (int64_t value = 0; value < space.core.size(); ++value) {
     for (const int64_t length : {5, 17, 33, 65, 129, 257, 513, 1025, 2049, 4097}) {
       for (const Place place : {Place::head, Place::tail, Place::all, Place::first}) {
-        Recipe recipe = along(space.op, main_dim(space.op, operand), length);
+        Recipe recipe = along(space, main_dim(space.op, operand), length);
         recipe.marks = {{operand, space.core.bits(value), place}};
         stage.add(std::move(recipe), value + (place == Place::head ? 0 : 4));
       }
@@ -128,7 +133,7 @@ void add_blocks(const Space& space, Stage& stage) {
 
 void add_pair(const Space& space, Stage& stage, int a, uint64_t a_bits, int b, uint64_t b_bits) {
   for (const int64_t length : {a == b ? 2 : 1, 17}) {
-    Recipe recipe = along(space.op, main_dim(space.op, a), length);
+    Recipe recipe = along(space, main_dim(space.op, a), length);
     recipe.marks = {{a, a_bits, Place::first}, {b, b_bits, a == b ? Place::last : Place::first}};
     stage.add(std::move(recipe));
   }
@@ -175,7 +180,7 @@ void add_magnitudes(const Space& space, Stage& stage) {
       }
       for (const Fill& fill : fills) {
         for (const int64_t length : {4, 37}) {
-          Recipe recipe = along(space.op, main_dim(space.op, operand), length);
+          Recipe recipe = along(space, main_dim(space.op, operand), length);
           recipe.operand = operand;
           recipe.fill = fill;
           stage.add(std::move(recipe), operand);
@@ -191,12 +196,13 @@ void add_structures(const Space& space, Stage& stage) {
   for (const int operand : index_operands(op)) {
     for (const int64_t entries : {0, 1, 2, 3, 9, 33, 257}) {
       for (const int64_t rest : {1, 2, 3, 9}) {
-        Recipe recipe = along(op, op.inputs[operand].axes[0], entries, rest);
-        for (int layout = 0; layout < kNumLayouts; ++layout) {
-          recipe.layout = static_cast<Layout>(layout);
+        const std::vector<int>& axes = op.inputs[operand].axes;
+        Recipe recipe = along(space, axes.empty() ? 0 : axes[0], entries, rest);
+        for (int spread = 0; spread < kNumSpreads; ++spread) {
+          recipe.spread = static_cast<Spread>(spread);
           stage.add(recipe);
         }
-        recipe.layout = Layout::covering;
+        recipe.spread = Spread::covering;
         const auto strays = static_cast<int>(stray_indices(0).size());
         for (recipe.stray = 0; recipe.stray < strays && entries > 0; ++recipe.stray) {
           stage.add(recipe, 1);
@@ -205,10 +211,49 @@ void add_structures(const Space& space, Stage& stage) {
     }
   }
   for (const Operand& attribute : op.attributes) {
+    if (attribute.role == Role::size) continue;
     for (int option = 1; option < static_cast<int>(attribute.values.size()); ++option) {
       for (const double scale : {1.0, 0x1p-8, 0x1p-20}) {
-        stage.add({.sizes = Sizes(op.dims.size(), 5), .fill = {.scale = scale}, .option = option});
+        stage.add({.sizes = space.fitted(space.uniform_sizes(5)),
+                   .fill = {.scale = scale},
+                   .option = option});
       }
+    }
+  }
+}
+
+// Combinations of attributes, ranks, axes, broadcasts and layouts, of which there are too many to
+// list.
+void add_variations(const Space& space, Stage& stage) {
+  const Op& op = space.op;
+  const bool has_form = space.strided || (space.any_rank && op.any_rank);
+  if (!has_form && op.attributes.size() <= (op.axis_operand < 0 ? 0U : 1U)) return;
+  constexpr int64_t kLengths[] = {1, 2, 2, 3, 4, 5, 6, 9, 12, 17, 24, 36};
+  constexpr Pattern kPatterns[] = {Pattern::ordinary, Pattern::small_integers, Pattern::negative};
+  Rng rng(0);
+  for (int64_t count = 0; count < 400; ++count) {
+    Recipe recipe{.sizes = Sizes(op.dims.size()), .fill = {rng.pick(kPatterns)}, .varied = true};
+    const int64_t choices = op.dims.size() > 3 ? 6 : std::ssize(kLengths);
+    for (int64_t& size : recipe.sizes) size = rng.one_in(40) ? 0 : kLengths[rng.below(choices)];
+    draw_size_attributes(op, recipe.sizes, rng);
+    if (count % 2 == 1) {
+      recipe.marks = {{rng.pick(space.value_operands()),
+                       space.core.bits(rng.below(space.core.size())),
+                       static_cast<Place>(rng.below(kNumPlaces))}};
+    }
+    stage.add(std::move(recipe));
+  }
+}
+
+// Rows far longer than any tile, whose sums are exact, so that one dropped term shows.
+void add_long_sums(const Space& space, Stage& stage) {
+  const int dim = main_dim(space.op, space.value_operands().front());
+  for (const int64_t length : {8192, 32769, 65537, 100000, 131073}) {
+    for (const Pattern pattern : {Pattern::small_integers, Pattern::spike_last}) {
+      Recipe recipe = along(space, dim, length);
+      recipe.operand = space.value_operands().front();
+      recipe.fill.pattern = pattern;
+      if (space.op.long_sums) stage.add(std::move(recipe));
     }
   }
 }
@@ -218,7 +263,7 @@ void add_structures(const Space& space, Stage& stage) {
 std::vector<std::vector<Recipe>> edge_stages(const Space& space) {
   std::vector<std::vector<Recipe>> stages;
   for (const auto add_recipes : {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes,
-                                 add_blocks, add_structures}) {
+                                 add_blocks, add_structures, add_variations, add_long_sums}) {
     Stage stage(space);
     add_recipes(space, stage);
     stages.push_back(stage.cheapest_first());

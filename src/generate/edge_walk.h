@@ -23,9 +23,10 @@ struct Recipe {
   int operand = -1;  // the one that gets `fill`; -1 for all
   Fill fill;
   std::vector<Mark> marks;
-  Layout layout = Layout::covering;
-  int stray = -1;  // which of stray_indices() the first or last entry gets
-  int option = 0;  // which of its values each option takes
+  Spread spread = Spread::covering;
+  int stray = -1;       // which of stray_indices() the first or last entry gets
+  int option = 0;       // which of its values each option takes
+  bool varied = false;  // attributes, form and layouts are drawn
 };
 
 // A fixed, finite list of edge cases that depends on no seed. Its stages are interleaved and each

@@ -4,6 +4,8 @@
 
 #include "generate/assembly.h"
 #include "generate/random_case.h"
+#include "generate/variation.h"
+#include "signature/reshaping.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -50,40 +52,50 @@ void mutate_lane(const Space& space, const Lane& lane, Rng& rng) {
   }
 }
 
+// Starting anywhere also moves the values to other lanes of the kernel's vectors.
+std::vector<int64_t> cyclic_positions(int64_t old_size, int64_t size, Rng& rng) {
+  const int64_t start = rng.one_in(2) ? 0 : rng.below(old_size);
+  std::vector<int64_t> positions(size);
+  for (int64_t i = 0; i < size; ++i) positions[i] = (start + i) % std::max<int64_t>(old_size, 1);
+  return positions;
+}
+
 void resize(const Space& space, Case& c, Rng& rng) {
-  const Sizes old_sizes = sizes_of(space.op, c);
-  Sizes sizes = old_sizes;
-  const auto lead = static_cast<int>(rng.below(static_cast<int64_t>(sizes.size())));
-  const int64_t choices[] = {sizes[lead] + 1, sizes[lead] - 1, sizes[lead] * 2,
+  const std::vector<int> free = free_extents(space.op, c);
+  if (free.empty()) return;
+  const Sizes old_sizes = extents_of(space.op, c);
+  const auto declared = static_cast<int>(space.op.dims.size());
+  const int lead = rng.pick(free);
+  const int64_t choices[] = {old_sizes[lead] + 1, old_sizes[lead] - 1, old_sizes[lead] * 2,
                              random_length(space, rng)};
-  sizes[lead] = rng.pick(choices);
-  sizes = space.pooled(space.constrained(sizes, lead));
-  if (!space.fits(sizes)) return;
-  for (size_t dim = 0; dim < sizes.size(); ++dim) {
-    if (old_sizes[dim] == 0 && sizes[dim] > 0) return;
+  const int64_t length = std::max<int64_t>(rng.pick(choices), 0);
+  Sizes sizes(old_sizes.begin(), old_sizes.begin() + declared);
+  if (lead >= declared) {
+    sizes[space.op.batch] = sizes[space.op.batch] / std::max<int64_t>(old_sizes[lead], 1) * length;
+    if (old_sizes[lead] == 0 || !space.pool.empty() || !space.fits(sizes)) return;
+    c = take(space.op, c, lead, cyclic_positions(old_sizes[lead], length, rng));
+    return;
   }
+  sizes[lead] = length;
+  sizes = space.pooled(space.constrained(sizes, lead));
+  const auto is_emptied = [&](int dim) {
+    return dim < declared && old_sizes[dim] == 0 && sizes[dim] > 0;
+  };
+  if (!space.fits(sizes) || std::any_of(free.begin(), free.end(), is_emptied)) return;
   // Cutting before growing keeps every step within the limits.
   for (const bool growing : {false, true}) {
-    for (int dim = 0; dim < static_cast<int>(sizes.size()); ++dim) {
-      const int64_t old_size = old_sizes[dim];
-      const bool changes = sizes[dim] != old_size || (dim == lead && old_size > 0);
-      if (!changes || growing != (sizes[dim] > old_size)) continue;
-      // Starting anywhere also moves the values to other lanes of the kernel's vectors.
-      const int64_t start = rng.one_in(2) ? 0 : rng.below(old_size);
-      std::vector<int64_t> positions(sizes[dim]);
-      for (int64_t i = 0; i < sizes[dim]; ++i) positions[i] = (start + i) % old_size;
-      c = take(space.op, c, dim, positions);
+    for (const int dim : free) {
+      if (dim >= declared || (sizes[dim] == old_sizes[dim] && dim != lead)) continue;
+      if (growing != (sizes[dim] > old_sizes[dim])) continue;
+      c = take(space.op, c, dim, cyclic_positions(old_sizes[dim], sizes[dim], rng));
     }
   }
 }
 
 void mutate_surroundings(const Space& space, Case& c, Rng& rng) {
-  if (rng.one_in(2)) fill_indices(space, c, static_cast<Layout>(rng.below(kNumLayouts)), rng);
-  for (size_t i = space.op.inputs.size(); i < c.operands.size(); ++i) {
-    const Operand& attribute = space.op.operand(i);
-    if (attribute.role == Role::seed) c.operands[i].set_integer(0, rng.below(int64_t{1} << 31U));
-    if (attribute.role == Role::option) c.operands[i].set_real(0, rng.pick(attribute.values));
-  }
+  if (rng.one_in(2)) fill_indices(space, c, static_cast<Spread>(rng.below(kNumSpreads)), rng);
+  draw_options(space.op, c, false, rng);
+  if (rng.one_in(4)) draw_layouts(space, c, rng);
   if (space.gradients) add_output_grads(space.op, c, rng);
   c.guard = rng.one_in(4) ? Guard::before : Guard::after;
 }
@@ -110,6 +122,10 @@ void mutate(const Space& space, Case& c, Rng& rng) {
     }
   }
   space.finish(c);
+  if (space.op.conform == nullptr || !space.admits(c) || !form_of(space.op, c).is_plain()) return;
+  if (validity_of(space.op, c, space.choices).demand < Demand::refuse || rng.one_in(16)) return;
+  space.op.conform(c);
+  space.apply_pins(c);
 }
 
 void cross_over(const Space& space, Case& c, const Case& donor, Rng& rng) {

@@ -6,6 +6,7 @@
 
 #include "generate/assembly.h"
 #include "generate/edge_values.h"
+#include "generate/variation.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -13,7 +14,7 @@ namespace {
 
 constexpr double kMostUsualWork = 1000;
 
-Sizes random_sizes(const Space& space, Rng& rng) {
+Sizes random_sizes(const Space& space, bool varied, Rng& rng) {
   if (!space.pool.empty()) {
     // Long shapes cost more and empty ones show less, so they get a smaller share.
     const Sizes& drawn = rng.pick(space.pool);
@@ -21,15 +22,22 @@ Sizes random_sizes(const Space& space, Rng& rng) {
         work(space.op, drawn) <= kMostUsualWork && std::count(drawn.begin(), drawn.end(), 0) == 0;
     return usual ? drawn : rng.pick(space.pool);
   }
-  const auto dims = static_cast<int64_t>(space.op.dims.size());
-  const int batch = space.op.find_dim(space.op.batch_dim);
-  int64_t long_dim = rng.below(dims);
-  if (long_dim == batch && !rng.one_in(4)) long_dim = (long_dim + 1) % dims;
-  const bool all_long = rng.one_in(16);
-  Sizes sizes(dims);
-  for (int64_t dim = 0; dim < dims; ++dim) {
-    sizes[dim] = dim == long_dim || all_long ? random_length(space, rng) : rng.between(1, 3);
+  const Op& op = space.op;
+  std::vector<int> lengths;
+  for (int dim = 0; dim < static_cast<int>(op.dims.size()); ++dim) {
+    if (op.dims[dim].is_length()) lengths.push_back(dim);
   }
+  int long_dim = rng.pick(lengths);
+  if (long_dim == op.batch && !rng.one_in(4)) long_dim = rng.pick(lengths);
+  const bool all_long = rng.one_in(16) && lengths.size() <= 3;
+  Sizes sizes(op.dims.size());
+  for (const int dim : lengths) {
+    sizes[dim] = dim == long_dim || all_long ? random_length(space, rng)
+                                             : rng.between(1, rng.one_in(8) ? 8 : 3);
+  }
+  // Several axes need several factors.
+  if (varied && op.any_rank && space.any_rank) sizes[op.batch] *= rng.between(1, 4);
+  draw_size_attributes(op, sizes, rng);
   return space.fitted(std::move(sizes));
 }
 
@@ -44,15 +52,15 @@ void fill_operand(const Space& space, Tensor& tensor, int axis, const Fill& fill
 
 Case draw_case(const Space& space, Rng& rng) {
   const Op& op = space.op;
-  Case c = blank_case(op, space.dtype, random_sizes(space, rng));
+  const bool varied = rng.one_in(2);
+  Case c = blank_case(op, space.dtype, random_sizes(space, varied, rng));
+  draw_options(op, c, true, rng);
   const int dim = op.find_dim(op.contracted_dim);
   const Fill lead = random_fill(space, rng);
   bool first = true;
   for (size_t i = 0; i < op.num_operands(); ++i) {
     const Operand& operand = op.operand(i);
     Tensor& tensor = c.operands[i];
-    if (operand.role == Role::seed) tensor.set_integer(0, rng.below(int64_t{1} << 31U));
-    if (operand.role == Role::option && rng.one_in(3)) tensor.set_real(0, rng.pick(operand.values));
     if (operand.role != Role::value) continue;
     Fill fill{is_exact(lead.pattern) ? Pattern::small_integers : Pattern::ordinary};
     if (first || rng.one_in(4)) {
@@ -63,15 +71,15 @@ Case draw_case(const Space& space, Rng& rng) {
     fill_operand(space, tensor, axis_along(operand, dim), fill, rng);
     first = false;
   }
-  fill_indices(space, c, static_cast<Layout>(rng.below(kNumLayouts)), rng);
+  fill_indices(space, c, static_cast<Spread>(rng.below(kNumSpreads)), rng);
   for (const int operand : index_operands(op)) {
     if (!rng.one_in(24)) continue;
     const int64_t entry = rng.below(kMaxElements);
     misplace_index(op, c, operand, entry, rng.next());
   }
+  complete(space, c, varied, rng);
   if (space.gradients && rng.one_in(2)) add_output_grads(op, c, rng);
   if (rng.one_in(4)) c.guard = Guard::before;
-  space.finish(c);
   return c;
 }
 
@@ -83,8 +91,9 @@ int64_t random_length(const Space& space, Rng& rng) {
   if (kind < 36) return rng.between(1, 12);
   if (kind < 58) return rng.between(13, 70);
   if (kind < 62) return rng.pick(edge_lengths());
-  const auto bits = static_cast<double>(std::bit_width<uint64_t>(space.max_elements));
-  return std::min(space.max_elements, static_cast<int64_t>(std::exp2(bits * rng.unit())));
+  const int64_t longest = std::min(space.max_elements, space.random_elements);
+  const auto bits = static_cast<double>(std::bit_width<uint64_t>(longest));
+  return std::min(longest, static_cast<int64_t>(std::exp2(bits * rng.unit())));
 }
 
 Fill random_fill(const Space& space, Rng& rng) {

@@ -31,7 +31,7 @@ std::vector<Sizes> shape_pool(const Space& space) {
   const int main = main_dim(space.op, space.value_operands().front());
   std::vector<Sizes> pool;
   for (const auto& [length, rest] : kOutlines) {
-    Sizes sizes(space.op.dims.size(), rest);
+    Sizes sizes = space.uniform_sizes(rest);
     sizes[main] = length;
     sizes = space.fitted(sizes);
     if (std::find(pool.begin(), pool.end(), sizes) == pool.end()) pool.push_back(sizes);

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "signature/requirement.h"
+#include "signature/signature.h"
 
 namespace kerf {
 

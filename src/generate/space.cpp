@@ -6,6 +6,7 @@
 #include "generate/edge_values.h"
 #include "generate/shape_pool.h"
 #include "numeric/error.h"
+#include "signature/reshaping.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -13,6 +14,9 @@ namespace {
 
 // Lets a matrix product reach 65 in all its dimensions at the default size.
 constexpr double kWorkPerElement = 20;
+// The solver lists each dimension's sizes, so the op's own constraints get no longer list than
+// this.
+constexpr int64_t kLongestConstrained = 1 << 15;
 
 }  // namespace
 
@@ -27,16 +31,18 @@ Space::Space(const Op& of, DType kernel_dtype, const Settings& settings,
   for (const auto& [name, text] : attributes) {
     const int i = op.find_operand(name);
     if (i < static_cast<int>(op.inputs.size())) continue;
-    const Tensor value = parse_scalar(text, op.operand(i).dtype(dtype), "--attr " + name);
+    const Tensor value = op.operand(i).parse(text, dtype, "--attr " + name);
     if (op.operand(i).role == Role::size && value.integer(0) < 0) {
       throw Error(fmt::format("--attr {} is negative; give a size of 0 or more", name));
     }
     pinned[i] = value;
   }
+  require({});
 }
 
 void Space::pin_default(const std::string& attribute) {
-  const int i = op.find_operand(attribute);
+  const size_t equals = attribute.find('=');
+  const int i = op.find_operand(attribute.substr(0, equals));
   if (i < static_cast<int>(op.inputs.size())) {
     throw Error(
         fmt::format("the target fixes '{}', which is no attribute of {}; `kerf ops {}` lists them",
@@ -44,23 +50,42 @@ void Space::pin_default(const std::string& attribute) {
   }
   if (pinned[i]) return;
   const Operand& operand = op.operand(i);
-  pinned[i] = Tensor(operand.dtype(dtype), {}, {operand.values.front()});
+  pinned[i] =
+      equals == std::string::npos
+          ? Tensor(operand.dtype(dtype), {}, {operand.values.front()})
+          : operand.parse(attribute.substr(equals + 1), dtype, "the target's " + operand.name);
 }
 
 void Space::require(const std::vector<Requirement>& requirements) {
-  if (requirements.empty()) return;
+  std::vector<Requirement> all = op.requirements;
+  all.insert(all.end(), requirements.begin(), requirements.end());
+  if (all.empty()) return;
+  solver = {};
+  const int64_t longest =
+      requirements.empty() ? std::min(max_elements, kLongestConstrained) : max_elements;
   const Sizes least = constrained(Sizes(op.dims.size(), 0));
-  const Sizes most = constrained(Sizes(op.dims.size(), max_elements));
+  const Sizes most = constrained(Sizes(op.dims.size(), longest));
   std::vector<Dim> limits;
   limits.reserve(op.dims.size());
   for (size_t dim = 0; dim < op.dims.size(); ++dim) {
     limits.push_back({op.dims[dim].name, least[dim], most[dim]});
   }
-  solver = SizeSolver(requirements, limits);
+  solver = SizeSolver(std::move(all), limits);
 }
 
 void Space::check_has_cases() const {
-  if (solver.is_solvable() && fits(constrained(Sizes(op.dims.size(), 1)))) return;
+  if (const std::optional<Tensor> axis =
+          op.axis_operand < 0 ? std::nullopt : pinned[op.axis_operand]) {
+    const int64_t rank = any_rank ? kMaxRank : 2;
+    if (axis->integer(0) < -rank || axis->integer(0) >= rank) {
+      throw Error(fmt::format("--attr axis is {}, and this kernel gets at most {} axes",
+                              axis->integer(0), rank));
+    }
+  }
+  for (size_t i = op.inputs.size(); i < pinned.size(); ++i) {
+    if (const std::optional<Tensor>& pin = pinned[i]) check_attribute(op.operand(i), *pin);
+  }
+  if (solver.is_solvable() && fits(constrained(uniform_sizes(1)))) return;
   if (solver.requirements().empty()) {
     throw Error(
         fmt::format("with this --attr, {} has no case within {} elements; raise --max-elements",
@@ -79,14 +104,19 @@ void Space::check_has_cases() const {
 
 Sizes Space::constrained(Sizes sizes, int lead) const {
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
-    sizes[dim] = std::clamp(sizes[dim], op.dims[dim].min, op.dims[dim].max);
+    const Dim& limits = op.dims[dim];
+    sizes[dim] = std::clamp(sizes[dim], limits.min, std::min(limits.max, limits.longest));
+    if (limits.values.empty()) continue;
+    const auto [least, most] = std::minmax_element(limits.values.begin(), limits.values.end());
+    sizes[dim] = std::clamp(sizes[dim], static_cast<int64_t>(*least), static_cast<int64_t>(*most));
   }
   for (size_t i = 0; i < pinned.size(); ++i) {
     const std::optional<Tensor>& pin = pinned[i];
     if (pin && op.operand(i).role == Role::size) sizes[op.operand(i).target] = pin->integer(0);
   }
-  if (solver.requirements().empty()) return sizes;
-  return solver.nearest(sizes, lead);
+  if (!solver.requirements().empty()) sizes = solver.nearest(sizes, lead);
+  op.derive(sizes);
+  return sizes;
 }
 
 Sizes Space::fitted(Sizes sizes) const {
@@ -127,7 +157,22 @@ void Space::finish(Case& c) const {
   apply_pins(c);
 }
 
+Case Space::adapted(Case c) const {
+  if (!strided) c.layouts.clear();
+  const bool takes_ranks = any_rank || form_of(op, c).has_declared_ranks();
+  return takes_ranks && keeps_pins(c) ? c : in_plain_form(op, c);
+}
+
+Sizes Space::uniform_sizes(int64_t length) const {
+  Sizes sizes;
+  for (const Dim& dim : op.dims)
+    sizes.push_back(dim.values.empty() ? length : static_cast<int64_t>(dim.values.front()));
+  return sizes;
+}
+
 bool Space::sendable(const Case& c) const {
+  if (!any_rank && op.any_rank && !form_of(op, c).has_declared_ranks()) return false;
+  if (!strided && !c.layouts.empty()) return false;
   const std::vector<Requirement>& requirements = solver.requirements();
   if (!requirements.empty() && first_broken(requirements, sizes_of(op, c)) != nullptr) return false;
   return !valid_inputs_only || validity_of(op, c, choices).demand <= Demand::compute_or_refuse;

@@ -12,6 +12,8 @@
 namespace kerf {
 
 constexpr int64_t kDefaultMaxElements = 16384;
+// For ops with long sums, of which the edge walk makes a few: room for two rows past 2^17.
+constexpr int64_t kLongSumElements = 300'000;
 
 // Attribute values by name, as typed after --attr.
 using PinnedAttributes = std::map<std::string, std::string>;
@@ -28,14 +30,17 @@ struct Space {
   std::vector<std::optional<Tensor>> pinned;  // by operand
   Tensor core, edges;                         // see edge_values.h
   int64_t max_elements = kDefaultMaxElements;
+  int64_t random_elements = kMaxElements;  // a further limit on the lengths that are drawn
   bool gradients = false;
+  bool any_rank = false;  // the kernel takes any rank and axis, and inputs that broadcast
+  bool strided = false;
   bool valid_inputs_only = false;
   SizeSolver solver;
   std::vector<Sizes> pool;  // if there is one, new cases take their shapes from it
 
-  // Keeps an attribute at its default, unless it is pinned already.
+  // Keeps an attribute at its default, or for NAME=VALUE at that, unless it is pinned already.
   void pin_default(const std::string& attribute);
-  // Call it once the pins and max_elements are set.
+  // Adds to the op's own. Call it once the pins and max_elements are set.
   void require(const std::vector<Requirement>& requirements);
   // Throws Error if the pins, the requirements and max_elements leave no case.
   void check_has_cases() const;
@@ -49,14 +54,18 @@ struct Space {
   Sizes pooled(Sizes sizes) const;
   bool fits(const Sizes& sizes) const;
   void apply_pins(Case& c) const;
-  // The last step of making a case: quiets its NaNs and applies the pins.
+  // Quiets a case's NaNs and applies the pins.
   void finish(Case& c) const;
   bool keeps_pins(const Case& c) const;
   // For a case that fits the op's signature.
   bool admits(const Case& c) const;
   // Whether the kernel can be asked for this, whatever the pins and max_elements.
   bool sendable(const Case& c) const;
-  // The operands of Role::value.
+  // A saved case in a form that the kernel takes.
+  Case adapted(Case c) const;
+  // Every length is `length`, and each size attribute has its default.
+  Sizes uniform_sizes(int64_t length) const;
+  // The operands of Role::value. Every op has one.
   std::vector<int> value_operands() const;
 };
 

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "judge/checks.h"
+#include "signature/reshaping.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -9,21 +10,23 @@ namespace kerf {
 // asks whether an error needs the other rows.
 void check_batch(const Hearing& hearing, Verdict& verdict) {
   const Op& op = *hearing.kernel.op;
-  const int dim = op.find_dim(op.batch_dim);
-  if (dim < 0 || verdict.severity != Severity::error || verdict.element < 0) return;
+  if (op.batch < 0 || op.is_elementwise() || op.samples || verdict.severity != Severity::error ||
+      verdict.slice < 0)
+    return;
+  const bool gradient = verdict.check == Check::gradient;
+  const Shape frame = form_of(op, hearing.c).frame;
   // A kernel that cannot take one row gets as few copies of it as it can take.
   Sizes fewest = sizes_of(op, hearing.c);
-  const int64_t rows = std::exchange(fewest[dim], 1);
+  const int64_t rows = std::exchange(fewest[op.batch], 1);
   if (rows < 2) return;
-  while (fewest[dim] < rows && first_broken(hearing.kernel.requirements, fewest) != nullptr)
-    ++fewest[dim];
-
-  const bool gradient = verdict.check == Check::gradient;
-  // Only the first input's gradient has rows.
-  if (gradient && verdict.symptom != hearing.result_name(Pass::backward, 0)) return;
-  const Shape& shape = hearing.results(gradient ? Pass::backward : Pass::forward)[0].shape();
-  const std::vector<int64_t> row(fewest[dim], shape.coordinate(verdict.element, 0));
-  Case alone = take(op, hearing.c, dim, row);
+  while (fewest[op.batch] < rows && first_broken(hearing.kernel.requirements, fewest) != nullptr)
+    ++fewest[op.batch];
+  Case alone = hearing.c;
+  for (int axis = frame.rank(); axis-- > 0;) {
+    const std::vector<int64_t> row(axis == 0 ? fewest[op.batch] : 1,
+                                   frame.coordinate(verdict.slice, axis));
+    alone = take(op, alone, static_cast<int>(op.dims.size()) + axis, row);
+  }
   if (alone.operands == hearing.c.operands) return;
   if (!gradient) alone.output_grads.clear();
   const Judgement apart = judge_alone(hearing.kernel, alone, hearing.caller, hearing.scrutiny);

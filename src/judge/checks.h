@@ -57,6 +57,14 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
 Judgement judge_against_peer(const Kernel& kernel, const Case& c, Caller& caller,
                              Scrutiny scrutiny);
 
+// consistency: for results that pass. `consulted` has a bit for each convention that had a say.
+std::optional<Verdict> check_consistency(const Hearing& hearing,
+                                         const std::vector<const Choices*>& choices,
+                                         uint32_t consulted);
+
+// layout: renames an error that contiguous tensors do not have, and says whether it did.
+bool check_layout(const Hearing& hearing, Verdict& verdict);
+
 // batch: renames an error whose row is right on its own.
 void check_batch(const Hearing& hearing, Verdict& verdict);
 

@@ -24,9 +24,8 @@ Comparison::Comparison(const Hearing& hearing, Pass pass,
                        Arithmetics arithmetics, const Expectation* first) {
   const Op& op = *hearing.kernel.op;
   const std::vector<Tensor>& got = hearing.results(pass);
-  const bool by_row = pass == Pass::forward && !op.batch_dim.empty();
   const auto row_of = [&](const Miss& miss) {
-    return by_row ? got[miss.tensor].shape().coordinate(miss.element, 0) : 0;
+    return (*expected_.front())[miss.tensor].slices.slice_of(miss.element);
   };
   const auto keep_rows_of = [&](std::vector<Miss>& misses, const std::vector<Miss>& others) {
     std::set<int64_t> rows;
@@ -51,6 +50,7 @@ Comparison::Comparison(const Hearing& hearing, Pass pass,
       std::swap(misses, misses_);
     }
     if (i > 0) keep_rows_of(misses_, misses);
+    if (i == 0 && expectation.consulted == 0) break;
   }
 }
 

@@ -21,7 +21,7 @@ class Comparison {
 
   // In the rows that no combination admits.
   const std::vector<Miss>& misses() const { return misses_; }
-  // One for each combination that was tried, which is all of them if there are misses.
+  // One for each combination that was tried, which is all that matter if there are misses.
   const std::vector<const std::vector<ExpectedTensor>*>& expected() const { return expected_; }
   // Under the combination that fits best.
   const std::vector<ExpectedTensor>& closest() const { return *expected_[closest_]; }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "judge/claims.h"
 #include "numeric/number_text.h"
 #include "ops/oracle.h"
 
@@ -20,13 +21,30 @@ constexpr long kLastPrecision = 16 * kFirstPrecision;
 constexpr double kTailLimit = 64 * kSingle.roundoff();
 
 template <class R>
+AllowedIntegers stored_integers(DType dtype, const Bound<R>& y) {
+  const int64_t lowest = lowest_integer(dtype), highest = highest_integer(dtype);
+  const auto clamped = [&](const R& value) {
+    if (real::isnan(value)) return int64_t{0};
+    return value >= R(highest)  ? highest
+           : value <= R(lowest) ? lowest
+                                : static_cast<int64_t>(value);
+  };
+  if (y.may_nan) return {clamped(y.ideal), lowest, highest};
+  if (!y.is_point())
+    return {clamped(y.ideal), clamped(real::ceil(y.lo)), clamped(real::floor(y.hi))};
+  const int64_t wrapped = wrap_integer(dtype, static_cast<int64_t>(y.lo));
+  return {wrapped, wrapped, wrapped};
+}
+
+template <class R>
 ExpectedTensor store(const Arithmetic<R>& m, BoundTensor<R>& bounds) {
   ExpectedTensor expected{bounds.dtype, bounds.shape};
   expected.one_of = std::move(bounds.one_of);
+  expected.slices = bounds.slices;
   if (!is_float(bounds.dtype)) {
     expected.integers.reserve(bounds.size());
     for (int64_t i = 0; i < bounds.size(); ++i) {
-      expected.integers.push_back(wrap_integer(bounds.dtype, bounds.integer(i)));
+      expected.integers.push_back(stored_integers(bounds.dtype, bounds[i]));
     }
     return expected;
   }
@@ -34,7 +52,9 @@ ExpectedTensor store(const Arithmetic<R>& m, BoundTensor<R>& bounds) {
   expected.floats.reserve(bounds.size());
   for (const Bound<R>& value : bounds.values) {
     // Rounding is monotonic, so rounding the ends is all that the final store adds.
-    const Bound<R> y = m.flushed(value);
+    Bound<R> y = value;
+    if (m.model.flush && y.lo > 0 && y.lo < format.min_normal()) y.lo = 0;
+    if (m.model.flush && y.hi < 0 && y.hi > -format.min_normal()) y.hi = 0;
     expected.floats.push_back({static_cast<double>(y.ideal), real::round_to(format, y.lo),
                                real::round_to(format, y.hi), y.may_nan});
   }
@@ -54,14 +74,21 @@ template <class R>
 Results<R> run_oracle(const Op& op, const Case& c, const Arithmetic<R>& m, const Choices& choices,
                       bool gradients) {
   Evaluation<R> e = evaluate(op, m, choices, read_operands(op, m, c));
-  if (!gradients) return {std::move(e.out)};
-  Results<R> results{e.out};
+  Results<R> results;
+  if (gradients)
+    results.outputs = e.out;
+  else
+    results.outputs.swap(e.out);
+  apply_claims(op, e, results.outputs[0]);
+  results.outputs = arranged_outputs(op, e, std::move(results.outputs));
+  if (!gradients) return results;
   std::vector<BoundTensor<R>> upstream;
   for (const Tensor& gradient : c.output_grads) {
     for (Bound<R>& dy : upstream.emplace_back(to_bounds<R>(gradient)).values) dy = m.flushed(dy);
   }
   differentiate(op, e, std::move(upstream));
-  results.gradients = std::move(e.in_grad);
+  for (BoundTensor<R>& gradient : e.in_grad) open_outside_domain(op, e, gradient);
+  results.gradients = arranged_gradients(op, e, std::move(e.in_grad));
   return results;
 }
 
@@ -82,14 +109,16 @@ template <class R>
 Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& choices,
                       bool gradients) {
   const Arithmetic<R> m(model);
+  choices.take_consulted();
   Results<R> results = run_oracle(op, c, m, choices, gradients);
-  if (model.tail) {
+  // Approximate functions are allowed their absolute error in full.
+  if (model.tail && !model.approximate) {
     model.tail = false;
     const Results<R> strict = run_oracle(op, c, Arithmetic<R>(model), choices, gradients);
     limit_tail(results.outputs, strict.outputs);
     limit_tail(results.gradients, strict.gradients);
   }
-  Expectation expected;
+  Expectation expected{.consulted = choices.take_consulted()};
   for (BoundTensor<R>& output : results.outputs) expected.outputs.push_back(store(m, output));
   for (BoundTensor<R>& gradient : results.gradients)
     expected.gradients.push_back(store(m, gradient));
@@ -102,8 +131,20 @@ bool same_bounds(const std::vector<ExpectedTensor>& a, const std::vector<Expecte
     return same_ideal && x.low == y.low && x.high == y.high && x.may_nan == y.may_nan;
   };
   return std::equal(a.begin(), a.end(), b.begin(), [&](const auto& x, const auto& y) {
-    return std::equal(x.floats.begin(), x.floats.end(), y.floats.begin(), same);
+    return x.integers == y.integers &&
+           std::equal(x.floats.begin(), x.floats.end(), y.floats.begin(), same);
   });
+}
+
+bool is_within(const ExpectedTensor& narrow, const ExpectedTensor& wide, int64_t i) {
+  const auto inside = [](const auto& a, const auto& b) {
+    return a.low > a.high || (b.low <= a.low && a.high <= b.high);
+  };
+  if (is_float(narrow.dtype))
+    return (!narrow.floats[i].may_nan || wide.floats[i].may_nan) &&
+           inside(narrow.floats[i], wide.floats[i]);
+  if (narrow.one_of.empty()) return inside(narrow.integers[i], wide.integers[i]);
+  return std::ranges::includes(wide.one_of.of(i), narrow.one_of.of(i));
 }
 
 // Doubles the precision until that no longer moves any bound.
@@ -140,18 +181,38 @@ Expectation expect(const Op& op, const Case& c, Model model, const Choices& choi
                             : expect_in<long double>(op, c, model, choices, gradients);
 }
 
+std::string first_outside(const Expectation& narrow, const Expectation& wide) {
+  for (const auto group : {&Expectation::outputs, &Expectation::gradients}) {
+    for (size_t t = 0; t < (narrow.*group).size(); ++t) {
+      const ExpectedTensor &a = (narrow.*group)[t], &b = (wide.*group)[t];
+      for (int64_t i = 0; i < a.shape.elements(); ++i) {
+        if (is_within(a, b, i)) continue;
+        return fmt::format("element {} of {} {} may be {} in one and {} in the other", i,
+                           group == &Expectation::outputs ? "output" : "gradient", t,
+                           a.describe(i, true), b.describe(i, true));
+      }
+    }
+  }
+  return "";
+}
+
 bool ExpectedTensor::admits(const Tensor& got, int64_t i) const {
   if (is_float(dtype)) {
     const double value = got.real(i);
     return std::isnan(value) ? floats[i].may_nan
                              : floats[i].low <= value && value <= floats[i].high;
   }
-  if (one_of.empty()) return got.integer(i) == integers[i];
-  return std::find(one_of[i].begin(), one_of[i].end(), got.integer(i)) != one_of[i].end();
+  const int64_t value = got.integer(i);
+  if (one_of.empty()) return integers[i].low <= value && value <= integers[i].high;
+  return std::binary_search(one_of.of(i).begin(), one_of.of(i).end(), value);
 }
 
 bool ExpectedTensor::is_sharp(int64_t i) const {
-  if (!is_float(dtype)) return true;
+  if (!is_float(dtype)) {
+    const AllowedIntegers& y = integers[i];
+    const double width = static_cast<double>(y.high) - static_cast<double>(y.low);
+    return !one_of.empty() || width <= std::max(std::abs(static_cast<double>(y.ideal)) / 4, 1.0);
+  }
   const Allowed& y = floats[i];
   if (y.low >= y.high) return true;
   const double half_width = y.high / 2 - y.low / 2;
@@ -171,10 +232,14 @@ double ExpectedTensor::ratio(double got, int64_t i) const {
 
 std::string ExpectedTensor::describe(int64_t i, bool as_range) const {
   if (!is_float(dtype)) {
-    if (one_of.empty() || one_of[i].size() == 1) return std::to_string(integers[i]);
-    const size_t shown = std::min<size_t>(one_of[i].size(), 6);
-    return fmt::format("one of {}{}", fmt::join(one_of[i].data(), one_of[i].data() + shown, ", "),
-                       shown < one_of[i].size() ? ", ..." : "");
+    const AllowedIntegers& y = integers[i];
+    if (one_of.empty() && y.low < y.high)
+      return fmt::format("a number from {} to {}", y.low, y.high);
+    if (one_of.empty() || one_of.of(i).size() == 1) return std::to_string(y.ideal);
+    const std::vector<int64_t>& group = one_of.of(i);
+    const size_t shown = std::min<size_t>(group.size(), 6);
+    return fmt::format("one of {}{}", fmt::join(group.data(), group.data() + shown, ", "),
+                       shown < group.size() ? ", ..." : "");
   }
   const FloatFormat& format = format_of(dtype);
   const Allowed& y = floats[i];

@@ -15,14 +15,20 @@ struct Allowed {
   bool may_nan;
 };
 
+struct AllowedIntegers {
+  int64_t ideal, low, high;
+
+  bool operator==(const AllowedIntegers&) const = default;
+};
+
 struct ExpectedTensor {
   DType dtype = DType::f32;
   Shape shape;
   std::vector<Allowed> floats;
-  // For integers: the answer, or if `one_of` is not empty any of those.
-  std::vector<int64_t> integers;
-  std::vector<std::vector<int64_t>> one_of;
+  std::vector<AllowedIntegers> integers;
+  Candidates one_of;  // if not empty, in place of the integers' intervals
   std::vector<RowTotal<double>> totals;
+  Slices slices;
 
   bool admits(const Tensor& got, int64_t i) const;
   // Whether the element is exact, or its half-width is at most an eighth of its value or the
@@ -37,7 +43,11 @@ struct ExpectedTensor {
 struct Expectation {
   std::vector<ExpectedTensor> outputs;
   std::vector<ExpectedTensor> gradients;  // one per input, if they were asked for
+  uint32_t consulted = 0;                 // a bit for each convention that had a say
 };
+
+// Describes the first element for which `narrow` admits something that `wide` does not, if any.
+std::string first_outside(const Expectation& narrow, const Expectation& wide);
 
 // In machine floats, with every allowance just under or just over its size; or in MPFR.
 enum class Arithmetics : uint8_t { inner, outer, exact };

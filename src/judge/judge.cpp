@@ -13,8 +13,7 @@ std::vector<const Choices*> choices_that_fit(const Hearing& hearing) {
   for (const Choices& choices : kernel.choices) {
     bool fits = true;
     for (size_t i = 0; i < kernel.op->outputs.size(); ++i) {
-      fits &=
-          kernel.op->output_dtype(i, kernel.dtype(), choices) == hearing.outcome.outputs[i].dtype();
+      fits &= kernel.op->output_dtype(i, hearing.c, choices) == hearing.outcome.outputs[i].dtype();
     }
     if (fits) fitting.push_back(&choices);
   }
@@ -30,18 +29,16 @@ void judge_results(const Hearing& hearing, Judgement& judgement) {
              hearing.has_gradients());
   // A backward pass that reads a wrong result is not at fault, so the first verdict stands.
   for (const Pass pass : {Pass::forward, Pass::backward}) {
-    if (pass == Pass::backward && !hearing.has_gradients()) return;
+    if (pass == Pass::backward && !hearing.has_gradients()) break;
     judgement.verdict = check_metadata(
         hearing, pass, pass == Pass::forward ? expected.outputs : expected.gradients);
     if (!judgement.verdict) judgement.verdict = check_written(hearing, pass);
     if (judgement.verdict) return;
     judgement.fate = Fate::compared;
     check_numbers(hearing, pass, choices, expected, judgement);
-    if (judgement.verdict) {
-      check_batch(hearing, *judgement.verdict);
-      return;
-    }
+    if (judgement.verdict) return;
   }
+  judgement.verdict = check_consistency(hearing, choices, expected.consulted);
 }
 
 }  // namespace
@@ -69,6 +66,8 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
     judgement.fate = Fate::survived;
   } else if (!judgement.verdict) {
     judge_results(hearing, judgement);
+    if (judgement.verdict && !check_layout(hearing, *judgement.verdict))
+      check_batch(hearing, *judgement.verdict);
   }
   return judgement;
 }

@@ -23,7 +23,7 @@ std::vector<LaxModel> lax_models(const Model& declared) {
   add(
       Check::precision,
       [](Model& m) {
-        if (size_of(m.storage) != 2) return;
+        if (!m.is_16_bit()) return;
         m.rounding = Rounding::step;
         m.native_accumulator = true;
       },

@@ -2,10 +2,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "judge/comparison.h"
 #include "judge/lax_models.h"
 #include "numeric/number_text.h"
+#include "signature/structure.h"
 
 namespace kerf {
 namespace {
@@ -74,7 +76,8 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
                   .message = fmt::format("{} = {}, expected {}", element_name(name, got.shape(), i),
                                          element_text(got, i), fmt::join(answers, " or ")),
                   .element = i,
-                  .gross = true};
+                  .gross = true,
+                  .slice = closest.slices.length > 0 ? closest.slices.slice_of(i) : -1};
   if (is_float(got.dtype()) && std::isfinite(closest.floats[i].ideal)) {
     const double ideal = closest.floats[i].ideal;
     // Next to the largest number, a small error makes the difference between it and inf.
@@ -105,9 +108,9 @@ std::optional<Verdict> wrong_total(const Hearing& hearing, Pass pass,
   for (size_t t = 0; t < expected.size(); ++t) {
     const Tensor& got = hearing.results(pass)[t];
     for (const RowTotal<double>& total : expected[t].totals) {
-      const int64_t cols = got.shape()[1];
+      const Slices& slices = expected[t].slices;
       long double sum = 0;
-      for (int64_t i = 0; i < cols; ++i) sum += got.real(total.row * cols + i);
+      for (int64_t i = 0; i < slices.length; ++i) sum += got.real(slices.element(total.row, i));
       const auto rounded = static_cast<double>(sum);
       if (rounded >= total.lo && rounded <= total.hi) continue;
       const std::string name = hearing.result_name(pass, t);
@@ -115,14 +118,37 @@ std::optional<Verdict> wrong_total(const Hearing& hearing, Pass pass,
       return Verdict{
           .check = forward ? Check::range : Check::gradient,
           .symptom = name,
-          .message = fmt::format("{}[{},:] adds up to {}, expected {}", name, total.row,
+          .message = fmt::format("the row from {} adds up to {}, expected {}",
+                                 element_name(name, got.shape(), slices.element(total.row, 0)),
                                  rounded_text(rounded, 6),
                                  forward ? "1" : rounded_text(total.lo / 2 + total.hi / 2, 3)),
           .why = forward
                      ? "no rounding of the inputs excuses probabilities that are this far from 1"
                      : "tied entries share the upstream gradient between them",
-          .element = total.row * cols,
-          .gross = true};
+          .element = slices.element(total.row, 0),
+          .gross = true,
+          .slice = total.row};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Verdict> repeated_position(const Hearing& hearing,
+                                         const std::vector<ExpectedTensor>& expected) {
+  for (size_t t = 0; t < expected.size(); ++t) {
+    const Tensor& got = hearing.outcome.outputs[t];
+    std::set<std::pair<int64_t, int64_t>> seen;
+    for (int64_t i = 0; expected[t].one_of.distinct && i < got.size(); ++i) {
+      const int64_t slice = expected[t].slices.slice_of(i);
+      if (seen.emplace(slice, got.integer(i)).second) continue;
+      const std::string name = hearing.result_name(Pass::forward, t);
+      return Verdict{.symptom = name,
+                     .message = fmt::format("{} = {}, which its row has already",
+                                            element_name(name, got.shape(), i), got.integer(i)),
+                     .why = "tied entries may come in any order, but each comes once",
+                     .element = i,
+                     .gross = true,
+                     .slice = slice};
     }
   }
   return std::nullopt;
@@ -162,6 +188,7 @@ Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const 
 void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparison,
                    Judgement& judgement) {
   const std::vector<Tensor>& got = hearing.results(pass);
+  if (pass == Pass::forward) judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
   for (size_t t = 0; t < got.size(); ++t) {
     const ExpectedTensor& expected = comparison.closest()[t];
     const bool has_ratio = is_float(expected.dtype) && !hearing.kernel.op->samples;
@@ -208,6 +235,8 @@ void check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Ch
       verdict->also_named = {Check::range};
     }
   }
+  if (!verdict && pass == Pass::forward)
+    verdict = repeated_position(hearing, by_default->closest());
   judgement.verdict = std::move(verdict);
 }
 

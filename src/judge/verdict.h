@@ -23,6 +23,9 @@ enum class Check : uint8_t {
   batch,
   state,
   range,
+  layout,
+  consistency,
+  distribution,
   convention,  // in a diff: the two sides differ, and both may
   // Each of these names the laxer model that admits a result.
   flush,
@@ -35,9 +38,10 @@ enum class Check : uint8_t {
 
 constexpr std::string_view name_of(Check check) {
   constexpr std::string_view kNames[] = {
-      "value",      "nonfinite", "shape",    "dtype",    "crash",     "hang",         "memory",
-      "unwritten",  "rejected",  "accepted", "gradient", "batch",     "state",        "range",
-      "convention", "flush",     "tail",     "overflow", "precision", "conditioning", "limit"};
+      "value",  "nonfinite", "shape",    "dtype",       "crash",        "hang",
+      "memory", "unwritten", "rejected", "accepted",    "gradient",     "batch",
+      "state",  "range",     "layout",   "consistency", "distribution", "convention",
+      "flush",  "tail",      "overflow", "precision",   "conditioning", "limit"};
   return kNames[static_cast<int>(check)];
 }
 
@@ -46,7 +50,7 @@ constexpr bool is_tolerated(Check check) { return check >= Check::flush; }
 // Whether the check is about the numbers that a forward pass gave.
 constexpr bool judges_numbers(Check check) {
   return check == Check::value || check == Check::nonfinite || check == Check::batch ||
-         check == Check::range || is_tolerated(check);
+         check == Check::range || check == Check::layout || is_tolerated(check);
 }
 
 enum class Severity : uint8_t { warning, error };
@@ -88,6 +92,7 @@ struct Verdict {
   std::vector<std::string> detail;  // further lines from the kernel, such as a traceback
   Blame blame = Blame::none;
   std::string other_side;  // what is wrong there, if anything
+  int64_t slice = -1;      // of the batch, that holds the element
 
   bool is_convincing() const { return ratio == 0 || ratio >= kConvincingRatio; }
 
@@ -117,6 +122,7 @@ struct Judgement {
   int64_t elements = 0;        // that were compared
   int64_t sharp_elements = 0;  // those whose bound is narrow enough to count as judged
   double worst_ratio = 0;
+  uint8_t classes = 0;  // the ValueClasses of its input
 };
 
 // The screen passes nothing that MPFR would fail, and asks MPFR when a failure is a close call.

@@ -72,6 +72,13 @@ Bound<R> Arithmetic<R>::perturbed(const B& x) const {
 }
 
 template <class R>
+Bound<R> Arithmetic<R>::as_factor(const B& x) const {
+  if (model.storage != DType::f32 || model.factor_error == 0 || x.is(0)) return x;
+  const R error = R(model.factor_error) * model.scale;
+  return widened(x, error, error * storage.min_normal);
+}
+
+template <class R>
 Bound<R> Arithmetic<R>::stored(const B& x) const {
   if (x.only_nan() || !is_float(model.storage)) return x;
   const B nearest{x.ideal, real::round_to(storage.format, x.lo),
@@ -121,6 +128,7 @@ Bound<R> Arithmetic<R>::exact_quotient(const B& a, const B& b) {
 template <class R>
 Bound<R> Arithmetic<R>::div(const B& a, const B& b) const {
   B quotient = rounded(exact_quotient(a, b), 2);
+  if (model.approximate) quotient = widened(quotient, function_relative_error(), 0);
   if (b.magnitude() * step.min_normal > 1 && a.is_finite() && b.is_finite()) {
     // The reciprocal is subnormal, so its error is absolute.
     const R lost = model.flush ? step.min_normal : step.tiny / 2;

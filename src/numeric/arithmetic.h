@@ -42,6 +42,10 @@ class Arithmetic {
   B perturbed(const B& x) const;
   // A value that may have been through memory.
   B stored(const B& x) const;
+  // What one op of a composite hands to the next.
+  B handed_on(const B& x) const { return model.rounding == Rounding::once ? x : stored(x); }
+  // A factor of a matrix product, as a unit of reduced precision reads it.
+  B as_factor(const B& x) const;
   // A constant that the kernel holds rounded.
   B constant(const R& value) const { return rounded(B::exact(value)); }
 

@@ -42,6 +42,13 @@ BigFloat BigFloat::apply(int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t)) con
   return result;
 }
 
+BigFloat BigFloat::apply(int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t),
+                         const BigFloat& second) const {
+  BigFloat result;
+  function(result.value_, value_, second.value_, MPFR_RNDN);
+  return result;
+}
+
 BigFloat operator+(BigFloat a, const BigFloat& b) { return a += b; }
 BigFloat operator-(BigFloat a, const BigFloat& b) { return a -= b; }
 BigFloat operator*(BigFloat a, const BigFloat& b) { return a *= b; }

@@ -41,9 +41,11 @@ class BigFloat {
   BigFloat& operator*=(const BigFloat& other);
   BigFloat& operator/=(const BigFloat& other);
 
-  // Any of MPFR's functions of one argument.
+  // Any of MPFR's functions of one argument, or of two.
   BigFloat apply(int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t)) const;
 
+  BigFloat apply(int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t),
+                 const BigFloat& second) const;
   mpfr_srcptr get() const { return value_; }
 
  private:

@@ -19,6 +19,8 @@ constexpr std::array<std::array<std::string_view, 4>, kNumDTypes> kSpellings = {
     {"i32", "int32"},
     {"i64", "int64"},
     {"bool"},
+    {"f8e4m3", "float8_e4m3fn", "fp8_e4m3", "e4m3"},
+    {"f8e5m2", "float8_e5m2", "fp8_e5m2", "e5m2"},
 }};
 
 }  // namespace

@@ -130,7 +130,9 @@ template <class R>
 Bounds<R> softmax(const Arithmetic<R>& m, Line<R> x) {
   Bounds<R> y = exact_softmax(x, ShiftedSum<R>(x, &Bound<R>::ideal));
   const TermErrors<R> errors(m, x, y);
-  const R division = 3 * radius_of(m.step.u);  // the sum's own rounding, and a division's two
+  // The sum's own rounding, and a division's two.
+  const R division = 3 * radius_of(m.step.u) +
+                     (m.model.approximate ? radius_of(m.function_relative_error()) : R(0));
   // exp(x - logsumexp(x)) rounds the shift itself, at the size of the largest entry.
   const R common_shift =
       m.model.conditioning ? m.step.u * (real::abs(errors.max()) + real::log(R(x.size))) : R(0);

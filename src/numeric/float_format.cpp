@@ -11,6 +11,10 @@ int exponent_of(double value) {
   return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52U & 0x7ffU) - 1023;
 }
 
+unsigned sign_bit(const FloatFormat& format) {
+  return static_cast<unsigned>(2 * (2 - format.min_exponent())) << (format.precision - 1);
+}
+
 }  // namespace
 
 double FloatFormat::ulp(double value) const {
@@ -34,28 +38,27 @@ double FloatFormat::above(double value) const {
 
 double FloatFormat::decode(uint16_t bits) const {
   const unsigned hidden = 1U << (precision - 1);
+  const unsigned sign = sign_bit(*this);
   const unsigned fraction = bits & (hidden - 1);
-  const int biased = (bits & 0x7fff) >> (precision - 1);
+  const auto biased = static_cast<int>((bits & (sign - 1)) >> (precision - 1));
   double magnitude = fraction * min_subnormal();
-  if (biased > 2 * max_exponent) {
-    magnitude = fraction == 0 ? kInfinity : kNaN;
-  } else if (biased > 0) {
-    magnitude = (hidden + fraction) * power_of_two(subnormal_exponent() + biased - 1);
-  }
-  return bits >= 0x8000 ? -magnitude : magnitude;
+  if (biased > 0) magnitude = (hidden + fraction) * power_of_two(subnormal_exponent() + biased - 1);
+  if (magnitude > max()) magnitude = fraction == 0 ? kInfinity : kNaN;
+  return bits >= sign ? -magnitude : magnitude;
 }
 
 uint16_t FloatFormat::encode(double value) const {
   const unsigned hidden = 1U << (precision - 1);
+  const unsigned sign = sign_bit(*this);
   const double magnitude = std::abs(round(value));
-  unsigned bits = (2 * max_exponent + 1) * hidden;
+  unsigned bits = has_infinity ? sign - hidden : sign - 1;
   if (std::isnan(value)) {
     bits |= hidden / 2;
   } else if (magnitude != kInfinity) {
     const int binades = std::max(exponent_of(magnitude) - min_exponent(), 0);
     bits = binades * hidden + static_cast<unsigned>(magnitude / ulp(magnitude));
   }
-  return static_cast<uint16_t>(std::signbit(value) ? bits | 0x8000U : bits);
+  return static_cast<uint16_t>(std::signbit(value) ? bits | sign : bits);
 }
 
 }  // namespace kerf

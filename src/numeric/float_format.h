@@ -19,29 +19,35 @@ constexpr double power_of_two(int exponent) {
 struct FloatFormat {
   int precision;     // significand bits, the hidden one included
   int max_exponent;  // of the largest finite number
+  // Without infinities the top binade holds numbers too, and only its last pattern is NaN.
+  bool has_infinity = true;
 
-  constexpr int min_exponent() const { return 1 - max_exponent; }
+  constexpr int min_exponent() const { return (has_infinity ? 1 : 2) - max_exponent; }
   constexpr int subnormal_exponent() const { return min_exponent() - precision + 1; }
   constexpr double roundoff() const { return power_of_two(-precision); }
   constexpr double min_normal() const { return power_of_two(min_exponent()); }
   constexpr double min_subnormal() const { return power_of_two(subnormal_exponent()); }
-  constexpr double max() const { return (2 - 2 * roundoff()) * power_of_two(max_exponent); }
+  constexpr double max() const {
+    return (2 - (has_infinity ? 2 : 4) * roundoff()) * power_of_two(max_exponent);
+  }
 
   // The gap between the numbers of this format around a finite value.
   double ulp(double value) const;
-  // To nearest, ties to even, in one step.
+  // To nearest, ties to even, in one step. Beyond max() it is infinite, in any format.
   double round(double value) const;
   // The neighbours of a number of this format.
   double above(double value) const;
   double below(double value) const { return -above(-value); }
 
-  // Bit patterns of the 16-bit formats.
+  // Bit patterns of the 8- and 16-bit formats. One that has no infinity stores NaN for it.
   double decode(uint16_t bits) const;
   uint16_t encode(double value) const;
 
   constexpr bool operator==(const FloatFormat&) const = default;
 };
 
+inline constexpr FloatFormat kFloat8E4M3{4, 8, false};
+inline constexpr FloatFormat kFloat8E5M2{3, 15};
 inline constexpr FloatFormat kHalf{11, 15};
 inline constexpr FloatFormat kBrainFloat{8, 127};
 inline constexpr FloatFormat kSingle{24, 127};

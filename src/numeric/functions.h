@@ -16,6 +16,16 @@ Bound<R> log(const Arithmetic<R>& m, const Bound<R>& x) {
 }
 
 template <class R>
+Bound<R> expm1(const Arithmetic<R>& m, const Bound<R>& x) {
+  return m.function(x, [](const R& v) { return real::expm1(v); }, Tail::absolute);
+}
+
+template <class R>
+Bound<R> log1p(const Arithmetic<R>& m, const Bound<R>& x) {
+  return m.function(x, [](const R& v) { return real::log1p(v); }, Tail::absolute, -1);
+}
+
+template <class R>
 Bound<R> sqrt(const Arithmetic<R>& m, const Bound<R>& x) {
   return m.function(x, [](const R& v) { return real::sqrt(v); }, Tail::relative, 0);
 }

@@ -15,6 +15,14 @@ struct Model {
   Rounding rounding = Rounding::once;
   bool native_accumulator = false;
   double function_ulps = 8;
+  // Divisions too go through an approximate function, the reciprocal.
+  bool approximate = false;
+  // The relative error of each factor of a matrix product, for units that read fewer bits.
+  double factor_error = 0;
+  // If not 0, what the kernel promises for an elementwise op as a whole, in ULPs of its dtype.
+  double claimed_ulps = 0;
+  // An elementwise op promises nothing for a first input outside this range.
+  double domain_low = -kInfinity, domain_high = kInfinity;
 
   // Each of these excuses one widely tolerated way of being wrong.
   bool flush = false;
@@ -28,11 +36,12 @@ struct Model {
 
   // Library functions and f32 accumulators work in this format.
   const FloatFormat& working_format() const { return storage == DType::f64 ? kDouble : kSingle; }
+  bool is_16_bit() const { return size_of(storage) == 2; }
   const FloatFormat& step_format() const {
-    return rounding == Rounding::step ? format_of(storage) : working_format();
+    return rounding == Rounding::step && is_16_bit() ? format_of(storage) : working_format();
   }
   const FloatFormat& accumulator_format() const {
-    return native_accumulator ? format_of(storage) : working_format();
+    return native_accumulator && is_16_bit() ? format_of(storage) : working_format();
   }
 
   bool operator==(const Model&) const = default;

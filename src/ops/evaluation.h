@@ -1,10 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
 #include "numeric/arithmetic.h"
-#include "signature/signature.h"
+#include "signature/form.h"
 
 namespace kerf {
 
@@ -15,14 +16,32 @@ struct RowTotal {
   R lo, hi;
 };
 
+// The integers that each element may be, where they form no interval. Tied elements share a group.
+struct Candidates {
+  std::vector<std::vector<int64_t>> groups;  // each in ascending order
+  std::vector<int32_t> group_of;             // by element; empty if intervals will do
+  bool distinct = false;                     // no integer may come twice in one row
+
+  // Adds a group for the next `elements` elements.
+  void add(std::vector<int64_t> group, int64_t elements = 1) {
+    std::sort(group.begin(), group.end());
+    group_of.insert(group_of.end(), elements, static_cast<int32_t>(groups.size()));
+    groups.push_back(std::move(group));
+  }
+  bool empty() const { return group_of.empty(); }
+  const std::vector<int64_t>& of(int64_t element) const { return groups[group_of[element]]; }
+  bool operator==(const Candidates&) const = default;
+};
+
+// An integer whose bound is a point wraps when it is stored, and a wider bound is clamped.
 template <class R>
 struct BoundTensor {
   DType dtype = DType::f32;
   Shape shape;
   Bounds<R> values;
-  // If not empty, the integers that each element may be, where they form no interval.
-  std::vector<std::vector<int64_t>> one_of;
+  Candidates one_of;
   std::vector<RowTotal<R>> totals;
+  Slices slices;  // set when it leaves the plain form
 
   // Every element becomes an exact zero.
   void resize(const Shape& to) {
@@ -46,6 +65,7 @@ struct BoundTensor {
 
 // One run of an oracle. It reads `in` and fills `out`; a backward pass then reads those two and
 // `out_grad`, and fills `in_grad`. What it fills arrives as zeros of the declared shape.
+// All of them are in the plain form.
 template <class R>
 struct Evaluation {
   const Arithmetic<R>& m;
@@ -54,6 +74,11 @@ struct Evaluation {
   std::vector<BoundTensor<R>> out;
   std::vector<BoundTensor<R>> out_grad;
   std::vector<BoundTensor<R>> in_grad;
+
+  // How the call had its tensors.
+  Form form;
+  Sizes sizes;
+  std::vector<Shape> given_shapes;  // of the inputs, if the form is not plain
 };
 
 // An upstream gradient times a slope. Where the slope does not fit the dtype, a kernel that forms

@@ -12,19 +12,30 @@ namespace kerf {
 
 constexpr ValueClasses kInfinities = kPositiveInfinity | kNegativeInfinity;
 
-// x[n] -> y[n]
+// x[n] -> y[n], unless the signature has other inputs or outputs. Several inputs broadcast.
 inline Signature elementwise(Signature signature) {
-  signature.inputs = {{"x", {"n"}}};
-  signature.outputs = {{"y", {"n"}}};
+  if (signature.inputs.empty()) signature.inputs = {{"x", {"n"}}};
+  if (signature.outputs.empty()) signature.outputs = {{"y", {"n"}}};
+  signature.batch_dim = "n";
+  signature.any_rank = true;
+  signature.broadcasts = signature.inputs.size() > 1;
   return signature;
 }
 
-// x[rows, cols] -> y[rows], unless the signature has other inputs or outputs.
-inline Signature along_rows(Signature signature) {
+// x[rows, cols] -> y[rows], unless the signature has other inputs or outputs. `rows` stands for
+// any number of leading axes.
+inline Signature along_last_axis(Signature signature) {
   if (signature.inputs.empty()) signature.inputs = {{"x", {"rows", "cols"}}};
   if (signature.outputs.empty()) signature.outputs = {{"y", {"rows"}}};
   signature.batch_dim = "rows";
+  signature.any_rank = true;
   return signature;
+}
+
+// Likewise, and a last attribute, `axis`, says where `cols` lies among them.
+inline Signature along_rows(Signature signature) {
+  signature.attributes.push_back({.name = "axis", .role = Role::axis, .values = {-1}});
+  return along_last_axis(std::move(signature));
 }
 
 inline bool has_empty_rows(const Case& c) { return c.operands[0].shape()[1] == 0; }

@@ -28,8 +28,12 @@ const std::vector<const Op*>& all_ops() { return catalogue(); }
 
 const Op* lookup_op(std::string_view name) {
   const std::string lowered = lowercase(name);
-  for (const Op* op : all_ops()) {
-    if (op->name == lowered) return op;
+  const std::vector<const Op*>& ops = all_ops();
+  const auto named =
+      std::lower_bound(ops.begin(), ops.end(), lowered,
+                       [](const Op* op, const std::string& sought) { return op->name < sought; });
+  if (named != ops.end() && (*named)->name == lowered) return *named;
+  for (const Op* op : ops) {
     for (const std::string& alias : op->aliases) {
       if (lowercase(alias) == lowered) return op;
     }
@@ -51,14 +55,18 @@ void check_settings(const Settings& settings) {
     for (const Convention& convention : op->conventions) known[convention.name] = &convention;
   }
   for (const auto& [name, answer] : settings) {
+    if (is_claim(name)) {
+      declared_model(DType::f32, {{name, answer}});
+      continue;
+    }
     if (!known.contains(name)) {
-      std::vector<std::string> names;
-      names.reserve(known.size());
+      std::vector<std::string> names = {"domain", "ulps"};
       for (const auto& entry : known) names.push_back(entry.first);
       throw unknown_name("convention", name, names);
     }
     const std::vector<std::string>& answers = known[name]->answers;
-    if (std::find(answers.begin(), answers.end(), answer) == answers.end()) {
+    const bool may_mix = known[name]->open_answers > 1 && answer == kMixed;
+    if (!may_mix && std::find(answers.begin(), answers.end(), answer) == answers.end()) {
       throw unknown_name("answer to " + name, answer, answers);
     }
   }

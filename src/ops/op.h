@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -13,9 +14,10 @@ namespace kerf {
 class Formula {
  public:
   Formula() = default;
-  // From a generic lambda that captures nothing: []<class R>(Evaluation<R>& e) { ... }
+  // From a generic lambda: []<class R>(Evaluation<R>& e) { ... }
   template <class Lambda>
-  Formula(Lambda lambda) : versions_(lambda, lambda, lambda) {}
+    requires(!std::is_same_v<Lambda, Formula>)
+  Formula(const Lambda& lambda) : versions_(lambda, lambda, lambda) {}
 
   explicit operator bool() const { return std::get<0>(versions_) != nullptr; }
   template <class R>
@@ -25,7 +27,7 @@ class Formula {
 
  private:
   template <class R>
-  using Version = void (*)(Evaluation<R>&);
+  using Version = std::function<void(Evaluation<R>&)>;
   std::tuple<Version<double>, Version<long double>, Version<BigFloat>> versions_;
 };
 
@@ -33,7 +35,7 @@ struct Op : Signature {
   Formula forward;
   Formula backward;  // the vector-Jacobian product, if the op has one
 
-  bool has_gradient(DType dtype) const { return backward && is_float(dtype); }
+  bool has_gradient(DType dtype) const { return backward && is_float(dtype) && !is_float8(dtype); }
 };
 
 // A constant of this type adds an op to the catalogue.

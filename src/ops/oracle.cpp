@@ -1,18 +1,52 @@
 #include "ops/oracle.h"
 
+#include "numeric/summation.h"
+
 namespace kerf {
 namespace {
 
 template <class R>
-Sizes sizes_of(const Op& op, const std::vector<BoundTensor<R>>& operands) {
-  Sizes sizes(op.dims.size());
+Outlines outlines_of(const Op& op, const std::vector<BoundTensor<R>>& operands) {
+  Outlines outlines;
   for (size_t i = 0; i < operands.size(); ++i) {
-    const Operand& operand = op.operand(i);
-    if (operand.role == Role::size) sizes[operand.target] = operands[i].integer(0);
-    int axis = 0;
-    for (const int dim : operand.axes) sizes[dim] = operands[i].shape[axis++];
+    const bool whole = i >= op.inputs.size() && op.operand(i).dtype(DType::f32) == DType::i64;
+    outlines.add(operands[i].shape, whole ? operands[i].integer(0) : 0);
   }
-  return sizes;
+  return outlines;
+}
+
+template <class R>
+void gather(BoundTensor<R>& tensor, const Arrangement& arrangement) {
+  Bounds<R> plain;
+  plain.reserve(arrangement.plain_shape.elements());
+  for (const int64_t place : arrangement.places()) plain.push_back(tensor[place]);
+  tensor.values = std::move(plain);
+  tensor.shape = arrangement.plain_shape;
+}
+
+template <class R>
+void scatter(BoundTensor<R>& tensor, const Arrangement& arrangement) {
+  const Bounds<R> plain = std::move(tensor.values);
+  const std::vector<int32_t> groups = tensor.one_of.group_of;
+  tensor.resize(arrangement.shape);
+  for (int64_t i = 0; const int64_t place : arrangement.places()) {
+    if (!groups.empty()) tensor.one_of.group_of[place] = groups[i];
+    tensor[place] = plain[i++];
+  }
+}
+
+template <class R>
+void add_up(const Arithmetic<R>& m, BoundTensor<R>& gradient, const Arrangement& arrangement) {
+  std::vector<Bounds<R>> terms(arrangement.shape.elements());
+  for (int64_t i = 0; const int64_t place : arrangement.places()) {
+    terms[place].push_back(m.handed_on(gradient[i++]));
+  }
+  gradient.resize(arrangement.shape);
+  gradient.totals.clear();
+  for (int64_t i = 0; i < gradient.size(); ++i) {
+    gradient[i] = sum(m, line_of(terms[i]));
+    if (gradient[i].may_nan) gradient[i] = Bound<R>::anything(gradient[i].ideal);
+  }
 }
 
 }  // namespace
@@ -46,12 +80,19 @@ std::vector<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, 
 template <class R>
 Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choices,
                        std::vector<BoundTensor<R>> operands) {
-  const Sizes sizes = sizes_of(op, operands);
   Evaluation<R> e{m, choices, std::move(operands)};
+  const Outlines outlines = outlines_of(op, e.in);
+  e.form = form_of(op, outlines);
+  e.sizes = sizes_of(op, e.form, outlines);
+  for (size_t i = 0; i < op.inputs.size() && !e.form.is_plain(); ++i) {
+    gather(e.in[i], {op, e.form, e.sizes, i, e.given_shapes.emplace_back(e.in[i].shape)});
+  }
   e.out.resize(op.outputs.size());
   for (size_t i = 0; i < e.out.size(); ++i) {
-    e.out[i].dtype = op.output_dtype(i, m.model.storage, choices);
-    e.out[i].resize(op.output_shape(i, sizes));
+    const int mode = op.find_operand(op.outputs[i].typed_by);
+    e.out[i].dtype = op.output_dtype(i, m.model.storage, mode < 0 ? 0 : outlines.value(mode),
+                                     op.widens(i, m.model.storage, choices));
+    e.out[i].resize(op.output_shape(i, e.sizes));
   }
   op.forward(e);
   return e;
@@ -64,6 +105,9 @@ void differentiate(const Op& op, Evaluation<R>& e, std::vector<BoundTensor<R>> o
     for (Bound<R>& y : output.values) y = e.m.stored(y);
   }
   e.out_grad = std::move(out_grad);
+  for (size_t i = 0; i < e.out_grad.size() && !e.form.is_plain(); ++i) {
+    gather(e.out_grad[i], {op, e.form, e.sizes, op.outputs[i].axes});
+  }
   e.in_grad.resize(op.inputs.size());
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     e.in_grad[i].dtype = e.in[i].dtype;
@@ -78,13 +122,46 @@ void differentiate(const Op& op, Evaluation<R>& e, std::vector<BoundTensor<R>> o
   }
 }
 
+template <class R>
+std::vector<BoundTensor<R>> arranged_outputs(const Op& op, const Evaluation<R>& e,
+                                             std::vector<BoundTensor<R>> outputs) {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    outputs[i].slices = slices_of(op, e.form, op.outputs[i].axes, outputs[i].shape);
+    if (!e.form.is_plain()) scatter(outputs[i], {op, e.form, e.sizes, op.outputs[i].axes});
+  }
+  return outputs;
+}
+
+template <class R>
+std::vector<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>& e,
+                                               std::vector<BoundTensor<R>> gradients) {
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    if (op.inputs[i].role != Role::value) continue;
+    BoundTensor<R>& gradient = gradients[i];
+    gradient.slices = slices_of(op, e.form, op.inputs[i].axes, gradient.shape);
+    if (e.form.is_plain()) continue;
+    const Arrangement arrangement(op, e.form, e.sizes, i, e.given_shapes[i]);
+    if (arrangement.shape.elements() == gradient.size()) {
+      scatter(gradient, arrangement);
+    } else {
+      add_up(e.m, gradient, arrangement);
+      gradient.slices = {};
+    }
+  }
+  return gradients;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
-#define KERF_INSTANTIATE(R)                                                           \
-  template BoundTensor<R> to_bounds(const Tensor&);                                   \
-  template std::vector<BoundTensor<R>> read_operands(const Op&, const Arithmetic<R>&, \
-                                                     const Case&);                    \
-  template Evaluation<R> evaluate(const Op&, const Arithmetic<R>&, const Choices&,    \
-                                  std::vector<BoundTensor<R>>);                       \
+#define KERF_INSTANTIATE(R)                                                                \
+  template BoundTensor<R> to_bounds(const Tensor&);                                        \
+  template std::vector<BoundTensor<R>> read_operands(const Op&, const Arithmetic<R>&,      \
+                                                     const Case&);                         \
+  template Evaluation<R> evaluate(const Op&, const Arithmetic<R>&, const Choices&,         \
+                                  std::vector<BoundTensor<R>>);                            \
+  template std::vector<BoundTensor<R>> arranged_outputs(const Op&, const Evaluation<R>&,   \
+                                                        std::vector<BoundTensor<R>>);      \
+  template std::vector<BoundTensor<R>> arranged_gradients(const Op&, const Evaluation<R>&, \
+                                                          std::vector<BoundTensor<R>>);    \
   template void differentiate(const Op&, Evaluation<R>&, std::vector<BoundTensor<R>>);
 // NOLINTEND(bugprone-macro-parentheses)
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)

@@ -15,12 +15,22 @@ BoundTensor<R> to_bounds(const Tensor& tensor);
 template <class R>
 std::vector<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, const Case& c);
 
+// The operands may have any form. Throws Error if they do not fit together.
 template <class R>
 Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choices,
                        std::vector<BoundTensor<R>> operands);
 
-// Fills `in_grad`, which stays empty for inputs that have no gradient.
+// Fills `in_grad`, which stays empty for inputs that have no gradient. `out_grad` has the call's
+// form.
 template <class R>
 void differentiate(const Op& op, Evaluation<R>& evaluation, std::vector<BoundTensor<R>> out_grad);
+
+// `out` and `in_grad` in the call's form. The gradient of an input that was broadcast is a sum.
+template <class R>
+std::vector<BoundTensor<R>> arranged_outputs(const Op& op, const Evaluation<R>& evaluation,
+                                             std::vector<BoundTensor<R>> outputs);
+template <class R>
+std::vector<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>& evaluation,
+                                               std::vector<BoundTensor<R>> gradients);
 
 }  // namespace kerf

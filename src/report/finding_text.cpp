@@ -25,7 +25,21 @@ std::string shell_quoted(const std::string& word) {
 std::string operands_text(const Op& op, const Case& c, std::string_view indent) {
   std::string text;
   for (size_t i = 0; i < c.operands.size(); ++i) {
-    text += fmt::format("{}{} = {}\n", indent, op.operand(i).name, to_text(c.operands[i]));
+    const Operand& operand = op.operand(i);
+    const bool input = i < op.inputs.size();
+    const bool switch_at_default = (operand.role == Role::axis || operand.role == Role::mode) &&
+                                   operand.names.empty() &&
+                                   c.operands[i].real(0) == operand.values.front();
+    if (switch_at_default) continue;
+    text += fmt::format("{}{} = {}{}\n", indent, operand.name, operand.text(c.operands[i]),
+                        input && c.layout(i) != Layout::contiguous
+                            ? fmt::format(", {} in memory", name_of(c.layout(i)))
+                            : "");
+  }
+  for (size_t i = 0; i < op.outputs.size(); ++i) {
+    const Layout layout = c.layout(op.inputs.size() + i);
+    if (layout != Layout::contiguous)
+      text += fmt::format("{}{} is {} in memory\n", indent, op.outputs[i].name, name_of(layout));
   }
   for (size_t i = 0; i < c.output_grads.size(); ++i) {
     text += fmt::format("{}d{} = {}\n", indent, op.outputs[i].name, to_text(c.output_grads[i]));

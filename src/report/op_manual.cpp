@@ -23,6 +23,7 @@ std::string_view type_name(const Operand& operand) {
   return operand.role == Role::value ? "T" : name_of(operand.dtype(DType::f32));
 }
 std::string_view type_name(const Output& output) {
+  if (!output.typed_by.empty()) return output.typed_by;
   return output.dtype ? name_of(*output.dtype) : "T";
 }
 
@@ -44,6 +45,39 @@ Json tensors_json(const std::vector<Declared>& tensors) {
     list.push_back({{"name", tensor.name}, {"dtype", type_name(tensor)}, {"shape", tensor.dims}});
   }
   return list;
+}
+
+Tensor default_of(const Operand& attribute) {
+  return Tensor(attribute.dtype(DType::f64), {}, {attribute.values.front()});
+}
+
+Json attribute_json(const Operand& attribute) {
+  Json json{{"name", attribute.name},
+            {"dtype", type_name(attribute)},
+            {"default", attribute.values.front()}};
+  if (attribute.dtype(DType::f64) == DType::i64) json["default"] = default_of(attribute).integer(0);
+  if (attribute.names.empty()) return json;
+  json["default"] = attribute.text(default_of(attribute));
+  json["names"] = attribute.names;
+  return json;
+}
+
+std::vector<std::string> shape_rules(const Op& op) {
+  std::vector<std::string> rules = op.constraints;
+  for (const Dim& dim : op.dims) {
+    if (dim.is_derived()) rules.push_back(dim.name + " = " + dim.formula);
+  }
+  for (const Operand& input : op.inputs) {
+    if (input.transposer >= 0)
+      rules.push_back(fmt::format("with {} = 1, the last two axes of {} are swapped",
+                                  input.transposed_by, input.name));
+  }
+  if (!op.any_rank) return rules;
+  rules.push_back(
+      fmt::format("for a kernel that takes any rank, {} stands for any number of axes{}{}",
+                  op.batch_dim, op.broadcasts ? ", along which the inputs broadcast" : "",
+                  op.axis_operand >= 0 ? ", and the other dimension lies at `axis`" : ""));
+  return rules;
 }
 
 std::vector<std::string> open_answers(const Convention& convention) {
@@ -80,10 +114,14 @@ std::string op_page(const Op& op) {
   line("dtypes (T)", fmt::format("{}", fmt::join(dtype_names(op), " ")));
   line("inputs", tensors_text(op.inputs));
   for (const Operand& attribute : op.attributes) {
-    line("attribute", fmt::format("{}: {} = {}", attribute.name, type_name(attribute),
-                                  shortest_text(attribute.values.front(), kDouble)));
+    const std::string type = attribute.names.empty()
+                                 ? std::string(type_name(attribute))
+                                 : fmt::format("{}", fmt::join(attribute.names, "|"));
+    line("attribute",
+         fmt::format("{}: {} = {}", attribute.name, type, attribute.text(default_of(attribute))));
   }
   line("outputs", tensors_text(op.outputs));
+  for (const std::string& rule : shape_rules(op)) line("shapes", rule);
   line("gradient", op.backward ? "yes, for the inputs of type T" : "none");
   for (const EdgeNote& note : op.notes) line("edge", note.text);
   text += "\nconventions, for --set and for a kernel's settings:\n";
@@ -99,11 +137,7 @@ std::string ops_json(const std::vector<const Op*>& ops) {
   Json list = Json::array();
   for (const Op* op : ops) {
     Json attributes = Json::array(), conventions = Json::array(), notes = Json::array();
-    for (const Operand& attribute : op->attributes) {
-      attributes.push_back({{"name", attribute.name},
-                            {"dtype", type_name(attribute)},
-                            {"default", attribute.values.front()}});
-    }
+    for (const Operand& attribute : op->attributes) attributes.push_back(attribute_json(attribute));
     for (const Convention& convention : conventions_of(*op)) {
       conventions.push_back({{"name", convention.name},
                              {"answers", convention.answers},
@@ -118,6 +152,7 @@ std::string ops_json(const std::vector<const Op*>& ops) {
                     {"inputs", tensors_json(op->inputs)},
                     {"attributes", std::move(attributes)},
                     {"outputs", tensors_json(op->outputs)},
+                    {"shapes", shape_rules(*op)},
                     {"gradient", static_cast<bool>(op->backward)},
                     {"edges", std::move(notes)},
                     {"conventions", std::move(conventions)}});

@@ -32,9 +32,16 @@ Json tally_json(const Tally& tally) {
   Json engines;
   for (size_t i = 0; i < kEngineNames.size(); ++i)
     engines[std::string(kEngineNames[i])] = tally.by_engine[i];
+  Json by_class = Json::object();
+  for (size_t i = 0; i < kNumInputClasses; ++i) {
+    if (tally.compared_by_class[i] == 0) continue;
+    by_class[InputClass{static_cast<ValueClasses>((1U << i) / 2)}.text()] =
+        tally.judged_shares_by_class[i] / static_cast<double>(tally.compared_by_class[i]);
+  }
   return {{"cases", tally.cases},
           {"elements", tally.elements},
           {"judged_share", tally.judged_share()},
+          {"judged_share_by_class", std::move(by_class)},
           {"worst_ratio", tally.worst_ratio},
           {"compared", tally.compared},
           {"failed", tally.failed},

@@ -52,16 +52,6 @@ Outcome read_metadata(const std::string& name, DLDataType type, int32_t ndim, co
   return failure(Status::bad_shape, fmt::format("{} has shape {}", name, to_text(shape)), name);
 }
 
-// Indices from one width to the other. Unwritten ones stay recognisable.
-Tensor resized_indices(const Tensor& indices, DType dtype, uint8_t poison) {
-  Tensor resized(dtype, indices.shape());
-  for (int64_t i = 0; i < indices.size(); ++i) {
-    const bool unwritten = indices.bits(i) == poison_bits(indices.dtype(), poison);
-    resized.set_bits(i, unwritten ? poison_bits(dtype, poison) : indices.integer(i));
-  }
-  return resized;
-}
-
 StrayAccess stray_access(const std::string& name, const GuardedBuffer& buffer, ptrdiff_t offset,
                          bool write) {
   StrayAccess access{{}, offset, static_cast<int64_t>(buffer.data().size()), write};
@@ -75,7 +65,7 @@ Outcome StrayAccess::outcome() const {
   const std::string_view verb = write ? "writes" : "reads";
   if (offset >= 0 && offset < size) {
     return failure(Status::stray_access,
-                   fmt::format("{} between the rows of {}, at byte {}", verb, tensor, offset),
+                   fmt::format("{} between the elements of {}, at byte {}", verb, tensor, offset),
                    "outside");
   }
   const std::string message =
@@ -86,9 +76,7 @@ Outcome StrayAccess::outcome() const {
 }
 
 void DirectCaller::Arguments::add(const std::string& name, const TensorLayout& layout) {
-  Argument& argument = items.emplace_back();
-  argument.name = name;
-  argument.layout = layout;
+  items.emplace_back(name, layout);
   views.emplace_back();
 }
 
@@ -110,74 +98,6 @@ DirectCaller::DirectCaller(LoadedTarget& target, const Kernel& kernel)
   }
 }
 
-Rows DirectCaller::spread(Argument& argument) const {
-  const Shape& shape = argument.allocated;
-  const size_t element = size_of(argument.dtype);
-  for (int axis = 0; axis < shape.rank(); ++axis) argument.strides[axis] = shape.stride(axis);
-  if (argument.layout.gap == 0) return {1, shape.elements() * element};
-
-  const bool vector = shape.rank() == 1;
-  const int64_t length = vector ? 1 : shape[shape.rank() - 1];
-  // Some cases have no gap, since kernels often have a path of their own for that.
-  int64_t pitch = std::max<int64_t>(length + (guard_ == Guard::after ? argument.layout.gap : 0), 1);
-  const auto unit =
-      static_cast<int64_t>(vector ? 1 : std::max<size_t>(kernel_.alignment / element, 1));
-  pitch = (pitch + unit - 1) / unit * unit;
-  int64_t count = 1;
-  for (int axis = std::max(shape.rank() - 2, 0); axis >= 0; --axis) {
-    argument.strides[axis] = count * pitch;
-    count *= shape[axis];
-  }
-  return {static_cast<size_t>(count), length * element, pitch * element};
-}
-
-void* DirectCaller::bind(Arguments& arguments, size_t i, DType dtype, const Shape& shape) {
-  Argument& argument = arguments.items[i];
-  argument.dtype = argument.layout.narrow ? DType::i32 : dtype;
-  argument.allocated = shape;
-  argument.present = true;
-  std::copy(shape.begin(), shape.end(), argument.shape.begin());
-  void* data = argument.buffer.place(spread(argument), guard_, kernel_.alignment).data();
-  arguments.views[i] = {data,
-                        {kDLCPU, 0},
-                        shape.rank(),
-                        to_dlpack(argument.dtype),
-                        argument.shape.data(),
-                        argument.strides.data(),
-                        0};
-  return data;
-}
-
-void DirectCaller::bind_copy(Arguments& arguments, size_t i, const Tensor& tensor) {
-  bind(arguments, i, tensor.dtype(), tensor.shape());
-  const Argument& argument = arguments.items[i];
-  argument.buffer.write(argument.layout.narrow
-                            ? resized_indices(tensor, DType::i32, poison_).bytes()
-                            : tensor.bytes());
-}
-
-bool DirectCaller::holds(const Argument& argument, const Tensor& tensor) const {
-  return argument.buffer.holds(argument.layout.narrow
-                                   ? resized_indices(tensor, DType::i32, poison_).bytes()
-                                   : tensor.bytes());
-}
-
-void* DirectCaller::bind_poisoned(Arguments& arguments, size_t i, DType dtype, const Shape& shape) {
-  void* data = bind(arguments, i, dtype, shape);
-  const Argument& argument = arguments.items[i];
-  const uint64_t poison = poison_bits(argument.dtype, poison_);
-  argument.buffer.fill(std::as_bytes(std::span(&poison, 1)).first(size_of(argument.dtype)));
-  return data;
-}
-
-void DirectCaller::bind_absent(Arguments& arguments, size_t i, DType dtype) {
-  Argument& argument = arguments.items[i];
-  argument.present = false;
-  argument.dtype = dtype;
-  arguments.views[i] = {
-      nullptr, {kDLCPU, 0}, 0, to_dlpack(dtype), argument.shape.data(), argument.strides.data(), 0};
-}
-
 void* DirectCaller::allocate(KerfCall* call, int32_t output, DLDataType type, int32_t ndim,
                              const int64_t* sizes) {
   DirectCaller& self = *reinterpret_cast<Call*>(call)->caller;
@@ -189,30 +109,40 @@ void* DirectCaller::allocate(KerfCall* call, int32_t output, DLDataType type, in
   }
   DType dtype{};
   Shape shape;
-  Outcome read = read_metadata(self.outputs_.items[output].name, type, ndim, sizes, dtype, shape);
-  if (read.status == Status::ok) return self.bind_poisoned(self.outputs_, output, dtype, shape);
+  Outcome read = read_metadata(self.outputs_.items[output].name(), type, ndim, sizes, dtype, shape);
+  if (read.status == Status::ok) {
+    DLTensor& view = self.outputs_.views[output];
+    view =
+        self.outputs_.items[output].bind_poisoned(dtype, shape, Layout::contiguous, self.around_);
+    return view.data;
+  }
   self.bad_allocation_ = std::move(read);
   return nullptr;
 }
 
 void DirectCaller::prepare_forward(const Case& c) {
   const Op& op = *kernel_.op;
-  for (size_t i = 0; i < op.inputs.size(); ++i) bind_copy(inputs_, i, c.operands[i]);
-  const Sizes sizes = sizes_of(op, c);
-  for (size_t i = 0; i < op.outputs.size(); ++i) {
-    const DType dtype = op.output_dtype(i, c.dtype, kernel_.choices.front());
-    if (op.outputs_depend_on_data()) {
-      bind_absent(outputs_, i, dtype);
-    } else {
-      bind_poisoned(outputs_, i, dtype, op.output_shape(i, sizes));
-    }
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    inputs_.views[i] = inputs_.items[i].bind_copy(c.operands[i], c.layout(i), around_);
   }
+  const std::vector<Shape> shapes = output_shapes(op, c);
+  for (size_t i = 0; i < op.outputs.size(); ++i) {
+    const DType dtype = op.output_dtype(i, c, kernel_.choices.front());
+    Argument& output = outputs_.items[i];
+    outputs_.views[i] =
+        op.outputs_depend_on_data()
+            ? output.bind_absent(dtype)
+            : output.bind_poisoned(dtype, shapes[i], c.layout(op.inputs.size() + i), around_);
+  }
+
   uint64_t seed = 0;
   attributes_.clear();
   for (size_t i = op.inputs.size(); i < c.operands.size(); ++i) {
     const Tensor& value = c.operands[i];
     const int64_t integer = is_float(value.dtype()) ? 0 : value.integer(0);
-    attributes_.push_back({op.operand(i).name.c_str(), value.real(0), integer});
+    const std::vector<std::string>& names = op.operand(i).names;
+    attributes_.push_back({op.operand(i).name.c_str(), value.real(0), integer,
+                           names.empty() ? nullptr : names[integer].c_str()});
     if (op.operand(i).role == Role::seed) seed = integer;
   }
   frame_ = {{.struct_size = sizeof(KerfCall),
@@ -228,13 +158,17 @@ void DirectCaller::prepare_forward(const Case& c) {
 }
 
 void DirectCaller::prepare_backward(const Case& c) {
-  for (size_t i = 0; i < c.output_grads.size(); ++i) bind_copy(output_grads_, i, c.output_grads[i]);
-  for (size_t i = 0; i < kernel_.op->inputs.size(); ++i) {
-    if (kernel_.op->inputs[i].role == Role::value) {
-      bind_poisoned(input_grads_, i, c.dtype, c.operands[i].shape());
-    } else {
-      bind_absent(input_grads_, i, c.operands[i].dtype());
-    }
+  const std::vector<Operand>& inputs = kernel_.op->inputs;
+  for (size_t i = 0; i < c.output_grads.size(); ++i) {
+    output_grads_.views[i] =
+        output_grads_.items[i].bind_copy(c.output_grads[i], c.layout(inputs.size() + i), around_);
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Argument& gradient = input_grads_.items[i];
+    input_grads_.views[i] =
+        inputs[i].role == Role::value
+            ? gradient.bind_poisoned(c.dtype, c.operands[i].shape(), Layout::contiguous, around_)
+            : gradient.bind_absent(c.operands[i].dtype());
   }
   frame_.call.output_grads = output_grads_.views.data();
   frame_.call.input_grads = input_grads_.views.data();
@@ -242,18 +176,18 @@ void DirectCaller::prepare_backward(const Case& c) {
 
 std::optional<Outcome> DirectCaller::find_damage(const Case& c, Pass pass) const {
   const auto changed = [](const Argument& argument) {
-    return failure(Status::stray_access, "changes its input " + argument.name, "input");
+    return failure(Status::stray_access, "changes its input " + argument.name(), "input");
   };
   for (const Arguments* arguments : {&inputs_, &outputs_, &output_grads_, &input_grads_}) {
     if (pass == Pass::forward && arguments == &output_grads_) break;
     for (size_t i = 0; i < arguments->items.size(); ++i) {
       const Argument& argument = arguments->items[i];
-      if (!argument.present) continue;
-      if (const std::optional<ptrdiff_t> offset = argument.buffer.damaged_canary()) {
-        return stray_access(argument.name, argument.buffer, *offset, true).outcome();
+      if (!argument.present()) continue;
+      if (const std::optional<ptrdiff_t> offset = argument.damage()) {
+        return stray_access(argument.name(), argument.buffer(), *offset, true).outcome();
       }
-      if (arguments == &inputs_ && !holds(argument, c.operands[i])) return changed(argument);
-      if (arguments == &output_grads_ && !holds(argument, c.output_grads[i])) {
+      if (arguments == &inputs_ && !argument.holds(c.operands[i])) return changed(argument);
+      if (arguments == &output_grads_ && !argument.holds(c.output_grads[i])) {
         return changed(argument);
       }
     }
@@ -265,39 +199,37 @@ Outcome DirectCaller::collect(const Arguments& arguments, bool all_required) con
   Outcome outcome;
   for (size_t i = 0; i < arguments.items.size(); ++i) {
     const Argument& argument = arguments.items[i];
-    const std::string& name = argument.name;
+    const std::string& name = argument.name();
     const DLTensor& view = arguments.views[i];
-    if (!argument.present) {
+    if (!argument.present()) {
       if (all_required) return failure(Status::bad_shape, name + " was never allocated", name);
-      outcome.outputs.emplace_back(argument.dtype, Shape{0});
+      outcome.outputs.emplace_back(argument.dtype(), Shape{0});
       continue;
     }
     DType dtype{};
     Shape shape;
     Outcome read = read_metadata(name, view.dtype, view.ndim, view.shape, dtype, shape);
     if (read.status != Status::ok) return read;
-    if (size_of(dtype) != size_of(argument.dtype)) {
+    if (size_of(dtype) != size_of(argument.dtype())) {
       return failure(Status::bad_dtype,
                      fmt::format("{} is declared as {}, but its buffer holds {}", name,
-                                 name_of(dtype), name_of(argument.dtype)),
+                                 name_of(dtype), name_of(argument.dtype())),
                      name);
     }
-    if (shape.elements() != argument.allocated.elements()) {
+    if (shape.elements() != argument.shape().elements()) {
       return failure(Status::bad_shape,
                      fmt::format("{} is declared with shape {}, but its buffer holds {}", name,
-                                 to_text(shape), to_text(argument.allocated)),
+                                 to_text(shape), to_text(argument.shape())),
                      name);
     }
-    Tensor& result = outcome.outputs.emplace_back(dtype, shape);
-    argument.buffer.read(result.bytes());
-    if (argument.layout.narrow) result = resized_indices(result, DType::i64, poison_);
+    outcome.outputs.push_back(argument.read(dtype, shape));
   }
   return outcome;
 }
 
 void DirectCaller::for_each_buffer(void (GuardedBuffer::*action)() const) const {
   for (const Arguments* arguments : {&inputs_, &outputs_, &output_grads_, &input_grads_}) {
-    for (const Argument& argument : arguments->items) (argument.buffer.*action)();
+    for (const Argument& argument : arguments->items) (argument.buffer().*action)();
   }
 }
 
@@ -332,8 +264,7 @@ Outcome DirectCaller::call_both_passes(const Case& c) {
 }
 
 Outcome DirectCaller::call(const Case& c, CallOptions options) {
-  guard_ = c.guard;
-  poison_ = options.poison;
+  around_ = {c.guard, kernel_.alignment, options.poison};
   if (options.coverage) clear_coverage();
   Outcome outcome = call_both_passes(c);
   if (options.coverage) outcome.coverage = read_coverage();
@@ -343,8 +274,8 @@ Outcome DirectCaller::call(const Case& c, CallOptions options) {
 std::optional<StrayAccess> DirectCaller::locate(const void* address, bool write) const {
   for (const Arguments* arguments : {&inputs_, &outputs_, &output_grads_, &input_grads_}) {
     for (const Argument& argument : arguments->items) {
-      if (const std::optional<ptrdiff_t> offset = argument.buffer.offset_of(address)) {
-        return stray_access(argument.name, argument.buffer, *offset, write);
+      if (const std::optional<ptrdiff_t> offset = argument.buffer().offset_of(address)) {
+        return stray_access(argument.name(), argument.buffer(), *offset, write);
       }
     }
   }

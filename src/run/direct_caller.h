@@ -1,12 +1,11 @@
 #pragma once
 
-#include <array>
 #include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "run/guarded_buffer.h"
+#include "run/argument.h"
 #include "run/kernel.h"
 #include "run/loaded_target.h"
 #include "run/outcome.h"
@@ -34,16 +33,6 @@ class DirectCaller final : public Caller {
   std::optional<StrayAccess> locate(const void* address, bool write) const;
 
  private:
-  // One tensor that the kernel is given.
-  struct Argument {
-    std::string name;
-    TensorLayout layout;
-    GuardedBuffer buffer;
-    DType dtype = DType::f32;
-    Shape allocated;
-    bool present = false;
-    std::array<int64_t, KERF_MAX_RANK> shape{}, strides{};
-  };
   // Those of one kind, with the array of them that the kernel sees.
   struct Arguments {
     std::deque<Argument> items;
@@ -59,13 +48,6 @@ class DirectCaller final : public Caller {
 
   static void* allocate(KerfCall* call, int32_t output, DLDataType type, int32_t ndim,
                         const int64_t* sizes);
-  // Sets the strides that its layout asks for.
-  Rows spread(Argument& argument) const;
-  void* bind(Arguments& arguments, size_t i, DType dtype, const Shape& shape);
-  void bind_copy(Arguments& arguments, size_t i, const Tensor& tensor);
-  bool holds(const Argument& argument, const Tensor& tensor) const;
-  void* bind_poisoned(Arguments& arguments, size_t i, DType dtype, const Shape& shape);
-  static void bind_absent(Arguments& arguments, size_t i, DType dtype);
   void prepare_forward(const Case& c);
   void prepare_backward(const Case& c);
   void for_each_buffer(void (GuardedBuffer::*action)() const) const;
@@ -79,8 +61,7 @@ class DirectCaller final : public Caller {
   Arguments inputs_, outputs_, output_grads_, input_grads_;
   std::vector<KerfAttr> attributes_;
   Call frame_{};
-  Guard guard_ = Guard::after;
-  uint8_t poison_ = 0;
+  Surroundings around_;
   std::optional<Outcome> bad_allocation_;
 };
 

@@ -74,6 +74,9 @@ Kernel::Kernel(const TargetInfo& of, size_t position, const Settings& user_pins)
       }
     }
   }
+  for (const auto& [name, claim] : user_pins) {
+    if (is_claim(name)) pins[name] = settings[name] = claim;
+  }
   model = declared_model(info.dtype, settings);
   choices = open_choices(op->conventions, settings);
   alignment = parse_alignment(target.option("--align").value_or("1"));

@@ -39,7 +39,7 @@ bool Buckets::is_quarantined(uint64_t input_key) const {
 
 uint64_t failure_key(const Kernel& kernel, const Case& c, const Verdict& verdict, int stage) {
   const Op& op = *kernel.op;
-  const bool elementwise = op.inputs.size() == 1 && op.batch_dim.empty() && verdict.element >= 0;
+  const bool elementwise = op.inputs.size() == 1 && op.is_elementwise() && verdict.element >= 0;
   const ValueClasses classes =
       elementwise ? classify_element(c.operands[0], verdict.element) : value_classes(op, c);
   const bool empty = input_elements(op, c) == 0;
@@ -53,7 +53,7 @@ uint64_t input_key(const Kernel& kernel, const Case& c) {
   for (int64_t& size : kinds)
     size = size < 2 ? size : 2 + (size % 16 == 0 ? 1 : 0) + (size > 16 ? 2 : 0);
   return stable_hash(to_wire(kinds, value_classes(*kernel.op, c), c.guard, c.output_grads.empty(),
-                             kind_of(kernel, c)));
+                             c.layouts.empty(), kind_of(kernel, c)));
 }
 
 }  // namespace kerf

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "numeric/number_text.h"
+#include "signature/reshaping.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -52,18 +53,20 @@ std::string by_value(const Space& space, const Case& c, bool exotic,
 std::string by_size(const Space& space, const Case& c,
                     const std::function<bool(const Case&)>& passes) {
   const Sizes sizes = sizes_of(space.op, c);
-  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+  for (const int dim : free_extents(space.op, c)) {
+    if (dim >= std::ssize(sizes)) continue;
     Sizes shorter = sizes;
     do {
       --shorter[dim];
     } while (shorter[dim] > 0 && first_broken(space.solver.requirements(), shorter) != nullptr);
+    space.op.derive(shorter);
     if (shorter[dim] < 1 || space.constrained(shorter) != shorter) continue;
     // From either end: a shorter case that has lost the failing value proves nothing.
     std::vector<int64_t> head(shorter[dim]), tail(shorter[dim]);
     std::iota(head.begin(), head.end(), 0);
     std::iota(tail.begin(), tail.end(), sizes[dim] - shorter[dim]);
-    const auto along = static_cast<int>(dim);
-    if (passes(take(space.op, c, along, head)) && passes(take(space.op, c, along, tail))) {
+
+    if (passes(take(space.op, c, dim, head)) && passes(take(space.op, c, dim, tail))) {
       return fmt::format("{} = {}", space.op.dims[dim].name, shorter[dim]);
     }
   }
@@ -74,6 +77,9 @@ std::string by_size(const Space& space, const Case& c,
 
 std::string passing_neighbour(const Space& space, const Case& c,
                               const std::function<bool(const Case&)>& passes) {
+  Case contiguous = c;
+  contiguous.layouts.clear();
+  if (!c.layouts.empty() && passes(contiguous)) return "contiguous tensors";
   std::string change = by_value(space, c, true, passes);
   if (change.empty()) change = by_size(space, c, passes);
   if (change.empty()) change = by_value(space, c, false, passes);

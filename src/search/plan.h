@@ -19,15 +19,26 @@ using Calls = std::vector<Case>;
 
 // One kernel to search.
 struct Task {
-  explicit Task(Kernel of, int64_t max_elements = kDefaultMaxElements)
+  explicit Task(Kernel of, std::optional<int64_t> max_elements = std::nullopt)
       : kernel(std::move(of)),
         space(*kernel.op, kernel.dtype(), kernel.settings, kernel.fixed_attributes()) {
-    space.max_elements = max_elements;
+    space.max_elements =
+        max_elements.value_or(kernel.op->long_sums ? kLongSumElements : kDefaultMaxElements);
+    space.random_elements = max_elements.value_or(kDefaultMaxElements);
+    space.any_rank = kernel.info.any_rank;
+    space.strided = kernel.info.strided;
     space.gradients = kernel.has_gradient();
     space.valid_inputs_only = kernel.info.valid_inputs_only;
     for (const std::string& name : kernel.info.calling.fixed_attributes) space.pin_default(name);
+    if (!space.any_rank && kernel.op->axis_operand >= 0) space.pin_default("axis");
     space.require(kernel.requirements);
     if (kernel.info.compiles_per_shape) space.pool = shape_pool(space);
+  }
+
+  // Saved calls, in a form that the kernel takes.
+  Calls adapted(Calls calls) const {
+    for (Case& c : calls) c = space.adapted(std::move(c));
+    return calls;
   }
 
   Kernel kernel;

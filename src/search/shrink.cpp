@@ -5,6 +5,7 @@
 
 #include "generate/edge_values.h"
 #include "search/simpler_values.h"
+#include "signature/reshaping.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -38,7 +39,8 @@ class Shrinker {
       before = best_;
       for (size_t call = best_.size(); call-- > 0;) {
         drop_extras(call);
-        for (size_t dim = 0; dim < op_.dims.size(); ++dim) shorten(call, static_cast<int>(dim));
+        simplify_form(call);
+        for (const int dim : free_extents(op_, best_[call])) shorten(call, dim);
       }
       for (size_t call = best_.size(); call-- > 0;) simplify_values(call);
     }
@@ -61,7 +63,8 @@ class Shrinker {
     if (effort_ <= 0 || candidate == best_) return false;
     for (const Case& c : candidate) {
       effort_ -= 1 + work(op_, sizes_of(op_, c)) / kElementsPerProbe;
-      if (!space_.sendable(c)) return false;
+      if (!space_.sendable(c) || (!space_.keeps_pins(c) && space_.keeps_pins(best_.back())))
+        return false;
     }
     if (!still_fails_(candidate)) return false;
     best_ = std::move(candidate);
@@ -95,14 +98,48 @@ class Shrinker {
     attempt(candidate);
   }
 
-  int64_t size_of_dim(size_t call, int dim) const { return sizes_of(op_, best_[call])[dim]; }
+  template <class Change>
+  bool attempt_change(size_t call, Change change) {
+    Calls candidate = best_;
+    change(candidate[call]);
+    return attempt(std::move(candidate));
+  }
+
+  void simplify_form(size_t call) {
+    attempt_change(call, [](Case& c) { c.layouts.clear(); });
+    for (size_t i = 0; i < best_[call].layouts.size(); ++i) {
+      attempt_change(call, [i](Case& c) { c.layouts[i] = Layout::contiguous; });
+    }
+    attempt_change(call, [this](Case& c) { c = in_plain_form(op_, c); });
+    for (int axis = form_of(op_, best_[call]).frame.rank(); axis-- > 0;) {
+      const Shape frame = form_of(op_, best_[call]).frame;
+      if (frame.rank() < 2 || frame[axis] != 1) continue;
+      attempt_change(call, [&](Case& c) { c = squeeze(op_, c, axis); });
+    }
+  }
+
+  bool is_declared(int dim) const { return dim < std::ssize(op_.dims); }
+
+  // -1 if the call has no such extent that can be changed.
+  int64_t size_of_dim(size_t call, int dim) const {
+    const std::vector<int> free = free_extents(op_, best_[call]);
+    return std::count(free.begin(), free.end(), dim) == 0 ? -1 : extents_of(op_, best_[call])[dim];
+  }
+
+  // The nearest length that the requirements allow.
+  int64_t allowed_length(size_t call, int dim, int64_t length) const {
+    if (!is_declared(dim)) return length;
+    Sizes sizes = sizes_of(op_, best_[call]);
+    sizes[dim] = length;
+    return space_.constrained(sizes, dim)[dim];
+  }
 
   // Sizes that a requirement ties to this one are cut with it.
   Case cut(const Case& whole, int dim, const Positions& positions) const {
     Case c = take(op_, whole, dim, positions);
     const Sizes sizes = sizes_of(op_, c), required = space_.constrained(sizes, dim);
-    for (int tied = 0; tied < static_cast<int>(sizes.size()); ++tied) {
-      if (required[tied] >= sizes[tied]) continue;
+    for (const int tied : free_extents(op_, c)) {
+      if (!is_declared(tied) || required[tied] >= sizes[tied]) continue;
       c = take(op_, c, tied, all_but(sizes[tied], required[tied], sizes[tied]));
     }
     return c;
@@ -111,21 +148,18 @@ class Shrinker {
   // The edge lengths, each moved to the nearest that the requirements allow.
   std::set<int64_t> allowed_lengths(size_t call, int dim) const {
     std::set<int64_t> lengths;
-    Sizes sizes = sizes_of(op_, best_[call]);
-    const int64_t size = sizes[dim];
+    const int64_t size = size_of_dim(call, dim);
     for (const int64_t length : edge_lengths()) {
       if (length >= size) break;
-      sizes[dim] = length;
-      lengths.insert(space_.constrained(sizes, dim)[dim]);
+      lengths.insert(allowed_length(call, dim, length));
     }
     return lengths;
   }
 
   // Stale state often depends on calls having one shape, so those that do are cut together first.
   bool attempt_take(size_t call, int dim, const Positions& positions) {
-    Sizes sizes = sizes_of(op_, best_[call]);
-    const int64_t old_size = std::exchange(sizes[dim], static_cast<int64_t>(positions.size()));
-    if (space_.constrained(sizes, dim)[dim] != sizes[dim]) return false;
+    const int64_t old_size = size_of_dim(call, dim);
+    if (allowed_length(call, dim, std::ssize(positions)) != std::ssize(positions)) return false;
     Calls together = best_, alone = best_;
     for (size_t other = 0; other < best_.size(); ++other) {
       if (size_of_dim(other, dim) == old_size) together[other] = cut(best_[other], dim, positions);
@@ -159,14 +193,16 @@ class Shrinker {
     for (size_t i = 0; i < operands + best_[call].output_grads.size(); ++i) {
       const Site site{call, i};
       const Role role = i < operands ? op_.operand(i).role : Role::value;
-      if (role == Role::size || (i < operands && space_.pinned[i])) continue;
-      if (role == Role::option) {
-        attempt_edit(site,
-                     [&](Tensor& option) { option.set_real(0, op_.operand(i).values.front()); });
+      if (role == Role::size || (i < operands && (space_.pinned[i] || op_.sets_form(i)))) continue;
+      if (role == Role::option || role == Role::mode) {
+        attempt_edit(site, [&](Tensor& option) {
+          for (int64_t k = 0; k < option.size(); ++k)
+            option.set_real(k, op_.operand(i).values.front());
+        });
         continue;
       }
       flatten_runs(site, 0);
-      if (role == Role::value) flatten_runs(site, 1);
+      if (role == Role::value || role == Role::mask) flatten_runs(site, 1);
       if (site.in(best_).size() <= kMostSingleElements && role == Role::value) transform({site});
       simplify_elements(site, true);
       if (site.in(best_).size() <= kMostSingleElements) simplify_elements(site, false);

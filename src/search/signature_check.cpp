@@ -4,6 +4,7 @@
 
 #include "generate/assembly.h"
 #include "generate/patterns.h"
+#include "generate/variation.h"
 #include "judge/judge.h"
 #include "numeric/error.h"
 #include "signature/structure.h"
@@ -33,12 +34,15 @@ std::vector<Case> plain_cases(const Space& space, Pass pass) {
         fill_tensor(tensor, tensor.shape().rank() - 1, {Pattern::positive}, rng);
       } else if (operand.role == Role::option) {
         // The largest has the most effect, so it shows if it does not arrive.
-        tensor.set_real(0, *std::max_element(operand.values.begin(), operand.values.end()));
+        const double largest = *std::max_element(operand.values.begin(), operand.values.end());
+        for (int64_t k = 0; k < tensor.size(); ++k) tensor.set_real(k, largest);
+      } else if (operand.role == Role::mask) {
+        for (int64_t k = 0; k < tensor.size(); ++k) tensor.set_integer(k, k % 3 == 1 ? 0 : 1);
       }
     }
-    fill_indices(space, c, Layout::covering, rng);
+    fill_indices(space, c, Spread::covering, rng);
+    complete(space, c, false, rng);
     if (pass == Pass::backward) add_output_grads(space.op, c, rng);
-    space.apply_pins(c);
     if (space.admits(c)) cases.push_back(std::move(c));
   }
   return cases;

@@ -13,7 +13,8 @@ namespace {
 bool accounts_for(const Verdict& plain, const Verdict& exotic) {
   if (plain.same_failure(exotic)) return true;
   if (!judges_numbers(exotic.check) || plain.severity != Severity::error) return false;
-  if (plain.check != Check::value && plain.check != Check::batch) return false;
+  if (plain.check != Check::value && plain.check != Check::batch && plain.check != Check::layout)
+    return false;
   // A few wrong digits do not explain a NaN.
   return exotic.check != Check::nonfinite || plain.gross || !exotic.gross;
 }
@@ -102,11 +103,40 @@ std::optional<Failure> with_one_class_less(const Space& space, const Failure& fa
   return std::nullopt;
 }
 
+// A narrow accumulator would excuse anything in a long sum, and nothing in a sum of few terms. So a
+// fault that keeps showing while ever more terms become zero is not one of precision.
+std::optional<Failure> with_fewer_terms(const Space& space, const Failure& failure,
+                                        const Probe& probe) {
+  const int operand = space.value_operands().front();
+  Case c = failure.c;
+  for (int64_t from = 0, to = c.operands[operand].size(); to - from > 1;) {
+    const int64_t middle = (from + to) / 2;
+    std::optional<Verdict> verdict;
+    for (const bool keep_front : {true, false}) {
+      Case half = c;
+      for (int64_t i = keep_front ? middle : from; i < (keep_front ? to : middle); ++i)
+        half.operands[operand].set_bits(i, 0);
+      if (is_fair(space, half, failure.c)) verdict = probe(half).verdict;
+      if (!verdict) continue;
+      c = std::move(half);
+      (keep_front ? to : from) = middle;
+      break;
+    }
+    if (!verdict) break;
+    if (verdict->severity == Severity::error) return Failure{c, *verdict};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Failure tame(const Space& space, const Failure& failure, const Probe& probe) {
   if (const auto stray = with_other_guard(failure, probe)) return tame(space, *stray, probe);
   const Check check = failure.verdict.check;
+  if (check == Check::precision) {
+    if (const auto error = with_fewer_terms(space, failure, probe))
+      return tame(space, *error, probe);
+  }
   const bool plain_already = value_classes(space.op, failure.c) == 0 &&
                              validity_of(space.op, failure.c, space.choices).kind.empty();
   if (plain_already && (check == Check::value || !judges_numbers(check))) return failure;

@@ -3,8 +3,35 @@
 #include <fmt/format.h>
 
 #include "numeric/error.h"
+#include "numeric/number_text.h"
 
 namespace kerf {
+namespace {
+
+// Hardware reciprocals and roots are good to 1.5 · 2^-12, which is at most this many f32 ULPs.
+constexpr double kApproximateUlps = 1.5 * 4096;
+constexpr double kTightUlps = 2;
+
+void read_ulps(const std::string& text, Model& model) {
+  model.claimed_ulps = parse_real(text).value_or(0);
+  if (!(model.claimed_ulps >= 0.5 && model.claimed_ulps <= 0x1p20)) {
+    throw Error(fmt::format(
+        "ulps is '{}'; give a number from 0.5, for correct rounding, to 1048576", printable(text)));
+  }
+  // A 16-bit kernel's claim says nothing of the f32 functions inside it.
+  if (!model.is_16_bit()) model.function_ulps = model.claimed_ulps;
+}
+
+void read_domain(const std::string& text, Model& model) {
+  const size_t dots = text.find("..");
+  model.domain_low = parse_real(text.substr(0, dots)).value_or(kNaN);
+  model.domain_high =
+      dots == std::string::npos ? kNaN : parse_real(text.substr(dots + 2)).value_or(kNaN);
+  if (model.domain_low < model.domain_high) return;
+  throw Error(fmt::format("domain is '{}'; write it like -88.5..88.5", printable(text)));
+}
+
+}  // namespace
 
 std::vector<std::string> assignments(const Settings& settings) {
   std::vector<std::string> items;
@@ -41,8 +68,10 @@ void Choices::add(const Convention& convention, size_t answer) {
 }
 
 bool Choices::is(std::string_view convention, std::string_view answer) const {
-  for (const auto& [name, chosen] : answers_) {
-    if (name == convention) return chosen == answer;
+  for (size_t i = 0; i < answers_.size(); ++i) {
+    if (answers_[i].first != convention) continue;
+    consulted_ |= 1U << i;
+    return answers_[i].second == answer;
   }
   throw std::logic_error(fmt::format("the op does not declare the convention {}", convention));
 }
@@ -54,8 +83,9 @@ std::vector<Choices> open_choices(const std::vector<Convention>& conventions,
     const auto pinned = settings.find(convention.name);
     std::vector<Choices> extended;
     for (size_t answer = 0; answer < convention.answers.size(); ++answer) {
-      const bool open = pinned == settings.end() ? answer < convention.open_answers
-                                                 : pinned->second == convention.answers[answer];
+      const bool open = pinned == settings.end() || pinned->second == kMixed
+                            ? answer < convention.open_answers
+                            : pinned->second == convention.answers[answer];
       if (!open) continue;
       for (const Choices& combination : combinations) {
         extended.emplace_back(combination).add(convention, answer);
@@ -75,9 +105,20 @@ const std::vector<Convention>& precision_conventions() {
        {"once", "op", "step"},
        1,
        "whether a 16-bit kernel rounds to 16 bits once, after each op, or at every step"},
+      {"functions",
+       {"usual", "tight", "approximate"},
+       1,
+       "whether library functions are within 8 ULP, 2 ULP, or about 11 bits and only absolutely "
+       "near 0"},
+      {"products",
+       {"full", "tf32", "bf16"},
+       1,
+       "how many bits of each factor an f32 matrix product reads"},
   };
   return conventions;
 }
+
+bool is_claim(std::string_view name) { return name == "ulps" || name == "domain"; }
 
 Model declared_model(DType dtype, const Settings& settings) {
   const Choices declared = open_choices(precision_conventions(), settings).front();
@@ -86,6 +127,16 @@ Model declared_model(DType dtype, const Settings& settings) {
   model.native_accumulator = declared.is("accumulate", "native");
   if (declared.is("rounding", "op")) model.rounding = Rounding::op;
   if (declared.is("rounding", "step")) model.rounding = Rounding::step;
+  if (declared.is("functions", "tight")) model.function_ulps = kTightUlps;
+  if (declared.is("functions", "approximate")) {
+    model.function_ulps = kApproximateUlps;
+    model.approximate = model.tail = model.conditioning = true;
+  }
+  // A whole ULP, since such units may truncate.
+  if (declared.is("products", "tf32")) model.factor_error = 2 * kHalf.roundoff();
+  if (declared.is("products", "bf16")) model.factor_error = 2 * kBrainFloat.roundoff();
+  if (settings.contains("ulps")) read_ulps(settings.at("ulps"), model);
+  if (settings.contains("domain")) read_domain(settings.at("domain"), model);
   return model;
 }
 

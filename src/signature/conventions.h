@@ -19,6 +19,9 @@ struct Convention {
   std::string meaning;
 };
 
+// As an answer to any convention: the kernel may switch between the open answers at will.
+constexpr std::string_view kMixed = "mixed";
+
 // Pinned answers by convention name, from --set or from a kernel's declaration.
 using Settings = std::map<std::string, std::string>;
 
@@ -36,9 +39,12 @@ class Choices {
   // Throws std::logic_error for a convention that the op did not declare.
   bool is(std::string_view convention, std::string_view answer) const;
   const std::vector<std::pair<std::string, std::string>>& answers() const { return answers_; }
+  // A bit for each convention that is() has been asked about since the last call.
+  uint32_t take_consulted() const { return std::exchange(consulted_, 0); }
 
  private:
   std::vector<std::pair<std::string, std::string>> answers_;
+  mutable uint32_t consulted_ = 0;
 };
 
 // Every combination of answers that the settings leave open. Never empty.
@@ -47,6 +53,9 @@ std::vector<Choices> open_choices(const std::vector<Convention>& conventions,
 
 // The conventions that concern every op, and the arithmetic that they describe.
 const std::vector<Convention>& precision_conventions();
+// The settings that hold numbers: ulps=1 and domain=-88.5..88.5.
+bool is_claim(std::string_view name);
+// Throws Error for a claim that does not parse.
 Model declared_model(DType dtype, const Settings& settings);
 
 }  // namespace kerf

@@ -6,6 +6,7 @@
 
 #include "numeric/number_text.h"
 #include "signature/expression.h"
+#include "signature/signature.h"
 
 namespace kerf {
 
@@ -73,6 +74,13 @@ std::vector<Requirement> Requirement::parse(const std::string& text,
   throw Error(fmt::format("--require {}", error.what()));
 }
 
+Requirement Requirement::parse_size(const std::string& text, const Signature& signature) {
+  Requirement size;
+  size.text_ = text;
+  size.add_terms(parse_expression(text), signature);
+  return size;
+}
+
 Requirement::Term Requirement::leaf(const Expression& expression, const Signature& signature) {
   const auto mistake = [&](const std::string& problem) {
     return expression_error(text_, expression.position, problem);
@@ -98,6 +106,11 @@ Requirement::Term Requirement::leaf(const Expression& expression, const Signatur
 }
 
 size_t Requirement::add_terms(const Expression& expression, const Signature& signature) {
+  // A size that follows from others cannot be moved to meet a condition, but they can.
+  const int dim = expression.kind == Kind::name ? signature.find_dim(expression.token) : -1;
+  if (dim >= 0 && signature.dims[dim].is_derived()) {
+    return add_terms(parse_expression(signature.dims[dim].formula), signature);
+  }
   Term term{};
   if (expression.kind == Kind::binary) {
     const auto* known = std::find(std::begin(kOperators), std::end(kOperators), expression.token);

@@ -5,11 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "signature/signature.h"
-
 namespace kerf {
 
 struct Expression;
+struct Signature;
+
+using Sizes = std::vector<int64_t>;  // one per Dim of a signature
 
 // A condition on the sizes of a call, in C's integer arithmetic: cols % 8 == 0.
 class Requirement {
@@ -17,10 +18,12 @@ class Requirement {
   // One for each of the conditions that && joins. Throws Error.
   static std::vector<Requirement> parse(const std::string& text, const Signature& signature);
 
-  // False if it divides by zero or overflows.
-  bool holds(const Sizes& sizes) const {
-    return evaluate(terms_.size() - 1, sizes).value_or(0) != 0;
-  }
+  // Not a condition but a size, for value(). Throws Error.
+  static Requirement parse_size(const std::string& text, const Signature& signature);
+
+  // 0 if it divides by zero or overflows.
+  int64_t value(const Sizes& sizes) const { return evaluate(terms_.size() - 1, sizes).value_or(0); }
+  bool holds(const Sizes& sizes) const { return value(sizes) != 0; }
   // The dimensions that it names, each once.
   const std::vector<int>& dims() const { return dims_; }
   // Whether it reads `dim == ...`, so that the other sizes decide this one.

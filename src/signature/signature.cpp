@@ -1,6 +1,10 @@
 #include "signature/signature.h"
 
 #include <algorithm>
+#include <numeric>
+
+#include "numeric/error.h"
+#include "signature/structure.h"
 
 namespace kerf {
 namespace {
@@ -11,14 +15,37 @@ Shape shape_along(const std::vector<int>& axes, const Sizes& sizes) {
   return shape;
 }
 
+void resolve_formulas(Signature& signature) {
+  for (Dim& dim : signature.dims) {
+    if (dim.is_derived()) dim.derivation = Requirement::parse_size(dim.formula, signature);
+  }
+  for (const std::string& text : signature.constraints) {
+    for (Requirement& part : Requirement::parse(text, signature)) {
+      signature.requirements.push_back(std::move(part));
+    }
+  }
+}
+
 }  // namespace
 
 DType Operand::dtype(DType kernel_dtype) const {
   if (role == Role::value) return kernel_dtype;
-  return role == Role::option ? DType::f64 : DType::i64;
+  if (role == Role::mask) return DType::boolean;
+  return role == Role::option ? type.value_or(DType::f64) : DType::i64;
 }
 
 Shape Operand::shape(const Sizes& sizes) const { return shape_along(axes, sizes); }
+
+Tensor Operand::parse(std::string_view text, DType kernel_dtype, std::string_view what) const {
+  if (names.empty()) return parse_scalar(text, dtype(kernel_dtype), what);
+  const auto found = std::find(names.begin(), names.end(), lowercase(text));
+  if (found == names.end()) throw unknown_name("value of " + std::string(what), text, names);
+  return Tensor(DType::i64, {}, {static_cast<double>(found - names.begin())});
+}
+
+std::string Operand::text(const Tensor& value) const {
+  return names.empty() ? to_text(value) : names[value.integer(0)];
+}
 
 void Signature::resolve() {
   const auto dim_number = [this](const std::string& dim_name) {
@@ -31,13 +58,23 @@ void Signature::resolve() {
   for (Operand& input : inputs) {
     if (input.role == Role::index) input.target = dim_number(input.within);
     if (input.role == Role::coordinates) input.target = find_operand(input.within);
+    input.transposer = find_operand(input.transposed_by);
   }
   for (Operand& attribute : attributes) {
-    if (attribute.role == Role::size) attribute.target = dim_number(attribute.name);
+    if (attribute.values.empty()) {
+      attribute.values.resize(attribute.names.size());
+      std::iota(attribute.values.begin(), attribute.values.end(), 0);
+    }
+    if (attribute.role == Role::axis) axis_operand = find_operand(attribute.name);
+    if (attribute.role != Role::size) continue;
+    attribute.target = dim_number(attribute.name);
+    if (attribute.values.size() > 1) dims[attribute.target].values = attribute.values;
   }
   for (Output& output : outputs) {
     for (const std::string& dim : output.dims) output.axes.push_back(find_dim(dim));
   }
+  batch = find_dim(batch_dim);
+  resolve_formulas(*this);
 }
 
 int Signature::find_dim(std::string_view dim_name) const {
@@ -68,11 +105,46 @@ Shape Signature::output_shape(size_t output, const Sizes& sizes) const {
   return shape_along(outputs[output].axes, sizes);
 }
 
-DType Signature::output_dtype(size_t output, DType kernel_dtype, const Choices& choices) const {
+bool Signature::is_elementwise() const {
+  const auto is_batch = [this](const auto& x) { return x.axes.size() == 1 && has_batch(x.axes); };
+  return outputs.size() == 1 && is_batch(outputs[0]) && !inputs.empty() &&
+         std::all_of(inputs.begin(), inputs.end(), is_batch);
+}
+
+bool Signature::sets_form(size_t operand_number) const {
+  const auto number = static_cast<int>(operand_number);
+  return number == axis_operand ||
+         std::any_of(inputs.begin(), inputs.end(),
+                     [&](const Operand& input) { return input.transposer == number; });
+}
+
+void Signature::derive(Sizes& sizes) const {
+  for (size_t dim = 0; dim < dims.size(); ++dim) {
+    if (const std::optional<Requirement>& derivation = dims[dim].derivation) {
+      sizes[dim] = std::max<int64_t>(derivation->value(sizes), 0);
+    }
+  }
+}
+
+bool Signature::widens(size_t output, DType kernel_dtype, const Choices& choices) const {
+  const std::string& convention = outputs[output].widened_by;
+  return !convention.empty() && !is_float(kernel_dtype) && choices.is(convention, "widen");
+}
+
+DType Signature::output_dtype(size_t output, DType kernel_dtype, int64_t mode, bool widen) const {
   const Output& declared = outputs[output];
-  const bool widened = !declared.widened_by.empty() && !is_float(kernel_dtype) &&
-                       choices.is(declared.widened_by, "widen");
-  return widened ? DType::i64 : declared.dtype.value_or(kernel_dtype);
+  if (widen) return DType::i64;
+  if (!declared.typed_by.empty()) {
+    return parse_dtype(operand(find_operand(declared.typed_by)).names[mode]);
+  }
+  if (declared.for_integers && !is_float(kernel_dtype)) return *declared.for_integers;
+  return declared.dtype.value_or(is_float8(kernel_dtype) ? DType::f32 : kernel_dtype);
+}
+
+DType Signature::output_dtype(size_t output, const Case& c, const Choices& choices) const {
+  const int mode = find_operand(outputs[output].typed_by);
+  return output_dtype(output, c.dtype, mode < 0 ? 0 : c.operands[mode].integer(0),
+                      widens(output, c.dtype, choices));
 }
 
 }  // namespace kerf

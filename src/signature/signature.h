@@ -7,10 +7,13 @@
 #include <vector>
 
 #include "signature/conventions.h"
+#include "signature/requirement.h"
 #include "tensor/case.h"
 #include "tensor/value_class.h"
 
 namespace kerf {
+
+struct Distribution;
 
 // What an operand holds, which decides its dtype and how it is generated and shrunk.
 enum class Role : uint8_t {
@@ -18,41 +21,67 @@ enum class Role : uint8_t {
   index,        // positions along the dimension `within`
   extents,      // the dense shape of a sparse tensor
   coordinates,  // rows of positions in the extents operand `within`
+  mask,         // booleans
   size,         // the size of the dimension of the same name
   seed,         // for a random op
-  option,       // a real number from a short list
+  option,       // numbers from a short list
+  mode,         // a whole number or a name from a short list
+  axis,         // where the op's own axis lies among the batch's; see form.h
 };
+
+constexpr size_t kMaxOperands = 32;
 
 // A named size that operands share.
 struct Dim {
   std::string name;
   int64_t min = 0;
   int64_t max = kMaxElements;
+  int64_t longest = kMaxElements;  // that the generators make
+  // For a size that follows from the others: "(h - kh + stride) / stride".
+  std::string formula;
+
+  // Set by Signature::resolve.
+  std::optional<Requirement> derivation;
+  std::vector<double> values;  // of a size attribute that lists several, such as a stride
+
+  bool is_derived() const { return !formula.empty(); }
+  // Whether the generators vary it as the length of an axis.
+  bool is_length() const { return !is_derived() && values.empty(); }
 };
-using Sizes = std::vector<int64_t>;  // one per Dim
 
 struct Operand {
   std::string name;
   std::vector<std::string> dims;
   Role role = Role::value;
   std::string within;
-  // An attribute's default, and for an option the other values to try.
+  // An attribute's default, and then the other values to try.
   std::vector<double> values;
+  // For a mode whose values are positions in this list. Without `values`, all are tried.
+  std::vector<std::string> names;
+  std::optional<DType> type;  // of an option, if not f64
+  std::string transposed_by;  // a mode that swaps this input's last two axes, unless it is 0
 
   // Set by Signature::resolve.
   std::vector<int> axes;  // the number of each axis's dimension
   int target = -1;        // the number of the dimension or operand that `within` names
+  int transposer = -1;    // that of the operand that `transposed_by` names
 
   DType dtype(DType kernel_dtype) const;
   Shape shape(const Sizes& sizes) const;
+  // An attribute's value from its name or number, and back. Throws Error, which names `what`.
+  Tensor parse(std::string_view text, DType kernel_dtype, std::string_view what) const;
+  std::string text(const Tensor& value) const;
 };
 
 struct Output {
   std::string name;
-  // A name that no operand has stands for a size that depends on the data.
+  // A name that is no dimension of the op stands for a size that depends on the data.
   std::vector<std::string> dims;
-  std::optional<DType> dtype;  // by default the kernel's
+  std::optional<DType> dtype;  // by default the kernel's, or f32 if that is an 8-bit float
   std::string widened_by;      // a convention whose answer "widen" turns integers into i64
+  std::string typed_by;        // a mode whose names are dtypes
+  // The op gives this dtype for integers, as quantile gives f64.
+  std::optional<DType> for_integers;
 
   std::vector<int> axes;  // set by Signature::resolve; -1 for a size that depends on the data
 };
@@ -94,21 +123,42 @@ struct Signature {
   std::vector<Operand> inputs;
   std::vector<Operand> attributes;
   std::vector<Output> outputs;
-  // Only those with limits need be listed; resolve adds the rest.
+  // Only those with limits or a formula need be listed; resolve adds the rest.
   std::vector<Dim> dims;
-  // Each slice along this dimension is a problem of its own.
+  // What the sizes of every case meet, as for --require: "k <= cols".
+  std::vector<std::string> constraints;
+  // Each slice along this dimension is a problem of its own. It comes first in a tensor.
   std::string batch_dim;
-  // Each output element takes this dimension's size in work, though no input is as large.
+  // The batch dimension stands for any number of axes, and the inputs' may broadcast. See form.h.
+  bool any_rank = false;
+  bool broadcasts = false;
+  // Each output element takes this dimension's size in work, times the sizes of `work_dims`.
   std::string contracted_dim;
+  std::vector<std::string> work_dims;
+  // Kernels take time in proportion to a row's length and add it up, so they get very long ones.
+  bool long_sums = false;
+  // The default --args, where that is not the tensors, the sizes and the real attributes.
+  std::string c_parameters;
   // The op only selects and copies, so no rounding of its inputs excuses a result.
   bool selects = false;
   // The oracle gives the range that samples lie in, and not their values.
   bool samples = false;
+  const Distribution* distribution = nullptr;
   std::vector<Convention> conventions;
   std::vector<EdgeNote> notes;
   // Inputs near which implementations change their method, or results their kind.
   std::vector<double> (*thresholds)(const FloatFormat&) = nullptr;
+  // These two see a case in its plain form. `conform` moves generated values into a domain that
+  // chance would not hit, such as positive definite matrices.
   Validity (*validity)(const Case&, const Choices&) = nullptr;
+  void (*conform)(Case&) = nullptr;
+  // What the user typed, for an op that is not in the catalogue.
+  std::string definition;
+
+  // Set by resolve.
+  int batch = -1;                         // the number of batch_dim
+  int axis_operand = -1;                  // that of the attribute of Role::axis
+  std::vector<Requirement> requirements;  // the constraints
 
   void resolve();
 
@@ -123,9 +173,21 @@ struct Signature {
 
   bool has_dtype(DType dtype) const;
   bool outputs_depend_on_data() const;
-  // Sizes that depend on the data are 0.
+  // Whether each result depends on one element of each input.
+  bool is_elementwise() const;
+  bool has_batch(const std::vector<int>& axes) const {
+    return batch >= 0 && !axes.empty() && axes[0] == batch;
+  }
+  // Whether the attribute says how the tensors are arranged, and not what is computed.
+  bool sets_form(size_t operand_number) const;
+  // Sets the sizes that follow from the others.
+  void derive(Sizes& sizes) const;
+  // In the plain form. Sizes that depend on the data are 0.
   Shape output_shape(size_t output, const Sizes& sizes) const;
-  DType output_dtype(size_t output, DType kernel_dtype, const Choices& choices) const;
+  // `mode` is the value of the output's `typed_by`, if it has one.
+  DType output_dtype(size_t output, DType kernel_dtype, int64_t mode, bool widen) const;
+  DType output_dtype(size_t output, const Case& c, const Choices& choices) const;
+  bool widens(size_t output, DType kernel_dtype, const Choices& choices) const;
 };
 
 }  // namespace kerf

@@ -7,6 +7,7 @@
 
 #include "numeric/error.h"
 #include "numeric/number_text.h"
+#include "signature/reshaping.h"
 
 namespace kerf {
 namespace {
@@ -33,10 +34,7 @@ void check_operand_types(const Signature& signature, const Case& c) {
       throw Error(fmt::format("{} is {}; make it {}", operand.name, name_of(tensor.dtype()),
                               name_of(operand.dtype(c.dtype))));
     }
-    if (tensor.shape().rank() != static_cast<int>(operand.dims.size())) {
-      throw Error(fmt::format("{} has shape {}; give it the shape [{}]", operand.name,
-                              to_text(tensor.shape()), fmt::join(operand.dims, ", ")));
-    }
+    if (i >= signature.inputs.size()) check_attribute(operand, tensor);
     if (operand.role == Role::extents && tensor.size() > 0 && tensor.integer(0) > kMaxElements) {
       throw Error(fmt::format("{} asks for more than {} rows, which is kerf's limit", operand.name,
                               kMaxElements));
@@ -44,13 +42,13 @@ void check_operand_types(const Signature& signature, const Case& c) {
   }
 }
 
-void check_output_grads(const Signature& signature, const Case& c, const Sizes& sizes) {
+void check_output_grads(const Signature& signature, const Case& c) {
   if (c.output_grads.empty()) return;
   if (c.output_grads.size() != signature.outputs.size() || !is_float(c.dtype)) {
     throw Error("output_grads needs a float dtype and one tensor for each output");
   }
   for (size_t i = 0; i < c.output_grads.size(); ++i) {
-    const Shape shape = signature.output_shape(i, sizes);
+    const Shape shape = output_shapes(signature, c)[i];
     if (c.output_grads[i].shape() != shape || c.output_grads[i].dtype() != c.dtype) {
       throw Error(fmt::format("the gradient of {} must be {} of shape {}",
                               signature.outputs[i].name, name_of(c.dtype), to_text(shape)));
@@ -58,33 +56,7 @@ void check_output_grads(const Signature& signature, const Case& c, const Sizes& 
   }
 }
 
-Tensor take_along(Tensor tensor, const std::vector<int>& axes, int dim,
-                  std::span<const int64_t> positions) {
-  for (size_t axis = 0; axis < axes.size(); ++axis) {
-    if (axes[axis] == dim) tensor = tensor.take(static_cast<int>(axis), positions);
-  }
-  return tensor;
-}
-
-void renumber(Tensor& indices, int64_t old_size, std::span<const int64_t> positions) {
-  const auto new_size = static_cast<int64_t>(positions.size());
-  std::vector<int64_t> moved_to(old_size);
-  for (int64_t i = new_size - 1; i >= 0; --i) moved_to[positions[i]] = i;
-  for (int64_t i = 0; i < indices.size(); ++i) {
-    const int64_t index = indices.integer(i);
-    if (index >= old_size && index < kMaxElements) {
-      indices.set_integer(i, index - old_size + new_size);
-    } else if (index >= 0 && index < old_size) {
-      indices.set_integer(i, moved_to[index]);
-    }
-  }
-}
-
-}  // namespace
-
-void check_structure(const Signature& signature, const Case& c) {
-  check_operand_types(signature, c);
-  const Sizes sizes = sizes_of(signature, c);
+void check_sizes(const Signature& signature, const Sizes& sizes) {
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     const Dim& limits = signature.dims[dim];
     if (sizes[dim] < limits.min || sizes[dim] > limits.max) {
@@ -92,31 +64,79 @@ void check_structure(const Signature& signature, const Case& c) {
                               limits.min, limits.max));
     }
   }
-  for (size_t i = 0; i < signature.inputs.size(); ++i) {
-    const Operand& input = signature.inputs[i];
-    if (c.operands[i].shape() == input.shape(sizes)) continue;
-    throw Error(fmt::format("{} has shape {}, but the inputs before it make [{}] = {}", input.name,
-                            to_text(c.operands[i].shape()), fmt::join(input.dims, ", "),
-                            to_text(input.shape(sizes))));
+  if (const Requirement* broken = first_broken(signature.requirements, sizes)) {
+    throw Error(fmt::format("{} needs {}; change the shapes or the attributes", signature.name,
+                            broken->text()));
   }
   if (footprint(signature, sizes) > kMaxElements || work(signature, sizes) > kMaxWork) {
     throw Error(fmt::format("the case is beyond kerf's limits of {} elements and {} products",
                             kMaxElements, kMaxWork));
   }
-  check_output_grads(signature, c, sizes);
+}
+
+}  // namespace
+
+void check_attribute(const Operand& attribute, const Tensor& value) {
+  if (value.shape().rank() != 0) {
+    throw Error(
+        fmt::format("{} has shape {}; make it one value", attribute.name, to_text(value.shape())));
+  }
+  if (attribute.role != Role::mode) return;
+  const auto count = static_cast<int64_t>(attribute.names.size());
+  const std::vector<double>& values = attribute.values;
+  if (count > 0 ? value.integer(0) >= 0 && value.integer(0) < count
+                : std::count(values.begin(), values.end(), value.real(0)) > 0) {
+    return;
+  }
+  throw Error(fmt::format("{} is {}; make it one of {}", attribute.name, value.integer(0),
+                          count > 0 ? fmt::format("{}", fmt::join(attribute.names, ", "))
+                                    : fmt::format("{:g}", fmt::join(values, ", "))));
+}
+
+void check_structure(const Signature& signature, const Case& c) {
+  check_operand_types(signature, c);
+  const Form form = form_of(signature, c);
+  if (!form.frame.within_limits()) {
+    throw Error(fmt::format("the inputs broadcast to {}, beyond kerf's limit of {} elements",
+                            to_text(form.frame), kMaxElements));
+  }
+  const Sizes sizes = sizes_of(signature, c);
+  check_sizes(signature, sizes);
+  for (size_t i = 0; i < signature.inputs.size(); ++i) {
+    const Operand& input = signature.inputs[i];
+    const Shape& shape = c.operands[i].shape();
+    const Shape wanted = Arrangement(signature, form, sizes, i, shape).shape;
+    if (shape == wanted) continue;
+    throw Error(fmt::format("{} has shape {}, but the inputs before it make [{}] = {}", input.name,
+                            to_text(shape), fmt::join(input.dims, ", "), to_text(wanted)));
+  }
+  if (!c.layouts.empty() &&
+      c.layouts.size() != signature.inputs.size() + signature.outputs.size()) {
+    throw Error("layouts needs one entry for each input and output");
+  }
+  check_output_grads(signature, c);
+}
+
+Form form_of(const Signature& signature, const Case& c) {
+  return form_of(signature, Outlines(c.operands));
 }
 
 Sizes sizes_of(const Signature& signature, const Case& c) {
-  Sizes sizes(signature.dims.size());
-  // Backwards, so that the first operand with a dimension sets it.
-  for (size_t i = c.operands.size(); i-- > 0;) {
-    const Operand& operand = signature.operand(i);
-    if (operand.role == Role::size) sizes[operand.target] = c.operands[i].integer(0);
-    for (size_t axis = 0; axis < operand.axes.size(); ++axis) {
-      sizes[operand.axes[axis]] = c.operands[i].shape()[static_cast<int>(axis)];
-    }
+  const Outlines outlines(c.operands);
+  return sizes_of(signature, form_of(signature, outlines), outlines);
+}
+
+std::vector<Shape> output_shapes(const Signature& signature, const Case& c) {
+  const Outlines outlines(c.operands);
+  const Form form = form_of(signature, outlines);
+  const Sizes sizes = sizes_of(signature, form, outlines);
+  std::vector<Shape> shapes(signature.outputs.size());
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    shapes[i] = form.is_plain()
+                    ? signature.output_shape(i, sizes)
+                    : Arrangement(signature, form, sizes, signature.outputs[i].axes).shape;
   }
-  return sizes;
+  return shapes;
 }
 
 int64_t input_elements(const Signature& signature, const Case& c) {
@@ -134,7 +154,9 @@ ValueClasses value_classes(const Signature& signature, const Case& c) {
 }
 
 Validity validity_of(const Signature& signature, const Case& c, const Choices& choices) {
-  return signature.validity == nullptr ? Validity{} : signature.validity(c, choices);
+  if (signature.validity == nullptr) return {};
+  if (form_of(signature, c).is_plain()) return signature.validity(c, choices);
+  return signature.validity(in_plain_form(signature, c), choices);
 }
 
 double footprint(const Signature& signature, const Sizes& sizes) {
@@ -148,8 +170,11 @@ double footprint(const Signature& signature, const Sizes& sizes) {
 
 double work(const Signature& signature, const Sizes& sizes) {
   if (signature.contracted_dim.empty()) return footprint(signature, sizes);
-  return elements_along(signature.outputs[0].axes, sizes) *
-         elements_along({signature.find_dim(signature.contracted_dim)}, sizes);
+  double products = elements_along(signature.outputs[0].axes, sizes) *
+                    elements_along({signature.find_dim(signature.contracted_dim)}, sizes);
+  for (const std::string& dim : signature.work_dims)
+    products *= elements_along({signature.find_dim(dim)}, sizes);
+  return products;
 }
 
 Case blank_case(const Signature& signature, DType dtype, const Sizes& sizes) {
@@ -161,28 +186,10 @@ Case blank_case(const Signature& signature, DType dtype, const Sizes& sizes) {
     if (operand.role == Role::size) {
       tensor.set_integer(0, sizes[operand.target]);
     } else if (!operand.values.empty()) {
-      tensor.set_real(0, operand.values.front());
+      for (int64_t k = 0; k < tensor.size(); ++k) tensor.set_real(k, operand.values.front());
     }
   }
   return c;
-}
-
-Case take(const Signature& signature, const Case& c, int dim, std::span<const int64_t> positions) {
-  const int64_t old_size = sizes_of(signature, c)[dim];
-  Case taken = c;
-  for (size_t i = 0; i < c.operands.size(); ++i) {
-    const Operand& operand = signature.operand(i);
-    Tensor& tensor = taken.operands[i];
-    tensor = take_along(std::move(tensor), operand.axes, dim, positions);
-    if (operand.target != dim) continue;
-    if (operand.role == Role::size) tensor.set_integer(0, static_cast<int64_t>(positions.size()));
-    if (operand.role == Role::index) renumber(tensor, old_size, positions);
-  }
-  for (size_t i = 0; i < c.output_grads.size(); ++i) {
-    taken.output_grads[i] =
-        take_along(c.output_grads[i], signature.outputs[i].axes, dim, positions);
-  }
-  return taken;
 }
 
 Tensor parse_scalar(std::string_view text, DType dtype, std::string_view what) {
@@ -190,6 +197,9 @@ Tensor parse_scalar(std::string_view text, DType dtype, std::string_view what) {
   const auto refusal = [&](std::string_view remedy) {
     return Error(fmt::format("{} is '{}'; {}", what, printable(text.substr(0, 40)), remedy));
   };
+  // JSON and Python write masks and switches so.
+  const std::string word = is_float(dtype) ? "" : lowercase(text);
+  if (word == "true" || word == "false") return Tensor(dtype, {}, {word == "true" ? 1.0 : 0.0});
   const std::optional<double> real = parse_real(text);
   if (is_float(dtype)) {
     if (!real) throw refusal("write a number, inf, -inf or nan");

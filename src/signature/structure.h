@@ -1,9 +1,8 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 
-#include "signature/signature.h"
+#include "signature/form.h"
 
 // What a signature implies about the shapes and contents of a case.
 namespace kerf {
@@ -14,8 +13,13 @@ constexpr int64_t kMaxWork = int64_t{1} << 28;
 // Throws Error if the case does not fit the signature or is beyond kerf's limits.
 void check_structure(const Signature& signature, const Case& c);
 
+void check_attribute(const Operand& attribute, const Tensor& value);
+
 // These take a case that fits.
+Form form_of(const Signature& signature, const Case& c);
 Sizes sizes_of(const Signature& signature, const Case& c);
+// Sizes that depend on the data are 0.
+std::vector<Shape> output_shapes(const Signature& signature, const Case& c);
 int64_t input_elements(const Signature& signature, const Case& c);
 ValueClasses value_classes(const Signature& signature, const Case& c);
 Validity validity_of(const Signature& signature, const Case& c, const Choices& choices);
@@ -24,12 +28,8 @@ Validity validity_of(const Signature& signature, const Case& c, const Choices& c
 double footprint(const Signature& signature, const Sizes& sizes);
 double work(const Signature& signature, const Sizes& sizes);
 
-// Zero inputs and default attributes.
+// Zero inputs and default attributes, in the plain form.
 Case blank_case(const Signature& signature, DType dtype, const Sizes& sizes);
-
-// Keeps the slices at `positions` along a dimension, in every tensor that has it. Indices follow
-// their slices, and those out of range stay so.
-Case take(const Signature& signature, const Case& c, int dim, std::span<const int64_t> positions);
 
 // A scalar of this dtype from its text. Throws Error, which names `what`.
 Tensor parse_scalar(std::string_view text, DType dtype, std::string_view what);

@@ -29,18 +29,15 @@ std::vector<std::string> names_of(const std::vector<Named>& items) {
   return names;
 }
 
-// A single row stands for a batch of one, and further leading axes fold into the first.
-Tensor fit_rank(Tensor tensor, const std::vector<std::string>& dims, bool may_fold) {
+// Leading axes of size 1 may be left out.
+Tensor fit_rank(const Op& op, Tensor tensor, const std::vector<int>& axes) {
   const Shape& shape = tensor.shape();
-  const auto rank = static_cast<int>(dims.size());
-  if (rank == 0 && tensor.size() == 1) tensor.reshape({});
-  if (rank == 0 || rank == shape.rank() || !may_fold) return tensor;
+  if (axes.empty() && tensor.size() == 1) tensor.reshape({});
+  const int least = static_cast<int>(axes.size()) - (op.any_rank && op.has_batch(axes) ? 1 : 0);
+  if (shape.rank() >= least || shape == Shape{0}) return tensor;
   Shape fitted;
-  for (int axis = 0; axis < rank; ++axis) {
-    const int source = axis + shape.rank() - rank;
-    fitted.push_back(source < 0 ? 1 : shape[source]);
-  }
-  for (int axis = 0; axis < shape.rank() - rank; ++axis) fitted[0] *= shape[axis];
+  while (fitted.rank() + shape.rank() < least) fitted.push_back(1);
+  for (const int64_t size : shape) fitted.push_back(size);
   tensor.reshape(fitted);
   return tensor;
 }
@@ -49,7 +46,9 @@ Tensor fit_rank(Tensor tensor, const std::vector<std::string>& dims, bool may_fo
 void widen_empty_lists(const Op& op, Case& c) {
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     const std::vector<int>& axes = op.inputs[i].axes;
-    if (axes.size() < 2 || c.operands[i].shape() != Shape{0}) continue;
+    if (axes.size() < (op.any_rank && op.has_batch(axes) ? 3U : 2U) ||
+        c.operands[i].shape() != Shape{0})
+      continue;
     Sizes sizes(op.dims.size());
     for (size_t other = 0; other < op.inputs.size(); ++other) {
       const Shape& shape = c.operands[other].shape();
@@ -62,7 +61,8 @@ void widen_empty_lists(const Op& op, Case& c) {
   }
 }
 
-Tensor parse_operand(const Op& op, size_t i, DType dtype, const Json& inputs, const Json& attrs) {
+Tensor parse_operand(const Op& op, size_t i, const Case& c, const Json& inputs, const Json& attrs) {
+  const DType dtype = c.dtype;
   const Operand& operand = op.operand(i);
   const bool input = i < op.inputs.size();
   if (inputs.contains(operand.name) && attrs.contains(operand.name)) {
@@ -74,10 +74,29 @@ Tensor parse_operand(const Op& op, size_t i, DType dtype, const Json& inputs, co
     throw Error(fmt::format("inputs has no \"{}\"; `kerf ops {}` lists what to add", operand.name,
                             op.name));
   }
-  Tensor tensor = parse_tensor(holder[operand.name], operand.dtype(dtype), operand.name);
-  // Only a first input's axes can be folded without changing what the op means.
-  const bool may_fold = i == 0 && (!op.batch_dim.empty() || op.inputs.size() == 1);
-  return fit_rank(std::move(tensor), operand.dims, may_fold);
+  if (!operand.names.empty())
+    return operand.parse(string_of(holder[operand.name], operand.name), dtype, operand.name);
+  const Layout layout = input ? c.layout(i) : Layout::contiguous;
+  return fit_rank(op,
+                  parse_tensor(holder[operand.name], operand.dtype(dtype), operand.name, layout),
+                  operand.axes);
+}
+
+std::vector<std::string> tensor_names(const Op& op) {
+  std::vector<std::string> names = names_of(op.inputs);
+  for (const Output& output : op.outputs) names.push_back(output.name);
+  return names;
+}
+
+std::vector<Layout> parse_layouts(const Op& op, const Json& named) {
+  const std::vector<std::string> names = tensor_names(op);
+  check_keys(named, "layouts", names);
+  std::vector<Layout> layouts(named.empty() ? 0 : names.size());
+  for (size_t i = 0; i < layouts.size(); ++i) {
+    if (named.contains(names[i]))
+      layouts[i] = parse_layout(string_of(named[names[i]], names[i] + "'s layout"));
+  }
+  return layouts;
 }
 
 Case parse_call(const Op& op, DType dtype, const Json& call) {
@@ -88,17 +107,18 @@ Case parse_call(const Op& op, DType dtype, const Json& call) {
   check_keys(inputs, "inputs", operand_names);
   check_keys(attrs, "attrs", names_of(op.attributes));
 
-  Case c{op.name, dtype};
+  Case c{.op = op.name, .dtype = dtype, .layouts = parse_layouts(op, member(call, "layouts"))};
   for (size_t i = 0; i < op.num_operands(); ++i) {
-    c.operands.push_back(parse_operand(op, i, dtype, inputs, attrs));
+    c.operands.push_back(parse_operand(op, i, c, inputs, attrs));
   }
   widen_empty_lists(op, c);
   const Json& gradients = member(call, "output_grads");
   check_keys(gradients, "output_grads", names_of(op.outputs));
   for (const Output& output : op.outputs) {
     if (!gradients.contains(output.name)) continue;
-    Tensor gradient = parse_tensor(gradients[output.name], dtype, "d" + output.name);
-    c.output_grads.push_back(fit_rank(std::move(gradient), output.dims, op.contracted_dim.empty()));
+    const Layout layout = c.layout(op.inputs.size() + c.output_grads.size());
+    c.output_grads.push_back(fit_rank(
+        op, parse_tensor(gradients[output.name], dtype, "d" + output.name, layout), output.axes));
   }
   if (call.contains("guard")) {
     const std::string guard = string_of(call["guard"], "guard");
@@ -123,9 +143,10 @@ SavedCase parse_json_case(const Json& file) {
   if (file.is_object() && file.contains("findings")) {
     throw Error("this is a report; give one of the files in the cases folder beside it");
   }
-  check_keys(file, "the case",
-             {"format", "op", "dtype", "inputs", "attrs", "output_grads", "guard", "earlier_calls",
-              "target", "kernel", "settings", "finding", "note", "expected", "$schema"});
+  check_keys(
+      file, "the case",
+      {"format", "op", "dtype", "inputs", "attrs", "output_grads", "layouts", "guard",
+       "earlier_calls", "target", "kernel", "settings", "finding", "note", "expected", "$schema"});
   if (!file.contains("op")) throw Error("the case has no \"op\"; add one that `kerf ops` lists");
   const Op& op = find_op(string_of(file["op"], "op"));
   const DType dtype =
@@ -136,7 +157,7 @@ SavedCase parse_json_case(const Json& file) {
     throw Error("earlier_calls is not a list; put its calls in brackets");
   }
   for (const Json& call : member(file, "earlier_calls")) {
-    check_keys(call, "an earlier call", {"inputs", "attrs", "output_grads", "guard"});
+    check_keys(call, "an earlier call", {"inputs", "attrs", "output_grads", "layouts", "guard"});
     saved.calls.push_back(parse_call(op, dtype, call));
   }
   saved.calls.push_back(parse_call(op, dtype, file));
@@ -179,14 +200,19 @@ void add_call(Json& json, const Op& op, const Case& c) {
   json["inputs"] = Json::object();
   for (size_t i = 0; i < c.operands.size(); ++i) {
     if (i < op.inputs.size()) {
-      json["inputs"][op.operand(i).name] = tensor_json(c.operands[i]);
+      json["inputs"][op.operand(i).name] = tensor_json(c.operands[i], c.layout(i));
+    } else if (!op.operand(i).names.empty()) {
+      json["attrs"][op.operand(i).name] = op.operand(i).text(c.operands[i]);
     } else {
       json["attrs"][op.operand(i).name] = element_json(c.operands[i], 0);
     }
   }
   for (size_t i = 0; i < c.output_grads.size(); ++i) {
-    json["output_grads"][op.outputs[i].name] = tensor_json(c.output_grads[i]);
+    json["output_grads"][op.outputs[i].name] =
+        tensor_json(c.output_grads[i], c.layout(op.inputs.size() + i));
   }
+  const std::vector<std::string> names = tensor_names(op);
+  for (size_t i = 0; i < c.layouts.size(); ++i) json["layouts"][names[i]] = name_of(c.layouts[i]);
   if (c.guard == Guard::before) json["guard"] = "before";
 }
 

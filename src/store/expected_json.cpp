@@ -9,12 +9,26 @@
 namespace kerf {
 namespace {
 
+void add_integers(Json& json, const ExpectedTensor& tensor) {
+  const auto is_interval = [](const AllowedIntegers& y) { return y.low < y.high; };
+  const bool intervals = std::any_of(tensor.integers.begin(), tensor.integers.end(), is_interval);
+  for (int64_t i = 0; const AllowedIntegers& y : tensor.integers) {
+    json["value"].push_back(y.ideal);
+    if (!tensor.one_of.empty()) json["one_of"].push_back(tensor.one_of.of(i++));
+    if (!intervals) continue;
+    json["low"].push_back(y.low);
+    json["high"].push_back(y.high);
+  }
+}
+
 Json tensor_bounds(const ExpectedTensor& tensor) {
   Json json{{"dtype", name_of(tensor.dtype)},
             {"shape", std::vector<int64_t>(tensor.shape.begin(), tensor.shape.end())},
-            {"value", tensor.integers}};
-  if (!tensor.one_of.empty()) json["one_of"] = tensor.one_of;
-  if (!is_float(tensor.dtype)) return json;
+            {"value", Json::array()}};
+  if (!is_float(tensor.dtype)) {
+    add_integers(json, tensor);
+    return json;
+  }
   Json value = Json::array(), low = value, high = value, nan = value;
   for (const Allowed& y : tensor.floats) {
     value.push_back(number_json(format_of(tensor.dtype).round(y.ideal)));

@@ -11,8 +11,15 @@ void Tally::add(const Judgement& judgement) {
   if (judgement.elements == 0) return;
   ++compared;
   elements += judgement.elements;
-  judged_shares +=
+  const double share =
       static_cast<double>(judgement.sharp_elements) / static_cast<double>(judgement.elements);
+  judged_shares += share;
+  const unsigned classes = judgement.classes == 0 ? 1U : judgement.classes * 2U;
+  for (size_t i = 0; i < kNumInputClasses; ++i) {
+    if ((classes >> i & 1U) == 0) continue;
+    ++compared_by_class[i];
+    judged_shares_by_class[i] += share;
+  }
   worst_ratio = std::max(worst_ratio, judgement.worst_ratio);
 }
 
@@ -27,6 +34,10 @@ Tally& Tally::operator+=(const Tally& other) {
   judged_shares += other.judged_shares;
   worst_ratio = std::max(worst_ratio, other.worst_ratio);
   for (size_t i = 0; i < by_engine.size(); ++i) by_engine[i] += other.by_engine[i];
+  for (size_t i = 0; i < kNumInputClasses; ++i) {
+    compared_by_class[i] += other.compared_by_class[i];
+    judged_shares_by_class[i] += other.judged_shares_by_class[i];
+  }
   return *this;
 }
 

@@ -13,6 +13,9 @@ namespace kerf {
 enum class Engine : uint8_t { corpus, edges, random, libfuzzer };
 constexpr std::array<std::string_view, 4> kEngineNames = {"corpus", "edges", "random", "libfuzzer"};
 
+// The classes of input that judged_share is broken down by: ordinary, then each bit of ValueClass.
+constexpr size_t kNumInputClasses = 7;
+
 // What has been done with one kernel.
 struct Tally {
   uint64_t cases = 0;     // that were sent
@@ -25,6 +28,9 @@ struct Tally {
   double judged_shares = 0;  // summed over the compared cases
   double worst_ratio = 0;
   std::array<uint64_t, kEngineNames.size()> by_engine{};
+  // A case counts for each class that it has a number of.
+  std::array<uint64_t, kNumInputClasses> compared_by_class{};
+  std::array<double, kNumInputClasses> judged_shares_by_class{};
 
   // The case itself is counted before the call, which may not return.
   void add(const Judgement& judgement);

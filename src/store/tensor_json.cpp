@@ -14,9 +14,13 @@ namespace {
 
 constexpr std::string_view kNanWithBits = "nan:0x";
 
-std::vector<int64_t> contiguous_strides(const Shape& shape) {
-  std::vector<int64_t> strides(shape.rank());
-  for (int axis = 0; axis < shape.rank(); ++axis) strides[axis] = shape.stride(axis);
+std::vector<int64_t> strides_of(const Tensor& tensor, Layout layout) {
+  const Placement placement = place(layout, tensor.shape(), &tensor);
+  std::vector<int64_t> strides(tensor.shape().rank());
+  for (int axis = 0; axis < tensor.shape().rank(); ++axis) {
+    strides[axis] =
+        layout == Layout::contiguous ? tensor.shape().stride(axis) : placement.strides[axis];
+  }
   return strides;
 }
 
@@ -113,16 +117,16 @@ Json element_json(const Tensor& tensor, int64_t i) {
   return number_json(tensor.real(i));
 }
 
-Json tensor_json(const Tensor& tensor) {
+Json tensor_json(const Tensor& tensor, Layout layout) {
   Json data = Json::array();
   for (int64_t i = 0; i < tensor.size(); ++i) data.push_back(element_json(tensor, i));
   return {{"dtype", name_of(tensor.dtype())},
           {"shape", std::vector<int64_t>(tensor.shape().begin(), tensor.shape().end())},
-          {"strides", contiguous_strides(tensor.shape())},
+          {"strides", strides_of(tensor, layout)},
           {"data", std::move(data)}};
 }
 
-Tensor parse_tensor(const Json& value, DType dtype, const std::string& name) {
+Tensor parse_tensor(const Json& value, DType dtype, const std::string& name, Layout layout) {
   if (!value.is_object()) return parse_lists(value, dtype, name);
   check_keys(value, name, {"dtype", "shape", "strides", "data"});
   if (value.contains("dtype") &&
@@ -142,9 +146,11 @@ Tensor parse_tensor(const Json& value, DType dtype, const std::string& name) {
     }
     tensor.reshape(shape);
   }
-  if (value.contains("strides") && value["strides"] != Json(contiguous_strides(tensor.shape()))) {
+  if (value.contains("strides") && value["strides"] != Json(strides_of(tensor, layout))) {
     throw Error(
-        fmt::format("{} has strides that are not row-major and contiguous; leave them out", name));
+        fmt::format("{} has strides that are not those of a {} tensor; leave them out, and name "
+                    "its layout under \"layouts\"",
+                    name, name_of(layout)));
   }
   return tensor;
 }

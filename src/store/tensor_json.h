@@ -3,7 +3,7 @@
 #include <string>
 
 #include "store/json_text.h"
-#include "tensor/tensor.h"
+#include "tensor/layout.h"
 
 namespace kerf {
 
@@ -12,9 +12,10 @@ Json number_json(double value);
 // Keeps every bit: an unusual NaN is written as "nan:0x" and its bits.
 Json element_json(const Tensor& tensor, int64_t i);
 // {"dtype", "shape", "strides", "data"}, with the data flat.
-Json tensor_json(const Tensor& tensor);
+Json tensor_json(const Tensor& tensor, Layout layout = Layout::contiguous);
 
 // That form, or nested lists, or one number. Throws Error, which calls the tensor `name`.
-Tensor parse_tensor(const Json& value, DType dtype, const std::string& name);
+Tensor parse_tensor(const Json& value, DType dtype, const std::string& name,
+                    Layout layout = Layout::contiguous);
 
 }  // namespace kerf

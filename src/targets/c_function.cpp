@@ -112,7 +112,7 @@ uint64_t CFunction::argument(const KerfCall& call, const Parameter& p) const {
     case Kind::array:
       return reinterpret_cast<uintptr_t>(view(call, p.index).data);
     case Kind::size:
-      return size_of_dim(call, p.index);
+      return p.attribute >= 0 ? call.attrs[p.attribute].integer : size_of_dim(call, p.index);
     case Kind::stride:
       return row_stride(view(call, p.index));
     case Kind::attribute:

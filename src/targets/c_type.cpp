@@ -47,7 +47,7 @@ const CType& find_c_type(std::string_view name) {
 }
 
 const CType& c_type_of(DType dtype) {
-  return find_c_type(dtype == DType::boolean ? "u8" : name_of(dtype));
+  return find_c_type(dtype == DType::boolean || is_float8(dtype) ? "u8" : name_of(dtype));
 }
 
 }  // namespace kerf

@@ -13,7 +13,7 @@ struct TensorLayout {
   bool narrow = false;  // indices have 32 bits
 };
 
-// What follows from the parameter list of a bare C function. Empty for every other kernel.
+// What a kernel declares about its calls, or what follows from a bare C function's parameters.
 struct CallingRules {
   std::string prototype, backward_prototype;  // in C
   std::vector<std::string> requirements;      // on the sizes that it is not told

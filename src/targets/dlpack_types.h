@@ -8,8 +8,17 @@
 namespace kerf {
 
 inline DLDataType to_dlpack(DType dtype) {
-  constexpr uint8_t kCodes[kNumDTypes] = {kDLFloat, kDLBfloat, kDLFloat, kDLFloat,    kDLInt,
-                                          kDLUInt,  kDLInt,    kDLInt,   KERF_DL_BOOL};
+  constexpr uint8_t kCodes[kNumDTypes] = {kDLFloat,
+                                          kDLBfloat,
+                                          kDLFloat,
+                                          kDLFloat,
+                                          kDLInt,
+                                          kDLUInt,
+                                          kDLInt,
+                                          kDLInt,
+                                          KERF_DL_BOOL,
+                                          KERF_DL_FLOAT8_E4M3,
+                                          KERF_DL_FLOAT8_E5M2};
   return {kCodes[static_cast<int>(dtype)], static_cast<uint8_t>(8 * size_of(dtype)), 1};
 }
 

@@ -97,7 +97,9 @@ List strides_of(const Prototype& prototype) {
 }
 
 List one_row_of(const List& list, const Signature& signature) {
-  return without(list, [&](const Parameter& p) { return p.name == signature.batch_dim; });
+  return without(list, [&](const Parameter& p) {
+    return p.name == signature.batch_dim && !signature.is_elementwise();
+  });
 }
 
 // Lists with other items, which may also come in another order.

@@ -41,7 +41,7 @@ std::vector<int> default_size_order(const Signature& signature) {
   std::vector<int> dims;
   const int contracted = signature.find_dim(signature.contracted_dim);
   for (int dim = 0; dim < static_cast<int>(signature.dims.size()); ++dim) {
-    if (dim != contracted) dims.push_back(dim);
+    if (dim != contracted && !signature.dims[dim].is_derived()) dims.push_back(dim);
   }
   if (contracted >= 0) dims.push_back(contracted);
   return dims;
@@ -70,7 +70,7 @@ class ParameterParser {
     if (slot < 0 || !slots()[slot].written) throw unknown_name("result", name, choices);
     prototype_.result = &typed(name, type, c_type_of(slots()[slot].dtype));
     prototype_.result_slot = slot;
-    prototype_.per_element = is_elementwise(signature_);
+    prototype_.per_element = signature_.is_elementwise();
   } catch (const Error& error) {
     throw Error(fmt::format("--returns: {}", error.what()));
   }
@@ -132,21 +132,23 @@ class ParameterParser {
     } else if (signature_.find_dim(name) >= 0) {
       p.kind = Kind::size;
       p.index = signature_.find_dim(name);
+      p.attribute = operand - static_cast<int>(signature_.inputs.size());
       p.type = &wide_integer(name, type, "i64");
     } else if (operand >= 0) {
       p.kind = Kind::attribute;
       p.index = operand - static_cast<int>(signature_.inputs.size());
-      const Role role = signature_.operand(operand).role;
-      p.type =
-          role == Role::seed
-              ? &wide_integer(name, type, "u64")
-              : &typed(name, type,
-                       role == Role::option || is_float(dtype_) ? real_type() : c_type_of(dtype_));
+      p.type = &attribute_type(signature_.operand(operand), type);
     } else {
       read_stride(p);
       p.type = &wide_integer(name, type, "i64");
     }
     return p;
+  }
+
+  const CType& attribute_type(const Operand& attribute, const std::string& type) const {
+    if (attribute.role == Role::seed) return wide_integer(attribute.name, type, "u64");
+    const DType dtype = attribute.dtype(dtype_);
+    return typed(attribute.name, type, is_float(dtype) ? real_type() : c_type_of(dtype));
   }
 
   const CType& real_type() const { return c_type_of(dtype_ == DType::f64 ? dtype_ : DType::f32); }
@@ -294,8 +296,12 @@ Prototype forward_prototype(const TargetSpec& spec, const Signature& signature, 
       items.push_back(signature.dims[dim].name);
   }
   for (const Operand& attribute : signature.attributes) {
-    if (attribute.role != Role::size) items.push_back(attribute.name);
+    // Most functions have one mode, and would be blamed for ignoring the others.
+    const bool sets_mode = attribute.role == Role::mode || attribute.role == Role::axis;
+    if (attribute.role != Role::size && !sets_mode) items.push_back(attribute.name);
   }
+  if (!signature.c_parameters.empty() && prototype.result_slot < 0)
+    items = split_parameters(signature.c_parameters);
   if (const std::optional<std::string> list = spec.option("--args"))
     items = split_parameters(*list);
   parser.read_parameters("--args", items);

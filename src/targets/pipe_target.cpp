@@ -44,6 +44,31 @@ size_t byte_size(const DLTensor& tensor) {
   return kerf_num_elements(&tensor) * tensor.dtype.bits / 8;
 }
 
+bool is_contiguous(const DLTensor& tensor) {
+  int64_t step = 1;
+  for (int axis = tensor.ndim; axis-- > 0; step *= tensor.shape[axis]) {
+    if (tensor.strides[axis] != step) return byte_size(tensor) == 0;
+  }
+  return true;
+}
+
+// In row-major order, wherever they lie.
+void append_elements(std::string& payload, const DLTensor& tensor) {
+  const auto* data = static_cast<const char*>(tensor.data);
+  if (is_contiguous(tensor)) {
+    payload.append(data, byte_size(tensor));
+    return;
+  }
+  Shape shape;
+  Placement placement;
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    shape.push_back(tensor.shape[axis]);
+    placement.strides[axis] = tensor.strides[axis];
+  }
+  const int64_t size = tensor.dtype.bits / 8;
+  for (const int64_t offset : placement.offsets(shape)) payload.append(data + offset * size, size);
+}
+
 // Names and dtypes are kerf's own, so they need no escaping.
 template <class Declared>
 void append_tensors(std::string& header, std::string& payload, const DLTensor* tensors,
@@ -52,17 +77,22 @@ void append_tensors(std::string& header, std::string& payload, const DLTensor* t
   for (size_t i = 0; i < declared.size(); ++i) {
     const DLTensor& tensor = tensors[i];
     header +=
-        fmt::format(R"({}{{"name":"{}","dtype":"{}","shape":[{}],"bytes":{}}})", i == 0 ? "" : ",",
+        fmt::format(R"({}{{"name":"{}","dtype":"{}","shape":[{}],"bytes":{})", i == 0 ? "" : ",",
                     declared[i].name, name_of(from_dlpack(tensor.dtype).value_or(DType::u8)),
                     fmt::join(tensor.shape, tensor.shape + tensor.ndim, ","), byte_size(tensor));
-    payload.append(static_cast<const char*>(tensor.data), byte_size(tensor));
+    if (!is_contiguous(tensor)) {
+      header += fmt::format(R"(,"strides":[{}])",
+                            fmt::join(tensor.strides, tensor.strides + tensor.ndim, ","));
+    }
+    header += '}';
+    append_elements(payload, tensor);
   }
   header += ']';
 }
 
-std::string attribute_text(const Operand& declared, const KerfAttr& attribute) {
-  if (declared.role == Role::size || declared.role == Role::seed)
-    return std::to_string(attribute.integer);
+std::string attribute_text(const Operand& declared, DType dtype, const KerfAttr& attribute) {
+  if (attribute.text != nullptr) return fmt::format("\"{}\"", attribute.text);
+  if (!is_float(declared.dtype(dtype))) return std::to_string(attribute.integer);
   if (!std::isfinite(attribute.real)) return fmt::format("\"{}\"", rounded_text(attribute.real, 1));
   return Json(attribute.real).dump();
 }
@@ -74,7 +104,7 @@ std::string request(size_t position, const KernelInfo& kernel, const Signature& 
                                    op.name, name_of(kernel.dtype));
   for (size_t i = 0; i < op.attributes.size(); ++i) {
     header += fmt::format(R"({}"{}":{})", i == 0 ? "" : ",", op.attributes[i].name,
-                          attribute_text(op.attributes[i], call.attrs[i]));
+                          attribute_text(op.attributes[i], kernel.dtype, call.attrs[i]));
   }
   std::string payload;
   append_tensors(header += R"(},"inputs":)", payload, call.inputs, op.inputs);
@@ -180,8 +210,11 @@ class PipeTarget final : public Target {
                          parse_dtype(dtype.get<std::string>()), entry.value("backward", false),
                          entry.value("valid_inputs_only", false), entry.value("settings", ""),
                          entry.value("compiles_per_shape", false)});
-      kernels.back().calling.fixed_attributes =
-          entry.value("fixed_attrs", std::vector<std::string>());
+      KernelInfo& added = kernels.back();
+      added.calling.fixed_attributes = entry.value("fixed_attrs", std::vector<std::string>());
+      added.calling.requirements = entry.value("requirements", std::vector<std::string>());
+      added.any_rank = entry.value("any_rank", false);
+      added.strided = entry.value("strided", false);
     }
   }
 

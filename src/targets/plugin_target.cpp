@@ -88,6 +88,11 @@ class PluginTarget final : public Target {
       info_.kernels.push_back({name, kernel.op, parse_dtype(dtype), kernel.backward != nullptr,
                                (kernel.flags & KERF_VALID_INPUTS_ONLY) != 0,
                                kernel.settings == nullptr ? "" : kernel.settings});
+      KernelInfo& added = info_.kernels.back();
+      added.any_rank = (kernel.flags & KERF_ANY_RANK) != 0;
+      added.strided = (kernel.flags & KERF_ANY_STRIDES) != 0;
+      added.calling.fixed_attributes = split_list(text_or(kernel.fixed_attrs, ""));
+      if (kernel.requirement != nullptr) added.calling.requirements = {kernel.requirement};
       kernels_.push_back(kernel);
     }
   }

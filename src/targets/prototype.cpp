@@ -35,11 +35,13 @@ std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass) {
   std::vector<Slot> slots;
   slots.reserve(2 * (signature.inputs.size() + signature.outputs.size()));
   for (int i = 0; const Operand& x : signature.inputs) {
-    slots.push_back({input, i++, x.name, x.name, x.axes, x.dtype(dtype), x.role != Role::value});
+    slots.push_back({input, i++, x.name, x.name, x.axes, x.dtype(dtype),
+                     x.role != Role::value && x.dtype(dtype) == DType::i64});
   }
   for (int i = 0; const Output& y : signature.outputs) {
-    slots.push_back({output, i++, y.name, y.name, y.axes, y.dtype.value_or(dtype),
-                     y.dtype == DType::i64, pass == Pass::forward});
+    const DType type = signature.output_dtype(i, dtype, 0, false);
+    slots.push_back(
+        {output, i++, y.name, y.name, y.axes, type, y.dtype == DType::i64, pass == Pass::forward});
   }
   if (pass == Pass::forward) return slots;
   for (int i = 0; const Output& y : signature.outputs) {
@@ -52,15 +54,6 @@ std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass) {
     ++i;
   }
   return slots;
-}
-
-bool is_elementwise(const Signature& signature) {
-  const auto is_like_the_output = [&](const Operand& input) {
-    return input.axes == signature.outputs[0].axes;
-  };
-  return signature.dims.size() == 1 && signature.batch_dim.empty() &&
-         signature.outputs.size() == 1 && !signature.inputs.empty() &&
-         std::all_of(signature.inputs.begin(), signature.inputs.end(), is_like_the_output);
 }
 
 }  // namespace kerf

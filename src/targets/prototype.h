@@ -32,6 +32,7 @@ struct Parameter {
   const CType* type = nullptr;  // for an array, only if its elements are narrowed
   // Of a slot; or for a size, of a dimension; or of an attribute.
   int index = -1;
+  int attribute = -1;        // that holds a size, if one does
   int source = -1;           // in place: the slot that the array starts as a copy of
   std::vector<int> covered;  // by a stride: the slots that share it
   double real = 0;           // a literal's value
@@ -51,8 +52,5 @@ struct Prototype {
 };
 
 std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass);
-
-// Whether each result depends on one element of each input, so that a function may take values.
-bool is_elementwise(const Signature& signature);
 
 }  // namespace kerf

@@ -17,7 +17,9 @@ using Layouts = std::map<std::string, TensorLayout>;
 bool is_told(const Prototype& prototype, const Signature& signature, int dim) {
   // A size that is an attribute is fixed as one.
   return prototype.per_element || prototype.has(Kind::size, dim) ||
-         signature.find_operand(signature.dims[dim].name) >= 0;
+         signature.dims[dim].is_derived() ||
+         signature.find_operand(signature.dims[dim].name) >=
+             static_cast<int>(signature.inputs.size());
 }
 
 // A size that the function is not told is 1, unless the user's requirements say what it is.

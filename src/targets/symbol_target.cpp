@@ -39,7 +39,7 @@ DType sole_dtype(const TargetSpec& spec) {
 
 // Whether the options leave open that the function takes and returns a value.
 bool may_be_scalar(const TargetSpec& spec, const Signature& signature) {
-  if (spec.option("--returns") || !is_elementwise(signature)) return false;
+  if (spec.option("--returns") || !signature.is_elementwise()) return false;
   for (const std::string& item : split_parameters(spec.option("--args").value_or(""))) {
     const std::string name = item.substr(0, item.find(':'));
     if (name == signature.outputs[0].name || name == signature.dims[0].name ||

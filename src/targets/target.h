@@ -20,6 +20,8 @@ struct KernelInfo {
   std::string settings;             // as declared: "max.nan=ignore accumulate=native"
   bool compiles_per_shape = false;  // so a new shape costs as much as a thousand calls
   CallingRules calling;
+  bool any_rank = false;  // and any axis, and inputs that broadcast
+  bool strided = false;
 };
 
 struct TargetInfo {
@@ -32,7 +34,7 @@ struct TargetInfo {
 
 void describe(auto& wire, KernelInfo& k) {
   wire(k.name, k.op, k.dtype, k.has_backward, k.valid_inputs_only, k.settings, k.compiles_per_shape,
-       k.calling);
+       k.calling, k.any_rank, k.strided);
 }
 void describe(auto& wire, TargetInfo& t) {
   wire(t.spec, t.version, t.kernels, t.unsupported, t.patience);

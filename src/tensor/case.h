@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tensor/layout.h"
 #include "tensor/tensor.h"
 
 namespace kerf {
@@ -20,6 +21,12 @@ struct Case {
   // One per output if the backward pass is to be judged too; otherwise empty.
   std::vector<Tensor> output_grads;
   Guard guard = Guard::after;
+  // One per input and then per output, or empty if all are contiguous.
+  std::vector<Layout> layouts;
+
+  Layout layout(size_t tensor) const {
+    return tensor < layouts.size() ? layouts[tensor] : Layout::contiguous;
+  }
 
   bool operator==(const Case&) const = default;
 };

@@ -33,6 +33,12 @@ void WireReader::get(DType& dtype) {
   dtype = static_cast<DType>(code);
 }
 
+void WireReader::get(Layout& layout) {
+  const auto code = static_cast<uint8_t>(take(1)[0]);
+  if (code >= kNumLayouts) throw Error("the binary data has an unknown layout");
+  layout = static_cast<Layout>(code);
+}
+
 void WireReader::get(std::string& text) {
   uint32_t size = 0;
   get(size);

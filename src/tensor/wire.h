@@ -81,6 +81,7 @@ class WireReader {
   }
   void get(bool& flag) { flag = take(1)[0] != 0; }
   void get(DType& dtype);
+  void get(Layout& layout);
   void get(Guard& guard) { guard = take(1)[0] == 0 ? Guard::after : Guard::before; }
   void get(std::string& text);
   void get(Shape& shape);
@@ -89,7 +90,9 @@ class WireReader {
   std::string_view rest_;
 };
 
-void describe(auto& wire, Case& c) { wire(c.op, c.dtype, c.guard, c.operands, c.output_grads); }
+void describe(auto& wire, Case& c) {
+  wire(c.op, c.dtype, c.guard, c.operands, c.output_grads, c.layouts);
+}
 
 template <class... Values>
 std::string to_wire(const Values&... values) {

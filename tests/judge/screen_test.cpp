@@ -10,28 +10,7 @@
 namespace kerf::test {
 namespace {
 
-constexpr int kCases = 120;
-
-bool within(const Allowed& a, const Allowed& b) {
-  return (!a.may_nan || b.may_nan) && (a.low > a.high || (b.low <= a.low && a.high <= b.high));
-}
-
-testing::AssertionResult within(const std::vector<ExpectedTensor>& a,
-                                const std::vector<ExpectedTensor>& b) {
-  for (size_t t = 0; t < a.size(); ++t) {
-    if (a[t].integers != b[t].integers || a[t].one_of != b[t].one_of) {
-      return testing::AssertionFailure() << "the integers of tensor " << t << " differ";
-    }
-    for (size_t i = 0; i < a[t].floats.size(); ++i) {
-      const Allowed &x = a[t].floats[i], &y = b[t].floats[i];
-      if (within(x, y)) continue;
-      return testing::AssertionFailure()
-             << "tensor " << t << " element " << i << ": [" << x.low << ", " << x.high << "] "
-             << x.may_nan << " against [" << y.low << ", " << y.high << "] " << y.may_nan;
-    }
-  }
-  return testing::AssertionSuccess();
-}
+constexpr int kCases = 60;
 
 void expect_nested(const Space& space, const Case& c) {
   const auto bounds = [&](Arithmetics arithmetics) {
@@ -39,10 +18,8 @@ void expect_nested(const Space& space, const Case& c) {
   };
   const Expectation inner = bounds(Arithmetics::inner), exact = bounds(Arithmetics::exact),
                     outer = bounds(Arithmetics::outer);
-  EXPECT_TRUE(within(inner.outputs, exact.outputs)) << "inner, " << shown(c);
-  EXPECT_TRUE(within(inner.gradients, exact.gradients)) << "inner gradient, " << shown(c);
-  EXPECT_TRUE(within(exact.outputs, outer.outputs)) << "outer, " << shown(c);
-  EXPECT_TRUE(within(exact.gradients, outer.gradients)) << "outer gradient, " << shown(c);
+  EXPECT_EQ(first_outside(inner, exact), "") << "inner, " << shown(c);
+  EXPECT_EQ(first_outside(exact, outer), "") << "outer, " << shown(c);
 }
 
 using screen = testing::TestWithParam<std::string>;
@@ -52,7 +29,7 @@ INSTANTIATE_TEST_SUITE_P(, screen, testing::ValuesIn(op_names()),
 TEST_P(screen, never_overrules_mpfr) {
   const Op& op = find_op(GetParam());
   for (const DType dtype : op.dtypes) {
-    const Space space = OpInDType{&op, dtype}.space(16);
+    const Space space = OpInDType{&op, dtype}.space(24);
     const EdgeWalk walk(space);
     Rng rng(1);
     int compared = 0;

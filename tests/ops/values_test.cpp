@@ -55,7 +55,8 @@ TEST(oracle_values, match_known_ones) {
             .outputs[0];
     ASSERT_EQ(y.shape.elements(), known.y.size()) << known.op;
     for (size_t i = 0; i < known.y.size(); ++i) {
-      const double ideal = is_float(y.dtype) ? y.floats[i].ideal : y.integers[i];
+      const double ideal =
+          is_float(y.dtype) ? y.floats[i].ideal : static_cast<double>(y.integers[i].ideal);
       EXPECT_TRUE(std::isnan(known.y[i]) ? std::isnan(ideal) : ideal == known.y[i])
           << known.op << " element " << i << " is " << ideal;
     }

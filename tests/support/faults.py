@@ -1,10 +1,14 @@
-"""The planted faults, as reference/faulty/faults.json lists them."""
+"""The planted faults, as the JSON files beside them list them."""
 
 import json
 
 from support.paths import ROOT
 
-FAULTS = json.loads((ROOT / "reference/faulty/faults.json").read_text())
+FAULTS = [
+    fault
+    for listing in sorted((ROOT / "reference/faulty").glob("*.json"))
+    for fault in json.loads(listing.read_text())
+]
 FOUNDING = [fault for fault in FAULTS if "founding" in fault]
 
 

@@ -63,6 +63,7 @@ Space OpInDType::space(int64_t max_elements) const {
   Space space(*op, dtype);
   space.max_elements = max_elements;
   space.gradients = op->has_gradient(dtype);
+  space.any_rank = space.strided = true;
   return space;
 }
 

@@ -20,8 +20,10 @@ extern "C" {
 /* The room in every `shape` and `strides` array that kerf hands out. */
 #define KERF_MAX_RANK 8
 
-/* DLPack 1.x's type code for one-byte booleans, which DLPack 0.6 lacks. */
+/* DLPack 1.x's type codes for one-byte booleans and floats, which DLPack 0.6 lacks. */
 #define KERF_DL_BOOL 6
+#define KERF_DL_FLOAT8_E4M3 10
+#define KERF_DL_FLOAT8_E5M2 12
 
 typedef enum KerfStatus {
   KERF_OK = 0,
@@ -36,10 +38,13 @@ typedef struct KerfAttr {
   const char* name;
   double real;
   int64_t integer;
+  /* For an attribute whose values have names, such as a dtype; otherwise NULL. */
+  const char* text;
 } KerfAttr;
 
 /* One call. Tensors come in the order and with the ranks that `kerf ops OP` lists. They are on the
- * CPU, row-major and contiguous, with `strides` filled in, and aligned to one element only. */
+ * CPU, row-major and contiguous, with `strides` filled in, and aligned to one element only. A
+ * kernel's flags ask for other ranks and strides. */
 typedef struct KerfCall {
   uint32_t struct_size;
   int32_t num_inputs;
@@ -72,6 +77,11 @@ typedef KerfStatus (*KerfFunction)(KerfCall* call);
 
 /* The kernel does not check its inputs, so kerf sends only those that must be computed. */
 #define KERF_VALID_INPUTS_ONLY 1U
+/* It takes every rank that the op allows, any `axis`, and inputs that broadcast. */
+#define KERF_ANY_RANK 2U
+/* It follows the `strides` of inputs, outputs and upstream gradients, which may be 0 or negative.
+ */
+#define KERF_ANY_STRIDES 4U
 
 typedef struct KerfKernel {
   /* Unique in the plugin for each op and dtype. NULL means the op's name. */
@@ -88,6 +98,11 @@ typedef struct KerfKernel {
   const char* settings;
   void* user_data;
   uint32_t flags;
+  /* Optional. The attributes that the kernel ignores, each with the value that it computes if that
+   * is not the default: "correction=1 axis". */
+  const char* fixed_attrs;
+  /* Optional. A condition on the sizes, as for --require: "cols % 8 == 0". */
+  const char* requirement;
 } KerfKernel;
 
 typedef struct KerfPlugin {

@@ -23,6 +23,8 @@ class Declaration(NamedTuple):
     backward: bool = True
     valid_inputs_only: bool = False
     compiles_per_shape: Optional[bool] = None
+    any_rank: Optional[bool] = None
+    strided: bool = False
 
 
 # Kept here and not on the functions, since builtins and compiled functions take no attributes.
@@ -49,6 +51,8 @@ def kernel(
     backward: bool = True,
     valid_inputs_only: bool = False,
     compiles_per_shape: Optional[bool] = None,
+    any_rank: Optional[bool] = None,
+    strided: bool = False,
 ) -> Callable[[Function], Function]:
     """Declares the function to be a kernel for `op`, and returns it unchanged."""
     if not isinstance(op, str):
@@ -71,6 +75,8 @@ def kernel(
                 backward=backward,
                 valid_inputs_only=valid_inputs_only,
                 compiles_per_shape=compiles_per_shape,
+                any_rank=any_rank,
+                strided=strided,
             )
         )
         return function

@@ -17,8 +17,10 @@ def prepare_call(kernel: Kernel, request: Request) -> Call:
     attrs = kernel.parameters.accepted(request.attrs)
     if not request.inputs and "dtype" in kernel.parameters.keywords:
         attrs["dtype"] = kernel.backend.dtype(request.dtype)
+    if not request.inputs and "device" in kernel.parameters.keywords:
+        attrs["device"] = kernel.backend.device
     inputs = [kernel.backend.load(tensor) for tensor in request.inputs]
-    differentiable = [i for i, tensor in enumerate(request.inputs) if "f" in tensor.dtype]
+    differentiable = [i for i, tensor in enumerate(request.inputs) if tensor.dtype == request.dtype]
     return Call(kernel.function, request.dtype, inputs, attrs, differentiable)
 
 
@@ -45,7 +47,7 @@ def run(kernel: Kernel, request: Request) -> Reply:
     }
     if backend.has_mutable_tensors:
         header["changed_inputs"] = [
-            i for i, tensor in enumerate(call.inputs) if backend.dump(tensor) != request.inputs[i]
+            i for i, tensor in enumerate(call.inputs) if backend.dump(tensor)[:3] != request.inputs[i][:3]
         ]
     return header, outputs
 

@@ -3,14 +3,14 @@
 import functools
 import json
 import subprocess
-from typing import Dict, List, NamedTuple, Optional
+from typing import Any, Dict, List, NamedTuple, Optional
 
 from kerf.checking import find_binary
 
 
 class OpSignature(NamedTuple):
     inputs: List[str]
-    defaults: Dict[str, float]  # of the attributes
+    defaults: Dict[str, Any]  # of the attributes
 
 
 @functools.lru_cache(maxsize=None)

@@ -24,6 +24,9 @@ class Kernel(NamedTuple):
     valid_inputs_only: bool = False
     # The attributes that the function cannot be told.
     fixed_attrs: Sequence[str] = ()
+    requirements: Sequence[str] = ()
+    any_rank: bool = False
+    strided: bool = False
 
     def header(self) -> Header:
         return {
@@ -35,6 +38,9 @@ class Kernel(NamedTuple):
             "valid_inputs_only": self.valid_inputs_only,
             "compiles_per_shape": self.compiles_per_shape,
             "fixed_attrs": list(self.fixed_attrs),
+            "requirements": list(self.requirements),
+            "any_rank": self.any_rank,
+            "strided": self.strided and self.backend.has_strides,
         }
 
 

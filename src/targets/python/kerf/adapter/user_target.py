@@ -89,6 +89,8 @@ def fit_to_op(declared: Declaration, parameters: Parameters) -> List[str]:
     offered = dict(signature.defaults)
     if not signature.inputs and "dtype" in parameters.keywords:
         offered["dtype"] = 0
+    if not signature.inputs and "device" in parameters.keywords:
+        offered["device"] = 0
     accepted = parameters.accepted(offered)
     misfit = parameters.misfit(signature.inputs, accepted)
     if misfit:
@@ -133,6 +135,7 @@ def load(spec: str, ops: Sequence[str], dtypes: Sequence[str], tensors: str, dev
         if len(lacking) == len(wanted):
             continue
         compiles = declared.compiles_per_shape
+        takes_axis = "axis" in parameters.keywords
         kernels.append(
             Kernel(
                 name=declared.name,
@@ -146,6 +149,8 @@ def load(spec: str, ops: Sequence[str], dtypes: Sequence[str], tensors: str, dev
                 compiles_per_shape=backend.compiles_per_shape if compiles is None else compiles,
                 settings=declared.settings,
                 valid_inputs_only=declared.valid_inputs_only,
+                any_rank=takes_axis if declared.any_rank is None else declared.any_rank,
+                strided=declared.strided,
             )
         )
     libraries = sorted({kernel.backend.library for kernel in kernels})

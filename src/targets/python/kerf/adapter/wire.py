@@ -2,7 +2,7 @@
 
 import json
 import os
-from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Sequence
+from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
 
 PROTOCOL_VERSION = 1
 
@@ -12,7 +12,13 @@ Header = Dict[str, Any]
 class RawTensor(NamedTuple):
     dtype: str
     shape: List[int]
-    data: bytes
+    data: bytes  # row-major, whatever the strides
+    strides: Optional[List[int]] = None  # that the kernel should see, in elements
+
+    def span(self) -> Tuple[int, int]:
+        """The elements of memory that its strides cover, and where among them the first lies."""
+        reaches = [(size - 1) * step for size, step in zip(self.shape, self.strides or ())]
+        return 1 + sum(map(abs, reaches)), -sum(reach for reach in reaches if reach < 0)
 
     def header(self) -> Header:
         return {"dtype": self.dtype, "shape": self.shape, "bytes": len(self.data)}
@@ -68,5 +74,5 @@ class Connection:
             data = self._reader.read(header["bytes"])
             if len(data) < header["bytes"]:
                 raise EOFError
-            tensors.append(RawTensor(header["dtype"], header["shape"], data))
+            tensors.append(RawTensor(header["dtype"], header["shape"], data, header.get("strides")))
         return tensors

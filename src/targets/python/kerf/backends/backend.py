@@ -17,6 +17,8 @@ LIBRARY_DTYPES = {
     "i32": "int32",
     "i64": "int64",
     "bool": "bool",
+    "f8e4m3": "float8_e4m3fn",
+    "f8e5m2": "float8_e5m2",
 }
 KERF_DTYPES = {library: kerf for kerf, library in LIBRARY_DTYPES.items()}
 
@@ -31,8 +33,10 @@ class Call(NamedTuple):
 
 class Backend(abc.ABC):
     library = ""  # name and version
+    device: Any = "cpu"
     has_autograd = False
     has_mutable_tensors = False
+    has_strides = False
     compiles_per_shape = False
     # Parts of the messages with which the library says that it has no kernel for a dtype.
     no_kernel_phrases: Tuple[str, ...] = ()

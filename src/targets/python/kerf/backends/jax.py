@@ -33,6 +33,7 @@ class JaxBackend(NumpyBackend):
 
     library = f"JAX {jax.__version__}"
     has_autograd = True
+    has_strides = False
     has_mutable_tensors = False
     compiles_per_shape = True
 

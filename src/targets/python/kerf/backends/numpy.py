@@ -18,25 +18,35 @@ def dtype_name(dtype: Any) -> str:
 class NumpyBackend(Backend):
     library = f"NumPy {np.__version__}"
     has_mutable_tensors = True
+    has_strides = True
 
     def __init__(self) -> None:
         # Most cases overflow on purpose.
         np.seterr(all="ignore")
 
     def dtype(self, name: str) -> Any:
-        if name != "bf16":
+        if name not in ("bf16", "f8e4m3", "f8e5m2"):
             return np.dtype(LIBRARY_DTYPES[name])
         try:
             import ml_dtypes
         except ImportError:
-            raise Unsupported("NumPy has bf16 only with the package ml_dtypes") from None
-        return np.dtype(ml_dtypes.bfloat16)
+            raise Unsupported(f"NumPy has {name} only with the package ml_dtypes") from None
+        return np.dtype(getattr(ml_dtypes, LIBRARY_DTYPES[name]))
 
     def array(self, raw: RawTensor) -> Any:
         return np.frombuffer(bytearray(raw.data), self.dtype(raw.dtype)).reshape(raw.shape)
 
     def load(self, raw: RawTensor) -> Any:
-        return self.array(raw)
+        values = self.array(raw)
+        if raw.strides is None:
+            return values
+        extent, origin = raw.span()
+        size = values.itemsize
+        memory = bytearray(b"\xff" * (extent * size))  # NaN between the elements
+        steps = [step * size for step in raw.strides]
+        view = np.ndarray(raw.shape, values.dtype, memory, origin * size, steps)
+        view[...] = values
+        return view
 
     def dump(self, tensor: Any) -> RawTensor:
         if not hasattr(tensor, "__array__"):

@@ -24,6 +24,7 @@ def dense_gradient(gradient: Any, source: Any) -> Any:
 class TensorFlowBackend(NumpyBackend):
     library = f"TensorFlow {tf.__version__}"
     has_autograd = True
+    has_strides = False
     has_mutable_tensors = False
     no_kernel_phrases = (
         "not in list of allowed values",

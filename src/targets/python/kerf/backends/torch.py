@@ -19,6 +19,7 @@ class TorchBackend(Backend):
     library = f"torch {torch.__version__}"
     has_autograd = True
     has_mutable_tensors = True
+    has_strides = True
     no_kernel_phrases = ("not implemented for '",)
 
     def __init__(self, device: str) -> None:
@@ -33,12 +34,23 @@ class TorchBackend(Backend):
         torch.zeros(1, device=self.device)
 
     def dtype(self, name: str) -> Any:
+        if not hasattr(torch, LIBRARY_DTYPES[name]):
+            raise Unsupported(f"{self.library} has no {name}")
         return getattr(torch, LIBRARY_DTYPES[name])
 
     def load(self, raw: RawTensor) -> Any:
         tensor = torch.empty(raw.shape, dtype=self.dtype(raw.dtype), device="cpu")
         ctypes.memmove(tensor.data_ptr(), raw.data, len(raw.data))
-        return tensor.to(self.device)
+        tensor = tensor.to(self.device)
+        if raw.strides is None:
+            return tensor
+        # torch has no negative strides.
+        steps = [abs(step) for step in raw.strides]
+        memory = torch.zeros(raw.span()[0], dtype=tensor.dtype, device=self.device)
+        distinct = tuple(slice(None if step else 1) for step in steps)
+        view = memory.as_strided(raw.shape, steps)
+        view[distinct] = tensor[distinct]
+        return view
 
     def dump(self, tensor: Any) -> RawTensor:
         if not isinstance(tensor, torch.Tensor):
@@ -53,6 +65,9 @@ class TorchBackend(Backend):
         with torch.enable_grad():
             results = self.forward(call)
         outputs = results if isinstance(results, (tuple, list)) else [results]
+        # Positions have no gradient.
+        output_grads = [dy for y, dy in zip(outputs, output_grads) if y.is_floating_point()]
+        outputs = [y for y in outputs if y.is_floating_point()]
         if not all(output.requires_grad for output in outputs):
             raise Unsupported("the result has no grad_fn")
         grads = torch.autograd.grad(outputs, leaves, output_grads, allow_unused=True)

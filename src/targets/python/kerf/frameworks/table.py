@@ -2,8 +2,9 @@
 
 import functools
 import importlib
-from typing import Any, Callable, NamedTuple, Optional, Sequence
+from typing import Any, Callable, List, NamedTuple, Optional, Sequence
 
+from kerf.adapter.catalogue import signature_of
 from kerf.adapter.parameters import Parameters
 from kerf.adapter.target import Kernel, Target
 from kerf.backends.backend import Backend
@@ -20,8 +21,8 @@ def directly(function: Callable[..., Any], *inputs: Any) -> Any:
     return function(*inputs)
 
 
-def along_rows(function: Callable[..., Any], x: Any) -> Any:
-    return function(x, 1)
+def along_rows(function: Callable[..., Any], x: Any, axis: int) -> Any:
+    return function(x, axis)
 
 
 class Entry(NamedTuple):
@@ -29,10 +30,14 @@ class Entry(NamedTuple):
     dtypes: str
     # The library's function. Of several names, the first that the release has.
     names: str
-    # Takes that function, the op's inputs, and attributes by keyword.
+    # Takes that function, the op's inputs, and attributes by keyword. Those that it does not name
+    # keep their default, or the value that `fixed` gives them: "correction=1".
     call: Callable[..., Any] = directly
     settings: str = ""
     backward: bool = True
+    fixed: str = ""
+    requires: str = ""  # of the sizes, as for --require
+    any_rank: bool = True
 
 
 def find_in_library(dotted_name: str) -> Optional[Any]:
@@ -45,6 +50,13 @@ def find_in_library(dotted_name: str) -> Optional[Any]:
     except ImportError:
         return None
     return found
+
+
+def fixed_attributes(entry: Entry, parameters: Parameters) -> List[str]:
+    signature = signature_of(entry.op)
+    attributes = signature.defaults if signature else {}
+    named = parameters.accepted(attributes)
+    return entry.fixed.split() + [name for name in attributes if name not in named]
 
 
 def target_from_table(
@@ -64,12 +76,17 @@ def target_from_table(
             unsupported.append({"op": entry.op, "dtypes": [d for d in dtypes if d not in present]})
         if present:
             function = functools.partial(entry.call, found)
+            parameters = Parameters(function)
             kernels.append(
                 Kernel(
                     op=entry.op,
                     dtypes=present,
                     function=function,
-                    parameters=Parameters(function),
+                    parameters=parameters,
+                    fixed_attrs=fixed_attributes(entry, parameters),
+                    requirements=[entry.requires] if entry.requires else [],
+                    any_rank=entry.any_rank,
+                    strided=True,
                     backend=backend,
                     backward=entry.backward and backend.has_autograd,
                     compiles_per_shape=backend.compiles_per_shape,

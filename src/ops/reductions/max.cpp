@@ -130,7 +130,8 @@ const Registration kArgMax(
     []<class R>(Evaluation<R>& e) {
       BoundTensor<R>& y = e.out[0];
       for (int64_t row = 0; row < e.in[0].rows() && e.in[0].cols() > 0; ++row) {
-        y.set_integer(row, y.one_of.emplace_back(winners(e.choices, e.in[0].row(row))).front());
+        y.one_of.add(winners(e.choices, e.in[0].row(row)));
+        y.set_integer(row, y.one_of.of(row).front());
       }
     });
 

@@ -82,7 +82,7 @@ void backward(Evaluation<R>& e) {
 }
 
 const Registration kLayerNorm(
-    along_rows({
+    along_last_axis({
         .name = "layer_norm",
         .aliases = {"LayerNormalization", "layernorm"},
         .formula =

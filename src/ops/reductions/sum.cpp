@@ -11,6 +11,7 @@ const Registration kSum(
         .formula = "y = the sum of each row, in any order; the sum of nothing is 0",
         .dtypes = numeric_dtypes(),
         .outputs = {{.name = "y", .dims = {"rows"}, .widened_by = "sum.integers"}},
+        .long_sums = true,
         .conventions = {{"sum.integers",
                          {"wrap", "widen"},
                          2,

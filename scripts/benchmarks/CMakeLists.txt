@@ -1,0 +1,3 @@
+add_executable(oracle_cases oracle_cases.cpp)
+target_link_libraries(oracle_cases PRIVATE kerf_core)
+set_target_properties(oracle_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)

@@ -1,0 +1,177 @@
+#include "generate/variation.h"
+
+#include <algorithm>
+
+#include "generate/patterns.h"
+#include "signature/reshaping.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+// Shares the factors of `count` among the axes.
+Shape factorised(int64_t count, int rank, Rng& rng) {
+  Shape frame;
+  for (int axis = 0; axis < rank; ++axis) frame.push_back(count == 0 ? rng.between(1, 3) : 1);
+  if (count == 0) frame[static_cast<int>(rng.below(rank))] = 0;
+  for (int64_t factor = 2; count > 1; ++factor) {
+    if (factor * factor > count) factor = count;
+    for (; count % factor == 0; count /= factor) frame[static_cast<int>(rng.below(rank))] *= factor;
+  }
+  return frame;
+}
+
+int most_own_axes(const Op& op) {
+  size_t most = 0;
+  for (const Operand& input : op.inputs) {
+    if (op.has_batch(input.axes)) most = std::max(most, input.axes.size() - 1);
+  }
+  return static_cast<int>(most);
+}
+
+Form draw_form(const Space& space, Case& c, int64_t count, bool varied, Rng& rng) {
+  const Op& op = space.op;
+  const bool any_rank = varied && space.any_rank && op.any_rank;
+  const bool free_axis = op.axis_operand >= 0 && !space.pinned[op.axis_operand];
+  int64_t axis = op.axis_operand < 0 ? -1 : c.operands[op.axis_operand].integer(0);
+  int64_t rank = any_rank ? rng.between(count == 1 ? 0 : 1, kHighestRank - most_own_axes(op)) : 1;
+  if (any_rank && free_axis) {
+    axis = rng.between(-rank - 1, rank);
+    c.operands[op.axis_operand].set_integer(0, axis);
+  }
+  rank = std::max({rank, axis, -axis - 1});
+  Form form{factorised(count, static_cast<int>(rank), rng),
+            static_cast<int>(axis < 0 ? axis + rank + 1 : axis)};
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    const int transposer = op.inputs[i].transposer;
+    if (transposer >= 0 && c.operands[transposer].integer(0) != 0) form.transposed |= 1U << i;
+  }
+  return form;
+}
+
+// Each of the frame's axes stays whole in at least one input, so that the frame stays as it is.
+std::vector<Broadcast> draw_broadcasts(const Op& op, int rank, Rng& rng) {
+  std::vector<size_t> batched;
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    if (op.has_batch(op.inputs[i].axes)) batched.push_back(i);
+  }
+  std::vector<Broadcast> broadcasts(op.inputs.size());
+  const size_t usual_keeper = rng.pick(batched);
+  const bool scalars = rng.one_in(3);
+  for (int axis = 0; axis < rank; ++axis) {
+    const size_t keeper = scalars || rng.one_in(2) ? usual_keeper : rng.pick(batched);
+    for (const size_t i : batched) {
+      if (i == keeper || (!scalars && rng.one_in(2))) continue;
+      broadcasts[i].ones |= 1U << axis;
+      if (broadcasts[i].dropped == axis && !rng.one_in(4)) ++broadcasts[i].dropped;
+    }
+  }
+  return broadcasts;
+}
+
+void repeat_along_an_axis(Tensor& tensor, Rng& rng) {
+  if (tensor.shape().rank() == 0 || tensor.size() == 0) return;
+  const auto axis = static_cast<int>(rng.below(tensor.shape().rank()));
+  tensor = tensor.take(axis, std::vector<int64_t>(tensor.shape()[axis]));
+}
+
+// Whether element i of a row is set. The same kind and turning point serve all rows.
+bool is_set(int64_t kind, int64_t turn, int64_t row, int64_t i, Rng& rng) {
+  switch (kind) {
+    case 0:
+      return i <= row;
+    case 1:
+      return i >= turn;
+    case 2:
+      return i < turn;
+    case 3:
+      return i == turn;
+    case 4:
+      return row % 2 == 1;
+    case 5:
+    case 6:
+      return rng.one_in(2);
+    default:
+      return true;
+  }
+}
+
+}  // namespace
+
+void draw_size_attributes(const Op& op, Sizes& sizes, Rng& rng) {
+  for (size_t dim = 0; dim < op.dims.size(); ++dim) {
+    const std::vector<double>& values = op.dims[dim].values;
+    if (!values.empty())
+      sizes[dim] = static_cast<int64_t>(rng.one_in(2) ? values.front() : rng.pick(values));
+  }
+}
+
+void draw_options(const Op& op, Case& c, bool fresh, Rng& rng) {
+  for (size_t i = 0; i < c.operands.size(); ++i) {
+    const Operand& operand = op.operand(i);
+    Tensor& tensor = c.operands[i];
+    if (operand.role == Role::seed) tensor.set_integer(0, rng.below(int64_t{1} << 31U));
+    if (operand.role == Role::mask) fill_mask(tensor, rng);
+    const bool listed =
+        operand.role == Role::option || (operand.role == Role::mode && (fresh || !op.sets_form(i)));
+    for (int64_t k = 0; listed && k < tensor.size(); ++k) {
+      tensor.set_real(k, rng.one_in(3) ? operand.values.front() : rng.pick(operand.values));
+    }
+  }
+}
+
+void fill_mask(Tensor& mask, Rng& rng) {
+  const int axis = mask.shape().rank() - 1;
+  const int64_t lanes = count_lanes(mask, axis), kind = rng.below(9);
+  const int64_t length = lanes == 0 ? 1 : mask.size() / lanes;
+  // Often where the last tile starts, so that whole tiles are masked.
+  const auto tile = static_cast<int64_t>(std::bit_floor<uint64_t>(length - 1));
+  const int64_t turn = rng.one_in(2) ? tile : rng.below(length);
+  for (int64_t i = 0; i < mask.size(); ++i) {
+    mask.set_integer(i, is_set(kind, turn, i / length, i % length, rng) ? 1 : 0);
+  }
+}
+
+void complete(const Space& space, Case& c, bool varied, Rng& rng) {
+  const Op& op = space.op;
+  space.finish(c);
+  // The attributes of the form wait outside while the case is read as a plain one.
+  std::vector<std::pair<size_t, Tensor>> form_attributes;
+  for (size_t i = op.inputs.size(); i < c.operands.size(); ++i) {
+    if (!op.sets_form(i)) continue;
+    form_attributes.emplace_back(
+        i, std::exchange(c.operands[i], Tensor(DType::i64, {}, {op.operand(i).values.front()})));
+  }
+  if (op.conform != nullptr && !rng.one_in(16)) op.conform(c);
+  const Sizes sizes = sizes_of(op, c);
+  for (auto& [i, value] : form_attributes) c.operands[i] = std::move(value);
+  space.apply_pins(c);
+
+  // A kernel that is compiled for each shape gets one form for each.
+  Rng by_shape(static_cast<uint64_t>(footprint(op, sizes)));
+  Rng& chooser = space.pool.empty() ? rng : by_shape;
+  const Form form = draw_form(space, c, op.batch < 0 ? 1 : sizes[op.batch], varied, chooser);
+  const bool broadcast = varied && space.any_rank && op.broadcasts && chooser.one_in(2);
+  if (broadcast || !form.is_plain()) {
+    arrange(op, c, sizes, form,
+            broadcast ? draw_broadcasts(op, form.frame.rank(), chooser) : std::vector<Broadcast>());
+  }
+  if (varied && rng.one_in(2)) draw_layouts(space, c, rng);
+}
+
+void draw_layouts(const Space& space, Case& c, Rng& rng) {
+  if (!space.strided) return;
+  const Op& op = space.op;
+  c.layouts.assign(op.inputs.size() + op.outputs.size(), Layout::contiguous);
+  // Kernels have paths of their own for tensors that are all laid out alike.
+  const auto common = static_cast<Layout>(rng.between(1, kNumLayouts - 1));
+  const bool alike = rng.one_in(2);
+  for (size_t i = 0; i < c.layouts.size(); ++i) {
+    c.layouts[i] = alike ? common : static_cast<Layout>(rng.below(kNumLayouts));
+    const bool numbers = i < op.inputs.size() && op.inputs[i].role == Role::value;
+    if (numbers && c.layouts[i] == Layout::expanded && op.conform == nullptr)
+      repeat_along_an_axis(c.operands[i], rng);
+  }
+}
+
+}  // namespace kerf

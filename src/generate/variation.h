@@ -1,0 +1,24 @@
+#pragma once
+
+#include "generate/rng.h"
+#include "generate/space.h"
+
+// How a call differs from the plainest one with its numbers: attributes, ranks, axes,
+// broadcasting and strides.
+namespace kerf {
+
+constexpr int kHighestRank = 5;
+
+// Draws the size attributes that list their values, such as strides.
+void draw_size_attributes(const Op& op, Sizes& sizes, Rng& rng);
+// Draws the other attributes, and the inputs that take their values from a list. Those that set
+// the form only if `fresh`, since an arranged case has to keep them.
+void draw_options(const Op& op, Case& c, bool fresh, Rng& rng);
+void fill_mask(Tensor& mask, Rng& rng);
+
+// Finishes a new case, which is in the plain form whatever its attributes say: moves it into the
+// op's domain, and arranges it as they say. With `varied`, also in any way that the kernel takes.
+void complete(const Space& space, Case& c, bool varied, Rng& rng);
+void draw_layouts(const Space& space, Case& c, Rng& rng);
+
+}  // namespace kerf

@@ -1,0 +1,7 @@
+"""Activations."""
+
+from kerf.frameworks.table import FLOATS, Entry
+
+TABLE = [
+    Entry("gelu", FLOATS, "torch.nn.functional.gelu"),
+]
