@@ -192,8 +192,10 @@ void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparis
   for (size_t t = 0; t < got.size(); ++t) {
     const ExpectedTensor& expected = comparison.closest()[t];
     const bool has_ratio = is_float(expected.dtype) && !hearing.kernel.op->samples;
-    judgement.elements += got[t].size();
     for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
+      // Where no derivative exists there is no question, and so no bound that could go blind.
+      if (pass == Pass::backward && has_ratio && std::isnan(expected.floats[i].ideal)) continue;
+      ++judgement.elements;
       // A sample's range is the op's own, and holds no allowance that could have gone blind.
       judgement.sharp_elements += int{hearing.kernel.op->samples || expected.is_sharp(i)};
       // Where conventions offer a choice, the distance from one of them says nothing.
