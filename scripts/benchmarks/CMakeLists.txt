@@ -1,3 +1,11 @@
 add_executable(oracle_cases oracle_cases.cpp)
 target_link_libraries(oracle_cases PRIVATE kerf_core)
 set_target_properties(oracle_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+
+# sharp.py links this with the kernels that it has mutated.
+add_library(mutant_plugin OBJECT mutant_plugin.cpp)
+target_include_directories(mutant_plugin PRIVATE ${PROJECT_SOURCE_DIR}/reference)
+target_link_libraries(mutant_plugin PRIVATE kerf_header)
+set_target_properties(mutant_plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/benchmarks/mutant_inputs.txt CONTENT
+  "$<TARGET_OBJECTS:mutant_plugin>;$<TARGET_OBJECTS:reference_kernels>\n$<TARGET_PROPERTY:reference_kernels,INCLUDE_DIRECTORIES>\n")

@@ -5,21 +5,18 @@ import argparse
 import importlib
 import inspect
 import json
-import os
 import pkgutil
 import subprocess
 import sys
 import warnings
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("KERF_BUILD_DIR", ROOT / "build"))
+from running import BUILD, ROOT, Json, catalogue
+
 sys.path.insert(0, str(ROOT / "reference"))
-sys.dont_write_bytecode = True
 
 import independent  # noqa: E402
 from independent.sources import SOURCES, NoAnswerError  # noqa: E402
@@ -37,7 +34,6 @@ FORMATS = {
 # what that kernel is allowed.
 SOURCE_SHARE = 2.0**-16
 
-Json = dict[str, Any]
 
 
 def number(value: Any) -> Any:
@@ -140,9 +136,8 @@ def main() -> int:
     warnings.simplefilter("ignore")
     for module in pkgutil.iter_modules(independent.__path__):
         importlib.import_module(f"independent.{module.name}")
-    catalogue = json.loads(subprocess.check_output([BUILD / "kerf", "ops", "--json"]))
     total: Counter[str] = Counter()
-    for op in arguments.ops or [entry["name"] for entry in catalogue]:
+    for op in arguments.ops or [entry["name"] for entry in catalogue()]:
         tally = check_op(op, arguments.cases, arguments.seed) if op in SOURCES else Counter()
         share = tally["compared"] / max(tally["elements"], 1)
         # A source that declines most elements proves little.

@@ -98,7 +98,7 @@ TEST(oracle_values, sparse_fill_empty_rows_has_four_outputs) {
 }
 
 TEST(oracle_values, integers_are_exact_beyond_2_to_the_53) {
-  const Case largest = typed("max", R"("x": [9007199254740992, 9007199254740993])", DType::i64);
+  const Case largest = typed("max", R"("x": [[9007199254740992, 9007199254740993]])", DType::i64);
   EXPECT_EQ(verdict(largest, "[9007199254740993]"), "pass");
   EXPECT_EQ(verdict(largest, "[9007199254740992]"), "error[value]");
   const Case product = typed("matmul", R"("a": [[4294967297]], "b": [[4294967297]])", DType::i64);

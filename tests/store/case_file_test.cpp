@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "generate/random_case.h"
+#include "signature/reshaping.h"
 #include "signature/structure.h"
 #include "support/judging.h"
 
@@ -36,13 +37,16 @@ TEST(case_file, keeps_every_16_bit_pattern_and_wider_nan_payloads) {
       // Wider floats get every sign and exponent, and a last bit that is set or not.
       x.set_bits(i, size_of(dtype) <= 2 ? count : count << (8 * size_of(dtype) - 12) | count % 2);
     }
-    const Case c{"sum", dtype, {x}};
+    const Case c{"sum", dtype, {x, Tensor(DType::i64, {}, {-1})}};
     EXPECT_TRUE(parse_case(case_text({{c}})).last() == c) << name_of(dtype);
   }
 }
 
 TEST(case_file, reads_the_ways_in_which_people_write_one_case) {
-  const Case expected{"softmax", DType::f32, {Tensor(DType::f32, {1, 3}, {0.5, -kInfinity, -0.0})}};
+  const Case expected{
+      "softmax",
+      DType::f32,
+      {Tensor(DType::f32, {1, 3}, {0.5, -kInfinity, -0.0}), Tensor(DType::i64, {}, {-1})}};
   for (const char* text : {
            R"({"op": "softmax", "inputs": {"x": [[0.5, "-inf", -0.0]]}})",
            R"({"op": "Softmax", "dtype": "float32", "inputs": {"x": [5e-1, -Infinity, -0]}})",
@@ -51,7 +55,7 @@ TEST(case_file, reads_the_ways_in_which_people_write_one_case) {
            "\xef\xbb\xbf{\"op\": \"softmax\",\r\n\"inputs\": {\"x\": [0.5, -inf, -0]}}\r\n",
            R"({"inputs": {"x": {"shape": [1, 3], "data": [0x1p-1, -inf, -0e0]}}, "op": "softmax"})",
        }) {
-    EXPECT_EQ(parse_case(text).last(), expected) << text;
+    EXPECT_EQ(in_plain_form(find_op("softmax"), parse_case(text).last()), expected) << text;
   }
 }
 
@@ -92,6 +96,12 @@ TEST(case_file, a_malformed_one_names_the_cause_in_one_line) {
       {R"({"op": "exp", "inputs": {"x": [1]}, "output_grads": {"y": [1, 2]}})", "gradient of y"},
       {R"({"op": "exp", "inputs": {"x": [1]}, "settings": {"max.nan": "x"}})", "max.nan"},
       {R"({"op": "random_uniform", "attrs": {"n": -1}})", "n is -1"},
+      {R"({"op": "sum", "inputs": {"x": [[1]]}, "attrs": {"axis": 2}})", "axis is 2"},
+      {R"({"op": "add", "inputs": {"a": [1, 2], "b": [1, 2, 3]}})", "make them broadcast"},
+      {R"({"op": "add", "inputs": {"a": {"shape": [9999, 0, 1], "data": []}, "b": {"shape": [0, 9999], "data": []}}})",
+       "limit"},
+      {R"({"op": "exp", "inputs": {"x": [1]}, "layouts": {"x": "transpose"}})",
+       "did you mean 'transposed'?"},
       {"KERF\x09", "upgrade kerf"},
   };
   for (const auto& example : malformed) {

@@ -1,0 +1,27 @@
+"""A quick, seeded slice of each benchmark of the judge."""
+
+import subprocess
+import sys
+
+from support.paths import ROOT
+
+
+def benchmark(name, *options):
+    command = [sys.executable, ROOT / "scripts/benchmarks" / name, *map(str, options)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_every_oracle_agrees_with_its_independent_source():
+    assert "161 ops" in benchmark("true.py", "--cases", 30)
+
+
+def test_correct_kernels_raise_no_error_and_no_oracle_is_blind():
+    output = benchmark("fair.py", "--cases", 300_000, "--reference-cases", 600_000, "--jobs", 1)
+    assert "of 161 ops" in output
+
+
+def test_mutants_of_softmax_are_caught():
+    selection = ["--file", "softmax.cpp", "--op", "softmax", "--op", "logsumexp"]
+    assert "'caught'" in benchmark("sharp.py", "--no-planted", *selection, "--mutants", 12)
