@@ -100,9 +100,14 @@ const DLTensor& CFunction::view(const KerfCall& call, int slot) const {
 
 int64_t CFunction::size_of_dim(const KerfCall& call, int dim) const {
   for (int slot = 0; slot < static_cast<int>(prototype_.slots.size()); ++slot) {
-    const std::vector<int>& axes = prototype_.slots[slot].axes;
-    const auto axis = std::find(axes.begin(), axes.end(), dim);
-    if (axis != axes.end()) return view(call, slot).shape[axis - axes.begin()];
+    const Slot& tensor = prototype_.slots[slot];
+    const auto rank = std::ssize(tensor.axes);
+    auto axis = std::find(tensor.axes.begin(), tensor.axes.end(), dim) - tensor.axes.begin();
+    if (axis == rank) continue;
+    const bool swapped = (tensor.transposer >= 0 && call.attrs[tensor.transposer].integer != 0) ||
+                         (tensor.axis >= 0 && call.attrs[tensor.axis].integer % 2 == 0);
+    if (swapped && axis >= rank - 2) axis = 2 * rank - 3 - axis;
+    return view(call, slot).shape[axis];
   }
   throw std::logic_error("no tensor has this dimension");
 }

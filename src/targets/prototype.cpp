@@ -43,6 +43,12 @@ std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass) {
     slots.push_back(
         {output, i++, y.name, y.name, y.axes, type, y.dtype == DType::i64, pass == Pass::forward});
   }
+  const auto inputs = static_cast<int>(signature.inputs.size());
+  for (Slot& slot : slots) {
+    if (slot.group == input) slot.transposer = signature.inputs[slot.index].transposer - inputs;
+    if (slot.axes.size() == 2 && signature.has_batch(slot.axes))
+      slot.axis = signature.axis_operand - inputs;
+  }
   if (pass == Pass::forward) return slots;
   for (int i = 0; const Output& y : signature.outputs) {
     slots.push_back({output_grad, i++, "d" + y.name, y.name, y.axes, dtype});

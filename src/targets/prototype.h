@@ -21,6 +21,9 @@ struct Slot {
   DType dtype = DType::f32;
   bool holds_indices = false;
   bool written = false;  // in this pass
+  // The attributes that can swap its last two axes, if any.
+  int transposer = -1;
+  int axis = -1;
 };
 
 struct Parameter {
