@@ -68,7 +68,8 @@ Bound<R> Arithmetic<R>::rounded(const B& x, int times) const {
 
 template <class R>
 Bound<R> Arithmetic<R>::perturbed(const B& x) const {
-  return model.conditioning ? widened(x, step.u * (2 + step.u), 0) : x;
+  // A zero keeps its sign, on which 1 / x depends.
+  return model.conditioning && !x.is(0) ? widened(x, step.u * (2 + step.u), 0) : x;
 }
 
 template <class R>

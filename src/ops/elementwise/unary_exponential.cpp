@@ -1,0 +1,146 @@
+#include <numbers>
+
+#include "ops/elementwise/unary.h"
+
+namespace kerf::unary {
+namespace {
+
+std::vector<double> natural_thresholds(const FloatFormat& format) {
+  std::vector<double> points = exp_thresholds(format);
+  // Range reduction steps at half powers of two, and scales by a power that must fit.
+  points.push_back(std::numbers::ln2 / 2);
+  points.push_back((format.max_exponent + 0.5) * std::numbers::ln2);
+  return points;
+}
+
+std::vector<double> log_thresholds(const FloatFormat& /*format*/) {
+  return {1, std::numbers::sqrt2, std::numbers::sqrt2 / 2};
+}
+
+// 1 / (x · ln base), with the constant applied before or after the division.
+template <class R>
+Bound<R> log_slope(const Arithmetic<R>& m, const Bound<R>& x, double base) {
+  const R factor = real::log(R(base));
+  return one_over(m, m.mul(x, m.constant(factor)))
+      .joined(m.mul(one_over(m, x), m.constant(1 / factor)));
+}
+
+// The quotient that leads to a logit beyond ±1 adds three roundings to its logarithm. Nearer to 0
+// the same quotient is accurate only absolutely.
+template <class R>
+Bound<R> logit(const Arithmetic<R>& m, const Bound<R>& given) {
+  const OfReal<R> exactly = [](const R& p) -> R {
+    if (p > 0.25 && p < 0.75) return 2 * real::atanh(2 * p - 1);
+    return real::log(p) - real::log1p(-p);
+  };
+  const Bound<R> x = on_domain(m, given, 0, 1);
+  const Bound<R> y = m.rounded(m.function(x, exactly, Tail::absolute), 3);
+  if (!m.model.tail && m.step.format == m.working.format) return y;
+  return y.joined(log(m, m.div(x, m.sub(number(m, 1), x))));
+}
+
+const Registration kExp(elementwise({
+                            .name = "exp",
+                            .formula = "y = e^x",
+                            .notes = {{kInfinities, "exp(-inf) is 0 and exp(inf) is inf"},
+                                      {kHuge, "results beyond the dtype's range become inf or 0"}},
+                            .thresholds = natural_thresholds,
+                        }),
+                        values([](const auto& m, const auto& x) { return exp(m, x); }),
+                        slopes([](const auto&, const auto&, const auto& y) { return y; }));
+
+const Registration kExp2(
+    elementwise({
+        .name = "exp2",
+        .formula = "y = 2^x",
+        .notes = {{kInfinities, "exp2(-inf) is 0 and exp2(inf) is inf"},
+                  {kHuge, "results beyond the dtype's range become inf or 0"}},
+        .thresholds =
+            [](const FloatFormat& format) {
+              std::vector<double> points = natural_thresholds(format);
+              for (double& point : points) point /= std::numbers::ln2;
+              return points;
+            },
+    }),
+    monotonic([](const auto& x) { return real::exp2(x); }, Tail::absolute),
+    slopes([]<class R>(const Arithmetic<R>& m, const Bound<R>&, const Bound<R>& y) {
+      return m.mul(y, m.constant(real::log(R(2))));
+    }));
+
+const Registration kExpm1(
+    elementwise({
+        .name = "expm1",
+        .formula = "y = e^x - 1, without cancellation near 0",
+        .notes = {{kInfinities | kHuge, "expm1 tends to -1 and inf"},
+                  {kTiny | kSubnormal, "near 0, expm1(x) is x"}},
+        .thresholds = natural_thresholds,
+    }),
+    values([](const auto& m, const auto& x) { return expm1(m, x); }),
+    slopes([](const auto& m, const auto&, const auto& y) { return m.add(y, number(m, 1)); }));
+
+const Registration kLog(
+    elementwise({
+        .name = "log",
+        .aliases = {"ln"},
+        .formula = "y = the natural logarithm of x",
+        .notes = {{kInfinities, "log(inf) is inf, log(0) is -inf, and below 0 it is NaN"},
+                  {kSubnormal, "a subnormal has a finite logarithm of its own"}},
+        .thresholds = log_thresholds,
+    }),
+    values([](const auto& m, const auto& x) { return log(m, x); }),
+    slopes([](const auto& m, const auto& x, const auto&) { return one_over(m, x); }));
+
+const Registration kLog2(
+    elementwise({
+        .name = "log2",
+        .formula = "y = the logarithm of x to the base 2",
+        .notes = {{kInfinities, "log2(inf) is inf, log2(0) is -inf, and below 0 it is NaN"},
+                  {kSubnormal, "a subnormal has a finite logarithm of its own"}},
+        .thresholds = log_thresholds,
+    }),
+    monotonic([](const auto& x) { return real::log2(x); }, Tail::absolute, 0),
+    slopes([](const auto& m, const auto& x, const auto&) { return log_slope(m, x, 2); }));
+
+const Registration kLog10(
+    elementwise({
+        .name = "log10",
+        .formula = "y = the logarithm of x to the base 10",
+        .notes = {{kInfinities, "log10(inf) is inf, log10(0) is -inf, and below 0 it is NaN"},
+                  {kSubnormal, "a subnormal has a finite logarithm of its own"}},
+        .thresholds = log_thresholds,
+    }),
+    monotonic([](const auto& x) { return real::log10(x); }, Tail::absolute, 0),
+    slopes([](const auto& m, const auto& x, const auto&) { return log_slope(m, x, 10); }));
+
+const Registration kLog1p(
+    elementwise({
+        .name = "log1p",
+        .formula = "y = log(1 + x), without cancellation near 0; -inf at -1, and NaN below",
+        .notes = {{kInfinities | kHuge, "far from 0, log1p(x) is log(x), or NaN below -1"},
+                  {kTiny | kSubnormal, "near 0, log1p(x) is x"}},
+        .thresholds =
+            [](const FloatFormat& format) {
+              return std::vector{1.0, std::numbers::sqrt2 - 1, 1 - std::numbers::sqrt2 / 2,
+                                 std::sqrt(format.roundoff())};
+            },
+    }),
+    monotonic([](const auto& x) { return real::log1p(x); }, Tail::absolute, -1),
+    slopes([](const auto& m, const auto& x, const auto&) {
+      return one_over(m, m.add(number(m, 1), x));
+    }));
+
+const Registration kLogit(
+    elementwise({
+        .name = "logit",
+        .formula = "y = log(x / (1 - x)); -inf at 0, inf at 1, and NaN outside them",
+        .notes = {{kTiny | kSubnormal, "near 0, logit(x) is log(x)"},
+                  {kInfinities | kHuge, "logit is NaN outside [0, 1]"}},
+        .thresholds = [](const FloatFormat&) { return std::vector{0.25, 0.5, 0.75, 1.0}; },
+    }),
+    values([](const auto& m, const auto& x) { return logit(m, x); }),
+    slopes([]<class R>(const Arithmetic<R>& m, const Bound<R>& x, const Bound<R>&) {
+      return one_over(m, m.mul(x, m.sub(number(m, 1), x)));
+    }));
+
+}  // namespace
+}  // namespace kerf::unary
