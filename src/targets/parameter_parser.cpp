@@ -49,11 +49,11 @@ std::vector<int> default_size_order(const Signature& signature) {
 
 class ParameterParser {
  public:
-  ParameterParser(const Signature& signature, DType dtype, Pass pass)
+  ParameterParser(const TargetSpec& spec, const Signature& signature, DType dtype, Pass pass)
       : signature_(signature),
         dtype_(dtype),
         pass_(pass),
-        prototype_{slots_of(signature, dtype, pass)} {}
+        prototype_{slots_of(spec, signature, dtype, pass)} {}
 
   Prototype& prototype() { return prototype_; }
 
@@ -285,7 +285,7 @@ std::vector<std::string> split_parameters(const std::string& list) {
 }
 
 Prototype forward_prototype(const TargetSpec& spec, const Signature& signature, DType dtype) {
-  ParameterParser parser(signature, dtype, Pass::forward);
+  ParameterParser parser(spec, signature, dtype, Pass::forward);
   const Prototype& prototype = parser.prototype();
   parser.read_result(spec.option("--returns").value_or("void"));
   std::vector<std::string> items = parser.tensor_items();
@@ -310,7 +310,7 @@ Prototype forward_prototype(const TargetSpec& spec, const Signature& signature, 
 
 Prototype backward_prototype(const TargetSpec& spec, const Signature& signature, DType dtype,
                              const Prototype& forward) {
-  ParameterParser parser(signature, dtype, Pass::backward);
+  ParameterParser parser(spec, signature, dtype, Pass::backward);
   Prototype& prototype = parser.prototype();
   if (forward.per_element || forward.result_slot < 0) prototype.result = forward.result;
   if (forward.per_element) {

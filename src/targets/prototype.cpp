@@ -6,6 +6,17 @@
 #include <algorithm>
 
 namespace kerf {
+namespace {
+
+int64_t dtype_mode(const TargetSpec& spec, const Signature& signature, const Output& output) {
+  const Settings fixed = parse_assignments(spec.all("--attr"), "--attr");
+  const auto found = fixed.find(output.typed_by);
+  if (found == fixed.end()) return 0;
+  const Operand& mode = signature.operand(signature.find_operand(output.typed_by));
+  return mode.parse(found->second, DType::i64, "--attr " + mode.name).integer(0);
+}
+
+}  // namespace
 
 bool Prototype::has(Parameter::Kind kind, int index) const {
   return std::any_of(parameters.begin(), parameters.end(),
@@ -30,7 +41,8 @@ std::string Prototype::declaration(const std::string& function) const {
                      fmt::join(list, ", "));
 }
 
-std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass) {
+std::vector<Slot> slots_of(const TargetSpec& spec, const Signature& signature, DType dtype,
+                           Pass pass) {
   using enum Slot::Group;
   std::vector<Slot> slots;
   slots.reserve(2 * (signature.inputs.size() + signature.outputs.size()));
@@ -39,7 +51,7 @@ std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass) {
                      x.role != Role::value && x.dtype(dtype) == DType::i64});
   }
   for (int i = 0; const Output& y : signature.outputs) {
-    const DType type = signature.output_dtype(i, dtype, 0, false);
+    const DType type = signature.output_dtype(i, dtype, dtype_mode(spec, signature, y), false);
     slots.push_back(
         {output, i++, y.name, y.name, y.axes, type, y.dtype == DType::i64, pass == Pass::forward});
   }

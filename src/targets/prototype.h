@@ -54,6 +54,8 @@ struct Prototype {
   std::string declaration(const std::string& function) const;
 };
 
-std::vector<Slot> slots_of(const Signature& signature, DType dtype, Pass pass);
+// The spec's --attr may choose an output's dtype.
+std::vector<Slot> slots_of(const TargetSpec& spec, const Signature& signature, DType dtype,
+                           Pass pass);
 
 }  // namespace kerf
