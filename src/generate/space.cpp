@@ -154,6 +154,12 @@ void Space::finish(Case& c) const {
       if (std::isnan(operand.real(i))) operand.set_bits(i, operand.bits(i) | quiet);
     }
   }
+  for (Tensor& operand : c.operands) {
+    // A byte other than 0 or 1 is no bool.
+    for (int64_t i = 0; operand.dtype() == DType::boolean && i < operand.size(); ++i) {
+      operand.set_bits(i, operand.bits(i) & 1U);
+    }
+  }
   apply_pins(c);
 }
 

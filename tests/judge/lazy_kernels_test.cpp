@@ -49,6 +49,8 @@ bool is_caught(const Space& space, bool copies) {
 bool is_identity(const Op& op, DType dtype) {
   const bool rounds =
       op.name == "floor" || op.name == "ceil" || op.name == "round" || op.name == "trunc";
+  // Every dtype holds 0 and 1.
+  if (op.name == "cast") return dtype == DType::boolean;
   return (rounds && !is_float(dtype)) ||
          (dtype == DType::u8 && (op.name == "abs" || op.name == "relu"));
 }
