@@ -2,17 +2,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/calls.h"
+#include "kernels/wide_rows.h"
 
 namespace reference {
 namespace {
-
-template <class Real>
-Wide<Real> wide_dot(std::span<const Real> a, std::span<const Real> b) {
-  Wide<Real> total = 0;
-  for (size_t i = 0; i < a.size(); ++i) total += static_cast<Wide<Real>>(a[i]) * b[i];
-  return total;
-}
 
 template <class Real>
 Wide<Real> root_mean_square(std::span<const Real> x, double eps) {
@@ -99,11 +92,6 @@ KerfStatus rescale_gradient(KerfCall* call) {
     }
   }
   return KERF_OK;
-}
-
-template <KerfFunction in_float, KerfFunction in_double>
-KerfStatus in_either(KerfCall* call) {
-  return dispatch(call, in_float, in_double);
 }
 
 KerfKernel offer_rescaling(const char* op) {

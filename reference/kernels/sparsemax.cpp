@@ -10,7 +10,20 @@
 namespace reference {
 namespace {
 
-// The threshold for x - largest. Without the shift, a huge entry would absorb the 1.
+template <class Real>
+void project(std::span<const Real> x, std::span<Real> y) {
+  sparsemax_row(x, y);
+}
+
+// The support is recomputed, as a small weight may have been stored as zero.
+template <class Real>
+void differentiate(std::span<const Real> x, std::span<const Real> dy, std::span<Real> dx) {
+  const Support support = sparsemax_row(x, dx);
+  if (!std::isnan(dx[0])) sparsemax_gradient(support, dy, dx);
+}
+
+}  // namespace
+
 template <class Real>
 Wide<Real> shifted_threshold(std::span<const Real> x, Wide<Real> largest) {
   // Only entries within 1 of the largest can get weight, which also keeps -inf out of the sums.
@@ -28,20 +41,6 @@ Wide<Real> shifted_threshold(std::span<const Real> x, Wide<Real> largest) {
   }
   return threshold;
 }
-
-template <class Real>
-void project(std::span<const Real> x, std::span<Real> y) {
-  sparsemax_row(x, y);
-}
-
-// The support is recomputed, as a small weight may have been stored as zero.
-template <class Real>
-void differentiate(std::span<const Real> x, std::span<const Real> dy, std::span<Real> dx) {
-  const Support support = sparsemax_row(x, dx);
-  if (!std::isnan(dx[0])) sparsemax_gradient(support, dy, dx);
-}
-
-}  // namespace
 
 template <class Real>
 Support sparsemax_row(std::span<const Real> x, std::span<Real> y) {
@@ -74,6 +73,8 @@ void sparsemax_gradient(const Support& support, std::span<const Real> dy, std::s
   }
 }
 
+template double shifted_threshold(std::span<const float>, double);
+template long double shifted_threshold(std::span<const double>, long double);
 template Support sparsemax_row(std::span<const float>, std::span<float>);
 template void sparsemax_gradient(const Support&, std::span<const float>, std::span<float>);
 

@@ -124,6 +124,16 @@ class TermErrors {
   R sum_factor_;
 };
 
+// What a kernel may lose in log Σ exp(x - max), for inputs that can move it by `width`.
+template <class R>
+R log_of_sum_error(const Arithmetic<R>& m, Line<R> x, const ShiftedSum<R>& ideal, const R& width) {
+  const R in_sum = real::log(TermErrors<R>(m, x, exact_softmax(x, ideal)).sum_factor());
+  const R log_of_sum = real::log1p(ideal.others) + width + in_sum;
+  const R in_log = m.function_relative_error() * real::min(log_of_sum, real::log(R(x.size)) + 1) +
+                   m.function_absolute_error(Tail::absolute);
+  return in_sum + m.step.u + in_log;
+}
+
 }  // namespace
 
 template <class R>
@@ -155,6 +165,27 @@ Bounds<R> softmax(const Arithmetic<R>& m, Line<R> x) {
 }
 
 template <class R>
+Bounds<R> log_softmax(const Arithmetic<R>& m, Line<R> x) {
+  const ShiftedSum<R> ideal(x, &Bound<R>::ideal);
+  const bool points = all_points(x);
+  const ShiftedSum<R> least = points ? ideal : ShiftedSum<R>(x, &Bound<R>::lo);
+  const ShiftedSum<R> most = points ? ideal : ShiftedSum<R>(x, &Bound<R>::hi);
+  const R at_ideal = real::log1p(ideal.others);
+  const R at_least = real::log1p(least.others), at_most = real::log1p(most.others);
+  R lost = log_of_sum_error(m, x, ideal, (most.max - least.max) + (at_most - at_least));
+  // x - logsumexp(x) rounds the shift itself, at the size of the largest entry.
+  if (m.model.conditioning) lost += 2 * m.step.u * (real::abs(most.max) + at_most);
+  Bounds<R> y(x.size);
+  for (int64_t i = 0; i < x.size; ++i) {
+    const R lo = (x[i].lo - most.max) - at_most;
+    const R hi = real::min((x[i].hi - least.max) - at_least, 0);
+    // Both subtractions; and in base 2, two constants and the products with them.
+    y[i] = m.rounded({(x[i].ideal - ideal.max) - at_ideal, lo - lost, hi + lost}, 6);
+  }
+  return y;
+}
+
+template <class R>
 Bound<R> logsumexp(const Arithmetic<R>& m, Line<R> x) {
   bool may_nan = false;
   for (int64_t i = 0; i < x.size; ++i) {
@@ -168,16 +199,13 @@ Bound<R> logsumexp(const Arithmetic<R>& m, Line<R> x) {
                   ShiftedSum<R>(x, &Bound<R>::hi).log_total(), may_nan});
   }
   if (!real::isfinite(y.lo) || !real::isfinite(y.hi)) return y;
-  const R in_sum = real::log(TermErrors<R>(m, x, exact_softmax(x, ideal)).sum_factor());
-  const R log_of_sum = real::log1p(ideal.others) + (y.hi - y.lo) + in_sum;
-  const R in_log = m.function_relative_error() * real::min(log_of_sum, real::log(R(x.size)) + 1) +
-                   m.function_absolute_error(Tail::absolute);
-  const R lost = in_sum + m.step.u + in_log;
+  const R lost = log_of_sum_error(m, x, ideal, y.hi - y.lo);
   return m.rounded({y.ideal, y.lo - lost, y.hi + lost, y.may_nan});
 }
 
 #define KERF_INSTANTIATE(R)                                  \
   template Bounds<R> softmax(const Arithmetic<R>&, Line<R>); \
+  template Bounds<R> log_softmax(const Arithmetic<R>&, Line<R>); \
   template Bound<R> logsumexp(const Arithmetic<R>&, Line<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
 

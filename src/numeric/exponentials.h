@@ -10,6 +10,10 @@ namespace kerf {
 template <class R>
 Bounds<R> softmax(const Arithmetic<R>& m, Line<R> x);
 
+// For the same rows as softmax.
+template <class R>
+Bounds<R> log_softmax(const Arithmetic<R>& m, Line<R> x);
+
 // For any row.
 template <class R>
 Bound<R> logsumexp(const Arithmetic<R>& m, Line<R> x);

@@ -1,4 +1,5 @@
 #include "numeric/exponentials.h"
+#include "numeric/functions.h"
 #include "numeric/summation.h"
 #include "ops/probabilities.h"
 
@@ -29,6 +30,46 @@ const Registration kSoftmax(
         }
         allow_for_shift(e, row, Shift::by_max);
         if (!has_finite_max(e.in[0].row(row))) leave_row_open(e.in_grad[0], row);
+      }
+    });
+
+template <class R>
+Bounds<R> degenerate_logarithms(const Evaluation<R>& e, Line<R> x) {
+  const Bound<R> nan_or_zero = Bound<R>::nan().joined(Bound<R>::exact(0));
+  Bounds<R> y = degenerate_distribution(e.choices, "log_softmax", x, nan_or_zero);
+  for (Bound<R>& p : y) p = log(e.m, p.may_nan ? p : e.m.rounded(p, 2));
+  return y;
+}
+
+const Registration kLogSoftmax(
+    row_distribution({
+        .name = "log_softmax",
+        .aliases = {"LogSoftmax"},
+        .formula = "y = (x - max(x)) - log(sum(exp(x - max(x)))), along each row",
+        .thresholds = exp_thresholds,
+    }),
+    []<class R>(Evaluation<R>& e) {
+      for (int64_t row = 0; row < e.in[0].rows() && e.in[0].cols() > 0; ++row) {
+        const Line<R> x = e.in[0].row(row);
+        const Bounds<R> y = has_finite_max(x) ? log_softmax(e.m, x) : degenerate_logarithms(e, x);
+        std::copy(y.begin(), y.end(), &e.out[0].at(row, 0));
+      }
+    },
+    // dx = dy - softmax(x) · Σ dy, where kernels also take exp(y) for softmax(x)
+    []<class R>(Evaluation<R>& e) {
+      const BoundTensor<R>& dy = e.out_grad[0];
+      for (int64_t row = 0; row < dy.rows(); ++row) {
+        if (!has_finite_max(e.in[0].row(row))) {
+          leave_row_open(e.in_grad[0], row);
+          continue;
+        }
+        const Bounds<R> p = softmax(e.m, e.in[0].row(row));
+        const Bound<R> total = e.m.handed_on(sum(e.m, dy.row(row)));
+        for (int64_t i = 0; i < dy.cols(); ++i) {
+          const Bound<R> weight = e.m.handed_on(p[i].joined(exp(e.m, e.out[0].at(row, i))));
+          e.in_grad[0].at(row, i) = e.m.sub(dy.at(row, i), e.m.mul(weight, total));
+        }
+        allow_for_shift(e, row, Shift::by_max);
       }
     });
 

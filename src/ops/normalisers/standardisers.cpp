@@ -1,0 +1,273 @@
+// Ops that bring sets of entries to mean 0 and variance 1, and then scale and shift each channel.
+#include "numeric/centring.h"
+#include "numeric/functions.h"
+#include "numeric/summation.h"
+#include "ops/normalisers/scaling.h"
+
+namespace kerf {
+namespace {
+
+enum : uint8_t { kX, kGamma, kBeta, kMean, kVar };
+enum : uint8_t { kLayerEps = 3, kGroups = 3, kGroupEps = 4, kBatchEps = 5, kTraining = 6 };
+
+// How x[batch, channels, length] falls into `count` sets, each of which has runs of `run` entries.
+struct Sets {
+  int64_t count, run, channels, length;
+
+  int64_t element(int64_t set, int64_t i) const { return (i / run * count + set) * run + i % run; }
+  int64_t channel(int64_t element) const { return element / length % channels; }
+
+  template <class R>
+  Bounds<R> members(const BoundTensor<R>& x, int64_t set) const {
+    Bounds<R> values(x.size() / count);
+    for (size_t i = 0; i < values.size(); ++i) values[i] = x[element(set, i)];
+    return values;
+  }
+};
+
+Sets by_row(const Shape& x) { return {x[0], x[1], x[1], 1}; }
+Sets by_group(const Shape& x, int64_t n) { return {x[0] * n, x[1] / n * x[2], x[1], x[2]}; }
+Sets by_channel(const Shape& x) { return {x[1], x[2], x[1], x[2]}; }
+
+template <class R>
+class Standardiser {
+ public:
+  using B = Bound<R>;
+
+  // With `given`, each set is a channel, and its mean and variance are inputs.
+  Standardiser(Evaluation<R>& e, const Sets& sets, size_t eps, bool given = false)
+      : e_(e), m_(e.m), sets_(sets), eps_(m_.rounded(e.in[eps][0])), given_(given) {}
+
+  void forward() const {
+    for (int64_t set = 0; set < sets_.count && e_.in[kX].size() > 0; ++set) {
+      const Scaled<R> x = standardised(set);
+      for (size_t i = 0; i < x.values.size(); ++i) {
+        const int64_t at = sets_.element(set, i);
+        e_.out[0][at] = affine(x.values[i], x.scale, e_.in[kX][at], sets_.channel(at));
+      }
+    }
+  }
+
+  void backward() const {
+    const BoundTensor<R>& dy = e_.out_grad[0];
+    std::vector<Bounds<R>> to_gamma(sets_.channels), to_beta(sets_.channels);
+    for (int64_t set = 0; set < sets_.count && dy.size() > 0; ++set) {
+      const Scaled<R> x = for_gradient(set);
+      const Bounds<R> upstream = sets_.members(dy, set);
+      const bool excused = gradient_leaves_range(m_, x, line_of(upstream));
+      Bounds<R> g(upstream.size());
+      for (size_t i = 0; i < g.size(); ++i) {
+        const int64_t channel = sets_.channel(sets_.element(set, i));
+        g[i] = m_.handed_on(m_.mul(upstream[i], e_.in[kGamma][channel]));
+        const B share = m_.handed_on(scaled_by(m_, x.values[i], x.scale, upstream[i]));
+        to_gamma[channel].push_back(excused ? B::anything(share.ideal) : share);
+        to_beta[channel].push_back(upstream[i]);
+      }
+      const Bounds<R> dx = set_gradient(x, upstream, g, set);
+      for (size_t i = 0; i < g.size(); ++i) e_.in_grad[kX][sets_.element(set, i)] = dx[i];
+    }
+    for (int64_t channel = 0; channel < sets_.channels; ++channel) {
+      e_.in_grad[kGamma][channel] = finite_or_open(sum(m_, line_of(to_gamma[channel])));
+      e_.in_grad[kBeta][channel] = sum(m_, line_of(to_beta[channel]));
+      if (given_ && dy.size() > 0) differentiate_statistics(channel);
+    }
+  }
+
+ private:
+  B scale_of(const B& variance) const {
+    return m_.div(B::exact(1), sqrt(m_, m_.add(m_.handed_on(variance), eps_)));
+  }
+
+  Scaled<R> standardised(int64_t set) const {
+    Bounds<R> x = sets_.members(e_.in[kX], set);
+    if (!given_) {
+      Centred<R> centred = centre(m_, line_of(x));
+      return {std::move(centred.deviations), scale_of(centred.variance)};
+    }
+    const B& mean = e_.in[kMean][set];
+    for (B& value : x) {
+      // Folding the mean into a bias rounds at the size of both, as centring does.
+      const R size = real::max(value.magnitude(), mean.magnitude());
+      value = m_.handed_on(m_.sub(value, mean));
+      if (real::isfinite(size)) value = give_or_take(value, 3 * m_.step.u * size);
+    }
+    return {std::move(x), scale_of(e_.in[kVar][set])};
+  }
+
+  // Σ g·(x - mean) is also formed as Σ g·x - mean·Σ g, whose sums round at the size of x.
+  Scaled<R> for_gradient(int64_t set) const {
+    Scaled<R> x = standardised(set);
+    R largest = 0;
+    for (const B& value : sets_.members(e_.in[kX], set)) {
+      if (value.is_finite()) largest = real::max(largest, value.magnitude());
+    }
+    const R lost = (R(x.values.size()) * m_.accumulator.u + 3 * m_.step.u) * largest;
+    for (B& deviation : x.values) deviation = give_or_take(deviation, lost);
+    return x;
+  }
+
+  // Kernels also compute x·a + b, with a = scale·gamma and b = beta - mean·a.
+  B affine(const B& deviation, const B& scale, const B& x, int64_t channel) const {
+    const B& gamma = e_.in[kGamma][channel];
+    B scaled = m_.handed_on(scaled_by(m_, deviation, scale, gamma));
+    if (scaled.only_nan()) return scaled;
+    if (!gamma.is(0)) scaled = give_or_take(scaled, 3 * underflow_error(m_));
+    // Beta rounds once more when it is folded into b.
+    const B y = m_.add(scaled, m_.rounded(e_.in[kBeta][channel]));
+    // There, an infinite a or mean gives inf - inf.
+    if (!gamma.is_finite() || !scale.is_finite()) return y.or_nan();
+    if (!m_.model.overflow || !deviation.is_finite()) return y;
+    const R reach = real::max(x.magnitude() + deviation.magnitude(), 1) * scale.magnitude() *
+                    real::max(gamma.magnitude(), 1);
+    return reach > m_.step.max ? B::anything(y.ideal) : y;
+  }
+
+  Bounds<R> set_gradient(const Scaled<R>& x, const Bounds<R>& dy, const Bounds<R>& g,
+                         int64_t set) const {
+    if (!given_) {
+      const B share = m_.constant(R(1) / R(g.size()));
+      return scaling_gradient(m_, x, line_of(g), share, m_.handed_on(mean(m_, line_of(g))));
+    }
+    Bounds<R> dx(dy.size());
+    for (size_t i = 0; i < dx.size(); ++i) {
+      dx[i] = finite_or_open(scaled_by(m_, dy[i], x.scale, e_.in[kGamma][set]));
+    }
+    return dx;
+  }
+
+  // dmean = -scale·gamma·dbeta and dvar = -scale²·gamma·dgamma / 2, summed first or last.
+  void differentiate_statistics(int64_t channel) const {
+    if (e_.choices.is("batch_norm.statistics_gradient", "zero")) return;
+    const Scaled<R> x = for_gradient(channel);
+    const Bounds<R> dy = sets_.members(e_.out_grad[0], channel);
+    const B& gamma = e_.in[kGamma][channel];
+    const B half_square = m_.mul(x.scale, x.scale, B::exact(0.5));
+    Bounds<R> to_mean(dy.size()), to_variance(dy.size());
+    for (size_t i = 0; i < dy.size(); ++i) {
+      to_mean[i] = -m_.handed_on(scaled_by(m_, dy[i], x.scale, gamma));
+      to_variance[i] = -m_.mul(scaled_by(m_, x.values[i], x.scale, dy[i]), half_square, gamma);
+    }
+    const bool excused = gradient_leaves_range(m_, x, line_of(dy));
+    const B dvar = m_.rounded(sum(m_, line_of(to_variance)), 2);
+    e_.in_grad[kMean][channel] = finite_or_open(sum(m_, line_of(to_mean)));
+    e_.in_grad[kVar][channel] = excused ? B::anything(dvar.ideal) : finite_or_open(dvar);
+  }
+
+  Evaluation<R>& e_;
+  const Arithmetic<R>& m_;
+  Sets sets_;
+  B eps_;
+  bool given_;
+};
+
+template <class R>
+Standardiser<R> layer_norm(Evaluation<R>& e) {
+  return {e, by_row(e.in[kX].shape), kLayerEps};
+}
+
+template <class R>
+Standardiser<R> group_norm(Evaluation<R>& e) {
+  return {e, by_group(e.in[kX].shape, e.in[kGroups].integer(0)), kGroupEps};
+}
+
+template <class R>
+Standardiser<R> batch_norm(Evaluation<R>& e) {
+  return {e, by_channel(e.in[kX].shape), kBatchEps, e.in[kTraining].integer(0) == 0};
+}
+
+Operand eps_attribute() {
+  return {.name = "eps", .role = Role::option, .values = {1e-5, 1e-6, 1e-3, 1e-12}};
+}
+
+const Registration kLayerNorm(
+    along_last_axis({
+        .name = "layer_norm",
+        .aliases = {"LayerNormalization", "layernorm"},
+        .formula =
+            "y = (x - mean(x)) / sqrt(var(x) + eps) * gamma + beta, along each row; var is biased",
+        .inputs = {{"x", {"rows", "cols"}}, {"gamma", {"cols"}}, {"beta", {"cols"}}},
+        .attributes = {eps_attribute()},
+        .outputs = {{"y", {"rows", "cols"}}},
+        .notes = {{kNanClass | kInfinities, "NaN or inf in a row of x makes that whole row NaN"},
+                  {kHuge, "the result does not depend on a row's offset, and hardly on its scale"}},
+        .validity = [](const Case& c, const Choices&) -> Validity {
+          if (is_bad_eps(c.operands[kLayerEps])) return kBadEps;
+          return has_empty_rows(c) ? kEmptyAxis : Validity{};
+        },
+    }),
+    []<class R>(Evaluation<R>& e) { layer_norm(e).forward(); },
+    []<class R>(Evaluation<R>& e) { layer_norm(e).backward(); });
+
+const Registration kGroupNorm(
+    {
+        .name = "group_norm",
+        .aliases = {"GroupNormalization", "groupnorm"},
+        .formula = "y = (x - mean(x)) / sqrt(var(x) + eps) * gamma + beta, over each sample's "
+                   "groups of consecutive channels; var is biased",
+        .inputs = {{"x", {"batch", "channels", "length"}},
+                   {"gamma", {"channels"}},
+                   {"beta", {"channels"}}},
+        .attributes = {{.name = "groups", .role = Role::size, .values = {1, 2, 3, 4, 8}},
+                       eps_attribute()},
+        .outputs = {{"y", {"batch", "channels", "length"}}},
+        .dims = {{"batch"}, {"channels"}, {"length"}, {.name = "groups", .min = 1}},
+        .constraints = {"channels % groups == 0"},
+        .batch_dim = "batch",
+        .notes = {{kNanClass | kInfinities, "NaN or inf in a group makes that whole group NaN"},
+                  {kHuge,
+                   "the result does not depend on a group's offset, and hardly on its scale"}},
+        .validity = [](const Case& c, const Choices&) -> Validity {
+          if (is_bad_eps(c.operands[kGroupEps])) return kBadEps;
+          return c.operands[kX].size() == 0 ? kEmptyAxis : Validity{};
+        },
+    },
+    []<class R>(Evaluation<R>& e) { group_norm(e).forward(); },
+    []<class R>(Evaluation<R>& e) { group_norm(e).backward(); });
+
+Validity batch_norm_validity(const Case& c, const Choices&) {
+  const Tensor &x = c.operands[kX], &variance = c.operands[kVar];
+  if (is_bad_eps(c.operands[kBatchEps])) return kBadEps;
+  for (int64_t i = 0; i < variance.size(); ++i) {
+    if (variance.real(i) < 0) return {Demand::nothing, "bad-var", "a variance is negative"};
+  }
+  if (x.size() == 0) return kEmptyAxis;
+  if (c.operands[kTraining].integer(0) == 0 || x.size() > variance.size()) return {};
+  return {Demand::compute_or_refuse, "one-value",
+          "a channel of one value gives beta, or a refusal"};
+}
+
+const Registration kBatchNorm(
+    {
+        .name = "batch_norm",
+        .aliases = {"BatchNormalization", "batchnorm"},
+        .formula = "y = (x - mean) / sqrt(var + eps) * gamma + beta, for each channel; in training, "
+                   "mean and var are the channel's own over the batch, and var is biased",
+        .inputs = {{"x", {"batch", "channels", "length"}},
+                   {"gamma", {"channels"}},
+                   {"beta", {"channels"}},
+                   {"mean", {"channels"}},
+                   {"var", {"channels"}}},
+        .attributes = {eps_attribute(), {.name = "training", .role = Role::mode, .values = {0, 1}}},
+        .outputs = {{"y", {"batch", "channels", "length"}}},
+        .conventions = {{"batch_norm.statistics_gradient",
+                         {"exact", "zero"},
+                         2,
+                         "whether the given mean and var get a gradient, or count as constants"}},
+        .notes = {{kNanClass | kInfinities,
+                   "in training, NaN or inf in x makes its whole channel NaN, and the given mean "
+                   "and var play no part"},
+                  {kHuge, "in training, the result does not depend on a channel's offset"}},
+        .validity = batch_norm_validity,
+        .conform =
+            [](Case& c) {
+              Tensor& variance = c.operands[kVar];
+              for (int64_t i = 0; i < variance.size(); ++i) {
+                variance.set_real(i, std::abs(variance.real(i)));
+              }
+            },
+    },
+    []<class R>(Evaluation<R>& e) { batch_norm(e).forward(); },
+    []<class R>(Evaluation<R>& e) { batch_norm(e).backward(); });
+
+}  // namespace
+}  // namespace kerf
