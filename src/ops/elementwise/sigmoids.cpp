@@ -1,0 +1,129 @@
+// The logistic function and its relatives.
+#include "ops/elementwise/logistic.h"
+
+namespace kerf::pointwise {
+namespace {
+
+// dy · sigmoid(x), which a kernel may get from another library function.
+template <class R>
+Bound<R> weighted(const Arithmetic<R>& m, const Bound<R>& dy, const Bound<R>& x) {
+  return chain(m, dy, built_on_exp(m, x, exact_sigmoid<R>, 3));
+}
+
+const Registration kSigmoid(elementwise({
+                                .name = "sigmoid",
+                                .aliases = {"expit", "logistic"},
+                                .formula = "y = 1 / (1 + e^-x)",
+                                .notes = {{kInfinities | kHuge, "sigmoid tends to 0 and 1"}},
+                                .thresholds = exp_thresholds,
+                            }),
+                            values([]<class R>(const Element<R>& e) { return sigmoid(e.m, e[0]); }),
+                            []<class R>(Evaluation<R>& e) {
+                              map_slopes(e, [&](const Bound<R>& x, const Bound<R>& y) {
+                                return x.lo > far_out(e.m) ? saturated(e.m, 0)
+                                                           : sigmoid_slope(e.m, y);
+                              });
+                            });
+
+const Registration kLogSigmoid(
+    elementwise({
+        .name = "log_sigmoid",
+        .aliases = {"LogSigmoid", "log_expit"},
+        .formula = "y = log(sigmoid(x)) = -softplus(-x)",
+        .notes = {{kInfinities | kHuge, "far from 0, log_sigmoid(x) is x or 0"}},
+        .thresholds = softplus_thresholds,
+    }),
+    values([]<class R>(const Element<R>& e) { return -softplus(e.m, -e[0]); }),
+    gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
+      return e.y().is_finite() ? Gradients<R>{weighted(e.m, e.dy(), -e[0])} : no_gradients<R>();
+    }));
+
+// The shortcut is off by e^-20 at most, which only f64 can see, and only up to about 40.
+template <class R>
+Bound<R> with_shortcut(const Element<R>& e, const Bound<R>& curved, const Bound<R>& linear) {
+  const Bound<R>& x = e[0];
+  const bool shows = e.m.model.storage == DType::f64 && x.hi > 20 && x.lo < 40;
+  if (!shows || e.all.choices.is("softplus.threshold", "none")) return curved;
+  return x.lo > 20 ? linear : curved.joined(linear);
+}
+
+const Registration kSoftplus(
+    elementwise({
+        .name = "softplus",
+        .formula = "y = log(1 + e^x)",
+        .conventions =
+            {{"softplus.threshold",
+              {"none", "20"},
+              2,
+              "whether the result is x itself above 20, as in torch; only f64 shows it"}},
+        .notes = {{kInfinities | kHuge, "far from 0, softplus(x) is x or 0"}},
+        .thresholds = softplus_thresholds,
+    }),
+    values([]<class R>(const Element<R>& e) {
+      return with_shortcut(e, softplus(e.m, e[0]), e[0]);
+    }),
+    gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
+      if (!e.y().is_finite()) return no_gradients<R>();
+      return {with_shortcut(e, weighted(e.m, e.dy(), e[0]), e.dy())};
+    }));
+
+template <class R>
+Bound<R> softsign_at(const Arithmetic<R>& m, const R& x) {
+  if (real::isinf(x)) return m.rounded(point<R>(x > 0 ? 1 : -1), 3);
+  return m.div(point<R>(x), m.handed_on(m.add(point<R>(1), point<R>(real::abs(x)))));
+}
+
+const Registration kSoftsign(elementwise({
+                                 .name = "softsign",
+                                 .aliases = {"soft_sign"},
+                                 .formula = "y = x / (1 + |x|)",
+                                 .notes = {{kInfinities | kHuge, "softsign tends to -1 and 1"}},
+                             }),
+                             values([]<class R>(const Element<R>& e) {
+                               const Bound<R>& x = e[0];
+                               Bound<R> y = softsign_at(e.m, x.ideal);
+                               if (x.is_point() || x.only_nan()) return y;
+                               y = y.joined(softsign_at(e.m, x.lo)).joined(softsign_at(e.m, x.hi));
+                               return x.may_nan ? y.or_nan() : y;
+                             }),
+                             gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
+                               if (!e[0].is_finite()) return no_gradients<R>();
+                               const Bound<R> divisor =
+                                   e.m.handed_on(e.m.add(point<R>(1), absolute(e[0])));
+                               const Bound<R> direct = e.m.handed_on(e.m.div(e.dy(), divisor));
+                               const Bound<R> dx = e.m.div(direct, divisor);
+                               if (leaves_range(e.m, e.m.mul(divisor, divisor)))
+                                 return {Bound<R>::anything(dx.ideal)};
+                               // Autograd subtracts the divisor's share from the dividend's.
+                               const Bound<R> share =
+                                   e.m.handed_on(e.m.rounded(e.m.mul(direct, absolute(e.y()))));
+                               return {dx.joined(e.m.sub(direct, share))};
+                             }));
+
+template <class R>
+Bound<R> logaddexp(const Arithmetic<R>& m, const Bound<R>& a, const Bound<R>& b) {
+  Bound<R> top = larger(a, b);
+  if (top.only_nan() || (top.lo == top.hi && real::isinf(top.lo))) return top;
+  Bound<R> gap = -absolute(m.handed_on(m.sub(a, b)));
+  gap.may_nan = top.may_nan;  // equal infinities have a limit
+  return m.add(top, m.handed_on(softplus(m, gap)));
+}
+
+const Registration kLogAddExp(
+    binary({
+        .name = "logaddexp",
+        .aliases = {"log_add_exp"},
+        .formula = "y = log(e^a + e^b)",
+        .notes = {{kInfinities, "-inf adds nothing, and two equal infinities give that infinity"},
+                  {kHuge, "the result is within log(2) of the larger input"}},
+        .thresholds = exp_thresholds,
+    }),
+    values([]<class R>(const Element<R>& e) { return logaddexp(e.m, e[0], e[1]); }),
+    gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
+      if (!e.y().is_finite()) return no_gradients<R>();
+      const Bound<R> gap = e.m.handed_on(e.m.sub(e[0], e[1]));
+      return {weighted(e.m, e.dy(), gap), weighted(e.m, e.dy(), -gap)};
+    }));
+
+}  // namespace
+}  // namespace kerf::pointwise
