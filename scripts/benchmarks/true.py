@@ -80,7 +80,9 @@ def ask_source(case: Json) -> list[Any]:
         for name, value in case.get("attrs", {}).items()
     }
     named = inspect.signature(function).parameters
-    keywords = {k: v for k, v in {**attrs, "dtype": case["dtype"]}.items() if k in named}
+    takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in named.values())
+    offered = {**attrs, "dtype": case["dtype"]}
+    keywords = {k: v for k, v in offered.items() if takes_all or k in named}
     results = function(*map(array, case["inputs"].values()), **keywords)
     return [np.ma.array(y) for y in (results if isinstance(results, tuple) else [results])]
 

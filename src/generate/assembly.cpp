@@ -111,7 +111,8 @@ void add_output_grads(const Signature& signature, Case& c, Rng& rng) {
 }
 
 int main_dim(const Signature& signature, int operand) {
-  if (!signature.contracted_dim.empty()) return signature.find_dim(signature.contracted_dim);
+  const int contracted = signature.find_dim(signature.contracted_dim);
+  if (contracted >= 0 && signature.dims[contracted].is_length()) return contracted;
   const std::vector<int>& axes = signature.operand(operand).axes;
   const auto is_length = [&](int dim) { return signature.dims[dim].is_length(); };
   const auto last = std::find_if(axes.rbegin(), axes.rend(), is_length);

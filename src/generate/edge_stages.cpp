@@ -42,9 +42,24 @@ class Stage {
   std::vector<double> costs_;
 };
 
+std::vector<int> length_dims(const Op& op) {
+  std::vector<int> lengths;
+  for (int dim = 0; dim < static_cast<int>(op.dims.size()); ++dim) {
+    if (op.dims[dim].is_length()) lengths.push_back(dim);
+  }
+  return lengths;
+}
+
+// An op with more than this cannot have all of them long at once.
+constexpr size_t kFewLengths = 4;
+
 // One dimension of the given length, and the others of size `rest`.
 Recipe along(const Space& space, int dim, int64_t length, int64_t rest = 1) {
   Recipe recipe{space.uniform_sizes(rest), dim};
+  // Most such recipes are about other dimensions, and a contraction of one term would hide them.
+  if (length_dims(space.op).size() > kFewLengths) {
+    recipe.sizes[main_dim(space.op, space.value_operands().front())] = 3;
+  }
   recipe.sizes[dim] = length;
   return recipe;
 }
@@ -53,8 +68,7 @@ Recipe along(const Space& space, int dim, int64_t length, int64_t rest = 1) {
 void add_lengths(const Space& space, Stage& stage) {
   const Op& op = space.op;
   const int first = space.value_operands().front();
-  for (int dim = 0; dim < static_cast<int>(op.dims.size()); ++dim) {
-    if (!op.dims[dim].is_length()) continue;
+  for (const int dim : length_dims(op)) {
     const int patterns = dim == main_dim(op, first) ? kNumPatterns : 3;
     for (const int64_t length : edge_lengths()) {
       if (length > std::min(op.dims[dim].max, op.dims[dim].longest)) break;
@@ -71,22 +85,41 @@ void add_lengths(const Space& space, Stage& stage) {
   }
 }
 
+// The lengths that the digits of `combination` pick from `group`, the last dimension's first.
+Sizes combined_sizes(const Space& space, const std::vector<int64_t>& group, size_t combination) {
+  Sizes sizes = space.uniform_sizes(0);
+  const std::vector<int> lengths = length_dims(space.op);
+  for (size_t i = lengths.size(); i-- > 0; combination /= group.size()) {
+    sizes[lengths[i]] = group[combination % group.size()];
+  }
+  return sizes;
+}
+
+// For an op with too many dimensions for that: up to three lengths from `group`, the others short.
+Sizes sampled_sizes(const Space& space, const std::vector<int64_t>& group, Rng& rng) {
+  Sizes sizes = space.uniform_sizes(1);
+  const std::vector<int> lengths = length_dims(space.op);
+  for (const int dim : lengths) sizes[dim] = rng.between(1, 3);
+  for (int count = 0; count < 3; ++count) {
+    const int dim = rng.pick(lengths);
+    sizes[dim] = rng.pick(group);
+  }
+  draw_size_attributes(space.op, sizes, rng);
+  return sizes;
+}
+
 // Several dimensions at once: empty together, or all across a tile's edge.
 void add_shapes(const Space& space, Stage& stage) {
-  const size_t dims = space.op.dims.size();
-  if (dims == 1) return;
+  const size_t lengths = length_dims(space.op).size();
+  if (lengths == 1) return;
   const std::vector<std::vector<int64_t>> groups = {{0, 1, 2}, {4, 5, 7}, {8, 9, 17}, {16, 33, 65}};
+  Rng rng(0);
   for (const std::vector<int64_t>& group : groups) {
     const auto combinations =
-        static_cast<size_t>(std::pow(group.size(), std::min<size_t>(dims, 4)));
+        static_cast<size_t>(std::pow(group.size(), std::min(lengths, kFewLengths)));
     for (size_t combination = 0; combination < combinations; ++combination) {
-      Recipe recipe{space.uniform_sizes(group.front())};
-      // From the last, since batches and heads come first and matter least.
-      for (size_t dim = dims, digits = combination; dim-- > 0;) {
-        if (!space.op.dims[dim].is_length()) continue;
-        recipe.sizes[dim] = digits == 0 && dims > 4 && dim < 2 ? 1 : group[digits % group.size()];
-        digits /= group.size();
-      }
+      Recipe recipe{lengths > kFewLengths ? sampled_sizes(space, group, rng)
+                                          : combined_sizes(space, group, combination)};
       stage.add(recipe);
       recipe.fill.pattern = Pattern::small_integers;
       stage.add(recipe, 1);
@@ -126,6 +159,21 @@ void add_blocks(const Space& space, Stage& stage) {
         Recipe recipe = along(space, main_dim(space.op, operand), length);
         recipe.marks = {{operand, space.core.bits(value), place}};
         stage.add(std::move(recipe), value + (place == Place::head ? 0 : 4));
+      }
+    }
+  }
+}
+
+// Masks that leave out whole blocks of long rows, or all but one element.
+void add_masks(const Space& space, Stage& stage) {
+  for (int mask = 0; mask < static_cast<int>(space.op.inputs.size()); ++mask) {
+    const Operand& operand = space.op.inputs[mask];
+    if (operand.role != Role::mask || operand.axes.empty()) continue;
+    for (const int64_t length : {2, 5, 17, 33, 65, 129, 257, 513, 1025, 2049, 4097}) {
+      for (int place = 0; place < kNumPlaces; ++place) {
+        Recipe recipe = along(space, operand.axes.back(), length);
+        recipe.marks = {{mask, 1, Place::all}, {mask, 0, static_cast<Place>(place)}};
+        stage.add(std::move(recipe));
       }
     }
   }
@@ -263,7 +311,7 @@ void add_long_sums(const Space& space, Stage& stage) {
 std::vector<std::vector<Recipe>> edge_stages(const Space& space) {
   std::vector<std::vector<Recipe>> stages;
   for (const auto add_recipes : {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes,
-                                 add_blocks, add_structures, add_variations, add_long_sums}) {
+                                 add_blocks, add_masks, add_structures, add_variations, add_long_sums}) {
     Stage stage(space);
     add_recipes(space, stage);
     stages.push_back(stage.cheapest_first());

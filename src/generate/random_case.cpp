@@ -35,6 +35,11 @@ Sizes random_sizes(const Space& space, bool varied, Rng& rng) {
     sizes[dim] = dim == long_dim || all_long ? random_length(space, rng)
                                              : rng.between(1, rng.one_in(8) ? 8 : 3);
   }
+  // Among many dimensions the contracted one is seldom long, and with one term it tests little.
+  const int contracted = op.find_dim(op.contracted_dim);
+  if (lengths.size() > 3 && contracted >= 0 && contracted != long_dim) {
+    sizes[contracted] += rng.below(6);
+  }
   // Several axes need several factors.
   if (varied && op.any_rank && space.any_rank) sizes[op.batch] *= rng.between(1, 4);
   draw_size_attributes(op, sizes, rng);

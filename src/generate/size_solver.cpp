@@ -1,6 +1,7 @@
 #include "generate/size_solver.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace kerf {
 namespace {
@@ -30,7 +31,8 @@ std::vector<int64_t> allowed_sizes(std::vector<Requirement> requirements,
 // Backtracking, which gives each dimension in turn its allowed sizes from the nearest outwards.
 struct SizeSolver::Search {
   const Sizes& wanted;
-  Sizes sizes;
+  const std::vector<Requirement>& requirements;
+  Sizes& sizes;
   std::vector<int> order;
   int64_t reach;  // how many sizes to try for one dimension
   int64_t effort;
@@ -45,7 +47,9 @@ struct SizeSolver::Search {
 
 SizeSolver::SizeSolver(std::vector<Requirement> requirements, const std::vector<Dim>& limits)
     : requirements_(std::move(requirements)), allowed_(limits.size()) {
+  for (const Requirement& requirement : requirements_) join(requirement);
   for (int dim = 0; dim < static_cast<int>(limits.size()); ++dim) {
+    listed_.push_back(!limits[dim].values.empty());
     const auto names_it = [dim](const Requirement& requirement) { return names(requirement, dim); };
     if (std::none_of(requirements_.begin(), requirements_.end(), names_it)) continue;
     dims_.push_back(dim);
@@ -59,13 +63,28 @@ SizeSolver::SizeSolver(std::vector<Requirement> requirements, const std::vector<
   }
 }
 
+void SizeSolver::join(const Requirement& requirement) {
+  Cluster joined{requirement.dims(), {requirement}};
+  std::erase_if(clusters_, [&](const Cluster& other) {
+    const auto is_named = [&](int dim) { return names(requirement, dim); };
+    if (std::none_of(other.dims.begin(), other.dims.end(), is_named)) return false;
+    std::remove_copy_if(other.dims.begin(), other.dims.end(), std::back_inserter(joined.dims),
+                        is_named);
+    joined.requirements.insert(joined.requirements.end(), other.requirements.begin(),
+                               other.requirements.end());
+    return true;
+  });
+  clusters_.push_back(std::move(joined));
+}
+
 bool SizeSolver::assign(Search& search, size_t depth) const {
   // This also tests the requirements that name no size.
-  if (depth == search.order.size()) return first_broken(requirements_, search.sizes) == nullptr;
+  if (depth == search.order.size()) return first_broken(search.requirements, search.sizes) == nullptr;
   const int dim = search.order[depth];
   const int64_t wanted = search.wanted[dim];
   const std::vector<int64_t>& allowed = allowed_[dim];
-  const auto first = std::lower_bound(allowed.begin(), allowed.end(), std::min<int64_t>(wanted, 1));
+  const int64_t least = listed_[dim] ? 0 : std::min<int64_t>(wanted, 1);
+  const auto first = std::lower_bound(allowed.begin(), allowed.end(), least);
   auto above = std::lower_bound(first, allowed.end(), wanted), below = above;
   const auto breaks = [&](const Requirement& requirement) {
     return search.completes(requirement, depth) && !requirement.holds(search.sizes);
@@ -75,7 +94,7 @@ bool SizeSolver::assign(Search& search, size_t depth) const {
     const bool up =
         below == first || (above != allowed.end() && *above - wanted <= wanted - below[-1]);
     search.sizes[dim] = up ? *above++ : *--below;
-    if (std::any_of(requirements_.begin(), requirements_.end(), breaks)) continue;
+    if (std::any_of(search.requirements.begin(), search.requirements.end(), breaks)) continue;
     if (assign(search, depth + 1)) return true;
   }
   return false;
@@ -83,11 +102,18 @@ bool SizeSolver::assign(Search& search, size_t depth) const {
 
 std::optional<Sizes> SizeSolver::solve(const Sizes& wanted, int lead, int64_t reach,
                                        int64_t effort) const {
-  Search search{wanted, wanted, dims_, reach, effort};
-  std::sort(search.order.begin(), search.order.end(), [&](int a, int b) {
-    return std::tuple(a == lead, wanted[a], a) > std::tuple(b == lead, wanted[b], b);
-  });
-  return assign(search, 0) ? std::optional(search.sizes) : std::nullopt;
+  const auto firmness = [&](int dim) {
+    // Of those with listed values, the op declares the more basic first: a window before its pads.
+    return std::tuple(dim == lead, listed_[dim], listed_[dim] ? -dim : wanted[dim], dim);
+  };
+  Sizes sizes = wanted;
+  for (const Cluster& cluster : clusters_) {
+    Search search{wanted, cluster.requirements, sizes, cluster.dims, reach, effort};
+    std::sort(search.order.begin(), search.order.end(),
+              [&](int a, int b) { return firmness(a) > firmness(b); });
+    if (!assign(search, 0)) return std::nullopt;
+  }
+  return sizes;
 }
 
 Sizes SizeSolver::nearest(const Sizes& wanted, int lead) const {

@@ -96,13 +96,38 @@ bool is_set(int64_t kind, int64_t turn, int64_t row, int64_t i, Rng& rng) {
   }
 }
 
+// Raises the first length that makes a derived size grow, until that is at least `least`.
+void grow_derived(const Op& op, const Requirement& derivation, int64_t least, Sizes& sizes) {
+  constexpr int64_t kMostGrowth = 128;
+  for (const int dim : derivation.dims()) {
+    if (!op.dims[dim].is_length() || sizes[dim] == 0) continue;
+    Sizes grown = sizes;
+    grown[dim] += kMostGrowth;
+    if (derivation.value(grown) < least) continue;
+    while (derivation.value(sizes) < least) ++sizes[dim];
+    return;
+  }
+}
+
 }  // namespace
 
 void draw_size_attributes(const Op& op, Sizes& sizes, Rng& rng) {
+  const auto is_plain = [](const Dim& dim) { return dim.is_length(); };
+  if (std::all_of(op.dims.begin(), op.dims.end(), is_plain)) return;
+  // Kernels have paths of their own for the defaults, and for square windows with equal pads.
+  const int64_t odds_of_change = rng.one_in(4) ? 8 : 2;
+  const bool alike = rng.one_in(3);
   for (size_t dim = 0; dim < op.dims.size(); ++dim) {
     const std::vector<double>& values = op.dims[dim].values;
-    if (!values.empty())
-      sizes[dim] = static_cast<int64_t>(rng.one_in(2) ? values.front() : rng.pick(values));
+    if (values.empty()) continue;
+    const auto twin = std::find_if(op.dims.begin(), op.dims.end(),
+                                   [&](const Dim& other) { return other.values == values; });
+    const double drawn = rng.one_in(odds_of_change) ? rng.pick(values) : values.front();
+    const bool copies = alike && &*twin != &op.dims[dim];
+    sizes[dim] = copies ? sizes[twin - op.dims.begin()] : static_cast<int64_t>(drawn);
+  }
+  for (const Dim& dim : op.dims) {
+    if (dim.derivation) grow_derived(op, *dim.derivation, rng.between(1, 3), sizes);
   }
 }
 

@@ -9,7 +9,8 @@ namespace kerf {
 
 constexpr int kHighestRank = 5;
 
-// Draws the size attributes that list their values, such as strides.
+// Draws the size attributes that list their values, such as strides. Then lengthens the axes that
+// would leave a derived size, such as the number of windows, with nothing to count.
 void draw_size_attributes(const Op& op, Sizes& sizes, Rng& rng);
 // Draws the other attributes, and the inputs that take their values from a list. Those that set
 // the form only if `fresh`, since an arranged case has to keep them.

@@ -1,0 +1,66 @@
+#include "kernels/calls.h"
+#include "kernels/sliding.h"
+#include "kernels/wide_sums.h"
+
+namespace reference {
+namespace {
+
+template <class Real>
+KerfStatus forward(KerfCall* call) {
+  const Sliding s(call);
+  const Input<Real> x(call->inputs[0]);
+  const Input<Real> w(call->inputs[1]);
+  const Input<Real> bias(call->inputs[2]);
+  const Output<Real> y(call->outputs[0]);
+  for (int64_t i = 0; i < std::ssize(y); ++i) {
+    const int64_t filter = s.filter_of(i);
+    Wide<Real> total = bias[filter];
+    for (int64_t term = 0; term < s.depth(); ++term) {
+      const int64_t source = s.term_source(i, term);
+      if (source >= 0) total += Wide<Real>{x[source]} * w[(filter * s.depth()) + term];
+    }
+    y[i] = static_cast<Real>(total);
+  }
+  return KERF_OK;
+}
+
+template <class Real>
+KerfStatus backward(KerfCall* call) {
+  const Sliding s(call);
+  const Input<Real> x(call->inputs[0]);
+  const Input<Real> w(call->inputs[1]);
+  const Input<Real> dy(call->output_grads[0]);
+  WideSums<Real> dx(call->input_grads[0]);
+  WideSums<Real> dw(call->input_grads[1]);
+  WideSums<Real> dbias(call->input_grads[2]);
+  for (int64_t i = 0; i < std::ssize(dy); ++i) {
+    const int64_t filter = s.filter_of(i);
+    const Wide<Real> upstream = dy[i];
+    dbias[filter] += upstream;
+    for (int64_t term = 0; term < s.depth(); ++term) {
+      const int64_t source = s.term_source(i, term);
+      if (source < 0) continue;
+      const int64_t weight = (filter * s.depth()) + term;
+      dx[source] += upstream * w[weight];
+      dw[weight] += upstream * x[source];
+    }
+  }
+  return KERF_OK;
+}
+
+KerfStatus convolution_forward(KerfCall* call) {
+  return dispatch(call, forward<float>, forward<double>);
+}
+
+KerfStatus convolution_backward(KerfCall* call) {
+  return dispatch(call, backward<float>, backward<double>);
+}
+
+const Offers kOffers(
+    Kind::correct, {
+                       offer("conv1d", nullptr, kFloats, convolution_forward, convolution_backward),
+                       offer("conv2d", nullptr, kFloats, convolution_forward, convolution_backward),
+                   });
+
+}  // namespace
+}  // namespace reference

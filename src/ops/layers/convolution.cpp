@@ -1,0 +1,183 @@
+#include "ops/families.h"
+#include "ops/layers/gathered.h"
+#include "ops/layers/windows.h"
+
+namespace kerf {
+namespace {
+
+enum : uint8_t { kX, kW, kBias };
+
+template <class R>
+class Convolution {
+ public:
+  explicit Convolution(Evaluation<R>& e)
+      : e_(e),
+        windows_(find_op(e.in[kX].shape.rank() == 3 ? "conv1d" : "conv2d"), e.sizes),
+        x_(factors(e.in[kX])),
+        w_(factors(e.in[kW])),
+        batch_(e.in[kX].shape[0]),
+        channels_(e.in[kX].shape[1]),
+        filters_(e.in[kW].shape[0]),
+        group_channels_(e.in[kW].shape[1]),
+        group_filters_(filters_ / (channels_ / group_channels_)),
+        products_(e.m) {}
+
+  void forward() {
+    const std::vector<Links> windows = windows_.by_output();
+    const int64_t weights = group_channels_ * windows_.taps();
+    for (int64_t filter = 0; filter < filters_; ++filter) {
+      const int64_t nonfinite = count_nonfinite(w_, filter * weights, weights);
+      for (int64_t i = 0; i < batch_ * windows_.outputs(); ++i) {
+        const int64_t n = i / windows_.outputs(), output = i % windows_.outputs();
+        e_.out[0][y_at(n, filter) + output] = result(n, filter, windows[output], nonfinite);
+      }
+    }
+  }
+
+  void backward() {
+    dy_ = factors(e_.out_grad[0]);
+    const std::vector<Links> readers = windows_.by_input(), uses = windows_.by_tap();
+    for (int64_t channel = 0; channel < channels_; ++channel) {
+      differentiate_x(channel, readers);
+      differentiate_w(channel, uses);
+    }
+    for (int64_t filter = 0; filter < filters_; ++filter) {
+      for (int64_t i = 0; i < batch_ * windows_.outputs(); ++i) {
+        products_.add(dy_[y_at(i / windows_.outputs(), filter) + i % windows_.outputs()], one_);
+      }
+      e_.in_grad[kBias][filter] = products_.take_total();
+    }
+  }
+
+ private:
+  Bounds<R> factors(const BoundTensor<R>& tensor) const {
+    Bounds<R> read = tensor.values;
+    for (Bound<R>& value : read) value = e_.m.as_factor(value);
+    return read;
+  }
+
+  static int64_t count_nonfinite(const Bounds<R>& values, int64_t first, int64_t count) {
+    return std::count_if(values.begin() + first, values.begin() + first + count,
+                         [](const Bound<R>& value) { return !value.is_finite(); });
+  }
+
+  // Where a plane starts.
+  int64_t x_at(int64_t n, int64_t channel) const {
+    return (n * channels_ + channel) * windows_.inputs();
+  }
+  int64_t y_at(int64_t n, int64_t filter) const {
+    return (n * filters_ + filter) * windows_.outputs();
+  }
+  int64_t w_at(int64_t filter, int64_t channel) const {
+    return (filter * group_channels_ + channel % group_channels_) * windows_.taps();
+  }
+  int64_t first_filter(int64_t channel) const { return channel / group_channels_ * group_filters_; }
+
+  Bound<R> result(int64_t n, int64_t filter, const Links& window, int64_t nonfinite_weights) {
+    const int64_t first = filter / group_filters_ * group_channels_;
+    for (int64_t channel = first; channel < first + group_channels_; ++channel) {
+      const int64_t x = x_at(n, channel), w = w_at(filter, channel);
+      for (const Link& link : window) {
+        products_.add(x_[x + link.input], w_[w + link.tap]);
+        if (nonfinite_weights > 0 && !w_[w + link.tap].is_finite()) --nonfinite_weights;
+      }
+    }
+    products_.add(e_.in[kBias][filter], one_);
+    const Bound<R> y = products_.take_total();
+    // Those that are left lie on the padding, which is skipped or multiplied as zeros.
+    return nonfinite_weights > 0 ? y.or_nan() : y;
+  }
+
+  // Both gradients are also computed as convolutions with a dy that is padded and spread out with
+  // zeros, which then meet every weight and every input.
+  void differentiate_x(int64_t channel, const std::vector<Links>& readers) {
+    const int64_t first = first_filter(channel), last = first + group_filters_;
+    int64_t nonfinite = 0;
+    for (int64_t filter = first; filter < last; ++filter) {
+      nonfinite += count_nonfinite(w_, w_at(filter, channel), windows_.taps());
+    }
+    for (int64_t i = 0; i < batch_ * windows_.inputs(); ++i) {
+      const int64_t n = i / windows_.inputs(), input = i % windows_.inputs();
+      for (int64_t filter = first; filter < last && !readers[input].empty(); ++filter) {
+        const int64_t y = y_at(n, filter), w = w_at(filter, channel);
+        for (const Link& link : readers[input]) products_.add(dy_[y + link.output], w_[w + link.tap]);
+      }
+      const Bound<R> dx = products_.take_total();
+      e_.in_grad[kX][x_at(n, channel) + input] = nonfinite > 0 ? dx.or_nan() : dx;
+    }
+  }
+
+  void differentiate_w(int64_t channel, const std::vector<Links>& uses) {
+    int64_t nonfinite = 0;
+    for (int64_t n = 0; n < batch_; ++n) {
+      nonfinite += count_nonfinite(x_, x_at(n, channel), windows_.inputs());
+    }
+    for (int64_t i = 0; i < group_filters_ * windows_.taps(); ++i) {
+      const int64_t filter = first_filter(channel) + i / windows_.taps(), tap = i % windows_.taps();
+      for (int64_t n = 0; n < batch_; ++n) {
+        const int64_t y = y_at(n, filter), x = x_at(n, channel);
+        for (const Link& link : uses[tap]) products_.add(dy_[y + link.output], x_[x + link.input]);
+      }
+      const Bound<R> dw = products_.take_total();
+      e_.in_grad[kW][w_at(filter, channel) + tap] = nonfinite > 0 ? dw.or_nan() : dw;
+    }
+  }
+
+  Evaluation<R>& e_;
+  Windows windows_;
+  Bounds<R> x_, w_, dy_;
+  Bound<R> one_ = Bound<R>::exact(1);
+  int64_t batch_, channels_, filters_, group_channels_, group_filters_;
+  Products<R> products_;
+};
+
+Registration convolution(int axes, Signature signature) {
+  signature.inputs = {
+      {"x", {"batch", "channels"}}, {"w", {"filters", "group_channels"}}, {"bias", {"filters"}}};
+  signature.attributes = {{.name = "groups", .role = Role::size, .values = {1, 2, 3, 4, 8, 17}}};
+  signature.outputs = {{"y", {"batch", "filters"}}};
+  signature.dims = {{"batch"},
+                    {"channels", 1},
+                    {"filters", 1},
+                    {"groups", 1},
+                    {.name = "group_channels", .formula = "channels / groups"}};
+  signature.constraints = {"channels % groups == 0 && filters % groups == 0"};
+  signature.contracted_dim = "channels";
+  signature.notes = {
+      {kNanClass | kInfinities,
+       "NaN and inf reach the results whose windows hold them and no others; as weights on the "
+       "padding they are skipped or give NaN"},
+      {0, "the products may be added in any order; Winograd and FFT methods may lose more"}};
+  signature.validity = [](const Case& c, const Choices&) -> Validity {
+    if (c.operands[kX].size() > 0) return {};
+    return {Demand::compute_or_warn, "empty-batch", "an empty batch gives an empty result"};
+  };
+  return {with_windows(std::move(signature), {.axes = axes}),
+          []<class R>(Evaluation<R>& e) { Convolution<R>(e).forward(); },
+          []<class R>(Evaluation<R>& e) { Convolution<R>(e).backward(); }};
+}
+
+const Registration kConv1d = convolution(
+    1, {
+           .name = "conv1d",
+           .aliases = {"convolution1d"},
+           .formula = "y[n,f,i] = bias[f] + the sum over the channels c of f's group and over p of "
+                      "w[f,c,p] * x[n,c,i*stride + p*dilation - pad_left]; x is 0 in the padding",
+           .c_parameters = "x,w,bias,y,batch,channels,length,filters,kernel,stride,pad_left,"
+                           "pad_right,dilation,groups",
+       });
+
+const Registration kConv2d = convolution(
+    2, {
+           .name = "conv2d",
+           .aliases = {"Conv", "convolution", "convolution2d"},
+           .formula = "y[n,f,i,j] = bias[f] + the sum over the channels c of f's group and over p, q "
+                      "of w[f,c,p,q] * x[n,c,i*stride_h + p*dilation_h - pad_top,j*stride_w + "
+                      "q*dilation_w - pad_left]; x is 0 in the padding",
+           .c_parameters = "x,w,bias,y,batch,channels,height,width,filters,kernel_h,kernel_w,"
+                           "stride_h,stride_w,pad_top,pad_left,pad_bottom,pad_right,dilation_h,"
+                           "dilation_w,groups",
+       });
+
+}  // namespace
+}  // namespace kerf
