@@ -133,11 +133,13 @@ bool Signature::widens(size_t output, DType kernel_dtype, const Choices& choices
 
 DType Signature::output_dtype(size_t output, DType kernel_dtype, int64_t mode, bool widen) const {
   const Output& declared = outputs[output];
-  if (widen) return DType::i64;
+  if (widen) return declared.for_integers.value_or(DType::i64);
   if (!declared.typed_by.empty()) {
     return parse_dtype(operand(find_operand(declared.typed_by)).names[mode]);
   }
-  if (declared.for_integers && !is_float(kernel_dtype)) return *declared.for_integers;
+  // With a convention, the dtype for integers is what they widen to.
+  if (declared.for_integers && declared.widened_by.empty() && !is_float(kernel_dtype))
+    return *declared.for_integers;
   return declared.dtype.value_or(is_float8(kernel_dtype) ? DType::f32 : kernel_dtype);
 }
 
