@@ -1,0 +1,104 @@
+#include "numeric/centring.h"
+#include "numeric/functions.h"
+#include "ops/reductions/rows.h"
+
+namespace kerf::rows {
+namespace {
+
+constexpr size_t kCorrection = 1;
+
+// A row's variance, or with `root` its standard deviation.
+template <class R>
+class Spread {
+ public:
+  Spread(const Evaluation<R>& e, bool root)
+      : m_(composite(e.m)), freedom_(R(e.in[0].cols()) - e.in[kCorrection][0].ideal), root_(root) {}
+
+  Bound<R> value(Line<R> x) const {
+    if (x.size == 0 || count_nans(x, true) > 0) return Bound<R>::nan();
+    const Bound<R> nan_or_infinity = Bound<R>::nan().joined(Bound<R>::exact(kInfinity));
+    if (freedom_ <= 0) return x.size == 1 ? Bound<R>::nan() : nan_or_infinity;
+    if (x.size == 1 && x[0].is_finite()) return {};
+    const Bound<R> biased = centre(m_, x).variance;
+    // Merging partial results squares the distance between their means, which is then infinite.
+    if (biased.only_nan()) return nan_or_infinity;
+    const Bound<R> ratio = Bound<R>::exact(R(x.size) / freedom_);
+    // The count and the ratio are rounded. Squares that underflow cost the variance no more than
+    // any subnormal result loses, but its root much more, which takes the `overflow` model.
+    const R underflow = root_ && !m_.model.overflow ? R(0) : 2 * underflow_error(m_, m_.step);
+    Bound<R> y = m_.widened(m_.exact_product(biased, ratio), 3 * m_.step.u, underflow * ratio.hi);
+    y.lo = real::max(y.lo, 0);
+    return root_ ? sqrt(m_, y) : y;
+  }
+
+  // dx = dy · (x - mean) / freedom, times 2 for the variance and over y for its root
+  Bounds<R> gradient(Line<R> x, const Bound<R>& y, const Bound<R>& dy) const {
+    if (!all_finite(x) || freedom_ <= 0) return no_derivative(x);
+    if (x.size == 1) return {root_ ? Bound<R>{}.or_nan() : Bound<R>{}};
+    const Bounds<R> deviations = centre(m_, x).deviations;
+    const Bound<R> divisor = m_.mul(m_.constant(freedom_), root_ ? y : Bound<R>::exact(0.5));
+    const Bound<R> scale = m_.div(Bound<R>::exact(1), divisor);
+    // Autograd also differentiates the mean, and so subtracts the mean of the rounded gradients.
+    // That replaces the error of the mean by one that is no larger, but for these roundings.
+    const R residue = 5 * m_.step.u * total_magnitude(line_of(deviations)) / R(x.size);
+    const R underflow = 2 * underflow_error(m_, m_.step);
+    return mapped(line_of(deviations), [&](const Bound<R>& deviation) {
+      const Bound<R> moved{deviation.ideal, deviation.lo - residue, deviation.hi + residue,
+                           deviation.may_nan};
+      const Bound<R> dx = m_.rounded(m_.mul(moved, dy, scale), 3);
+      if (!dx.is_finite()) return Bound<R>::anything(dx.ideal);
+      return Bound<R>{dx.ideal, dx.lo - underflow, dx.hi + underflow};
+    });
+  }
+
+ private:
+  Arithmetic<R> m_;
+  R freedom_;
+  bool root_;
+};
+
+Registration spread(Signature signature, bool root) {
+  signature.dtypes = numeric_dtypes();
+  signature.attributes = {{.name = "correction", .role = Role::mode, .values = {0, 1}}};
+  signature.outputs = {{.name = "y", .dims = {"rows"}, .for_integers = DType::f64}};
+  signature.notes = {{kNanClass, "a NaN makes the result NaN"},
+                     {kInfinities, "an infinity makes the result NaN or +inf"},
+                     {kHuge, "the result does not depend on a row's offset"}};
+  signature.thresholds = [](const FloatFormat& format) {
+    return std::vector{std::sqrt(format.max()), std::sqrt(format.min_normal())};
+  };
+  signature.validity = [](const Case& c, const Choices&) -> Validity {
+    if (c.operands[0].shape()[1] > std::max<int64_t>(c.operands[kCorrection].integer(0), 0))
+      return {};
+    return {Demand::optional, "no-freedom",
+            "with no more entries than the correction the result is NaN, or a refusal"};
+  };
+  return {along_rows(std::move(signature)),
+          [root]<class R>(Evaluation<R>& e) {
+            const Spread<R> of(e, root);
+            reduce(e, [&](Line<R> x) { return of.value(x); });
+          },
+          [root]<class R>(Evaluation<R>& e) {
+            const Spread<R> of(e, root);
+            differentiate(e, [&](const auto&... row) { return of.gradient(row...); });
+          }};
+}
+
+const Registration kVar = spread(
+    {
+        .name = "var",
+        .aliases = {"variance", "reduce_variance"},
+        .formula = "y = sum((x - mean(x))²) / (cols - correction), along each row",
+    },
+    false);
+
+const Registration kStd = spread(
+    {
+        .name = "std",
+        .aliases = {"stddev", "reduce_std"},
+        .formula = "y = sqrt(sum((x - mean(x))²) / (cols - correction)), along each row",
+    },
+    true);
+
+}  // namespace
+}  // namespace kerf::rows
