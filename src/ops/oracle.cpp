@@ -39,7 +39,10 @@ template <class R>
 void add_up(const Arithmetic<R>& m, BoundTensor<R>& gradient, const Arrangement& arrangement) {
   std::vector<Bounds<R>> terms(arrangement.shape.elements());
   for (int64_t i = 0; const int64_t place : arrangement.places()) {
-    terms[place].push_back(m.handed_on(gradient[i++]));
+    const Bound<R> term = m.handed_on(gradient[i++]);
+    // Kernels store the terms before they add them, so one that does not fit leaves no answer.
+    const bool overflows = term.is_finite() && term.magnitude() > m.storage.max;
+    terms[place].push_back(overflows ? term.or_nan() : term);
   }
   gradient.resize(arrangement.shape);
   gradient.totals.clear();
