@@ -14,7 +14,7 @@ struct Arguments {
   std::string subject;        // the case of `repro`, or the op of `ops`
   std::vector<std::string> ops, dtypes, settings;
   std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out, fail_on,
-      ulps;
+      ulps, definition;
   std::map<std::string, std::vector<std::string>> target_options;  // by flag
   std::string engine = "all";
   std::string profile = "default";

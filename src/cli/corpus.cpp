@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "cli/definition.h"
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "numeric/error.h"
@@ -77,7 +78,7 @@ int corpus_generate_command(const Arguments& arguments) {
 int corpus_run_command(const Arguments& arguments) {
   const std::vector<CorpusEntry> corpus = read_corpus(arguments.corpus.value_or(""));
   std::vector<std::vector<size_t>> sources;
-  JudgedRun replay(replay_plan(arguments, corpus, sources), arguments);
+  JudgedRun replay(replay_plan(with_definition_of(corpus, arguments), corpus, sources), arguments);
   replay.run();
   std::vector<bool> replayed(corpus.size());
   for (const std::vector<size_t>& entries : sources) {
@@ -94,7 +95,7 @@ int corpus_minimize_command(const Arguments& arguments) {
   const std::vector<CorpusEntry> corpus = read_corpus(folder);
   prepare_folder(folder, "--corpus");
   std::vector<std::vector<size_t>> sources;
-  const Plan plan = replay_plan(arguments, corpus, sources);
+  const Plan plan = replay_plan(with_definition_of(corpus, arguments), corpus, sources);
   const std::vector<bool> redundant = find_redundant(plan, corpus, sources);
   size_t kept = corpus.size(), set_aside = 0;
   for (size_t i = 0; i < corpus.size(); ++i) {

@@ -11,6 +11,7 @@
 #include "cli/options.h"
 #include "cli/progress_line.h"
 #include "numeric/error.h"
+#include "ops/fused/definition.h"
 #include "report/finding_text.h"
 #include "report/summary_text.h"
 #include "search/campaign.h"
@@ -19,6 +20,50 @@
 
 namespace kerf {
 namespace {
+
+// A formula whose bound is sharp on less of its ordinary cases than the first gets a note, and on
+// less than the second proves nothing.
+constexpr double kPartlyBlind = 0.75;
+constexpr double kBlind = 0.2;
+
+// NaN and inf give exact results however blind a bound is, so those cases do not count.
+double least_ordinary_share(const RunResult& result) {
+  double least = 1;
+  for (size_t i = 0; i < result.kernels.size(); ++i) {
+    const Tally& tally = result.tallies[i];
+    if (result.kernels[i].op->definition.empty() || tally.compared == 0) continue;
+    const auto cases = static_cast<double>(tally.compared_by_class[0]);
+    least = std::min(least, cases > 0 ? tally.judged_shares_by_class[0] / cases : tally.judged_share());
+  }
+  return least;
+}
+
+std::string bound_notes(const RunResult& result) {
+  std::string text;
+  if (const double share = least_ordinary_share(result); share < kPartlyBlind) {
+    text += fmt::format(
+        "note: on ordinary inputs the bound is blind for {:.0f}% of the results; it widens with "
+        "each reduction and cancellation, so lower --max-elements, use f32, or test the stages "
+        "apart\n",
+        100 * (1 - share));
+  }
+  if (!result.kernels.empty() && is_estimated(*result.kernels[0].op)) {
+    text += fmt::format("note: the bound is estimated from the sensitivity of {}, and not derived\n",
+                        printable(result.kernels[0].peer->target.name));
+  }
+  return text;
+}
+
+// Names in a formula decide the parameters, so the user gets to see what they came to.
+std::string definition_lines(const Kernel& kernel) {
+  if (kernel.op->definition.empty()) return "";
+  std::string text = fmt::format("  {}\n", kernel.op->definition);
+  for (const std::string& prototype :
+       {kernel.info.calling.prototype, kernel.info.calling.backward_prototype}) {
+    if (!prototype.empty()) text += fmt::format("  {}\n", prototype);
+  }
+  return text;
+}
 
 std::string opening_line(const Plan& plan) {
   std::string budget = plan.runs ? counted(*plan.runs, "run") : fmt::format("{:g} s", plan.seconds);
@@ -48,6 +93,9 @@ std::string doubt_about(const RunResult& result, const Arguments& arguments) {
     if (result.has_checked(i)) checked.insert(result.kernels[i].op);
   }
   if (checked.empty()) return "no result was judged: every case was unsupported, refused or empty";
+  if (least_ordinary_share(result) < kBlind) {
+    return "the formula's bound is blind for nearly every result, so the run proves nothing";
+  }
   for (const std::string& name : arguments.ops) {
     if (!checked.contains(&find_op(name))) {
       return fmt::format(
@@ -80,7 +128,7 @@ const RunResult& JudgedRun::run() {
                     .seed = plan_.seed,
                     .interrupted = true});
   signature_note_ = check_signature(plan_);
-  print(opening_line(plan_));
+  print(opening_line(plan_) + definition_lines(plan_.tasks.front().kernel));
   ProgressLine progress;
   std::set<std::string> announced;
   const auto on_finding = [&](const RunResult& so_far, const Finding& finding) {
@@ -123,7 +171,7 @@ int JudgedRun::conclude() const {
   if (!signature_note_.empty()) print(fmt::format("note: {}\n", signature_note_));
   for (const std::string& problem : result_.problems) print(fmt::format("problem: {}\n", problem));
   if (result_.interrupted) print("interrupted: this is the result so far\n");
-  print(summary_text(result_));
+  print(bound_notes(result_) + summary_text(result_));
   print(fmt::format("report: {}\n", printable(out_.report_path().string())));
   if (!result_.findings.empty() && !kerf_is_on_path()) {
     print(fmt::format("to replay, add {} to PATH\n", printable(program_folder().string())));

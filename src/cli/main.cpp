@@ -4,6 +4,7 @@
 #include <map>
 
 #include "cli/commands.h"
+#include "cli/definition.h"
 #include "numeric/error.h"
 #include "run/interrupt.h"
 #include "run/process.h"
@@ -36,6 +37,7 @@ class Parser {
            "By default the case's, if it is built in");
     option(repro, "--against", "TARGET", arguments_.second_target,
            "Replay as a diff with this one");
+    add_definition(repro);
     add_judging(repro, "Also write a report there");
 
     CLI::App& corpus = *app_.add_subcommand("corpus", "Make, replay and thin a regression corpus");
@@ -49,6 +51,7 @@ class Parser {
 
     CLI::App& ops = add(app_, "ops", "List the ops, or describe one", ops_command);
     ops.add_option("OP", arguments_.subject, "An op or one of its aliases");
+    add_definition(ops);
     ops.add_flag("--json", arguments_.json, "Print JSON");
     add(app_, "targets", "List what can run on this machine", targets_command)
         .add_flag("--json", arguments_.json, "Print JSON");
@@ -68,6 +71,7 @@ class Parser {
       throw Error(printable(error.what()) + "; " + help_hint(named));
     }
     restart_with_sanitizers({arguments_.target, arguments_.second_target}, argv);
+    apply_definition(arguments_);
     if (commands_.contains(&named)) return commands_[&named](arguments_);
     if (argc == 1) std::fputs(app_.help().c_str(), stdout);
     throw Error("a command is missing; " + help_hint(named));
@@ -142,6 +146,12 @@ class Parser {
         ->required();
     repeatable(command, "--op", "OP", arguments_.ops, "Only these ops (default: all that it has)");
     repeatable(command, "--dtype", "DTYPE", arguments_.dtypes, "Only these dtypes");
+    add_definition(command);
+  }
+
+  void add_definition(CLI::App& command) {
+    option(command, "--define", "FORMULA", arguments_.definition,
+           "An op of your own, or a file with one: 'y[r,c] = silu(a[r,c]) * b[r,c]'");
   }
 
   void add_search(CLI::App& command) {

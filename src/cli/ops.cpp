@@ -1,11 +1,13 @@
 #include "cli/judged_run.h"
+#include "ops/fused/definition.h"
 #include "report/op_manual.h"
 
 namespace kerf {
 
 int ops_command(const Arguments& arguments) {
-  const bool one = !arguments.subject.empty();
-  const std::vector<const Op*> ops = one ? std::vector{&find_op(arguments.subject)} : all_ops();
+  const bool one = !arguments.subject.empty() || arguments.definition;
+  const std::string_view name = arguments.subject.empty() ? kFused : arguments.subject;
+  const std::vector<const Op*> ops = one ? std::vector{&find_op(name)} : all_ops();
   if (arguments.json) {
     print(ops_json(ops));
   } else {

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <set>
 
+#include "cli/definition.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
 #include "run/isolated_caller.h"
@@ -114,7 +115,10 @@ TargetSpec target_spec(const std::string& name, const Arguments& arguments) {
     if (!takes_option(name, flag)) continue;
     for (const std::string& value : values) spec.options.push_back({flag, value});
   }
-  for (const std::string& op : arguments.ops) spec.ops.push_back(find_op(op).name);
+  for (const std::string& selected : arguments.ops) {
+    const Op& op = find_op(selected);
+    spec.ops.push_back(op.definition.empty() ? op.name : op.definition);
+  }
   for (const std::string& dtype : arguments.dtypes) spec.dtypes.push_back(parse_dtype(dtype));
   return spec;
 }
@@ -181,6 +185,11 @@ std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& ar
 
   // Whatever was named must be searched, or the run would be green for having skipped it.
   for (const std::string& op : ops) {
+    if (!offered_ops.contains(op) && arguments.definition) {
+      throw Error(fmt::format(
+          "{} has no kernel for a formula; name a function, or give a kernel the op \"fused\"",
+          printable(target.spec.name)));
+    }
     if (!offered_ops.contains(op)) throw lacking(target, op, offered_ops);
     if (std::none_of(kernels.begin(), kernels.end(),
                      [&](const Kernel& k) { return k.op->name == op; })) {
@@ -214,6 +223,7 @@ void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& 
   }
   check_attributes(kernels);
   for (const Kernel& kernel : kernels) {
+    check_can_be_judged(kernel);
     plan.tasks.emplace_back(kernel, max_elements).space.check_has_cases();
   }
 }
@@ -230,6 +240,7 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
   Plan plan{.target = inspect_target(sole_target(arguments)), .timeout = call_timeout(arguments)};
   const Settings overrides = user_pins(arguments);
   for (const Kernel& selected : select_kernels(plan.target, arguments)) {
+    check_can_be_judged(selected);
     // A case is judged under the conventions that it was saved with.
     std::map<Settings, size_t> task_by_pins;
     for (size_t i = 0; i < corpus.size(); ++i) {

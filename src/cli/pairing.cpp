@@ -8,9 +8,7 @@
 #include "numeric/error.h"
 
 namespace kerf {
-namespace {
 
-// It is only asked for what both sides can be asked for.
 Kernel with_peer(Kernel kernel, Kernel peer, Side side) {
   kernel.side = side;
   peer.side = side == Side::first ? Side::second : Side::first;
@@ -27,8 +25,6 @@ Kernel with_peer(Kernel kernel, Kernel peer, Side side) {
   kernel.peer = std::make_shared<const Kernel>(std::move(peer));
   return kernel;
 }
-
-}  // namespace
 
 std::pair<TargetSpec, TargetSpec> target_pair(const Arguments& arguments) {
   Arguments first = arguments, second = arguments;

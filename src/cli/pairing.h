@@ -16,4 +16,7 @@ std::pair<TargetSpec, TargetSpec> target_pair(const Arguments& arguments);
 std::vector<Kernel> pair_kernels(const std::vector<Kernel>& firsts,
                                  const std::vector<Kernel>& seconds);
 
+// It is only asked for what both sides can be asked for.
+Kernel with_peer(Kernel kernel, Kernel peer, Side side);
+
 }  // namespace kerf

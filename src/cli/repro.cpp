@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include "cli/definition.h"
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "cli/pairing.h"
 #include "judge/judge.h"
 #include "numeric/error.h"
+#include "ops/fused/definition.h"
 #include "report/finding_text.h"
 #include "report/summary_text.h"
 #include "signature/structure.h"
@@ -25,7 +27,12 @@ std::string choose_target(const Arguments& arguments, const SavedCase& saved) {
 // The command line with what the case adds to it.
 Arguments with_case(Arguments arguments, const SavedCase& saved) {
   arguments.target = choose_target(arguments, saved);
-  arguments.ops = {saved.last().op};
+  const Op& op = find_op(saved.last().op);
+  if (arguments.definition && lookup_op(kFused) != &op) {
+    throw Error("the case is for another op or formula; leave out --define");
+  }
+  if (!op.definition.empty()) choose_definition(op.definition);
+  arguments.ops = {op.name};
   arguments.dtypes = {std::string(name_of(saved.last().dtype))};
   // What is typed goes before what was saved.
   Settings pins = user_pins(arguments);
@@ -51,6 +58,10 @@ RunResult load_kernels(const SavedCase& saved, const Arguments& selection) {
     result.kernels = kernels_for(result.target, saved, selection);
     return result;
   }
+  if (needs_reference(selection)) {
+    const Referenced loaded = load_with_reference(selection);
+    return {.target = loaded.target, .second_target = loaded.reference, .kernels = loaded.kernels};
+  }
   const auto [first, second] = target_pair(selection);
   const TargetInfo one = inspect_target(first), other = inspect_target(second);
   return {.target = one,
@@ -68,7 +79,8 @@ std::string passing_text(const Kernel& kernel, const Judgement& judgement) {
     return fmt::format("pass: {} refuses this input, as it may\n", subject);
   if (judgement.fate == Fate::survived)
     return fmt::format("pass: {} returns, and any answer will do\n", subject);
-  return fmt::format("pass: {} is within the bound; judged {} of {}\n", subject,
+  return fmt::format("pass: {} is within the {}bound; judged {} of {}\n", subject,
+                     is_estimated(*kernel.op) ? "estimated " : "",
                      judgement.sharp_elements, counted(judgement.elements, "element"));
 }
 
@@ -107,6 +119,7 @@ int repro_command(const Arguments& arguments) {
   for (const Kernel& kernel : result.kernels) {
     const auto position = static_cast<uint32_t>(result.tallies.size());
     Tally& tally = result.tallies.emplace_back();
+    check_can_be_judged(kernel);
     check_requirements(kernel, saved.calls);
     const Task task(kernel);
     const Calls calls = task.adapted(saved.calls);

@@ -111,8 +111,8 @@ Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& c
   const Arithmetic<R> m(model);
   choices.take_consulted();
   Results<R> results = run_oracle(op, c, m, choices, gradients);
-  // Approximate functions are allowed their absolute error in full.
-  if (model.tail && !model.approximate) {
+  // Approximate functions are allowed their absolute error in full. A formula limits each of its ops.
+  if (model.tail && !model.approximate && op.definition.empty()) {
     model.tail = false;
     const Results<R> strict = run_oracle(op, c, Arithmetic<R>(model), choices, gradients);
     limit_tail(results.outputs, strict.outputs);

@@ -1,6 +1,8 @@
 #include "judge/judge.h"
 
 #include "judge/checks.h"
+#include "judge/estimate.h"
+#include "ops/fused/definition.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -73,6 +75,7 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
 }
 
 Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny) {
+  if (is_estimated(*kernel.op)) return judge_by_estimate(kernel, c, caller, scrutiny);
   return (kernel.peer ? judge_against_peer : judge_alone)(kernel, c, caller, scrutiny);
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "numeric/error.h"
+#include "ops/fused/definition.h"
 
 namespace kerf {
 namespace {
@@ -27,6 +28,8 @@ Registration::Registration(Signature signature, Formula forward, Formula backwar
 const std::vector<const Op*>& all_ops() { return catalogue(); }
 
 const Op* lookup_op(std::string_view name) {
+  if (is_defined_name(name)) return lookup_defined(name);
+  if (is_definition(name)) return &define_op(name);
   const std::string lowered = lowercase(name);
   const std::vector<const Op*>& ops = all_ops();
   const auto named =
@@ -43,6 +46,9 @@ const Op* lookup_op(std::string_view name) {
 
 const Op& find_op(std::string_view name) {
   if (const Op* op = lookup_op(name)) return *op;
+  if (is_defined_name(name)) {
+    throw Error("the op " + printable(name) + " stands for a formula; give that with --define");
+  }
   std::vector<std::string> names;
   for (const Op* op : all_ops()) names.push_back(op->name);
   throw unknown_name("op", name, names);
@@ -51,8 +57,10 @@ const Op& find_op(std::string_view name) {
 void check_settings(const Settings& settings) {
   std::map<std::string, const Convention*> known;
   for (const Convention& convention : precision_conventions()) known[convention.name] = &convention;
-  for (const Op* op : all_ops()) {
-    for (const Convention& convention : op->conventions) known[convention.name] = &convention;
+  for (const std::vector<const Op*>& ops : {defined_ops(), all_ops()}) {
+    for (const Op* op : ops) {
+      for (const Convention& convention : op->conventions) known[convention.name] = &convention;
+    }
   }
   for (const auto& [name, answer] : settings) {
     if (is_claim(name)) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "ops/fused/definition.h"
 #include "search/plan.h"
 
 namespace kerf {
@@ -48,6 +49,9 @@ std::string operands_text(const Op& op, const Case& c, std::string_view indent) 
 }
 
 std::string arbitration_text(const Kernel& kernel, const Verdict& verdict) {
+  if (is_estimated(*kernel.op)) {
+    return fmt::format("  the bound is estimated from {}\n", kernel.peer->place());
+  }
   if (verdict.blame == Blame::neither) return "  the oracle supports both\n";
   const std::string other = kernel.peer->place();
   std::string text = verdict.blame == Blame::both
@@ -80,7 +84,9 @@ std::vector<std::string> replay_options(const Kernel& kernel, const Verdict& ver
     options.insert(options.end(), {"--timeout", fmt::format("{:g}s", timeout)});
   append_target(options, "--target", kernel.target);
   // Any other finding of a diff fails on its own side alone.
-  if (verdict.blame == Blame::neither) append_target(options, "--against", kernel.peer->target);
+  if (verdict.blame == Blame::neither || is_estimated(*kernel.op)) {
+    append_target(options, "--against", kernel.peer->target);
+  }
   return options;
 }
 
@@ -93,6 +99,7 @@ std::string replay_command(const Path& case_path, const std::vector<std::string>
 
 std::string finding_text(const Kernel& kernel, const Finding& finding, const std::string& replay) {
   std::string text = headline(kernel, finding.verdict) + "\n";
+  if (!kernel.op->definition.empty()) text += fmt::format("  formula: {}\n", kernel.op->definition);
   for (size_t i = 0; i + 1 < finding.calls.size(); ++i) {
     text += "  after a call with\n" + operands_text(*kernel.op, finding.calls[i], "    ");
   }

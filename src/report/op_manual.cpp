@@ -6,7 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "numeric/number_text.h"
+#include "ops/fused/definition.h"
 #include "store/json_text.h"
+#include "targets/parameter_parser.h"
 
 namespace kerf {
 namespace {
@@ -123,6 +125,15 @@ std::string op_page(const Op& op) {
   line("outputs", tensors_text(op.outputs));
   for (const std::string& rule : shape_rules(op)) line("shapes", rule);
   line("gradient", op.backward ? "yes, for the inputs of type T" : "none");
+  if (!op.definition.empty()) {
+    const Prototype forward = forward_prototype({}, op, DType::f32);
+    line("C function", forward.declaration("f"));
+    if (op.backward) {
+      line("--backward", backward_prototype({}, op, DType::f32, forward).declaration("df"));
+    }
+    line("bound", is_estimated(op) ? "estimated from a reference function, by `kerf diff`"
+                                   : "derived from the ops of the formula");
+  }
   for (const EdgeNote& note : op.notes) line("edge", note.text);
   text += "\nconventions, for --set and for a kernel's settings:\n";
   for (const Convention& convention : conventions_of(op)) {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "ops/fused/definition.h"
 #include "report/cpu_features.h"
 #include "report/finding_text.h"
 #include "signature/structure.h"
@@ -15,6 +16,10 @@ std::string relative_case_path(const Finding& finding) { return "cases/" + findi
 Json names_json(const Kernel& kernel) {
   Json json{
       {"kernel", kernel.info.name}, {"op", kernel.op->name}, {"dtype", name_of(kernel.dtype())}};
+  if (!kernel.op->definition.empty()) {
+    json["define"] = kernel.op->definition;
+    json["bound"] = is_estimated(*kernel.op) ? "estimated" : "derived";
+  }
   if (kernel.peer) json["side"] = name_of(kernel.side);
   return json;
 }

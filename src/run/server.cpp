@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "numeric/error.h"
+#include "ops/fused/definition.h"
 #include "run/direct_caller.h"
 #include "tensor/wire.h"
 
@@ -102,7 +103,11 @@ void serve_if_asked(int argc, char** argv) {
   if (!request) _exit(2);
   std::unique_ptr<LoadedTarget> target;
   try {
-    target = std::make_unique<LoadedTarget>(from_wire<TargetSpec>(request->body));
+    const auto spec = from_wire<TargetSpec>(request->body);
+    for (const std::string& op : spec.ops) {
+      if (is_definition(op)) choose_definition(op);
+    }
+    target = std::make_unique<LoadedTarget>(spec);
   } catch (const Error& error) {
     channel.send(server_message::kError, error.what());
     _exit(2);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <utility>
 
 #include "numeric/number_text.h"
 
@@ -32,7 +33,8 @@ constexpr BinaryOperator kBinaryOperators[] = {{"||", 1},
                                                {"-", 5},
                                                {"*", 6},
                                                {"/", 6},
-                                               {"%", 6}};
+                                               {"%", 6},
+                                               {"@", 6}};
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_word_letter(char letter) {
@@ -47,9 +49,45 @@ int depth_of(const Expression& expression) {
   return deepest + 1;
 }
 
+// The length of the white space and comments that start `text`.
+size_t blank_length(std::string_view text, bool comments) {
+  size_t at = 0;
+  for (;;) {
+    at = std::min(text.find_first_not_of(" \t\r\n", at), text.size());
+    const std::string_view rest = text.substr(at);
+    if (!comments || !(rest.starts_with('#') || rest.starts_with("//"))) return at;
+    at = text.find_first_of("\r\n", at);
+  }
+}
+
+std::string on_one_line(std::string_view text) {
+  std::string line;
+  while (!text.empty()) {
+    const size_t blank = blank_length(text, true);
+    if (blank < text.size()) line += blank > 0 ? ' ' : text.front();
+    text.remove_prefix(std::max<size_t>(blank, 1));
+  }
+  return line;
+}
+
+// As a terminal shows it.
+size_t width_of(std::string_view text) {
+  return std::count_if(text.begin(), text.end(),
+                       [](unsigned char byte) { return (byte & 0xc0U) != 0x80; });
+}
+
 class Parser {
  public:
-  explicit Parser(std::string_view text) : text_(text) {}
+  Parser(std::string_view text, bool formula) : text_(text), formula_(formula) {}
+
+  std::vector<Statement> statements() {
+    std::vector<Statement> all;
+    while (!rest().empty()) {
+      if (!accept(';')) all.push_back(statement());
+    }
+    if (all.empty()) fail("the formula is empty; write one like y[n] = exp(x[n])");
+    return all;
+  }
 
   Expression whole() {
     Expression expression = operation(1);
@@ -61,7 +99,40 @@ class Parser {
 
  private:
   [[noreturn]] void fail(std::string_view problem) const {
-    throw expression_error(text_, at_, problem);
+    if (!formula_) throw expression_error(text_, at_, problem);
+    if (at_ < text_.size() && static_cast<unsigned char>(text_[at_]) >= 0x80) {
+      problem = "this character is not ASCII; type it again";
+    }
+    // What is missing at the end belongs after the last token, and not below the comments.
+    throw formula_error(text_, at_ < text_.size() ? at_ : token_end_, problem);
+  }
+
+  std::vector<Expression> terms() {
+    std::vector<Expression> list;
+    do {
+      list.push_back(term());
+    } while (accept(','));
+    return list;
+  }
+
+  Statement statement() {
+    const size_t start = at_;
+    Statement read{.targets = terms(), .has_arrow = rest().starts_with("->")};
+    if (read.has_arrow) {
+      take(Kind::binary, 2);
+      read.values = std::exchange(read.targets, terms());
+    } else if (accept('=')) {
+      read.values.push_back(operation(1));
+    } else {
+      fail("expected =; name the result first, as in y[n] = exp(x[n])");
+    }
+    read.text = on_one_line(text_.substr(start, token_end_ - start));
+    if (rest().starts_with(')')) fail("this ) closes nothing; remove it");
+    const bool new_line = text_.find_first_of("\r\n", token_end_) < at_;
+    if (!new_line && !rest().empty() && !rest().starts_with(';')) {
+      fail("expected an operator, or ; before another statement");
+    }
+    return read;
   }
 
   void limit_depth(int depth) const {
@@ -71,18 +142,18 @@ class Parser {
 
   // From the next token on.
   std::string_view rest() {
-    at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
+    at_ += blank_length(text_.substr(at_), formula_);
     return text_.substr(at_);
   }
 
   bool accept(char letter) {
     if (!rest().starts_with(letter)) return false;
-    ++at_;
+    token_end_ = ++at_;
     return true;
   }
 
   Expression take(Kind kind, size_t length) {
-    at_ += length;
+    token_end_ = at_ += length;
     return {kind, std::string(text_.substr(at_ - length, length)), at_ - length};
   }
 
@@ -93,7 +164,7 @@ class Parser {
 
   const BinaryOperator* next_operator() {
     for (const BinaryOperator& known : kBinaryOperators) {
-      if (rest().starts_with(known.token)) return &known;
+      if (rest().starts_with(known.token) && (formula_ || known.token != "@")) return &known;
     }
     return nullptr;
   }
@@ -121,16 +192,48 @@ class Parser {
     if (rest().starts_with('-') || rest().starts_with('!')) {
       expression = take(Kind::unary, 1);
       attach(expression, term());
-    } else if (accept('(')) {
-      expression = operation(1);
-      if (!accept(')')) fail("expected )");
-    } else if (rest().empty() || !is_word_letter(rest().front())) {
-      fail("expected a number, a name or (");
     } else {
-      expression = is_digit(rest().front()) || rest().front() == '.' ? number() : name_or_call();
+      expression = raised(primary());
     }
     --nesting_;
     return expression;
+  }
+
+  Expression raised(Expression base) {
+    if (!formula_ || !(rest().starts_with("**") || rest().starts_with('^'))) return base;
+    Expression power = take(Kind::binary, rest().starts_with('^') ? 1 : 2);
+    attach(power, std::move(base));
+    attach(power, term());
+    return power;
+  }
+
+  Expression primary() {
+    if (accept('(')) {
+      Expression inner = operation(1);
+      if (!accept(')')) fail("expected )");
+      return inner;
+    }
+    if (rest().empty() || !is_word_letter(rest().front())) fail("expected a number, a name or (");
+    return is_digit(rest().front()) || rest().front() == '.' ? number() : name_or_call();
+  }
+
+  Expression with_axes(Expression tensor) {
+    tensor.kind = Kind::indexed;
+    if (accept(']')) return tensor;
+    do {
+      if (rest().empty() || !is_word_letter(rest().front())) fail("expected the name of an axis");
+      tensor.operands.push_back(take(Kind::name, word_end(at_) - at_));
+    } while (accept(','));
+    if (!accept(']')) fail("expected , or ]");
+    return tensor;
+  }
+
+  Expression argument() {
+    Expression given = operation(1);
+    if (!formula_ || given.kind != Kind::name || !accept('=')) return given;
+    given.kind = Kind::keyword;
+    attach(given, accept('[') ? with_axes({.position = at_ - 1}) : operation(1));
+    return given;
   }
 
   size_t word_end(size_t from) const {
@@ -149,23 +252,53 @@ class Parser {
 
   Expression name_or_call() {
     Expression expression = take(Kind::name, word_end(at_) - at_);
+    if (formula_ && accept('[')) return with_axes(std::move(expression));
     if (!accept('(')) return expression;
     expression.kind = Kind::call;
     do {
-      attach(expression, operation(1));
+      attach(expression, argument());
     } while (accept(','));
     if (!accept(')')) fail("expected , or )");
     return expression;
   }
 
   std::string_view text_;
+  bool formula_;
   size_t at_ = 0;
+  size_t token_end_ = 0;
   int nesting_ = 0;
 };
 
 }  // namespace
 
-Expression parse_expression(std::string_view text) { return Parser(text).whole(); }
+Expression parse_expression(std::string_view text) { return Parser(text, false).whole(); }
+
+std::vector<Statement> parse_formula(std::string_view text) {
+  return Parser(text, true).statements();
+}
+
+Error formula_error(std::string_view text, size_t position, std::string_view problem) {
+  constexpr size_t kMostShown = 100;  // on each side of the caret
+  const std::string_view earlier = text.substr(0, position);
+  const size_t start = earlier.find_last_of("\r\n") + 1;
+  const size_t end = std::min(text.find_first_of("\r\n", position), text.size());
+  const auto shown = [&](size_t from, size_t to) {
+    std::string part(text.substr(from, to - from));
+    std::replace(part.begin(), part.end(), '\t', ' ');
+    return printable(part);
+  };
+  const size_t first = position - std::min(position - start, kMostShown);
+  const size_t last = std::min(end, position + kMostShown);
+  const std::string before = (first > start ? "..." : "") + shown(first, position);
+  const std::string line =
+      text.find('\n') == std::string_view::npos
+          ? ""
+          : fmt::format("line {}, ", std::count(earlier.begin(), earlier.end(), '\n') + 1);
+  return Error{fmt::format("{}column {}: {}\n  {}{}{}\n  {}^", line,
+                           width_of(earlier.substr(start)) + 1, problem, before,
+                           shown(position, last), last < end ? "..." : "",
+                           std::string(width_of(before), ' '))};
+}
 
 Error expression_error(std::string_view text, size_t position, std::string_view problem) {
   constexpr size_t kMostShown = 80;

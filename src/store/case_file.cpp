@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "numeric/error.h"
+#include "ops/fused/definition.h"
 #include "signature/structure.h"
 #include "store/expected_json.h"
 #include "store/tensor_json.h"
@@ -138,6 +139,21 @@ void check_format(const Json& file) {
                                 kCaseFormat));
 }
 
+const Op& op_of(const Json& file) {
+  if (!file.contains("define")) {
+    if (!file.contains("op")) throw Error("the case has no \"op\"; add one that `kerf ops` lists");
+    return find_op(string_of(file["op"], "op"));
+  }
+  if (file.contains("op") && !is_defined_name(string_of(file["op"], "op"))) {
+    throw Error(R"(the case has both an "op" and a formula under "define"; keep one)");
+  }
+  try {
+    return define_op(string_of(file["define"], "it"));
+  } catch (const Error& error) {
+    throw Error(fmt::format("define: {}", error.what()));
+  }
+}
+
 SavedCase parse_json_case(const Json& file) {
   check_format(file);
   if (file.is_object() && file.contains("findings")) {
@@ -145,10 +161,9 @@ SavedCase parse_json_case(const Json& file) {
   }
   check_keys(
       file, "the case",
-      {"format", "op", "dtype", "inputs", "attrs", "output_grads", "layouts", "guard",
+      {"format", "op", "define", "dtype", "inputs", "attrs", "output_grads", "layouts", "guard",
        "earlier_calls", "target", "kernel", "settings", "finding", "note", "expected", "$schema"});
-  if (!file.contains("op")) throw Error("the case has no \"op\"; add one that `kerf ops` lists");
-  const Op& op = find_op(string_of(file["op"], "op"));
+  const Op& op = op_of(file);
   const DType dtype =
       file.contains("dtype") ? parse_dtype(string_of(file["dtype"], "dtype")) : DType::f32;
 
@@ -180,7 +195,15 @@ SavedCase parse_binary_case(std::string_view bytes) {
   if (!bytes.substr(kMagic.size()).starts_with(kBinaryFormat)) {
     throw Error("it is in a binary format that this kerf does not know; upgrade kerf");
   }
-  return from_wire<SavedCase>(bytes.substr(kMagic.size() + 1));
+  WireReader read(bytes.substr(kMagic.size() + 1));
+  SavedCase saved;
+  read(saved);
+  if (!saved.calls.empty() && is_defined_name(saved.last().op)) {
+    std::string definition;
+    read(definition);
+    define_op(definition);
+  }
+  return saved;
 }
 
 void check_calls(const SavedCase& saved) {
@@ -226,7 +249,9 @@ SavedCase saved_case(const Kernel& kernel, std::vector<Case> calls) {
 
 std::string case_text(const SavedCase& saved, const Kernel* expected_of) {
   const Op& op = find_op(saved.last().op);
-  Json json{{"format", kCaseFormat}, {"op", op.name}, {"dtype", name_of(saved.last().dtype)}};
+  Json json{{"format", kCaseFormat}, {"op", op.name}};
+  if (!op.definition.empty()) json["define"] = op.definition;
+  json["dtype"] = name_of(saved.last().dtype);
   for (const auto& [key, field] : {std::pair{"target", &saved.target},
                                    {"kernel", &saved.kernel},
                                    {"finding", &saved.finding},
@@ -238,12 +263,16 @@ std::string case_text(const SavedCase& saved, const Kernel* expected_of) {
     add_call(json["earlier_calls"].emplace_back(), op, saved.calls[i]);
   }
   add_call(json, op, saved.last());
-  if (expected_of != nullptr) json["expected"] = expected_json(*expected_of, saved.last());
+  if (expected_of != nullptr && !is_estimated(op)) {
+    json["expected"] = expected_json(*expected_of, saved.last());
+  }
   return json_text(json);
 }
 
 std::string case_bytes(const SavedCase& saved) {
-  return std::string(kMagic) + kBinaryFormat + to_wire(saved);
+  const Op* defined = saved.calls.empty() ? nullptr : lookup_defined(saved.last().op);
+  return std::string(kMagic) + kBinaryFormat +
+         (defined == nullptr ? to_wire(saved) : to_wire(saved, defined->definition));
 }
 
 SavedCase parse_case(std::string_view contents) {

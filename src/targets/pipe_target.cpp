@@ -203,10 +203,12 @@ class PipeTarget final : public Target {
   }
 
   static void add_kernels(const Json& entry, std::vector<KernelInfo>& kernels) {
-    const std::string op = printable(entry.at("op").get<std::string>());
+    std::string op = entry.at("op").get<std::string>();
+    // A formula may have several lines, and is checked when it is read.
+    if (op.find('=') == std::string::npos) op = printable(op);
     const bool named = entry.contains("name") && !entry["name"].is_null();
     for (const Json& dtype : entry.at("dtypes")) {
-      kernels.push_back({named ? printable(entry["name"].get<std::string>()) : op, op,
+      kernels.push_back({named ? printable(entry["name"].get<std::string>()) : printable(op), op,
                          parse_dtype(dtype.get<std::string>()), entry.value("backward", false),
                          entry.value("valid_inputs_only", false), entry.value("settings", ""),
                          entry.value("compiles_per_shape", false)});

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from typing import Any, Callable, List, Optional, Sequence
 
-from kerf.declaration import Names, Settings, assignments, split_names
+from kerf.declaration import Names, Settings, assignments, is_definition, split_names
 
 # Set in the process that serves kernels to kerf.
 SERVING_VARIABLE = "KERF_SERVING"
@@ -72,7 +72,8 @@ def check(
             'call it in a test, or under `if __name__ == "__main__"`'
         )
     command = [find_binary(), "fuzz", target_of(function), "--python", sys.executable]
-    command += repeated("--op", [op]) + repeated("--dtype", split_names(dtypes))
+    command += repeated("--define" if is_definition(op or "") else "--op", [op])
+    command += repeated("--dtype", split_names(dtypes))
     command += repeated("--tensors", [tensors]) + repeated("--device", [device])
     command += repeated("--set", assignments(settings)) + repeated("--out", [out])
     if not any(option.split("=")[0] in ("--time", "--runs") for option in options):

@@ -31,6 +31,11 @@ class Declaration(NamedTuple):
 declarations: List[Declaration] = []
 
 
+def is_definition(op: str) -> bool:
+    """Whether it is a formula or a signature, as for --define, and not an op's name."""
+    return "=" in op or "->" in op
+
+
 def split_names(names: Names) -> List[str]:
     return names.replace(",", " ").split() if isinstance(names, str) else list(names)
 

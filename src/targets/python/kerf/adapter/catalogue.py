@@ -6,6 +6,7 @@ import subprocess
 from typing import Any, Dict, List, NamedTuple, Optional
 
 from kerf.checking import find_binary
+from kerf.declaration import is_definition
 
 
 class OpSignature(NamedTuple):
@@ -14,8 +15,8 @@ class OpSignature(NamedTuple):
 
 
 @functools.lru_cache(maxsize=None)
-def signatures() -> Dict[str, OpSignature]:
-    listing = subprocess.check_output([find_binary(), "ops", "--json"])
+def signatures(*options: str) -> Dict[str, OpSignature]:
+    listing = subprocess.check_output([find_binary(), "ops", "--json", *options])
     return {
         name.lower(): OpSignature(
             [tensor["name"] for tensor in op["inputs"]],
@@ -28,4 +29,9 @@ def signatures() -> Dict[str, OpSignature]:
 
 def signature_of(op: str) -> Optional[OpSignature]:
     """None for an unknown op, which is kerf's to report."""
-    return signatures().get(op.lower())
+    if not is_definition(op):
+        return signatures().get(op.lower())
+    try:
+        return next(iter(signatures("--define", op).values()))
+    except subprocess.CalledProcessError:
+        return None

@@ -16,7 +16,7 @@ from kerf.adapter.catalogue import signature_of
 from kerf.adapter.parameters import Parameters
 from kerf.adapter.target import Kernel, SetupError, Target
 from kerf.backends.backend import Backend
-from kerf.declaration import Declaration, declarations
+from kerf.declaration import Declaration, declarations, is_definition
 
 
 def split_spec(spec: str) -> Tuple[str, str]:
@@ -77,7 +77,7 @@ def select_declarations(spec: str, ops: Sequence[str]) -> List[Declaration]:
     function = find_function(module, source, name)
     declared = declarations_of(function)
     if not declared and len(ops) != 1:
-        raise SetupError(f"name the op that {name} computes with exactly one --op")
+        raise SetupError(f"name the op that {name} computes with exactly one --op, or --define it")
     return declared or [Declaration(function, ops[0], name)]
 
 
@@ -124,7 +124,9 @@ def load(spec: str, ops: Sequence[str], dtypes: Sequence[str], tensors: str, dev
     # Puts the Python stack of a crash into the log.
     faulthandler.enable(file=2, all_threads=False)
     kernels, unsupported = [], []
-    for declared in select_declarations(spec, ops):
+    formula = next((op for op in ops if is_definition(op)), "fused")
+    for selected in select_declarations(spec, ops):
+        declared = selected._replace(op=formula) if selected.op == "fused" else selected
         parameters = Parameters(declared.function)
         fixed_attrs = fit_to_op(declared, parameters)
         backend = backend_for(declared.tensors or tensors, device)

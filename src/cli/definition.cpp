@@ -1,0 +1,142 @@
+#include "cli/definition.h"
+
+#include <fmt/format.h>
+#include <iconv.h>
+
+#include <algorithm>
+
+#include "cli/options.h"
+#include "cli/pairing.h"
+#include "generate/patterns.h"
+#include "judge/estimate.h"
+#include "numeric/error.h"
+#include "ops/fused/definition.h"
+#include "run/isolated_caller.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+bool is_python(const std::string& target) { return target.starts_with("py:"); }
+
+std::string as_utf8(std::string bytes) {
+  if (bytes.starts_with("\xef\xbb\xbf")) return bytes.substr(3);
+  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
+  std::string text(2 * bytes.size(), '\0');
+  char *from = bytes.data(), *to = text.data();
+  size_t unread = bytes.size(), room = text.size();
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<intptr_t>(converter) != -1) {
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+  }
+  if (unread > 0) throw Error("it cannot be read as UTF-16; save it as UTF-8");
+  text.resize(text.size() - room);
+  return text;
+}
+
+// Empty if the option holds the formula itself.
+std::string file_named_by(const std::string& given) {
+  if (given.starts_with('@')) return given.substr(1);
+  std::error_code ignored;
+  const bool is_path = given.find_first_of("=[(>") == std::string::npos ||
+                       std::filesystem::is_regular_file(given, ignored);
+  return is_path ? given : "";
+}
+
+const Op& read_definition(const Arguments& arguments, const std::string& given) {
+  const std::string file = file_named_by(given);
+  const std::string bytes = file.empty() ? given : read_file(file);
+  try {
+    const std::string text = as_utf8(bytes);
+    const bool has_reference = !arguments.second_target.empty() &&
+                               (is_python(arguments.target) || is_python(arguments.second_target));
+    return choose_definition(has_reference ? as_signature_if_unknown(text) : text);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", file.empty() ? "--define" : printable(file), error.what()));
+  }
+}
+
+// A reference that answers nothing would otherwise only show as a run that judged nothing.
+void try_reference(const Kernel& kernel, double timeout) {
+  const Task task(kernel);
+  Sizes sizes(kernel.op->dims.size());
+  for (size_t dim = 0; dim < sizes.size(); ++dim) sizes[dim] = 2 + static_cast<int64_t>(dim);
+  Case c = blank_case(*kernel.op, kernel.dtype(), task.space.fitted(sizes));
+  Rng rng(1);
+  for (size_t i = 0; i < kernel.op->inputs.size(); ++i) {
+    fill_tensor(c.operands[i], c.operands[i].shape().rank() - 1, {Pattern::positive}, rng);
+  }
+  task.space.apply_pins(c);
+  IsolatedCaller reference(*kernel.peer, timeout);
+  const Estimate estimate(*kernel.op, c, reference, kSingle.roundoff());
+  if (estimate.failure().empty()) return;
+  throw Error(fmt::format("the reference {} fails on a plain case in f64: {}",
+                          printable(kernel.peer->target.name), estimate.failure()));
+}
+
+}  // namespace
+
+void apply_definition(Arguments& arguments) {
+  if (!arguments.definition) return;
+  const Op& op = read_definition(arguments, *arguments.definition);
+  for (const std::string& name : arguments.ops) {
+    if (lookup_op(name) != &op) throw Error("--define says what the kernel computes; leave out --op");
+  }
+  arguments.ops = {op.name};
+}
+
+Arguments with_definition_of(const std::vector<CorpusEntry>& corpus, Arguments arguments) {
+  if (corpus.empty()) return arguments;
+  const Case& first = corpus.front().saved.last();
+  const auto all_share = [&](auto field) {
+    return std::all_of(corpus.begin(), corpus.end(), [&](const CorpusEntry& entry) {
+      return entry.saved.last().*field == first.*field;
+    });
+  };
+  if (!is_defined_name(first.op) || !all_share(&Case::op)) return arguments;
+  if (arguments.ops.empty()) arguments.ops = {choose_definition(find_op(first.op).definition).name};
+  if (arguments.dtypes.empty() && all_share(&Case::dtype)) {
+    arguments.dtypes = {std::string(name_of(first.dtype))};
+  }
+  return arguments;
+}
+
+bool needs_reference(const Arguments& arguments) {
+  return arguments.ops.size() == 1 && is_estimated(find_op(arguments.ops[0]));
+}
+
+void check_can_be_judged(const Kernel& kernel) {
+  if (!is_estimated(*kernel.op) || (kernel.peer && kernel.peer->dtype() == DType::f64)) return;
+  throw Error(fmt::format(
+      "'{}' gives only shapes, so it needs a reference: use `kerf diff TARGET py:FILE:FUNCTION "
+      "--define ...`, or `kerf repro` with --against py:FILE:FUNCTION",
+      kernel.op->definition));
+}
+
+Referenced load_with_reference(const Arguments& arguments) {
+  auto [tested, reference] = target_pair(arguments);
+  if (!is_python(reference.name)) std::swap(tested, reference);
+  if (!is_python(reference.name)) {
+    throw Error("a signature needs a reference; make one of the targets py:FILE:FUNCTION");
+  }
+  if (tested.option("--backward")) {
+    throw Error("gradients need a formula in catalogue ops; write one, or leave out --backward");
+  }
+  reference.dtypes = {DType::f64};
+  Arguments in_f64 = arguments;
+  in_f64.dtypes = {"f64"};
+  Referenced loaded{inspect_target(tested), inspect_target(reference)};
+  const std::vector<Kernel> references = select_kernels(loaded.reference, in_f64);
+  if (references.size() > 1) {
+    throw Error(fmt::format("{} has several functions; add :FUNCTION to name the reference",
+                            printable(reference.name)));
+  }
+  for (const Kernel& kernel : select_kernels(loaded.target, arguments)) {
+    loaded.kernels.push_back(with_peer(kernel, references.front(), Side::first));
+  }
+  try_reference(loaded.kernels.front(), call_timeout(arguments));
+  return loaded;
+}
+
+}  // namespace kerf

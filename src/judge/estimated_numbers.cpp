@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "judge/comparison.h"
+#include "judge/estimate.h"
+#include "numeric/number_text.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+// More samples only widen a bound, so they are taken only for a result that is outside it.
+constexpr int kFirstPairs = 2;
+constexpr int kMostPairs = 12;
+constexpr double kTailLimit = 64 * kSingle.roundoff();
+
+// A NaN or inf out of place, or else the element that is furthest out.
+std::optional<Miss> worst_miss(const std::vector<ExpectedTensor>& expected,
+                               const std::vector<Tensor>& got) {
+  std::optional<Miss> worst;
+  double most = 0;
+  for (size_t t = 0; t < got.size(); ++t) {
+    for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
+      if (expected[t].admits(got[t], i)) continue;
+      const double value = got[t].real(i);
+      const double ratio = std::isfinite(value) ? expected[t].ratio(value, i) : kInfinity;
+      if (!worst || ratio > most) worst = {t, i};
+      most = std::max(most, ratio);
+    }
+  }
+  return worst;
+}
+
+Verdict wrong_number(const Hearing& hearing, const ExpectedTensor& expected, Miss miss) {
+  const Tensor& got = hearing.outcome.outputs[miss.tensor];
+  const std::string name = hearing.result_name(Pass::forward, miss.tensor);
+  const int64_t i = miss.element;
+  const double value = got.real(i), ideal = expected.floats[i].ideal;
+  Verdict verdict{.check = Check::nonfinite,
+                  .symptom = name,
+                  .message = fmt::format("{} = {}, expected {} (estimated)",
+                                         element_name(name, got.shape(), i), element_text(got, i),
+                                         expected.describe(i)),
+                  .why = "the reference gives a number here in f64 and in f32, and on inputs nearby",
+                  .element = i,
+                  .gross = !(std::abs(value - ideal) <= std::abs(ideal) / 8)};
+  if (!std::isfinite(value)) return verdict;
+  verdict.check = Check::value;
+  verdict.ratio = expected.ratio(value, i);
+  verdict.why = fmt::format("the error is {} times the estimate of what rounding can explain",
+                            rounded_text(verdict.ratio, verdict.ratio < 1000 ? 3 : 1));
+  return verdict;
+}
+
+double roundoff_of(const Model& model) {
+  const bool narrow = model.is_16_bit() && (model.rounding != Rounding::once || model.native_accumulator);
+  // The estimate allows for functions of the default accuracy.
+  const double functions = std::max(model.function_ulps / Model().function_ulps, 1.0);
+  return std::max({model.working_format().roundoff() * functions, model.factor_error / 8,
+                   narrow ? format_of(model.storage).roundoff() / 8 : 0});
+}
+
+// Whether a square or a sum of the inputs leaves the range of a kernel that works in f16.
+bool overflows_in_f16(const Hearing& hearing) {
+  double squares = 0;
+  for (size_t i = 0; i < hearing.kernel.op->inputs.size(); ++i) {
+    const Tensor& x = hearing.c.operands[i];
+    for (int64_t k = 0; k < x.size(); ++k) squares += x.real(k) * x.real(k);
+  }
+  return hearing.c.dtype == DType::f16 && squares > kHalf.max();
+}
+
+struct Excuse {
+  Check warning;
+  std::string_view why;
+};
+
+// The reference does not say which steps a kernel takes, so these go by the input alone.
+std::optional<Excuse> excuse_by_input(const Hearing& hearing, const Verdict& verdict) {
+  const ValueClasses classes = value_classes(*hearing.kernel.op, hearing.c);
+  if ((classes & (kNanClass | kPositiveInfinity | kNegativeInfinity)) != 0) {
+    return {{Check::limit, "the input has NaN or inf, where the reference's answer may be one of several"}};
+  }
+  if ((classes & kSubnormal) != 0) {
+    return {{Check::flush, "the input has subnormals, which the kernel may flush or underflow on"}};
+  }
+  if ((classes & (kHuge | kTiny)) != 0 ||
+      (verdict.check == Check::nonfinite && overflows_in_f16(hearing))) {
+    return {{Check::overflow, "the input is so large or small that the kernel's steps may leave the range"}};
+  }
+  return std::nullopt;
+}
+
+std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& estimate) {
+  const std::vector<Tensor>& got = hearing.outcome.outputs;
+  if (!worst_miss(estimate.expected(kTailLimit), got)) {
+    return {{Check::tail, "right only in absolute terms: within 64 f32 roundoffs of the estimate, times the inputs' size"}};
+  }
+  Model narrow = hearing.kernel.model;
+  if (!narrow.is_16_bit()) return std::nullopt;
+  narrow.rounding = Rounding::step;
+  Estimate coarse(*hearing.kernel.op, hearing.c, *hearing.caller.peer(), roundoff_of(narrow));
+  if (!coarse.failure().empty()) return std::nullopt;
+  coarse.sample(kMostPairs);
+  const FloatFormat& format = format_of(narrow.storage);
+  if (worst_miss(coarse.expected(std::max(kTailLimit, 2 * format.roundoff())), got)) return std::nullopt;
+  return {{Check::precision, "right for a kernel that works in 16 bits; rounding=step declares that"}};
+}
+
+void take_measures(const std::vector<ExpectedTensor>& expected, const std::vector<Tensor>& got,
+                   Judgement& judgement) {
+  for (size_t t = 0; t < got.size(); ++t) {
+    judgement.elements += got[t].size();
+    for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
+      judgement.sharp_elements += int{expected[t].is_sharp(i)};
+      if (expected[t].floats[i].may_nan) continue;
+      judgement.worst_ratio = std::max(judgement.worst_ratio, expected[t].ratio(got[t].real(i), i));
+    }
+  }
+}
+
+void check_estimated_numbers(const Hearing& hearing, Estimate& estimate, Judgement& judgement) {
+  const std::vector<Tensor>& got = hearing.outcome.outputs;
+  const double floor = hearing.kernel.model.tail ? kTailLimit : 0;
+  estimate.sample(kFirstPairs);
+  if (worst_miss(estimate.expected(floor), got)) estimate.sample(kMostPairs);
+  const std::vector<ExpectedTensor> expected = estimate.expected(floor);
+  judgement.fate = Fate::compared;
+  judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
+  take_measures(expected, got, judgement);
+  const std::optional<Miss> miss = worst_miss(expected, got);
+  if (!miss) return;
+  Verdict verdict = wrong_number(hearing, expected[miss->tensor], *miss);
+  std::optional<Excuse> excuse = excuse_by_input(hearing, verdict);
+  if (!excuse) excuse = excuse_by_error(hearing, estimate);
+  if (excuse && excuse->warning == Check::flush && hearing.kernel.model.flush) return;
+  if (excuse) {
+    verdict.symptom = verdict.check == Check::value ? kInNumber : kInNonfinite;
+    verdict.check = excuse->warning;
+    verdict.severity = Severity::warning;
+    verdict.why = excuse->why;
+  }
+  judgement.verdict = std::move(verdict);
+}
+
+}  // namespace
+
+Judgement judge_by_estimate(const Kernel& kernel, const Case& c, Caller& caller,
+                            Scrutiny scrutiny) {
+  Estimate estimate(*kernel.op, c, *caller.peer(), roundoff_of(kernel.model));
+  // What the reference cannot answer, the kernel is not asked.
+  if (!estimate.failure().empty()) return {.fate = Fate::unsupported};
+  const Outcome outcome = caller.call(c, {});
+  const Hearing hearing{kernel, c,        outcome,
+                        caller, scrutiny, validity_of(*kernel.op, c, kernel.choices.front())};
+  Judgement judgement{.verdict = check_conduct(hearing)};
+  if (judgement.verdict) judgement.verdict->timed_out = outcome.status == Status::hung;
+  if (outcome.status == Status::refused) judgement.fate = Fate::refused;
+  if (outcome.status == Status::unsupported) judgement.fate = Fate::unsupported;
+  if (judgement.verdict || outcome.status != Status::ok) return judgement;
+  judgement.verdict = check_metadata(hearing, Pass::forward, estimate.expected());
+  if (!judgement.verdict) judgement.verdict = check_written(hearing, Pass::forward);
+  if (!judgement.verdict) check_estimated_numbers(hearing, estimate, judgement);
+  return judgement;
+}
+
+}  // namespace kerf

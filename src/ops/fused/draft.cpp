@@ -1,0 +1,227 @@
+#include "ops/fused/draft.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "numeric/number_text.h"
+
+namespace kerf::fused {
+namespace {
+
+constexpr size_t kLongestName = 32;
+
+template <class Named>
+bool has_name(const std::vector<Named>& items, std::string_view name) {
+  return std::any_of(items.begin(), items.end(), [&](const Named& x) { return x.name == name; });
+}
+
+void check_spelling(const Draft& draft, const Expression& name) {
+  const std::string& word = name.token;
+  if (word.find('.') != std::string::npos || word.size() > kLongestName) {
+    draft.fail(name, fmt::format("a name has up to {} letters, digits and _", kLongestName));
+  }
+  if (word == "null" || parse_real(word)) {
+    draft.fail(name, fmt::format("{} means something else in --args; choose another name", word));
+  }
+}
+
+void check_room(const Draft& draft, const Expression& at, size_t count, size_t most,
+                std::string_view what) {
+  if (count < most) return;
+  draft.fail(at, fmt::format("a formula has at most {} {}; split the kernel", most, what));
+}
+
+// Two uses of one convention are two pieces of the kernel's code, so each has its own answer.
+void add_conventions(Signature& signature, Call& call) {
+  for (const Convention& convention : call.op->conventions) {
+    if (convention.name == call.op->outputs[0].widened_by) {
+      call.conventions.push_back(-1);  // it concerns only integers
+      continue;
+    }
+    Convention own = convention;
+    for (int use = 2; has_name(signature.conventions, own.name); ++use) {
+      own.name = fmt::format("{}.{}", convention.name, use);
+    }
+    own.meaning = fmt::format("in {}, {}", call.op->name, convention.meaning);
+    call.conventions.push_back(static_cast<int>(signature.conventions.size()));
+    signature.conventions.push_back(std::move(own));
+  }
+}
+
+void check_combinations(const Signature& signature) {
+  double combinations = 1;
+  for (const Convention& convention : signature.conventions) {
+    combinations *= static_cast<double>(convention.open_answers);
+  }
+  // Choices has a bit for each convention.
+  if (combinations <= kMostCombinations && signature.conventions.size() <= 32) return;
+  throw Error(fmt::format(
+      "the conventions of its ops combine in more than {} ways, which is kerf's limit; split the "
+      "kernel, or write max and relu with where",
+      kMostCombinations));
+}
+
+void mark_uses(Program& program) {
+  for (const int result : program.results) program.steps[result].is_needed = true;
+  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
+    if (!step->is_needed) continue;
+    for (const Argument& argument : step->arguments) {
+      Step& source = program.steps[argument.step];
+      source.is_needed = true;
+      source.feeds_arithmetic |= step->kind == Step::Kind::sum || step->kind == Step::Kind::product;
+      if (source.kind != Step::Kind::product || !step->call.accumulates()) continue;
+      for (Argument& factor : source.arguments) {
+        factor.crosses_sum |= program.steps[factor.step].axes.size() < source.axes.size();
+      }
+    }
+  }
+}
+
+void mark_factors_of_sums(const Program& program, Step& product) {
+  for (const Argument& summed : product.arguments) {
+    const Step& source = program.steps[summed.step];
+    const bool is_sum = source.kind == Step::Kind::sum && source.arguments.size() > 1;
+    if (!is_sum && !source.mixes()) continue;
+    for (Argument& factor : product.arguments) factor.crosses_sum |= &factor != &summed;
+  }
+}
+
+std::string batch_dim_of(const Draft& draft) {
+  const Signature& signature = draft.signature;
+  const std::vector<std::string>& first = signature.outputs[0].dims;
+  if (first.empty() || has_axis(draft.entangled, signature.find_dim(first[0]))) return "";
+  const auto leads = [&](const auto& tensor) {
+    return !tensor.dims.empty() && tensor.dims[0] == first[0];
+  };
+  const auto leads_or_lacks = [&](const Operand& input) {
+    return leads(input) || std::count(input.dims.begin(), input.dims.end(), first[0]) == 0;
+  };
+  const bool batched =
+      std::all_of(signature.outputs.begin(), signature.outputs.end(), leads) &&
+      std::all_of(signature.inputs.begin(), signature.inputs.end(), leads_or_lacks);
+  return batched ? first[0] : "";
+}
+
+}  // namespace
+
+std::vector<std::string> Draft::axis_names(const Axes& axes) const {
+  std::vector<std::string> names;
+  names.reserve(axes.size());
+  for (const int axis : axes) names.push_back(signature.dims[axis].name);
+  return names;
+}
+
+std::string Draft::axes_text(const Axes& axes) const {
+  return fmt::format("[{}]", fmt::join(axis_names(axes), ","));
+}
+
+bool Draft::has_tensor(std::string_view name) const {
+  return signature.find_operand(name) >= 0 || has_name(signature.outputs, name);
+}
+
+void Draft::check_new_name(const Expression& name) const {
+  if (name.kind != Expression::Kind::name && name.kind != Expression::Kind::indexed) {
+    fail(name, "expected a name, such as y[r,c]");
+  }
+  check_spelling(*this, name);
+  if (signature.find_dim(name.token) >= 0) {
+    fail(name, fmt::format("{} is an axis already; choose another name", name.token));
+  }
+  if (has_tensor(name.token)) {
+    fail(name, fmt::format("{} is in use already; choose another name. For a kernel that works in "
+                           "place, give --args x=y",
+                           name.token));
+  }
+}
+
+int Draft::add_axis(const Expression& name) {
+  if (const int known = signature.find_dim(name.token); known >= 0) return known;
+  if (std::isdigit(static_cast<unsigned char>(name.token[0])) != 0) {
+    fail(name, "an axis has a name; for a fixed size, add --require 'c == 64'");
+  }
+  check_spelling(*this, name);
+  if (has_tensor(name.token)) {
+    fail(name, fmt::format("{} is a tensor or a scalar already; give the axis another name",
+                           name.token));
+  }
+  check_room(*this, name, signature.dims.size(), kMostAxes, "axes");
+  signature.dims.push_back({name.token});
+  return static_cast<int>(signature.dims.size()) - 1;
+}
+
+Axes Draft::add_axes(const Expression& indexed) {
+  Axes axes;
+  for (const Expression& name : indexed.operands) {
+    const int axis = add_axis(name);
+    if (has_axis(axes, axis)) {
+      fail(name, fmt::format("{} comes twice; for a square tensor, write [i,j] and add --require "
+                             "'i == j'",
+                             name.token));
+    }
+    check_room(*this, name, axes.size(), kMaxRank, "axes in one tensor");
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
+int Draft::add_input(const Expression& indexed, Role role) {
+  const Axes axes = add_axes(indexed);
+  check_new_name(indexed);
+  check_room(*this, indexed, signature.num_operands(), kMostOperands, "inputs and scalars");
+  signature.inputs.push_back({.name = indexed.token, .dims = axis_names(axes), .role = role});
+  return static_cast<int>(signature.inputs.size()) - 1;
+}
+
+int Draft::add_scalar(const Expression& name, std::vector<double> values) {
+  for (size_t i = 0; i < signature.attributes.size(); ++i) {
+    if (signature.attributes[i].name == name.token) return static_cast<int>(i);
+  }
+  check_new_name(name);
+  if (name.token != lowercase(name.token)) {
+    fail(name, "a scalar's name is in lower case; for a tensor, add its axes, as in X[r,c]");
+  }
+  check_room(*this, name, signature.num_operands(), kMostOperands, "inputs and scalars");
+  if (values.empty()) values = {1, 0.5, 0.125, 0x1p-10, 2, 3, -1.5};
+  signature.attributes.push_back(
+      {.name = name.token, .role = Role::option, .values = std::move(values)});
+  return static_cast<int>(signature.attributes.size()) - 1;
+}
+
+void Draft::add_output(const Expression& target, const Axes& axes, std::optional<DType> dtype) {
+  check_new_name(target);
+  check_room(*this, target, signature.outputs.size(), kMostOutputs, "outputs");
+  signature.outputs.push_back({.name = target.token, .dims = axis_names(axes), .dtype = dtype});
+}
+
+int Draft::add_step(const Expression& at, Step step) {
+  check_room(*this, at, program.steps.size(), kMostSteps, "steps");
+  check_room(*this, at, step.axes.size(), kMaxRank + 1, "axes in one step");
+  program.steps.push_back(std::move(step));
+  return static_cast<int>(program.steps.size()) - 1;
+}
+
+void inherit_from_parts(Draft& draft) {
+  Signature& signature = draft.signature;
+  mark_uses(draft.program);
+  std::vector<const Op*> seen;
+  for (Step& step : draft.program.steps) {
+    if (step.kind == Step::Kind::product) mark_factors_of_sums(draft.program, step);
+    if (!step.is_needed || step.kind != Step::Kind::call) continue;
+    const Op& op = *step.call.op;
+    add_conventions(signature, step.call);
+    std::erase_if(signature.dtypes, [&](DType dtype) { return !op.has_dtype(dtype); });
+    if (std::count(seen.begin(), seen.end(), &op) > 0) continue;
+    seen.push_back(&op);
+    // With no classes: what one part does with a number does not explain the whole's result.
+    for (const EdgeNote& note : op.notes) {
+      signature.notes.push_back({0, fmt::format("in {}, {}", op.name, note.text)});
+    }
+  }
+  check_combinations(signature);
+  signature.batch_dim = batch_dim_of(draft);
+}
+
+}  // namespace kerf::fused

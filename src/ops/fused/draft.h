@@ -1,0 +1,64 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ops/fused/program.h"
+#include "signature/expression.h"
+
+// From a formula's text to its signature and its steps. Everything here throws Error.
+namespace kerf::fused {
+
+// These keep a backward pass within the parameters that a C function may have.
+constexpr size_t kMostOperands = 16;
+constexpr size_t kMostOutputs = 8;
+constexpr size_t kMostAxes = 12;
+constexpr size_t kMostSteps = 256;
+// Each combination of answers to the conventions may cost a run of the oracle.
+constexpr size_t kMostCombinations = 256;
+
+// An op in the making. A draft without steps is only a signature.
+struct Draft {
+  std::string_view text;
+  Signature signature;
+  Program program;
+  Axes entangled;  // the axes along which slices are not independent
+
+  [[noreturn]] void fail(const Expression& at, std::string_view problem) const {
+    throw formula_error(text, at.position, problem);
+  }
+  // "[r,c]"
+  std::string axes_text(const Axes& axes) const;
+  std::vector<std::string> axis_names(const Axes& axes) const;
+  bool has_tensor(std::string_view name) const;
+
+  // Each returns the number of what it adds.
+  int add_axis(const Expression& name);
+  Axes add_axes(const Expression& indexed);
+  int add_input(const Expression& indexed, Role role);
+  int add_scalar(const Expression& name, std::vector<double> values = {});
+  int add_step(const Expression& at, Step step);
+  void add_output(const Expression& target, const Axes& axes, std::optional<DType> dtype = {});
+  void check_new_name(const Expression& name) const;
+};
+
+// Adds the statements' tensors and steps to the draft.
+void compile(Draft& draft, const std::vector<Statement>& statements);
+
+// A call's arguments once its tensors have steps.
+struct Given {
+  const Op& op;
+  const Expression& call;
+  std::vector<int> steps;                     // for each input
+  std::vector<const Expression*> attributes;  // null for a default
+  const Expression* axis = nullptr;
+};
+
+// Matches the arguments' axes with the op's dimensions.
+Step bind(Draft& draft, const Given& given);
+
+// Gives the signature what its steps imply: conventions, notes, dtypes, a batch dimension.
+void inherit_from_parts(Draft& draft);
+
+}  // namespace kerf::fused
