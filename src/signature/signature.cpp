@@ -138,8 +138,11 @@ DType Signature::output_dtype(size_t output, DType kernel_dtype, int64_t mode, b
     return parse_dtype(operand(find_operand(declared.typed_by)).names[mode]);
   }
   // With a convention, the dtype for integers is what they widen to.
-  if (declared.for_integers && declared.widened_by.empty() && !is_float(kernel_dtype))
-    return *declared.for_integers;
+  if (declared.for_integers && declared.widened_by.empty() && !is_float(kernel_dtype)) {
+    // Integers never narrow: matmul gives i32 for i8, and keeps i64.
+    const DType other = *declared.for_integers;
+    if (is_float(other) || size_of(other) > size_of(kernel_dtype)) return other;
+  }
   return declared.dtype.value_or(is_float8(kernel_dtype) ? DType::f32 : kernel_dtype);
 }
 
