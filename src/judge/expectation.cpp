@@ -161,8 +161,11 @@ Expectation expect_exactly(const Op& op, const Case& c, const Model& model, cons
   }
 }
 
-bool doubles_suffice(const Case& c) {
+bool doubles_suffice(const Op& op, const Case& c) {
   if (c.dtype == DType::f64 || !is_float(c.dtype)) return false;
+  // A product of extents may need all 64 bits.
+  const auto holds_extents = [](const Operand& input) { return input.role == Role::extents; };
+  if (std::any_of(op.inputs.begin(), op.inputs.end(), holds_extents)) return false;
   for (const Tensor& operand : c.operands) {
     for (int64_t i = 0; operand.dtype() == DType::i64 && i < operand.size(); ++i) {
       if (std::abs(operand.real(i)) >= 0x1p53) return false;
@@ -177,7 +180,7 @@ Expectation expect(const Op& op, const Case& c, Model model, const Choices& choi
                    Arithmetics arithmetics, bool gradients) {
   if (arithmetics == Arithmetics::exact) return expect_exactly(op, c, model, choices, gradients);
   model.scale = arithmetics == Arithmetics::inner ? 1 - kScreenMargin : 1 + kScreenMargin;
-  return doubles_suffice(c) ? expect_in<double>(op, c, model, choices, gradients)
+  return doubles_suffice(op, c) ? expect_in<double>(op, c, model, choices, gradients)
                             : expect_in<long double>(op, c, model, choices, gradients);
 }
 
