@@ -92,9 +92,10 @@ KerfStatus matmul_backward(KerfCall* call) {
   return dispatch(call, backward<float>, backward<double>);
 }
 
-const Offers kOffers(Kind::correct, {
-                                        offer("matmul", nullptr, "f16,bf16,f32,f64,i32,i64",
-                                              matmul_forward, matmul_backward),
-                                    });
+const Offers kOffers(Kind::correct,
+                     {
+                         offer("matmul", nullptr, "f16,bf16,f32,f64,i8,i32,i64,f8e4m3,f8e5m2",
+                               matmul_forward, matmul_backward),
+                     });
 
 }  // namespace reference
