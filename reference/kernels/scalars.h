@@ -53,4 +53,14 @@ KerfStatus forward_either(KerfCall* call) {
   return dispatch(call, forward<on_floats>, forward<on_floats>, forward<on_integers>);
 }
 
+template <auto in_float, auto in_double>
+KerfStatus forward_in_each(KerfCall* call) {
+  return dispatch(call, forward<in_float>, forward<in_double>);
+}
+
+template <auto in_float, auto in_double>
+KerfStatus backward_in_each(KerfCall* call) {
+  return dispatch(call, backward<in_float>, backward<in_double>);
+}
+
 }  // namespace reference::scalars
