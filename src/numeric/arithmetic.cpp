@@ -163,10 +163,10 @@ Bound<R> Arithmetic<R>::with_function_error(const B& y, bool finite_argument) co
   const R top = y.magnitude();
   // The allowance jumps at powers of two, so a screen leans to its side by more than its own error.
   const double lean = 1 + (model.scale - 1) * 0x1p-40;
-  if (step.format == working.format && top >= working.min_normal * lean && top <= working.max &&
-      real::min(real::abs(y.lo), real::abs(y.hi)) * 2 > top) {
+  if (step.format == working.format && top >= working.min_normal * lean &&
+      top * lean <= working.max && real::min(real::abs(y.lo), real::abs(y.hi)) * 2 > top) {
     // Within a factor of two the ULP itself is known, which is up to twice as sharp.
-    const R ulps = R(working.format.ulp(static_cast<double>(top) * lean)) * model.function_ulps;
+    const R ulps = R(working.format.ulp(static_cast<double>(top * lean))) * model.function_ulps;
     return settled(widened(y, 0, ulps * model.scale), step);
   }
   B result = widened(y, function_relative_error(), 0);
