@@ -90,6 +90,11 @@ TEST(binary_ops, floor_divide_floors_the_exact_or_the_rounded_quotient) {
   EXPECT_EQ(verdict(of_pair("floor_divide", "3", "0"), "[nan]"), "error[nonfinite]");
 }
 
+TEST(binary_ops, an_exact_multiple_leaves_no_remainder_under_any_model) {
+  EXPECT_EQ(verdict(of_pair("remainder", "-4", "2"), "[2]"), "error[value]");
+  EXPECT_EQ(verdict(of_pair("fmod", "1", "0.1"), "[0]"), "warning[conditioning]");
+}
+
 TEST(binary_ops, pow_has_the_special_cases_of_c) {
   EXPECT_EQ(verdict(of_pair("pow", "nan, 1, -2, -2", "0, nan, 3, 0.5"), "[1, 1, -8, nan]"), "pass");
   EXPECT_EQ(verdict(of_pair("pow", "-inf", "0.5"), "[nan]"), "warning[limit]");

@@ -43,7 +43,7 @@ Bound<R> built_on_exp(const Arithmetic<R>& m, const Bound<R>& x, R (*f)(const R&
   const R underflow = functions * m.function_absolute_error(Tail::relative);
   y.lo = real::max(y.lo - underflow, 0);
   // Further out the zero is exact, or a gate would let a share of a huge x through.
-  if (x.hi > -far_out(m)) y.hi += underflow;
+  y.hi = x.hi > -far_out(m) ? y.hi + underflow : R(0);
   y = m.settled(y, m.step);
   if (!m.model.tail) return y;
   const R absolute = functions * m.function_absolute_error(Tail::absolute);

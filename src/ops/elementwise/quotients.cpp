@@ -103,10 +103,22 @@ Bound<R> truncated_remainder(const Bound<R>& a, const Bound<R>& b) {
   return y.joined(with_sign_of(size, a));
 }
 
+// Rounding the quotient of an exact multiple changes nothing, so `conditioning` must not move the
+// inputs over the jump there.
+template <class R>
+bool is_disturbed_multiple(const Arithmetic<R>& m, const Bound<R>& a, const Bound<R>& b) {
+  const auto is_disturbed = [&](const Bound<R>& x) {
+    return x.is_finite() && x.hi - x.lo <= 5 * m.step.u * real::abs(x.ideal);
+  };
+  return m.model.conditioning && is_disturbed(a) && is_disturbed(b) &&
+         real::abs(a.ideal) * m.step.u < real::abs(b.ideal) && real::fmod(a.ideal, b.ideal) == 0;
+}
+
 template <class R>
 Bound<R> remainder(const Element<R>& e, Towards towards) {
   if (e.has_integers()) return divide_integers(e, towards, &Divided::remainder);
   const Bound<R>& b = e[1];
+  if (is_disturbed_multiple(e.m, e[0], b)) return point<R>(0);
   Bound<R> left = truncated_remainder(e[0], b);
   const bool may_oppose = (left.lo < 0 && b.hi > 0) || (left.hi > 0 && b.lo < 0);
   if (towards == Towards::zero || !may_oppose) return left;
