@@ -61,6 +61,61 @@ TEST(float_format, every_16_bit_tie_and_its_neighbours_round_as_in_mpfr) {
   }
 }
 
+// The numbers of an 8-bit format from 0 up, by counting through its binades.
+std::vector<double> counted_numbers(int per_binade, double smallest, size_t count) {
+  std::vector<double> numbers = {0};
+  for (double gap = smallest; numbers.size() < count;) {
+    numbers.push_back(numbers.back() + gap);
+    if (numbers.back() == 2 * per_binade * gap) gap *= 2;
+  }
+  return numbers;
+}
+
+void expect_patterns_count_through(const FloatFormat& format, const std::vector<double>& numbers) {
+  for (unsigned bits = 0; bits < 0x100; ++bits) {
+    const unsigned place = bits % 0x80;
+    if (place > numbers.size() || place == 0x7f) {
+      EXPECT_TRUE(std::isnan(format.decode(bits))) << bits;
+      continue;
+    }
+    const double size = place < numbers.size() ? numbers[place] : kInfinity;
+    EXPECT_EQ(bits_of(format.decode(bits)), bits_of(bits < 0x80 ? size : -size)) << bits;
+    EXPECT_EQ(format.encode(format.decode(bits)), bits);
+  }
+}
+
+TEST(float_format, every_8_bit_pattern_decodes_in_order_and_encodes_back) {
+  expect_patterns_count_through(kFloat8E4M3, counted_numbers(8, 0x1p-9, 0x7f));
+  expect_patterns_count_through(kFloat8E5M2, counted_numbers(4, 0x1p-16, 0x7c));
+  EXPECT_EQ(kFloat8E4M3.decode(0x7e), 448);
+  EXPECT_EQ(kFloat8E4M3.max(), 448);
+  EXPECT_EQ(kFloat8E5M2.decode(0x7b), 57344);
+  EXPECT_EQ(kFloat8E5M2.max(), 57344);
+}
+
+TEST(float_format, every_8_bit_tie_goes_to_the_even_pattern_and_its_neighbours_to_the_nearer) {
+  for (const FloatFormat& format : {kFloat8E4M3, kFloat8E5M2}) {
+    // The pattern after the largest number is infinity, or NaN in its place.
+    for (uint16_t bits = 0; std::isfinite(format.decode(bits)); ++bits) {
+      const double tie = format.decode(bits) + format.ulp(format.decode(bits)) / 2;
+      ASSERT_EQ(format.encode(tie), bits + bits % 2) << tie;
+      ASSERT_EQ(format.encode(-tie), 0x80 + bits + bits % 2) << tie;
+      ASSERT_EQ(format.encode(std::nextafter(tie, 0.0)), bits) << tie;
+      ASSERT_EQ(format.encode(std::nextafter(tie, kInfinity)), bits + 1) << tie;
+    }
+  }
+}
+
+TEST(float_format, an_8_bit_format_stores_nan_as_nan_and_overflow_as_infinity_if_it_has_one) {
+  for (const double x : {1e5, 1e300, kInfinity}) {
+    EXPECT_TRUE(std::isnan(kFloat8E4M3.decode(kFloat8E4M3.encode(x))));
+    EXPECT_EQ(kFloat8E5M2.decode(kFloat8E5M2.encode(-x)), -kInfinity);
+  }
+  for (const FloatFormat& format : {kFloat8E4M3, kFloat8E5M2}) {
+    EXPECT_TRUE(std::isnan(format.decode(format.encode(kNaN))));
+  }
+}
+
 TEST(float_format, doubles_of_any_size_round_as_in_mpfr) {
   Rng rng(1);
   for (int i = 0; i < 30000; ++i) {

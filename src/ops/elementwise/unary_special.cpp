@@ -69,8 +69,9 @@ Bound<R> trigamma(const Arithmetic<R>& m, const Bound<R>& x) {
   // Its minimum lies within 0.1 of the middle between two poles.
   const R middle = real::floor(x.lo) + 0.5;
   if (x.lo < 0 && x.lo < x.hi && x.lo < middle + 0.1 && x.hi > middle - 0.1) {
-    // Its second derivative there is below 400.
-    image.lo = real::max(R(8), image.lo - 400 * (x.hi - x.lo) * (x.hi - x.lo));
+    // A dip below the ends is at most f″·width²/8, and f″ is below 512 within 0.15 of the middle.
+    const R width = x.hi - x.lo;
+    image.lo = width < 0.05 ? image.lo - 64 * width * width : R(8);
   }
   return from_library(m, image, Tail::relative);
 }

@@ -7,6 +7,7 @@
 #include <limits>
 #include <string>
 #include <type_traits>
+#include <unsupported/Eigen/SpecialFunctions>
 
 namespace {
 
@@ -71,6 +72,35 @@ constexpr auto kExp = [](const auto& x) { return x.exp(); };
 constexpr auto kLog = [](const auto& x) { return x.log(); };
 constexpr auto kSqrt = [](const auto& x) { return x.sqrt(); };
 constexpr auto kTanh = [](const auto& x) { return x.tanh(); };
+constexpr auto kNeg = [](const auto& x) { return -x; };
+constexpr auto kRint = [](const auto& x) { return x.rint(); };
+constexpr auto kRound = [](const auto& x) { return x.round(); };
+constexpr auto kAbs = [](const auto& x) { return x.abs(); };
+constexpr auto kSign = [](const auto& x) { return x.sign(); };
+constexpr auto kFloor = [](const auto& x) { return x.floor(); };
+constexpr auto kCeil = [](const auto& x) { return x.ceil(); };
+constexpr auto kReciprocal = [](const auto& x) { return x.inverse(); };
+constexpr auto kSquare = [](const auto& x) { return x.square(); };
+constexpr auto kRsqrt = [](const auto& x) { return x.rsqrt(); };
+constexpr auto kExpm1 = [](const auto& x) { return x.expm1(); };
+constexpr auto kLog2 = [](const auto& x) { return x.log2(); };
+constexpr auto kLog10 = [](const auto& x) { return x.log10(); };
+constexpr auto kLog1p = [](const auto& x) { return x.log1p(); };
+constexpr auto kSin = [](const auto& x) { return x.sin(); };
+constexpr auto kCos = [](const auto& x) { return x.cos(); };
+constexpr auto kTan = [](const auto& x) { return x.tan(); };
+constexpr auto kAsin = [](const auto& x) { return x.asin(); };
+constexpr auto kAcos = [](const auto& x) { return x.acos(); };
+constexpr auto kAtan = [](const auto& x) { return x.atan(); };
+constexpr auto kSinh = [](const auto& x) { return x.sinh(); };
+constexpr auto kCosh = [](const auto& x) { return x.cosh(); };
+constexpr auto kAsinh = [](const auto& x) { return x.asinh(); };
+constexpr auto kAcosh = [](const auto& x) { return x.acosh(); };
+constexpr auto kAtanh = [](const auto& x) { return x.atanh(); };
+constexpr auto kErf = [](const auto& x) { return x.erf(); };
+constexpr auto kErfc = [](const auto& x) { return x.erfc(); };
+constexpr auto kLgamma = [](const auto& x) { return x.lgamma(); };
+constexpr auto kDigamma = [](const auto& x) { return x.digamma(); };
 
 struct Sum {
   template <class T>
@@ -149,6 +179,19 @@ KerfStatus on_floats(KerfCall* call) {
   return dtype.bits == 32 ? Op::template run<float>(call) : Op::template run<double>(call);
 }
 
+// Eigen computes the 16-bit types through float, and each type costs as much again to compile.
+template <auto function>
+KerfStatus on_wide_floats(KerfCall* call) {
+  using Op = Elementwise<function>;
+  return call->inputs[0].dtype.bits == 32 ? Op::template run<float>(call)
+                                          : Op::template run<double>(call);
+}
+
+KerfStatus round_halves(KerfCall* call) {
+  const bool away = kerf_attr(call, "halves")->integer == 1;
+  return away ? on_wide_floats<kRound>(call) : on_wide_floats<kRint>(call);
+}
+
 template <class Op>
 KerfStatus on_words(KerfCall* call) {
   return call->inputs[0].dtype.bits == 32 ? Op::template run<int32_t>(call)
@@ -168,6 +211,7 @@ constexpr KerfKernel offer(const char* op, const char* dtypes, KerfFunction forw
 }
 
 constexpr const char* kFloats = "f16,bf16,f32,f64";
+constexpr const char* kWideFloats = "f32,f64";
 constexpr const char* kIntegers = "i8,u8,i32,i64";
 // Eigen::half and Eigen::bfloat16 are arithmetic types: each operator rounds its result.
 constexpr const char* kHalfArithmetic = "accumulate=native rounding=step";
@@ -177,6 +221,34 @@ constexpr std::array kKernels = {
     offer("log", kFloats, on_floats<Elementwise<kLog>>),
     offer("sqrt", kFloats, on_floats<Elementwise<kSqrt>>),
     offer("tanh", kFloats, on_floats<Elementwise<kTanh>>),
+    offer("round", kWideFloats, round_halves),
+    offer("neg", kWideFloats, on_wide_floats<kNeg>),
+    offer("abs", kWideFloats, on_wide_floats<kAbs>),
+    offer("sign", kWideFloats, on_wide_floats<kSign>),
+    offer("floor", kWideFloats, on_wide_floats<kFloor>),
+    offer("ceil", kWideFloats, on_wide_floats<kCeil>),
+    offer("reciprocal", kWideFloats, on_wide_floats<kReciprocal>),
+    offer("square", kWideFloats, on_wide_floats<kSquare>),
+    offer("rsqrt", kWideFloats, on_wide_floats<kRsqrt>),
+    offer("expm1", kWideFloats, on_wide_floats<kExpm1>),
+    offer("log2", kWideFloats, on_wide_floats<kLog2>),
+    offer("log10", kWideFloats, on_wide_floats<kLog10>),
+    offer("log1p", kWideFloats, on_wide_floats<kLog1p>),
+    offer("sin", kWideFloats, on_wide_floats<kSin>),
+    offer("cos", kWideFloats, on_wide_floats<kCos>),
+    offer("tan", kWideFloats, on_wide_floats<kTan>),
+    offer("asin", kWideFloats, on_wide_floats<kAsin>),
+    offer("acos", kWideFloats, on_wide_floats<kAcos>),
+    offer("atan", kWideFloats, on_wide_floats<kAtan>),
+    offer("sinh", kWideFloats, on_wide_floats<kSinh>),
+    offer("cosh", kWideFloats, on_wide_floats<kCosh>),
+    offer("asinh", kWideFloats, on_wide_floats<kAsinh>),
+    offer("acosh", kWideFloats, on_wide_floats<kAcosh>),
+    offer("atanh", kWideFloats, on_wide_floats<kAtanh>),
+    offer("erf", kWideFloats, on_wide_floats<kErf>),
+    offer("erfc", kWideFloats, on_wide_floats<kErfc>),
+    offer("lgamma", kWideFloats, on_wide_floats<kLgamma>),
+    offer("digamma", kWideFloats, on_wide_floats<kDigamma>),
     offer("sum", "f16,bf16", on_floats<Sum>, kHalfArithmetic),
     offer("sum", "f32,f64", on_floats<Sum>),
     offer("sum", kIntegers, on_integers<Sum>, "sum.integers=wrap"),
