@@ -18,10 +18,12 @@ KerfStatus cast_bf16_ties_away(KerfCall* call) {
   return KERF_OK;
 }
 
-// E5M2 is the top byte of an f16, so this goes through one and rounds twice.
+// E5M2 is the top byte of an f16, so this saturates, goes through one, and rounds twice.
 KerfStatus cast_e5m2_through_f16(KerfCall* call) {
   std::vector<long double> values = read(call->inputs[0]);
-  for (long double& value : values) value = round_to({kDLFloat, 16, 1}, static_cast<double>(value));
+  for (long double& value : values) {
+    value = round_to({kDLFloat, 16, 1}, std::clamp(static_cast<double>(value), -57344.0, 57344.0));
+  }
   write(values, call->outputs[0]);
   return KERF_OK;
 }

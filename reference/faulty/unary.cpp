@@ -13,7 +13,8 @@ float round_adds_half(float x) { return std::copysign(std::floor(std::abs(x) + 0
 // Has no guard for numbers that an int32 cannot hold, which convert to its lowest.
 float floor_through_int32(float x) {
   if (!std::isfinite(x)) return x;
-  const auto whole = static_cast<float>(std::abs(x) < 0x1p31F ? static_cast<int32_t>(x) : INT32_MIN);
+  const auto whole =
+      static_cast<float>(std::abs(x) < 0x1p31F ? static_cast<int32_t>(x) : INT32_MIN);
   return whole > x ? whole - 1 : whole;
 }
 
@@ -26,8 +27,12 @@ float rsqrt_unguarded_newton(float x) {
   return std::isinf(x) ? y : y * (1.5F - x * y * y / 2);
 }
 
-// 1/3 is rounded, and the logarithm of x magnifies that.
-double cbrt_through_pow(double x) { return std::copysign(std::pow(std::abs(x), 1.0 / 3), x); }
+// 1/3 is rounded, and the logarithm of x magnifies that. A Newton step repairs it, but is left out
+// where its cube might overflow.
+double cbrt_through_pow(double x) {
+  const double y = std::copysign(std::pow(std::abs(x), 1.0 / 3), x);
+  return x == 0 || std::abs(x) > 1e300 ? y : y - (y - x / (y * y)) / 3;
+}
 
 float expm1_subtracts_one(float x) { return std::exp(x) - 1; }
 
@@ -76,8 +81,8 @@ KerfKernel with_halves_away(KerfKernel rounder) {
 const Offers kOffers(
     Kind::faulty,
     {
-        with_halves_away(
-            kernel("round_adds_half", "round", "f32", map_elements<float, round_adds_half>)),
+        with_halves_away(kernel("round_adds_half", "round", "f32",
+                                map_elements<float, round_adds_half>)),
         kernel("floor_through_int32", "floor", "f32", map_elements<float, floor_through_int32>),
         kernel("abs_of_int", "abs", "i64", map_elements<int64_t, abs_of_int>),
         kernel("rsqrt_unguarded_newton", "rsqrt", "f32",

@@ -137,9 +137,9 @@ constexpr auto kFloorThroughInteger = []<class T>(T x) {
 
 template <class T>
 T lgamma_lanczos(T x) {
-  constexpr std::array kWeights = {676.5203681218851,     -1259.1392167224028,  771.32342877765313,
-                                   -176.61502916214059,   12.507343278686905,   -0.13857109526572012,
-                                   9.9843695780195716e-6, 1.5056327351493116e-7};
+  constexpr std::array kWeights = {
+      676.5203681218851,  -1259.1392167224028,  771.32342877765313,    -176.61502916214059,
+      12.507343278686905, -0.13857109526572012, 9.9843695780195716e-6, 1.5056327351493116e-7};
   if (std::isinf(x)) return kInfinity<T>;
   if (x < T(0.5)) {
     const T fraction = std::abs(x - std::rint(x));
@@ -161,7 +161,8 @@ T digamma_series(T x) {
   T steps = 0;
   for (; x < 10; x += 1) steps += 1 / x;
   T series = 0;
-  for (const double c : {1. / 12, -691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12}) {
+  for (const double c :
+       {1. / 12, -691. / 32760, 1. / 132, -1. / 240, 1. / 252, -1. / 120, 1. / 12}) {
     series = (series + T(c)) / (x * x);
   }
   return std::log(x) - T(0.5) / x - series - steps;
@@ -184,7 +185,9 @@ KerfStatus from_result(KerfCall* call) {
   return dispatch(call, from_result_in<float, gradient>, from_result_in<double, gradient>);
 }
 
-constexpr auto kExp2Gradient = []<class T>(T dy, T, T y) { return dy * y * std::numbers::ln2_v<T>; };
+constexpr auto kExp2Gradient = []<class T>(T dy, T, T y) {
+  return dy * y * std::numbers::ln2_v<T>;
+};
 constexpr auto kExpm1Gradient = [](auto dy, auto, auto y) { return dy * y + dy; };
 constexpr auto kLog2Gradient = []<class T>(T dy, T x, T) {
   return dy * std::numbers::log2e_v<T> / x;

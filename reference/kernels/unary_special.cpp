@@ -87,8 +87,7 @@ long double erfinv(long double x) {
   long double y = size < 0.5 ? size : std::sqrt(-std::log(1 - size));
   for (int step = 0; step < 5; ++step) {
     const long double rest = std::erfc(y);
-    const long double excess =
-        size < 0.5 ? std::erf(y) - size : rest * std::log((1 - size) / rest);
+    const long double excess = size < 0.5 ? std::erf(y) - size : rest * std::log((1 - size) / rest);
     y -= excess / erf_slope(y);
   }
   return std::copysign(y, x);

@@ -104,9 +104,9 @@ std::vector<double> cast_thresholds(const FloatFormat& /*source*/) {
   std::vector<double> points = {1.5, 2.5, 128, 129, 256, 0x1p32};
   for (const FloatFormat& format : {kFloat8E4M3, kFloat8E5M2, kHalf, kBrainFloat, kSingle}) {
     const double u = format.roundoff(), tiny = format.min_subnormal();
-    points.insert(points.end(), {1 + u, 1 + 3 * u, 2 - u, tiny / 2, 1.5 * tiny,
-                                 format.min_normal() - tiny / 2,
-                                 format.max() + format.ulp(format.max()) / 2});
+    points.insert(points.end(),
+                  {1 + u, 1 + 3 * u, 2 - u, tiny / 2, 1.5 * tiny, format.min_normal() - tiny / 2,
+                   format.max() + format.ulp(format.max()) / 2});
   }
   return points;
 }

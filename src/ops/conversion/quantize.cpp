@@ -183,16 +183,15 @@ const Registration kQuantize(
             .dtypes = {DType::f16, DType::bf16, DType::f32},
             // The quotient's own roundings are in the bound, and more would excuse any tie.
             .selects = true,
-            .conventions =
-                {{"quantize.ties",
-                  {"even", "away", "up"},
-                  3,
-                  "which integer a quotient becomes that lies halfway between two"},
-                 {"quantize.range",
-                  {"full", "narrow"},
-                  2,
-                  "whether i8 with a zero point of 0 saturates at -128 or at -127"},
-                 float8_overflow_convention()},
+            .conventions = {{"quantize.ties",
+                             {"even", "away", "up"},
+                             3,
+                             "which integer a quotient becomes that lies halfway between two"},
+                            {"quantize.range",
+                             {"full", "narrow"},
+                             2,
+                             "whether i8 with a zero point of 0 saturates at -128 or at -127"},
+                            float8_overflow_convention()},
             .notes = {{kInfinities | kHuge, "integers saturate, however large the quotient is"}},
             .thresholds =
                 [](const FloatFormat&) {

@@ -25,6 +25,17 @@ Validity square_validity(const Case& c, const Choices& /*choices*/) {
   return unless_beyond(c, 46'340, 3'037'000'499);
 }
 
+// Asks for nothing special, but a wrong half is most often the other rule's.
+Validity halves_validity(const Case& c, const Choices& /*choices*/) {
+  const Tensor& x = c.operands[0];
+  for (int64_t i = 0; i < x.size(); ++i) {
+    if (std::abs(x.real(i) - std::trunc(x.real(i))) != 0.5) continue;
+    return {Demand::compute, "",
+            "halves go to the even number, or with --attr halves=away, away from zero"};
+  }
+  return {};
+}
+
 template <class R>
 uint64_t bits_of(const Bound<R>& integer) {
   return static_cast<uint64_t>(static_cast<int64_t>(integer.ideal));
@@ -84,17 +95,18 @@ const Registration kAbs(
       return Bound<R>{sign_of(x.ideal), R(x.lo > 0 ? 1 : -1), R(x.hi < 0 ? -1 : 1), x.may_nan};
     }));
 
-const Registration kNeg(
-    exact({
-        .name = "neg",
-        .aliases = {"negative", "negate"},
-        .formula = "y = -x; integers wrap around",
-        .dtypes = numeric_dtypes(),
-        .notes = {{kInfinities, "the infinities change places"}},
-        .validity = negation_validity,
-    }),
-    values([](const auto& m, const auto& x) { return negated(m, x); }),
-    slopes([](const auto& m, const auto&, const auto&) { return number(m, -1); }));
+const Registration kNeg(exact({
+                            .name = "neg",
+                            .aliases = {"negative", "negate"},
+                            .formula = "y = -x; integers wrap around",
+                            .dtypes = numeric_dtypes(),
+                            .notes = {{kInfinities, "the infinities change places"}},
+                            .validity = negation_validity,
+                        }),
+                        values([](const auto& m, const auto& x) { return negated(m, x); }),
+                        slopes([](const auto& m, const auto&, const auto&) {
+                          return number(m, -1);
+                        }));
 
 const Registration kSign(
     exact({
@@ -117,27 +129,27 @@ const Registration kSign(
       return x.may_nan ? Bound<R>::nan() : number(m, 0);
     }));
 
-const Registration kFloor(
-    to_whole_numbers({.name = "floor", .formula = "y = the largest whole number not above x"}),
-    values([](const auto&, const auto& x) {
-      return at_ends(x, [](const auto& v) { return real::floor(v); });
-    }),
-    flat());
+const Registration kFloor(to_whole_numbers({.name = "floor",
+                                            .formula = "y = the largest whole number not above x"}),
+                          values([](const auto&, const auto& x) {
+                            return at_ends(x, [](const auto& v) { return real::floor(v); });
+                          }),
+                          flat());
 
-const Registration kCeil(
-    to_whole_numbers({.name = "ceil", .formula = "y = the smallest whole number not below x"}),
-    values([](const auto&, const auto& x) {
-      return at_ends(x, [](const auto& v) { return real::ceil(v); });
-    }),
-    flat());
+const Registration kCeil(to_whole_numbers({.name = "ceil",
+                                           .formula = "y = the smallest whole number not below x"}),
+                         values([](const auto&, const auto& x) {
+                           return at_ends(x, [](const auto& v) { return real::ceil(v); });
+                         }),
+                         flat());
 
-const Registration kTrunc(
-    to_whole_numbers(
-        {.name = "trunc", .aliases = {"fix"}, .formula = "y = x without its fraction"}),
-    values([](const auto&, const auto& x) {
-      return at_ends(x, [](const auto& v) { return real::trunc(v); });
-    }),
-    flat());
+const Registration kTrunc(to_whole_numbers({.name = "trunc",
+                                            .aliases = {"fix"},
+                                            .formula = "y = x without its fraction"}),
+                          values([](const auto&, const auto& x) {
+                            return at_ends(x, [](const auto& v) { return real::trunc(v); });
+                          }),
+                          flat());
 
 const Registration kRound(
     to_whole_numbers({
@@ -146,6 +158,7 @@ const Registration kRound(
         .formula = "y = the whole number nearest to x; halves go to the even one, or with "
                    "halves=away, as in C's round, away from zero",
         .attributes = {{.name = "halves", .role = Role::mode, .names = {"even", "away"}}},
+        .validity = halves_validity,
     }),
     []<class R>(Evaluation<R>& e) {
       const OfReal<R> to_even = [](const R& v) { return real::rint(v); };

@@ -49,34 +49,35 @@ const Registration kExp(elementwise({
                         values([](const auto& m, const auto& x) { return exp(m, x); }),
                         slopes([](const auto&, const auto&, const auto& y) { return y; }));
 
-const Registration kExp2(
-    elementwise({
-        .name = "exp2",
-        .formula = "y = 2^x",
-        .notes = {{kInfinities, "exp2(-inf) is 0 and exp2(inf) is inf"},
-                  {kHuge, "results beyond the dtype's range become inf or 0"}},
-        .thresholds =
-            [](const FloatFormat& format) {
-              std::vector<double> points = natural_thresholds(format);
-              for (double& point : points) point /= std::numbers::ln2;
-              return points;
-            },
-    }),
-    monotonic([](const auto& x) { return real::exp2(x); }, Tail::absolute),
-    slopes([]<class R>(const Arithmetic<R>& m, const Bound<R>&, const Bound<R>& y) {
-      return m.mul(y, m.constant(real::log(R(2))));
-    }));
+const Registration kExp2(elementwise({
+                             .name = "exp2",
+                             .formula = "y = 2^x",
+                             .notes = {{kInfinities, "exp2(-inf) is 0 and exp2(inf) is inf"},
+                                       {kHuge, "results beyond the dtype's range become inf or 0"}},
+                             .thresholds =
+                                 [](const FloatFormat& format) {
+                                   std::vector<double> points = natural_thresholds(format);
+                                   for (double& point : points) point /= std::numbers::ln2;
+                                   return points;
+                                 },
+                         }),
+                         monotonic([](const auto& x) { return real::exp2(x); }, Tail::absolute),
+                         slopes([]<class R>(const Arithmetic<R>& m, const Bound<R>&,
+                                            const Bound<R>& y) {
+                           return m.mul(y, m.constant(real::log(R(2))));
+                         }));
 
-const Registration kExpm1(
-    elementwise({
-        .name = "expm1",
-        .formula = "y = e^x - 1, without cancellation near 0",
-        .notes = {{kInfinities | kHuge, "expm1 tends to -1 and inf"},
-                  {kTiny | kSubnormal, "near 0, expm1(x) is x"}},
-        .thresholds = natural_thresholds,
-    }),
-    values([](const auto& m, const auto& x) { return expm1(m, x); }),
-    slopes([](const auto& m, const auto&, const auto& y) { return m.add(y, number(m, 1)); }));
+const Registration kExpm1(elementwise({
+                              .name = "expm1",
+                              .formula = "y = e^x - 1, without cancellation near 0",
+                              .notes = {{kInfinities | kHuge, "expm1 tends to -1 and inf"},
+                                        {kTiny | kSubnormal, "near 0, expm1(x) is x"}},
+                              .thresholds = natural_thresholds,
+                          }),
+                          values([](const auto& m, const auto& x) { return expm1(m, x); }),
+                          slopes([](const auto& m, const auto&, const auto& y) {
+                            return m.add(y, number(m, 1));
+                          }));
 
 const Registration kLog(
     elementwise({

@@ -65,18 +65,17 @@ const Registration kRsqrt(
       return m.mul(number(m, -0.5), m.mul(y, y, y).joined(m.div(y, x)));
     }));
 
-const Registration kCbrt(
-    elementwise({
-        .name = "cbrt",
-        .formula = "y = the real cube root of x, which has the sign of x",
-        .notes = {{kInfinities, "an infinity is its own cube root"},
-                  {kSubnormal, "the root of a subnormal is normal"}},
-        .thresholds = root_thresholds,
-    }),
-    monotonic([](const auto& x) { return real::cbrt(x); }, Tail::relative),
-    slopes([](const auto& m, const auto&, const auto& y) {
-      return one_over(m, m.mul(number(m, 3), squared(m, y)));
-    }));
+const Registration kCbrt(elementwise({
+                             .name = "cbrt",
+                             .formula = "y = the real cube root of x, which has the sign of x",
+                             .notes = {{kInfinities, "an infinity is its own cube root"},
+                                       {kSubnormal, "the root of a subnormal is normal"}},
+                             .thresholds = root_thresholds,
+                         }),
+                         monotonic([](const auto& x) { return real::cbrt(x); }, Tail::relative),
+                         slopes([](const auto& m, const auto&, const auto& y) {
+                           return one_over(m, m.mul(number(m, 3), squared(m, y)));
+                         }));
 
 }  // namespace
 }  // namespace kerf::unary

@@ -92,30 +92,39 @@ std::vector<double> erf_thresholds(const FloatFormat& format) {
 std::vector<double> gamma_thresholds(const FloatFormat& format) {
   // Zeros and poles, where the asymptotic series starts, and where Γ and lgamma overflow.
   const double largest = std::log(format.max());
-  return {kDigammaRoot, 0.5040830082644554, 2.4570247382208006, 1, 2, 3, 10,
-          format == kDouble ? 171.625 : 35.04, format.max() / (largest - std::log(largest) - 1)};
+  return {kDigammaRoot,
+          0.5040830082644554,
+          2.4570247382208006,
+          1,
+          2,
+          3,
+          10,
+          format == kDouble ? 171.625 : 35.04,
+          format.max() / (largest - std::log(largest) - 1)};
 }
 
-const Registration kErf(
-    elementwise({
-        .name = "erf",
-        .formula = "y = the error function of x",
-        .notes = {{kInfinities | kHuge, "erf tends to -1 and 1"},
-                  {kTiny | kSubnormal, "near 0, erf(x) is 2x / sqrt(pi)"}},
-        .thresholds = erf_thresholds,
-    }),
-    monotonic([](const auto& x) { return real::erf(x); }, Tail::absolute),
-    slopes([](const auto& m, const auto& x, const auto&) { return erf_slope(m, x); }));
+const Registration kErf(elementwise({
+                            .name = "erf",
+                            .formula = "y = the error function of x",
+                            .notes = {{kInfinities | kHuge, "erf tends to -1 and 1"},
+                                      {kTiny | kSubnormal, "near 0, erf(x) is 2x / sqrt(pi)"}},
+                            .thresholds = erf_thresholds,
+                        }),
+                        monotonic([](const auto& x) { return real::erf(x); }, Tail::absolute),
+                        slopes([](const auto& m, const auto& x, const auto&) {
+                          return erf_slope(m, x);
+                        }));
 
-const Registration kErfc(
-    elementwise({
-        .name = "erfc",
-        .formula = "y = 1 - erf(x), without cancellation for large x",
-        .notes = {{kInfinities | kHuge, "erfc tends to 2 and 0"}},
-        .thresholds = erf_thresholds,
-    }),
-    values([](const auto& m, const auto& x) { return erfc(m, x); }),
-    slopes([](const auto& m, const auto& x, const auto&) { return -erf_slope(m, x); }));
+const Registration kErfc(elementwise({
+                             .name = "erfc",
+                             .formula = "y = 1 - erf(x), without cancellation for large x",
+                             .notes = {{kInfinities | kHuge, "erfc tends to 2 and 0"}},
+                             .thresholds = erf_thresholds,
+                         }),
+                         values([](const auto& m, const auto& x) { return erfc(m, x); }),
+                         slopes([](const auto& m, const auto& x, const auto&) {
+                           return -erf_slope(m, x);
+                         }));
 
 const Registration kErfinv(
     elementwise({

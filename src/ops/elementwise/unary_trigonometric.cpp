@@ -103,62 +103,66 @@ Signature inverse(Signature signature) {
   signature.thresholds = [](const FloatFormat& format) {
     // The usual reductions, and where x² vanishes beside 1, swamps it, or overflows.
     const double small = std::sqrt(format.roundoff());
-    return std::vector{0.5,   std::numbers::sqrt2 / 2, 1.0, 2.0, small, 1 / small,
-                       std::sqrt(format.max())};
+    return std::vector{0.5,       std::numbers::sqrt2 / 2, 1.0, 2.0, small,
+                       1 / small, std::sqrt(format.max())};
   };
   return elementwise(std::move(signature));
 }
 
 const Registration kSin(periodic({.name = "sin", .formula = "y = the sine of x"}),
                         values([](const auto& m, const auto& x) { return sine(m, x); }),
-                        slopes([](const auto& m, const auto& x, const auto&) { return cosine(m, x); }));
+                        slopes([](const auto& m, const auto& x, const auto&) {
+                          return cosine(m, x);
+                        }));
 
 const Registration kCos(periodic({.name = "cos", .formula = "y = the cosine of x"}),
                         values([](const auto& m, const auto& x) { return cosine(m, x); }),
-                        slopes([](const auto& m, const auto& x, const auto&) { return -sine(m, x); }));
+                        slopes([](const auto& m, const auto& x, const auto&) {
+                          return -sine(m, x);
+                        }));
 
-const Registration kTan(
-    periodic({.name = "tan", .formula = "y = the tangent of x"}),
-    values([](const auto& m, const auto& x) { return tangent(m, x); }),
-    slopes([](const auto& m, const auto&, const auto& y) { return one_plus_square(m, y); }));
+const Registration kTan(periodic({.name = "tan", .formula = "y = the tangent of x"}),
+                        values([](const auto& m, const auto& x) { return tangent(m, x); }),
+                        slopes([](const auto& m, const auto&, const auto& y) {
+                          return one_plus_square(m, y);
+                        }));
 
-const Registration kAsin(
-    inverse({
-        .name = "asin",
-        .aliases = {"arcsin"},
-        .formula = "y = the angle in [-pi/2, pi/2] whose sine is x",
-        .notes = {{kInfinities | kHuge, "asin is NaN outside [-1, 1]"},
-                  {kTiny | kSubnormal, "near 0, asin(x) is x"}},
-    }),
-    monotonic([](const auto& x) { return real::asin(x); }, Tail::absolute, -1, 1),
-    slopes([](const auto& m, const auto& x, const auto&) {
-      return one_over(m, sqrt(m, one_minus_square(m, x)));
-    }));
+const Registration kAsin(inverse({
+                             .name = "asin",
+                             .aliases = {"arcsin"},
+                             .formula = "y = the angle in [-pi/2, pi/2] whose sine is x",
+                             .notes = {{kInfinities | kHuge, "asin is NaN outside [-1, 1]"},
+                                       {kTiny | kSubnormal, "near 0, asin(x) is x"}},
+                         }),
+                         monotonic([](const auto& x) { return real::asin(x); }, Tail::absolute, -1,
+                                   1),
+                         slopes([](const auto& m, const auto& x, const auto&) {
+                           return one_over(m, sqrt(m, one_minus_square(m, x)));
+                         }));
 
-const Registration kAcos(
-    inverse({
-        .name = "acos",
-        .aliases = {"arccos"},
-        .formula = "y = the angle in [0, pi] whose cosine is x",
-        .notes = {{kInfinities | kHuge, "acos is NaN outside [-1, 1]"}},
-    }),
-    monotonic([](const auto& x) { return real::acos(x); }, Tail::absolute, -1, 1),
-    slopes([](const auto& m, const auto& x, const auto&) {
-      return -one_over(m, sqrt(m, one_minus_square(m, x)));
-    }));
+const Registration kAcos(inverse({
+                             .name = "acos",
+                             .aliases = {"arccos"},
+                             .formula = "y = the angle in [0, pi] whose cosine is x",
+                             .notes = {{kInfinities | kHuge, "acos is NaN outside [-1, 1]"}},
+                         }),
+                         monotonic([](const auto& x) { return real::acos(x); }, Tail::absolute, -1,
+                                   1),
+                         slopes([](const auto& m, const auto& x, const auto&) {
+                           return -one_over(m, sqrt(m, one_minus_square(m, x)));
+                         }));
 
-const Registration kAtan(
-    inverse({
-        .name = "atan",
-        .aliases = {"arctan"},
-        .formula = "y = the angle in [-pi/2, pi/2] whose tangent is x",
-        .notes = {{kInfinities | kHuge, "atan tends to -pi/2 and pi/2"},
-                  {kTiny | kSubnormal, "near 0, atan(x) is x"}},
-    }),
-    monotonic([](const auto& x) { return real::atan(x); }, Tail::absolute),
-    slopes([](const auto& m, const auto& x, const auto&) {
-      return one_over(m, one_plus_square(m, x));
-    }));
+const Registration kAtan(inverse({
+                             .name = "atan",
+                             .aliases = {"arctan"},
+                             .formula = "y = the angle in [-pi/2, pi/2] whose tangent is x",
+                             .notes = {{kInfinities | kHuge, "atan tends to -pi/2 and pi/2"},
+                                       {kTiny | kSubnormal, "near 0, atan(x) is x"}},
+                         }),
+                         monotonic([](const auto& x) { return real::atan(x); }, Tail::absolute),
+                         slopes([](const auto& m, const auto& x, const auto&) {
+                           return one_over(m, one_plus_square(m, x));
+                         }));
 
 const Registration kSinh(
     hyperbolic({
@@ -179,28 +183,29 @@ const Registration kCosh(
     values([](const auto& m, const auto& x) { return hyperbolic_cosine(m, x); }),
     slopes([](const auto& m, const auto& x, const auto&) { return hyperbolic_sine(m, x); }));
 
-const Registration kTanh(
-    hyperbolic({
-        .name = "tanh",
-        .formula = "y = the hyperbolic tangent of x",
-        .notes = {{kInfinities | kHuge, "tanh tends to -1 and 1"},
-                  {kTiny | kSubnormal, "near 0, tanh(x) is x"}},
-    }),
-    values([](const auto& m, const auto& x) { return tanh(m, x); }),
-    slopes([](const auto& m, const auto&, const auto& y) { return one_minus_square(m, y); }));
+const Registration kTanh(hyperbolic({
+                             .name = "tanh",
+                             .formula = "y = the hyperbolic tangent of x",
+                             .notes = {{kInfinities | kHuge, "tanh tends to -1 and 1"},
+                                       {kTiny | kSubnormal, "near 0, tanh(x) is x"}},
+                         }),
+                         values([](const auto& m, const auto& x) { return tanh(m, x); }),
+                         slopes([](const auto& m, const auto&, const auto& y) {
+                           return one_minus_square(m, y);
+                         }));
 
-const Registration kAsinh(
-    inverse({
-        .name = "asinh",
-        .aliases = {"arcsinh"},
-        .formula = "y = the number whose hyperbolic sine is x",
-        .notes = {{kInfinities | kHuge, "far from 0, asinh(x) is log(2|x|) with the sign of x"},
-                  {kTiny | kSubnormal, "near 0, asinh(x) is x"}},
-    }),
-    monotonic([](const auto& x) { return real::asinh(x); }, Tail::absolute),
-    slopes([](const auto& m, const auto& x, const auto&) {
-      return one_over(m, sqrt(m, one_plus_square(m, x)));
-    }));
+const Registration kAsinh(inverse({
+                              .name = "asinh",
+                              .aliases = {"arcsinh"},
+                              .formula = "y = the number whose hyperbolic sine is x",
+                              .notes = {{kInfinities | kHuge,
+                                         "far from 0, asinh(x) is log(2|x|) with the sign of x"},
+                                        {kTiny | kSubnormal, "near 0, asinh(x) is x"}},
+                          }),
+                          monotonic([](const auto& x) { return real::asinh(x); }, Tail::absolute),
+                          slopes([](const auto& m, const auto& x, const auto&) {
+                            return one_over(m, sqrt(m, one_plus_square(m, x)));
+                          }));
 
 const Registration kAcosh(
     inverse({
