@@ -160,8 +160,11 @@ std::vector<OtherSignature> other_signatures(const TargetSpec& spec, const Signa
     const std::string rest = text_of(without(prototype.parameters, [&](const Parameter& p) {
       return p.name == result || std::count(result_dims.begin(), result_dims.end(), p.name) > 0;
     }));
-    others.push_back({with_option(with_option(spec, "--returns", result), "--args", rest),
-                      fmt::format("--returns {} --args '{}'", result, rest)});
+    // A matrix of one element is often a constant, which a stale register may hold too.
+    if (result_dims.size() <= 1) {
+      others.push_back({with_option(with_option(spec, "--returns", result), "--args", rest),
+                        fmt::format("--returns {} --args '{}'", result, rest)});
+    }
     others.push_back({with_option(spec, "--returns", "void"), "--returns void"});
   }
   const std::string flag = pass == Pass::forward ? "--args" : "--backward-args";
