@@ -13,7 +13,9 @@ namespace {
 // More samples only widen a bound, so they are taken only for a result that is outside it.
 constexpr int kFirstPairs = 2;
 constexpr int kMostPairs = 12;
-constexpr double kTailLimit = 64 * kSingle.roundoff();
+
+// What being accurate only absolutely may cost.
+double tail_of(const Model& model) { return 64 * model.working_format().roundoff(); }
 
 // A NaN or inf out of place, or else the element that is furthest out.
 std::optional<Miss> worst_miss(const std::vector<ExpectedTensor>& expected,
@@ -79,23 +81,21 @@ struct Excuse {
 // The reference does not say which steps a kernel takes, so these go by the input alone.
 std::optional<Excuse> excuse_by_input(const Hearing& hearing, const Verdict& verdict) {
   const ValueClasses classes = value_classes(*hearing.kernel.op, hearing.c);
-  if ((classes & (kNanClass | kPositiveInfinity | kNegativeInfinity)) != 0) {
-    return {{Check::limit, "the input has NaN or inf, where the reference's answer may be one of several"}};
-  }
-  if ((classes & kSubnormal) != 0) {
-    return {{Check::flush, "the input has subnormals, which the kernel may flush or underflow on"}};
-  }
   if ((classes & (kHuge | kTiny)) != 0 ||
       (verdict.check == Check::nonfinite && overflows_in_f16(hearing))) {
-    return {{Check::overflow, "the input is so large or small that the kernel's steps may leave the range"}};
+    return {{Check::overflow, "the input is so large or small that a kernel may leave the range"}};
   }
-  return std::nullopt;
+  if ((classes & kSubnormal) != 0) {
+    return {{Check::flush, "the input has subnormals, which a kernel may flush or divide by"}};
+  }
+  if (classes == 0) return std::nullopt;
+  return {{Check::limit, "with NaN or inf in the input, the reference's answer is one of several"}};
 }
 
 std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& estimate) {
   const std::vector<Tensor>& got = hearing.outcome.outputs;
-  if (!worst_miss(estimate.expected(kTailLimit), got)) {
-    return {{Check::tail, "right only in absolute terms: within 64 f32 roundoffs of the estimate, times the inputs' size"}};
+  if (!worst_miss(estimate.expected(tail_of(hearing.kernel.model)), got)) {
+    return {{Check::tail, "right only in absolute terms: within 64 roundoffs, times the inputs' size"}};
   }
   Model narrow = hearing.kernel.model;
   if (!narrow.is_16_bit()) return std::nullopt;
@@ -104,7 +104,7 @@ std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& es
   if (!coarse.failure().empty()) return std::nullopt;
   coarse.sample(kMostPairs);
   const FloatFormat& format = format_of(narrow.storage);
-  if (worst_miss(coarse.expected(std::max(kTailLimit, 2 * format.roundoff())), got)) return std::nullopt;
+  if (worst_miss(coarse.expected(2 * format.roundoff()), got)) return std::nullopt;
   return {{Check::precision, "right for a kernel that works in 16 bits; rounding=step declares that"}};
 }
 
@@ -113,8 +113,11 @@ void take_measures(const std::vector<ExpectedTensor>& expected, const std::vecto
   for (size_t t = 0; t < got.size(); ++t) {
     judgement.elements += got[t].size();
     for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
-      judgement.sharp_elements += int{expected[t].is_sharp(i)};
-      if (expected[t].floats[i].may_nan) continue;
+      const Allowed& y = expected[t].floats[i];
+      // No estimate is exact, so a zero counts when little more than the reference's error is left.
+      const bool near_zero = y.ideal == 0 && y.high <= kSingle.roundoff();
+      judgement.sharp_elements += int{near_zero || expected[t].is_sharp(i)};
+      if (y.may_nan) continue;
       judgement.worst_ratio = std::max(judgement.worst_ratio, expected[t].ratio(got[t].real(i), i));
     }
   }
@@ -122,7 +125,8 @@ void take_measures(const std::vector<ExpectedTensor>& expected, const std::vecto
 
 void check_estimated_numbers(const Hearing& hearing, Estimate& estimate, Judgement& judgement) {
   const std::vector<Tensor>& got = hearing.outcome.outputs;
-  const double floor = hearing.kernel.model.tail ? kTailLimit : 0;
+  const Model& model = hearing.kernel.model;
+  const double floor = model.approximate ? roundoff_of(model) : 0;
   estimate.sample(kFirstPairs);
   if (worst_miss(estimate.expected(floor), got)) estimate.sample(kMostPairs);
   const std::vector<ExpectedTensor> expected = estimate.expected(floor);
@@ -132,9 +136,9 @@ void check_estimated_numbers(const Hearing& hearing, Estimate& estimate, Judgeme
   const std::optional<Miss> miss = worst_miss(expected, got);
   if (!miss) return;
   Verdict verdict = wrong_number(hearing, expected[miss->tensor], *miss);
-  std::optional<Excuse> excuse = excuse_by_input(hearing, verdict);
-  if (!excuse) excuse = excuse_by_error(hearing, estimate);
-  if (excuse && excuse->warning == Check::flush && hearing.kernel.model.flush) return;
+  std::optional<Excuse> excuse = excuse_by_error(hearing, estimate);
+  if (!excuse) excuse = excuse_by_input(hearing, verdict);
+  if (excuse && excuse->warning == Check::flush && model.flush) return;
   if (excuse) {
     verdict.symptom = verdict.check == Check::value ? kInNumber : kInNonfinite;
     verdict.check = excuse->warning;
