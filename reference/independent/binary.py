@@ -12,7 +12,12 @@ from independent.sources import Function, source
 
 FLOATS = "f32 f64"
 NUMBERS = "f32 f64 i8 u8 i32 i64"
-INTEGERS = {"i8": (-(2**7), 2**8), "u8": (0, 2**8), "i32": (-(2**31), 2**32), "i64": (-(2**63), 2**64)}
+INTEGERS = {
+    "i8": (-(2**7), 2**8),
+    "u8": (0, 2**8),
+    "i32": (-(2**31), 2**32),
+    "i64": (-(2**63), 2**64),
+}
 
 
 def nearest_float(value: Any) -> float:
@@ -46,7 +51,9 @@ def on_integers(function: Function, dtype: str, *arrays: Any) -> Any:
     return np.vectorize(one, otypes=[np.int64])(*arrays)
 
 
-def rational(op: str, function: Function, ieee: Function | None = None, dtypes: str = NUMBERS) -> None:
+def rational(
+    op: str, function: Function, ieee: Function | None = None, dtypes: str = NUMBERS
+) -> None:
     def exact(*values: float) -> Any:
         return function(*map(Fraction, values))
 
@@ -94,7 +101,9 @@ rational("remainder", lambda a, b: a % b)
 transcendental("atan2", mp.atan2, np.arctan2)
 transcendental("hypot", mp.hypot, np.hypot)
 transcendental("logaddexp", logaddexp, np.logaddexp)
-transcendental("xlogy", lambda a, b: a * mp.log(b), lambda a, b: scipy.special.xlogy(float(a), float(b)))
+transcendental(
+    "xlogy", lambda a, b: a * mp.log(b), lambda a, b: scipy.special.xlogy(float(a), float(b))
+)
 
 
 @source("pow", NUMBERS)

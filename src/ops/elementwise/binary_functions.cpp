@@ -208,7 +208,7 @@ const Registration kXLogY(
         .thresholds = [](const FloatFormat&) { return std::vector{1.0}; },
     }),
     values([]<class R>(const Element<R>& e) {
-      const Bound<R> zero = e[1].may_nan ? point<R>(0).or_nan() : point<R>(0);
+      Bound<R> zero = e[1].may_nan ? point<R>(0).or_nan() : point<R>(0);
       if (e[0].is(0)) return zero;
       const Bound<R> y = e.m.mul(e[0], logarithm(e.m, e[1]));
       return e[0].contains(0) ? y.joined(zero) : y;

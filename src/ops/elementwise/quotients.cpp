@@ -12,25 +12,22 @@ bool traps(DType dtype, int64_t a, int64_t b) {
   return b == 0 || (b == -1 && a == lowest_integer(dtype));
 }
 
-bool traps(const Case& c, int64_t i) {
-  return !is_float(c.dtype) && traps(c.dtype, c.operands[0].integer(i), c.operands[1].integer(i));
-}
-
 Signature division(Signature signature) {
   signature.dtypes = numeric_dtypes();
   signature.validity = [](const Case& c, const Choices&) -> Validity {
-    for (int64_t i = 0; i < c.operands[0].size(); ++i) {
-      if (!traps(c, i)) continue;
+    for (int64_t i = 0; !is_float(c.dtype) && i < c.operands[0].size(); ++i) {
+      if (!traps(c.dtype, c.operands[0].integer(i), c.operands[1].integer(i))) continue;
       return {Demand::optional, "undefined-quotient",
               "an integer over 0, or the lowest over -1, gives any value or a refusal, but never "
               "a signal"};
     }
     return {};
   };
-  // One such pair in a long tensor would let a kernel refuse it all.
+  // One zero in a long tensor would let a kernel refuse it all.
   signature.conform = [](Case& c) {
-    for (int64_t i = 0; i < c.operands[0].size(); ++i) {
-      if (traps(c, i)) c.operands[1].set_integer(i, 1);
+    Tensor& b = c.operands[1];
+    for (int64_t i = 0; !is_float(c.dtype) && b.size() > 1 && i < b.size(); ++i) {
+      if (b.integer(i) == 0) b.set_integer(i, 1);
     }
   };
   return binary(std::move(signature));
@@ -62,7 +59,7 @@ R exact_floor(const R& a, const R& b) {
 // The floor of the exact quotient or of the rounded one.
 template <class R>
 Bound<R> floored(const Arithmetic<R>& m, const Bound<R>& a, const Bound<R>& b) {
-  const Bound<R> quotient = m.exact_quotient(a, b);
+  Bound<R> quotient = m.exact_quotient(a, b);
   if (quotient.only_nan()) return quotient;
   const R ideal = exact_floor(a.ideal, b.ideal);
   Bound<R> y{ideal, real::floor(quotient.lo), quotient.hi, quotient.may_nan};
