@@ -55,8 +55,12 @@ std::string bound_notes(const RunResult& result) {
 }
 
 // Names in a formula decide the parameters, so the user gets to see what they came to.
-std::string definition_lines(const Kernel& kernel) {
-  if (kernel.op->definition.empty()) return "";
+std::string definition_lines(const Plan& plan) {
+  const Kernel& kernel = plan.tasks.front().kernel;
+  const auto is_other = [&](const Task& task) { return task.kernel.op != kernel.op; };
+  if (kernel.op->definition.empty() || std::any_of(plan.tasks.begin(), plan.tasks.end(), is_other)) {
+    return "";
+  }
   std::string text = fmt::format("  {}\n", kernel.op->definition);
   for (const std::string& prototype :
        {kernel.info.calling.prototype, kernel.info.calling.backward_prototype}) {
@@ -128,7 +132,7 @@ const RunResult& JudgedRun::run() {
                     .seed = plan_.seed,
                     .interrupted = true});
   signature_note_ = check_signature(plan_);
-  print(opening_line(plan_) + definition_lines(plan_.tasks.front().kernel));
+  print(opening_line(plan_) + definition_lines(plan_));
   ProgressLine progress;
   std::set<std::string> announced;
   const auto on_finding = [&](const RunResult& so_far, const Finding& finding) {

@@ -33,7 +33,7 @@ class Binder {
     if (op_.batch >= 0) call_.dims[op_.batch] = without(frame, call_.outer);
     join_nested_sum();
     for (const int dim : op_.outputs[0].axes) {
-      if (dim != op_.batch && call_.dims[dim].empty()) call_.dims[dim] = {derived_axis(dim)};
+      if (dim != op_.batch && is_open(dim)) call_.dims[dim] = {derived_axis(dim)};
     }
     inherit_limits();
     return finished();
@@ -43,6 +43,8 @@ class Binder {
   const Axes& axes_of(size_t input) const { return draft_.program.steps[steps_[input]].axes; }
   const Expression& typed(size_t input) const { return given_.call.operands[input]; }
 
+  bool is_open(int dim) const { return call_.dims[dim].empty() && !has_axis(left_out_, dim); }
+
   static Axes united_by_rank(const Axes& a, const Axes& b) {
     return b.size() > a.size() ? united(b, a) : united(a, b);
   }
@@ -50,7 +52,7 @@ class Binder {
   Call::Attribute attribute(size_t i) {
     const Operand& declared = op_.attributes[i];
     const Expression* value = given_.attributes[i];
-    if (value == nullptr) return {declared.values.front()};
+    if (value == nullptr) return {.value = declared.values.front(), .is_default = true};
     const bool real = is_float(declared.dtype(DType::f64));
     if (real && value->kind == Kind::name && !parse_real(value->token)) {
       return {.scalar = draft_.add_scalar(*value, declared.values)};
@@ -103,7 +105,7 @@ class Binder {
     Axes left = axes_of(i), open;
     for (const int dim : without(input.axes, {op_.batch})) {
       const Axes& bound = call_.dims[dim];
-      if (bound.empty()) open.push_back(dim);
+      if (is_open(dim)) open.push_back(dim);
       // A single number stands for a tensor full of it.
       if (!axes_of(i).empty() && common(bound, left) != bound) {
         draft_.fail(typed(i), fmt::format("{}'s {} needs the axis {}, and this has {}; give it "
@@ -112,6 +114,11 @@ class Binder {
                                           draft_.axes_text(axes_of(i))));
       }
       left = without(left, bound);
+    }
+    // As for attention with one head, or an image with one channel.
+    if (left.size() + 1 == open.size() && input.axes.size() >= 4 && open[0] == input.axes[1]) {
+      left_out_.push_back(open[0]);
+      open.erase(open.begin());
     }
     if (left.size() < open.size() || united({}, input.axes) != input.axes) {
       draft_.fail(typed(i), fmt::format("{}'s {} has the shape [{}], and this has {}", op_.name,
@@ -246,6 +253,7 @@ class Binder {
   const Op& op_;
   std::vector<int> steps_;
   std::vector<int> derived_;  // the op's dimensions that became new axes
+  std::vector<int> left_out_;  // and those that have no axis, and the size 1
   Call call_;
 };
 

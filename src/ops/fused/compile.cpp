@@ -262,7 +262,8 @@ class Compiler {
     const Role role = op.inputs[i].role;
     if (role == Role::value) return value(expression);
     const int step = any_value(expression, role);
-    if (role_of(step) != role) {
+    const bool uniform_mask = role == Role::mask && at(step).kind == Step::Kind::number;
+    if (role_of(step) != role && !uniform_mask) {
       draft_.fail(expression, fmt::format("{}'s {} holds no numbers; give it a tensor of its own",
                                           op.name, op.inputs[i].name));
     }
@@ -293,7 +294,7 @@ class Compiler {
     }
     const std::vector<Expression>& operands = expression.operands;
     if (operands.size() < op.inputs.size() || operands[op.inputs.size() - 1].kind == Kind::keyword) {
-      draft_.fail(expression, fmt::format("an input is missing; write it as {}", usage(op)));
+      draft_.fail(expression, fmt::format("an input is missing; write it as {}. A number, such as 1, may stand for a tensor", usage(op)));
     }
     Given given{op, expression, {}, std::vector<const Expression*>(op.attributes.size())};
     for (size_t i = 0; i < operands.size(); ++i) {

@@ -98,7 +98,8 @@ void count_work(Signature& signature) {
   }
 }
 
-std::string c_parameters_of(const Signature& signature) {
+std::string c_parameters_of(const Draft& draft) {
+  const Signature& signature = draft.signature;
   std::vector<std::string> names;
   names.reserve(signature.num_operands() + signature.outputs.size() + signature.dims.size());
   for (const Operand& input : signature.inputs) names.push_back(input.name);
@@ -106,7 +107,7 @@ std::string c_parameters_of(const Signature& signature) {
   for (const Dim& dim : signature.dims) {
     if (!dim.is_derived()) names.push_back(dim.name);
   }
-  for (const Operand& scalar : signature.attributes) names.push_back(scalar.name);
+  for (size_t i = 0; i < draft.typed_scalars; ++i) names.push_back(signature.attributes[i].name);
   return fmt::format("{}", fmt::join(names, ","));
 }
 
@@ -124,7 +125,7 @@ void complete(Draft& draft, const std::vector<Statement>& statements) {
   const uint64_t hash = stable_hash(letters);
   signature.name = fmt::format("{}_{:08x}", kFused, static_cast<uint32_t>(hash ^ hash >> 32U));
   signature.formula = signature.definition;
-  signature.c_parameters = c_parameters_of(signature);
+  signature.c_parameters = c_parameters_of(draft);
   count_work(signature);
   signature.resolve();
 }

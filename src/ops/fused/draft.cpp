@@ -51,6 +51,28 @@ void add_conventions(Signature& signature, Call& call) {
   }
 }
 
+// A real attribute that the formula leaves at its default, such as eps, becomes one of the
+// formula's own with that one value, so that --attr and --args can reach it.
+void expose_defaults(Draft& draft, Call& call) {
+  Signature& signature = draft.signature;
+  for (size_t i = 0; i < call.attributes.size(); ++i) {
+    const Operand& declared = call.op->attributes[i];
+    Call::Attribute& attribute = call.attributes[i];
+    if (!attribute.is_default || !is_float(declared.dtype(DType::f64))) continue;
+    const bool is_free = !draft.has_tensor(declared.name) && signature.find_dim(declared.name) < 0;
+    if (is_free && signature.num_operands() < kMostOperands) {
+      signature.attributes.push_back(
+          {.name = declared.name, .role = Role::option, .values = {attribute.value}});
+    }
+    for (size_t k = draft.typed_scalars; k < signature.attributes.size(); ++k) {
+      const Operand& own = signature.attributes[k];
+      if (own.name == declared.name && own.values[0] == attribute.value) {
+        attribute.scalar = static_cast<int>(k);
+      }
+    }
+  }
+}
+
 void check_combinations(const Signature& signature) {
   double combinations = 1;
   for (const Convention& convention : signature.conventions) {
@@ -187,7 +209,7 @@ int Draft::add_scalar(const Expression& name, std::vector<double> values) {
   if (values.empty()) values = {1, 0.5, 0.125, 0x1p-10, 2, 3, -1.5};
   signature.attributes.push_back(
       {.name = name.token, .role = Role::option, .values = std::move(values)});
-  return static_cast<int>(signature.attributes.size()) - 1;
+  return static_cast<int>(typed_scalars++);
 }
 
 void Draft::add_output(const Expression& target, const Axes& axes, std::optional<DType> dtype) {
@@ -212,6 +234,7 @@ void inherit_from_parts(Draft& draft) {
     if (!step.is_needed || step.kind != Step::Kind::call) continue;
     const Op& op = *step.call.op;
     add_conventions(signature, step.call);
+    expose_defaults(draft, step.call);
     std::erase_if(signature.dtypes, [&](DType dtype) { return !op.has_dtype(dtype); });
     if (std::count(seen.begin(), seen.end(), &op) > 0) continue;
     seen.push_back(&op);

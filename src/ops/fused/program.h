@@ -33,6 +33,7 @@ struct Call {
   struct Attribute {
     double value = 0;
     int scalar = -1;  // the formula's own attribute that stands here instead
+    bool is_default = false;
   };
 
   const Op* op = nullptr;
