@@ -2,6 +2,7 @@
 
 #include "generate/random_case.h"
 #include "judge/expectation.h"
+#include "numeric/error.h"
 #include "ops/fused/definition.h"
 #include "signature/structure.h"
 #include "store/case_file.h"
