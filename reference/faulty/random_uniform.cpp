@@ -1,8 +1,6 @@
-#include "kernels/random_uniform.h"
-
 #include <cmath>
 
-#include "kernels/calls.h"
+#include "kernels/random.h"
 
 namespace reference::faulty {
 namespace {
@@ -15,7 +13,7 @@ bool is_finite_range(Bounds bounds) {
 KerfStatus random_uniform_infinite_bounds(KerfCall* call) {
   const Bounds bounds = bounds_of(call);
   const DLDataType dtype = call->outputs[0].dtype;
-  return fill_samples<float>(call, [=](double unit) {
+  return fill_samples(call, [=](double unit) {
     return round_into_range(dtype, bounds.low + (unit * (bounds.high - bounds.low)), bounds);
   });
 }
@@ -26,14 +24,14 @@ KerfStatus random_uniform_span_overflow(KerfCall* call) {
   if (!is_finite_range(bounds)) return refuse(call, "the bounds must be finite and in order");
   const float span = static_cast<float>(bounds.high) - static_cast<float>(bounds.low);
   if (std::isfinite(span)) return random_uniform_forward(call);
-  return fill_samples<float>(call, [=](double unit) { return bounds.low + (unit * span); });
+  return fill_samples(call, [=](double unit) { return bounds.low + (unit * span); });
 }
 
 // Samples below the upper bound in a wider type, and then rounds to nearest, which can reach it.
 KerfStatus random_uniform_rounds_up_to_high(KerfCall* call) {
   const Bounds bounds = bounds_of(call);
   if (!is_finite_range(bounds)) return refuse(call, "the bounds must be finite and in order");
-  return fill_samples<float>(
+  return fill_samples(
       call, [=](double unit) { return bounds.low + (unit * (bounds.high - bounds.low)); });
 }
 

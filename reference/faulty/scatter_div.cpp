@@ -1,8 +1,6 @@
-#include "kernels/scatter_div.h"
-
 #include <algorithm>
 
-#include "kernels/calls.h"
+#include "kernels/indexing.h"
 
 namespace reference::faulty {
 namespace {
@@ -10,7 +8,7 @@ namespace {
 // Starts from y = x, then sets each addressed element to update(x, y, divisor) in turn.
 template <class T>
 KerfStatus scatter(KerfCall* call, auto update) {
-  if (!scatter_indices_in_range(call)) return refuse(call, "an index is out of range");
+  if (!all_below(indices_of(call), call->inputs[0].shape[0])) return refuse(call, kStrayIndex);
   const Input<T> x(call->inputs[0]);
   const auto indices = elements<const int64_t>(call->inputs[1]);
   const Input<T> updates(call->inputs[2]);

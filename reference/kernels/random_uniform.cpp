@@ -1,20 +1,17 @@
-#include "kernels/random_uniform.h"
-
-#include "kernels/calls.h"
-
 #include <cmath>
+
+#include "kernels/random.h"
 
 namespace reference {
 namespace {
 
-template <class Real>
 KerfStatus forward(KerfCall* call, Bounds bounds) {
   const DLDataType dtype = call->outputs[0].dtype;
-  return fill_samples<Real>(call, [=](double unit) {
+  return fill_samples(call, [=](double unit) {
     // All the mass is at an infinite bound.
     if (std::isinf(bounds.low)) return bounds.low;
     if (std::isinf(bounds.high)) return bounds.high;
-    const Wide<Real> span = static_cast<Wide<Real>>(bounds.high) - bounds.low;
+    const long double span = static_cast<long double>(bounds.high) - bounds.low;
     return round_into_range(dtype, static_cast<double>(bounds.low + (unit * span)), bounds);
   });
 }
@@ -22,16 +19,14 @@ KerfStatus forward(KerfCall* call, Bounds bounds) {
 }  // namespace
 
 Bounds bounds_of(const KerfCall* call) {
-  return {.low = kerf_attr(call, "low")->real, .high = kerf_attr(call, "high")->real};
+  return {.low = real_attr(call, "low"), .high = real_attr(call, "high")};
 }
 
-// Steele, Lea and Flood's SplitMix64, which can jump straight to any draw.
-double unit_sample(uint64_t seed, uint64_t index) {
-  uint64_t bits = seed + ((index + 1) * 0x9e3779b97f4a7c15U);
+uint64_t Stream::bits() {
+  uint64_t bits = state_ += 0x9e3779b97f4a7c15U;
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
-  bits ^= bits >> 31;
-  return static_cast<double>(bits >> 11) * 0x1p-53;
+  return bits ^ (bits >> 31);
 }
 
 // Rounding gives each bound only half a cell, so the upper one's half goes to the lower.
@@ -47,8 +42,7 @@ KerfStatus random_uniform_forward(KerfCall* call) {
   } else if (!(bounds.low < bounds.high)) {
     return refuse(call, "low must be less than high");
   }
-  return call->outputs[0].dtype.bits == 64 ? forward<double>(call, bounds)
-                                           : forward<float>(call, bounds);
+  return forward(call, bounds);
 }
 
 const Offers kOffers(Kind::correct,

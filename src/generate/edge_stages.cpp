@@ -11,6 +11,8 @@
 namespace kerf {
 namespace {
 
+constexpr int64_t kSomeSamples = 2048, kManySamples = 1 << 16, kMostSamples = 1 << 18;
+
 class Stage {
  public:
   explicit Stage(const Space& space) : space_(space) {}
@@ -306,12 +308,42 @@ void add_long_sums(const Space& space, Stage& stage) {
   }
 }
 
+// Enough samples to show a wrong distribution: a subtle one for plain parameters, and a gross one
+// for parameters of any size.
+void add_long_samples(const Space& space, Stage& stage) {
+  const Op& op = space.op;
+  if (op.distribution == nullptr) return;
+  const int count = op.outputs[0].axes.back();
+  const auto add = [&](int64_t samples, int operand, const Fill& fill, int64_t rest = 3) {
+    Recipe recipe = along(space, count, std::min(samples, space.max_elements), rest);
+    if (op.batch >= 0) recipe.sizes[op.batch] = samples < kManySamples ? 2 : 1;
+    recipe.operand = operand;
+    recipe.fill = fill;
+    stage.add(std::move(recipe));
+  };
+  // No value operand has this number, so attributes keep their defaults.
+  add(kMostSamples, static_cast<int>(op.num_operands()), {}, 5);
+  for (const int operand : space.value_operands()) {
+    add(kManySamples, operand, {Pattern::positive}, 17);
+    for (const double offset : {0.0, 3.0, -3.0, 6.0, -6.0, 12.0, -12.0, 100.0, -100.0})
+      add(kSomeSamples, operand, {Pattern::ordinary, 1, offset});
+    for (const double scale : {0x1p-10, 0x1p-4, 0x1p4, 0x1p10})
+      add(kSomeSamples, operand, {Pattern::positive, scale});
+  }
+  // A remainder of random bits is most biased for a width of 2/5 of their span.
+  for (const int bits : {8, 15, 16, 24, 31, 32, 53, 63, 64}) {
+    const double width = 0.4 * power_of_two(bits);
+    if (is_float(space.dtype) || width > static_cast<double>(highest_integer(space.dtype))) break;
+    add(kDefaultMaxElements, space.value_operands().back(), {Pattern::constant, 0, width});
+  }
+}
+
 }  // namespace
 
 std::vector<std::vector<Recipe>> edge_stages(const Space& space) {
   std::vector<std::vector<Recipe>> stages;
   for (const auto add_recipes : {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes,
-                                 add_blocks, add_masks, add_structures, add_variations, add_long_sums}) {
+                                 add_blocks, add_masks, add_structures, add_variations, add_long_sums, add_long_samples}) {
     Stage stage(space);
     add_recipes(space, stage);
     stages.push_back(stage.cheapest_first());

@@ -36,6 +36,13 @@ std::vector<Sizes> shape_pool(const Space& space) {
     sizes = space.fitted(sizes);
     if (std::find(pool.begin(), pool.end(), sizes) == pool.end()) pool.push_back(sizes);
   }
+  // A distribution shows only in many samples.
+  for (const int64_t samples : {2048, 1 << 16}) {
+    if (space.op.distribution == nullptr) break;
+    Sizes sizes = space.uniform_sizes(3);
+    sizes[space.op.outputs[0].axes.back()] = samples;
+    pool.push_back(space.fitted(sizes));
+  }
   return pool;
 }
 

@@ -7,6 +7,7 @@
 
 #include "judge/claims.h"
 #include "numeric/number_text.h"
+#include "ops/float_candidates.h"
 #include "ops/oracle.h"
 
 namespace kerf {
@@ -15,6 +16,7 @@ namespace {
 // The screen's real type has at least 11 more bits than the kernel's, so its own errors are within
 // this share of the allowance.
 constexpr double kScreenMargin = 0x1p-8;
+constexpr size_t kMostListed = 6;
 constexpr long kFirstPrecision = 320;
 constexpr long kLastPrecision = 16 * kFirstPrecision;
 // The most that being accurate only absolutely may cost.
@@ -161,6 +163,18 @@ Expectation expect_exactly(const Op& op, const Case& c, const Model& model, cons
   }
 }
 
+// Whether a float has to be one of several listed numbers.
+bool is_listed(const ExpectedTensor& expected, int64_t i) {
+  return !expected.one_of.empty() && !expected.one_of.of(i).empty();
+}
+
+std::string listed_floats(const std::vector<int64_t>& keys, const FloatFormat& format) {
+  std::vector<std::string> texts;
+  for (size_t i = 0; i < std::min(keys.size(), kMostListed); ++i)
+    texts.push_back(shortest_text(candidate_of_key(keys[i]), format));
+  return fmt::format("one of {}{}", fmt::join(texts, ", "), keys.size() > kMostListed ? ", ..." : "");
+}
+
 bool doubles_suffice(const Op& op, const Case& c) {
   if (c.dtype == DType::f64 || !is_float(c.dtype)) return false;
   // A product of extents may need all 64 bits.
@@ -202,8 +216,9 @@ std::string first_outside(const Expectation& narrow, const Expectation& wide) {
 bool ExpectedTensor::admits(const Tensor& got, int64_t i) const {
   if (is_float(dtype)) {
     const double value = got.real(i);
-    return std::isnan(value) ? floats[i].may_nan
-                             : floats[i].low <= value && value <= floats[i].high;
+    if (std::isnan(value)) return floats[i].may_nan;
+    if (is_listed(*this, i)) return std::ranges::binary_search(one_of.of(i), key_of_candidate(value));
+    return floats[i].low <= value && value <= floats[i].high;
   }
   const int64_t value = got.integer(i);
   if (one_of.empty()) return integers[i].low <= value && value <= integers[i].high;
@@ -217,7 +232,7 @@ bool ExpectedTensor::is_sharp(int64_t i) const {
     return !one_of.empty() || width <= std::max(std::abs(static_cast<double>(y.ideal)) / 4, 1.0);
   }
   const Allowed& y = floats[i];
-  if (y.low >= y.high) return true;
+  if (y.low >= y.high || is_listed(*this, i)) return true;
   const double half_width = y.high / 2 - y.low / 2;
   return !y.may_nan && std::isfinite(half_width) &&
          half_width <= std::max(std::abs(y.ideal) / 8, format_of(dtype).min_normal());
@@ -226,6 +241,7 @@ bool ExpectedTensor::is_sharp(int64_t i) const {
 double ExpectedTensor::ratio(double got, int64_t i) const {
   const Allowed& y = floats[i];
   if (got == y.ideal || !std::isfinite(got) || !std::isfinite(y.ideal) || y.low > y.high) return 0;
+  if (y.low < y.high && is_listed(*this, i)) return 0;
   // Halves, so that differences between extremes do not overflow.
   const double reach = got > y.ideal ? y.high / 2 - y.ideal / 2 : y.ideal / 2 - y.low / 2;
   const double allowed = std::max(reach, 0.0) + format_of(dtype).ulp(y.ideal) / 4;
@@ -240,7 +256,7 @@ std::string ExpectedTensor::describe(int64_t i, bool as_range) const {
       return fmt::format("a number from {} to {}", y.low, y.high);
     if (one_of.empty() || one_of.of(i).size() == 1) return std::to_string(y.ideal);
     const std::vector<int64_t>& group = one_of.of(i);
-    const size_t shown = std::min<size_t>(group.size(), 6);
+    const size_t shown = std::min(group.size(), kMostListed);
     return fmt::format("one of {}{}", fmt::join(group.data(), group.data() + shown, ", "),
                        shown < group.size() ? ", ..." : "");
   }
@@ -248,7 +264,9 @@ std::string ExpectedTensor::describe(int64_t i, bool as_range) const {
   const Allowed& y = floats[i];
   if (y.low > y.high) return "nan";
   std::string text = shortest_text(y.low, format);
-  if (y.low < y.high && is_sharp(i) && !as_range) {
+  if (y.low < y.high && is_listed(*this, i)) {
+    text = listed_floats(one_of.of(i), format);
+  } else if (y.low < y.high && is_sharp(i) && !as_range) {
     const double centre = format.round(y.ideal);
     const double radius = std::max(y.high - centre, centre - y.low);
     text = fmt::format("{} ± {}", shortest_text(centre, format), rounded_text(radius, 1));

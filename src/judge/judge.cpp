@@ -1,6 +1,7 @@
 #include "judge/judge.h"
 
 #include "judge/checks.h"
+#include "judge/distribution.h"
 #include "judge/estimate.h"
 #include "ops/fused/definition.h"
 #include "signature/structure.h"
@@ -41,6 +42,7 @@ void judge_results(const Hearing& hearing, Judgement& judgement) {
     if (judgement.verdict) return;
   }
   judgement.verdict = check_consistency(hearing, choices, expected.consulted);
+  if (!judgement.verdict) judgement.verdict = check_distribution(hearing);
 }
 
 }  // namespace

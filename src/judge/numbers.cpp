@@ -45,6 +45,7 @@ std::string why_wrong(const Verdict& verdict, const ExpectedTensor& expected, do
   if (!is_float(expected.dtype) || expected.floats[i].low == expected.floats[i].high) {
     return "every order of operations gives this one result";
   }
+  if (!expected.one_of.empty()) return "the result is a copy of one of these, and nothing between";
   return fmt::format("the error is {} times what rounding can explain",
                      rounded_text(verdict.ratio, verdict.ratio < 1000 ? 3 : 1));
 }

@@ -22,8 +22,8 @@ struct Task {
   explicit Task(Kernel of, std::optional<int64_t> max_elements = std::nullopt)
       : kernel(std::move(of)),
         space(*kernel.op, kernel.dtype(), kernel.settings, kernel.fixed_attributes()) {
-    space.max_elements =
-        max_elements.value_or(kernel.op->long_sums ? kLongSumElements : kDefaultMaxElements);
+    const bool long_rows = kernel.op->long_sums || kernel.op->distribution != nullptr;
+    space.max_elements = max_elements.value_or(long_rows ? kLongSumElements : kDefaultMaxElements);
     space.random_elements = max_elements.value_or(kDefaultMaxElements);
     space.any_rank = kernel.info.any_rank;
     space.strided = kernel.info.strided;

@@ -43,6 +43,13 @@ std::vector<Case> plain_variants(const Space& space, const Case& c) {
   std::vector<Case> variants = {with_stand_ins(space, c, 8, std::nullopt),
                                 with_stand_ins(space, c, 1000, std::nullopt),
                                 with_stand_ins(space, c, 1, 0.0)};
+  // Patterns seldom give attributes that suit each other, as a random op's bounds must.
+  Case defaults = c;
+  for (const int i : space.value_operands()) {
+    const std::vector<double>& values = space.op.operand(i).values;
+    if (!values.empty() && !space.pinned[i]) defaults.operands[i].set_real(0, values.front());
+  }
+  if (space.op.samples && defaults != c) variants.insert(variants.begin(), defaults);
   Rng rng(0);
   for (const Pattern pattern : {Pattern::small_integers, Pattern::ordinary, Pattern::rising,
                                 Pattern::falling, Pattern::negative, Pattern::spike_last}) {

@@ -5,9 +5,9 @@ namespace kerf {
 std::vector<Convention> index_conventions() {
   return {
       {"indices.out_of_range",
-       {"refuse", "skip", "clamp"},
+       {"refuse", "skip", "clamp", "fill"},
        1,
-       "what an index beyond the axis does"},
+       "what an index beyond the axis does; only gather tells `fill` from `skip`"},
       {"indices.negative", {"out_of_range", "wrap"}, 1, "whether -1 stands for the last position"},
   };
 }

@@ -42,10 +42,11 @@ UNDECLARED = """
     def usual_layer_norm(x, gamma, beta):
         return layer_norm(x, gamma, beta, eps=1e-5)
 
-    def lowest_samples(n, low, high, dtype):
+    def uniform_samples(n, low, high, dtype):
         if not np.isfinite(high - low):
             raise ValueError("too wide")
-        return np.full(n, low, dtype)
+        samples = (low + (high - low) * np.random.default_rng(0).random(n)).astype(dtype)
+        return np.where(samples < high, samples, dtype(low) if callable(dtype) else dtype.type(low))
 
     def exp(x):
         return np.exp(x)
@@ -122,7 +123,7 @@ def test_attr_says_what_a_function_uses_and_is_in_the_replay_line(kerf, fuzz):
 
 
 def test_op_without_inputs_is_told_its_dtype(fuzz):
-    run = fuzz("py:undeclared.py:lowest_samples", "--op", "random_uniform", "--dtype", "f16")
+    run = fuzz("py:undeclared.py:uniform_samples", "--op", "random_uniform", "--dtype", "f16")
     assert run.status == 0, run.output
 
 

@@ -1,157 +1,139 @@
-#include "ops/families.h"
-#include "signature/indexing.h"
+#include "ops/float_candidates.h"
+#include "ops/indexing/extremes.h"
+#include "ops/indexing/routes.h"
 
-namespace kerf {
+namespace kerf::indexing {
 namespace {
 
-enum : uint8_t { kX, kIndices, kUpdates };
-
-// For each row of x, the rows of updates that go to it.
 template <class R>
-std::vector<std::vector<int64_t>> updates_by_row(const Evaluation<R>& e) {
-  std::vector<std::vector<int64_t>> sources(e.in[kX].rows());
-  for (int64_t i = 0; i < e.in[kIndices].size(); ++i) {
-    const int64_t row = resolve_index(e.in[kIndices].integer(i), e.in[kX].rows(), e.choices);
-    if (row >= 0) sources[row].push_back(i);
-  }
-  return sources;
-}
-
-// How far from 1, as a factor either way, a finite factor other than 0 can take a product.
-template <class R>
-R reach_of(const Bound<R>& factor) {
-  if (factor.only_nan() || factor.is(0) || (factor.is_point() && real::isinf(factor.lo))) return 1;
-  return real::max(factor.magnitude(), 1 / real::min(real::abs(factor.lo), real::abs(factor.hi)));
-}
-
-template <class R>
-R reach_of(const Bounds<R>& factors) {
-  R reach = 1;
-  for (const Bound<R>& factor : factors) reach *= reach_of(factor);
-  return reach;
-}
-
-// The first factor divided by the others. Duplicate indices apply in any order, and each result
-// may be stored before the next division.
-template <class R>
-Bound<R> divide_in_turn(const Arithmetic<R>& m, const Bounds<R>& factors) {
-  Bound<R> quotient = factors[0];
-  bool has_nan = quotient.only_nan();
-  for (size_t i = 1; i < factors.size(); ++i) {
-    if (!is_float(m.model.storage)) {
-      const int64_t truncated =
-          static_cast<int64_t>(quotient.ideal) / static_cast<int64_t>(factors[i].ideal);
-      quotient = Bound<R>::exact(R(truncated));
-    } else {
-      quotient = m.div(i == 1 ? quotient : m.widened(quotient, m.storage.u, 0), factors[i]);
-      has_nan |= factors[i].only_nan();
-    }
-  }
-  // If some order leaves the normal range on the way, its 0 or inf is as right as any other answer.
-  const bool order_matters = is_float(m.model.storage) && factors.size() > 2 &&
-                             reach_of(factors) * m.storage.min_normal > 1;
-  return order_matters && !has_nan ? Bound<R>::anything(quotient.ideal) : quotient;
-}
-
-template <class R>
-Bounds<R> factors_at(const Evaluation<R>& e, const Bound<R>& first,
-                     const std::vector<int64_t>& sources, int64_t col) {
-  Bounds<R> factors{first};
-  for (const int64_t source : sources) factors.push_back(e.in[kUpdates].at(source, col));
-  return factors;
-}
-
-// dx = dy / Π updates, and each update's gradient is -dy · y / update.
-template <class R>
-void backward(Evaluation<R>& e) {
-  const auto sources = updates_by_row(e);
+void update_backward(Evaluation<R>& e) {
   const int64_t cols = e.in[kX].cols();
-  for (int64_t i = 0; i < e.in[kX].size(); ++i) {
-    const std::vector<int64_t>& rows = sources[i / cols];
-    const Bound<R>& dy = e.out_grad[0][i];
-    const Bounds<R> divisors = factors_at(e, Bound<R>::exact(1), rows, i % cols);
-    const Bound<R> through = divide_in_turn(e.m, factors_at(e, dy, rows, i % cols));
-    e.in_grad[kX][i] =
-        rows.empty() ? dy : chain(e.m, dy, divide_in_turn(e.m, divisors)).joined(through);
-    const R reach = reach_of(divisors) * reach_of(e.in[kX][i]) * reach_of(dy);
-    const R stored = R(rows.size()) * (e.m.storage.u + 2 * e.m.step.u);
-    for (const int64_t row : rows) {
-      const Bound<R>& update = e.in[kUpdates].at(row, i % cols);
-      const Bound<R> slope = -e.m.div(e.out[0][i], update);
-      // Kernels also form it as x / update², and divide dy as they go.
-      const Bound<R> gradient = e.m.widened(chain(e.m, dy, slope), stored, 0);
-      const bool in_range = reach * reach_of(update) * e.m.storage.min_normal <= 1;
-      e.in_grad[kUpdates].at(row, i % cols) =
-          in_range && e.out[0][i].is_finite() ? gradient : Bound<R>::anything(gradient.ideal);
+  const BoundTensor<R>& dy = e.out_grad[0];
+  const std::vector<Sources> sources = sources_by_place(e.in[kIndices], dy.rows(), e.choices);
+  for (int64_t i = 0; i < dy.size(); ++i) {
+    if (sources[i / cols].empty()) e.in_grad[kX][i] = dy[i];
+  }
+  for (int64_t i = 0; i < e.in[kUpdates].size(); ++i) {
+    const int64_t row = resolve_index(e.in[kIndices].integer(i / cols), dy.rows(), e.choices);
+    Bounds<R> options(1);
+    if (row >= 0 && sources[row].size() == 1) {
+      options = {dy.at(row, i % cols)};
+    } else if (row >= 0) {
+      // Any of the duplicates may have won.
+      const bool last = sources[row].back() == i / cols;
+      options.insert(last ? options.end() : options.begin(), dy.at(row, i % cols));
     }
+    set_one_of(e.in_grad[kUpdates], i, options);
   }
 }
 
-bool has_integer_zero(const Tensor& updates) {
-  for (int64_t i = 0; i < updates.size() && !is_float(updates.dtype()); ++i) {
-    if (updates.integer(i) == 0) return true;
-  }
-  return false;
-}
-
-Validity division_validity(const Case& c, const Choices& choices) {
-  const Tensor& x = c.operands[kX];
-  const Tensor& updates = c.operands[kUpdates];
-  const int64_t rows = x.shape()[0], cols = x.shape()[1];
-  Validity validity = index_validity(c.operands[kIndices], rows, choices);
-  if (validity.demand == Demand::refuse) {
-    // Either may be what a kernel fails on, and shrinking finds out which.
-    if (has_integer_zero(updates)) validity.kind = "index-out-of-range+zero-divisor";
-    if (cols == 0) validity.demand = Demand::nothing;  // no element is touched, so no check is due
-    return validity;
-  }
-  for (int64_t i = 0; i < updates.size(); ++i) {
-    // Where subnormals are flushed, a kernel's test for a zero update is true of them too.
-    if (is_float(c.dtype) && std::abs(updates.real(i)) < format_of(c.dtype).min_normal()) {
-      return {Demand::compute_or_refuse, "zero-divisor",
-              "a zero or subnormal update gives the IEEE result or a refusal"};
-    }
-    if (updates.real(i) == 0) {
-      return {Demand::nothing, "zero-divisor",
-              "an integer division by 0 may give any value or a refusal, but never a signal"};
-    }
-    const int64_t row = resolve_index(c.operands[kIndices].integer(i / cols), rows, choices);
-    if (!is_float(c.dtype) && updates.integer(i) == -1 && row >= 0 &&
-        x.integer(row * cols + i % cols) == lowest_integer(c.dtype)) {
-      validity = {Demand::nothing, "quotient-overflow",
-                  "the lowest integer over -1 may give any value or a refusal, but never a signal"};
-    }
-  }
-  return validity;
-}
-
-const Registration kScatterDiv(
-    {
-        .name = "scatter_div",
-        .aliases = {"ScatterDiv", "ResourceScatterDiv"},
-        .formula = "y = x, then y[indices[i], :] /= updates[i, :] for each i; integers truncate",
-        .dtypes = numeric_dtypes(),
-        .inputs = {{"x", {"rows", "cols"}},
-                   {"indices", {"n"}, Role::index, "rows"},
-                   {"updates", {"n", "cols"}}},
-        .outputs = {{"y", {"rows", "cols"}}},
-        .conventions = index_conventions(),
-        .notes = {{kNanClass | kInfinities | kSubnormal, "each division gives the IEEE result"},
-                  {0,
-                   "an integer division by 0, or of the lowest integer by -1, may do anything but "
-                   "raise a signal"}},
-        .validity = division_validity,
-    },
+const Registration kScatterUpdate(
+    scatter({
+        .name = "scatter_update",
+        .aliases = {"ScatterUpdate", "ResourceScatterUpdate", "TensorScatterUpdate", "ScatterND",
+                    "index_copy", "index_put"},
+        .formula = "y = x, then y[indices[i], :] = updates[i, :] for each i, in any order",
+        .selects = true,
+        .notes = {{0, "of the updates that share an index, any one may win in each element"}},
+    }),
     []<class R>(Evaluation<R>& e) {
-      const auto sources = updates_by_row(e);
-      const BoundTensor<R>& x = e.in[kX];
-      for (int64_t i = 0; i < x.size(); ++i) {
-        const std::vector<int64_t>& rows = sources[i / x.cols()];
-        e.out[0][i] =
-            rows.empty() ? x[i] : divide_in_turn(e.m, factors_at(e, x[i], rows, i % x.cols()));
-      }
+      visit_targets(e, [&](int64_t i, const Sources& sources, Bounds<R> values) {
+        if (!sources.empty()) values.erase(values.begin());
+        set_one_of(e.out[0], i, values);
+      });
     },
-    []<class R>(Evaluation<R>& e) { backward(e); });
+    []<class R>(Evaluation<R>& e) { update_backward(e); });
+
+// The lowest i64 is its own negative.
+template <class R>
+Bound<R> negated(DType dtype, const Bound<R>& x) {
+  return dtype == DType::i64 && x.ideal == R(INT64_MIN) ? x : -x;
+}
+
+template <class R>
+void add_updates(Evaluation<R>& e, bool subtracts) {
+  visit_targets(e, [&](int64_t i, const Sources& sources, Bounds<R> terms) {
+    for (size_t k = 1; subtracts && k < terms.size(); ++k)
+      terms[k] = negated(e.m.model.storage, terms[k]);
+    e.out[0][i] = sources.empty() ? terms[0] : sum_in_place(e.m, terms);
+  });
+}
+
+template <class R>
+void add_updates_backward(Evaluation<R>& e, bool subtracts) {
+  visit_targets(e, [&](int64_t i, const Sources& sources, const Bounds<R>&) {
+    const Bound<R>& dy = e.out_grad[0][i];
+    e.in_grad[kX][i] = dy;
+    for (const int64_t source : sources)
+      e.in_grad[kUpdates].at(source, i % e.in[kX].cols()) = subtracts ? -dy : dy;
+  });
+}
+
+std::vector<EdgeNote> notes_on_sums() {
+  return {{kNanClass | kInfinities, "each addition gives the IEEE result"},
+          {0, "every update counts, and a 16-bit kernel may round after each; integers wrap"}};
+}
+
+const Registration kScatterAdd(
+    scatter({
+        .name = "scatter_add",
+        .aliases = {"ScatterAdd", "ResourceScatterAdd", "TensorScatterAdd", "index_add"},
+        .formula = "y = x, then y[indices[i], :] += updates[i, :] for each i, in any order",
+        .notes = notes_on_sums(),
+    }),
+    []<class R>(Evaluation<R>& e) { add_updates(e, false); },
+    []<class R>(Evaluation<R>& e) { add_updates_backward(e, false); });
+
+const Registration kScatterSub(
+    scatter({
+        .name = "scatter_sub",
+        .aliases = {"ScatterSub", "ResourceScatterSub", "TensorScatterSub"},
+        .formula = "y = x, then y[indices[i], :] -= updates[i, :] for each i, in any order",
+        .notes = notes_on_sums(),
+    }),
+    []<class R>(Evaluation<R>& e) { add_updates(e, true); },
+    []<class R>(Evaluation<R>& e) { add_updates_backward(e, true); });
+
+template <class R>
+void keep_extremes(Evaluation<R>& e, End end) {
+  visit_targets(e, [&](int64_t i, const Sources& sources, const Bounds<R>& values) {
+    e.out[0][i] = sources.empty() ? values[0] : extreme_of(e, end, values);
+  });
+}
+
+template <class R>
+void keep_extremes_backward(Evaluation<R>& e, End end) {
+  visit_targets(e, [&](int64_t i, const Sources& sources, const Bounds<R>& values) {
+    const Bounds<R> shares = shares_of_extreme(e.m, end, values, e.out_grad[0][i]);
+    e.in_grad[kX][i] = shares[0];
+    for (size_t k = 0; k < sources.size(); ++k)
+      e.in_grad[kUpdates].at(sources[k], i % e.in[kX].cols()) = shares[k + 1];
+  });
+}
+
+const Registration kScatterMin(
+    scatter({
+        .name = "scatter_min",
+        .aliases = {"ScatterMin", "ResourceScatterMin", "TensorScatterMin"},
+        .formula = "y = x, then y[indices[i], :] = min(y[indices[i], :], updates[i, :]) for each i",
+        .selects = true,
+        .conventions = {nan_in_extremes()},
+        .notes = notes_on_extremes(),
+    }),
+    []<class R>(Evaluation<R>& e) { keep_extremes(e, End::smallest); },
+    []<class R>(Evaluation<R>& e) { keep_extremes_backward(e, End::smallest); });
+
+const Registration kScatterMax(
+    scatter({
+        .name = "scatter_max",
+        .aliases = {"ScatterMax", "ResourceScatterMax", "TensorScatterMax"},
+        .formula = "y = x, then y[indices[i], :] = max(y[indices[i], :], updates[i, :]) for each i",
+        .selects = true,
+        .conventions = {nan_in_extremes()},
+        .notes = notes_on_extremes(),
+    }),
+    []<class R>(Evaluation<R>& e) { keep_extremes(e, End::largest); },
+    []<class R>(Evaluation<R>& e) { keep_extremes_backward(e, End::largest); });
 
 }  // namespace
-}  // namespace kerf
+}  // namespace kerf::indexing

@@ -15,7 +15,7 @@ Reply = Tuple[Header, Sequence[Optional[RawTensor]]]
 
 def prepare_call(kernel: Kernel, request: Request) -> Call:
     attrs = kernel.parameters.accepted(request.attrs)
-    if not request.inputs and "dtype" in kernel.parameters.keywords:
+    if "dtype" not in attrs and kernel.parameters.wants_dtype(bool(request.inputs)):
         attrs["dtype"] = kernel.backend.dtype(request.dtype)
     if not request.inputs and "device" in kernel.parameters.keywords:
         attrs["device"] = kernel.backend.device

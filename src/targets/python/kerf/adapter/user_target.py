@@ -87,7 +87,7 @@ def fit_to_op(declared: Declaration, parameters: Parameters) -> List[str]:
     if signature is None:
         return []
     offered = dict(signature.defaults)
-    if not signature.inputs and "dtype" in parameters.keywords:
+    if parameters.wants_dtype(bool(signature.inputs)):
         offered["dtype"] = 0
     if not signature.inputs and "device" in parameters.keywords:
         offered["device"] = 0
