@@ -46,7 +46,7 @@ UNDECLARED = """
         if not np.isfinite(high - low):
             raise ValueError("too wide")
         samples = (low + (high - low) * np.random.default_rng(0).random(n)).astype(dtype)
-        return np.where(samples < high, samples, dtype(low) if callable(dtype) else dtype.type(low))
+        return np.where(samples < high, samples, dtype.type(low))
 
     def exp(x):
         return np.exp(x)
