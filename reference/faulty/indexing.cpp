@@ -181,7 +181,7 @@ const Offers kOffers(Kind::faulty, {
     kernel("scatter_sub_tail_adds", "scatter_sub", "i32", scatter_sub_tail_adds),
     kernel("scatter_mul_zero_update_gradient", "scatter_mul", "f32", scatter_mul, scatter_mul_zero_update_gradient),
     kernel("scatter_max_integer_compare", "scatter_max", "f32", scatter_max_integer_compare),
-    kernel("segment_min_nan_resets", "segment_min", "f32", segment_min_nan_resets),
+    kernel("segment_min_nan_resets", "segment_min", "f32", segment_min_nan_resets, nullptr, "max.nan=propagate"),
     kernel("segment_max_starts_at_zero", "segment_max", "f32", segment_max_starts_at_zero),
     kernel("segment_sum_assumes_sorted", "segment_sum", "i32", segment_sum_assumes_sorted),
     kernel("segment_mean_padded_count", "segment_mean", "f32", segment_mean_padded_count),

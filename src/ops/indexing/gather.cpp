@@ -12,6 +12,12 @@ Bound<R> stand_in(const Evaluation<R>& e) {
   return Bound<R>::exact(R(dtype == DType::u8 ? highest_integer(dtype) : lowest_integer(dtype)));
 }
 
+Validity gather_validity(const Case& c, const Choices& choices) {
+  const Shape& x = c.operands[kX].shape();
+  const Tensor& indices = c.operands[kIndices];
+  return row_index_validity(indices, x[0], indices.size() * x[1], choices);
+}
+
 const Registration kGather(
     {
         .name = "gather",
@@ -28,7 +34,7 @@ const Registration kGather(
                   {0,
                    "for a stray index, `skip` gives zeros, and `fill` NaN or the integer that is "
                    "furthest from 0"}},
-        .validity = scatter_validity,
+        .validity = gather_validity,
     },
     []<class R>(Evaluation<R>& e) {
       const BoundTensor<R>& x = e.in[kX];

@@ -30,11 +30,11 @@ Bounds<R> with_column(Bounds<R> values, const BoundTensor<R>& from, const Source
   return values;
 }
 
-// Where no element is touched, no check of the indices is due.
-inline Validity row_index_validity(const Tensor& indices, int64_t rows, int64_t cols,
+// Where the result has no elements, no check of the indices is due.
+inline Validity row_index_validity(const Tensor& indices, int64_t rows, int64_t results,
                                    const Choices& choices) {
   Validity validity = index_validity(indices, rows, choices);
-  if (validity.demand == Demand::refuse && cols == 0) validity.demand = Demand::nothing;
+  if (validity.demand == Demand::refuse && results == 0) validity.demand = Demand::nothing;
   return validity;
 }
 
@@ -50,8 +50,8 @@ Bound<R> sum_in_place(const Arithmetic<R>& m, const Bounds<R>& terms) {
 enum : uint8_t { kX, kIndices, kUpdates };
 
 inline Validity scatter_validity(const Case& c, const Choices& choices) {
-  const Shape& shape = c.operands[kX].shape();
-  return row_index_validity(c.operands[kIndices], shape[0], shape[1], choices);
+  const Tensor& x = c.operands[kX];
+  return row_index_validity(c.operands[kIndices], x.shape()[0], x.size(), choices);
 }
 
 inline Signature scatter(Signature signature) {

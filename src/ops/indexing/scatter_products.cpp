@@ -69,32 +69,38 @@ void forward(Evaluation<R>& e, Step step) {
   });
 }
 
-// dy times all the values but one update, which may be zero.
+// dy times all the values. They apply to dy in turn, or to 1, which gives the slope.
 template <class R>
-Bound<R> product_without(const Arithmetic<R>& m, const Bound<R>& dy, Bounds<R> values, size_t k) {
-  values.erase(values.begin() + static_cast<ptrdiff_t>(k));
-  const Bound<R> slope = in_turn(m, Step::multiply, values);
+Bound<R> applied_to(const Arithmetic<R>& m, Step step, const Bound<R>& dy, Bounds<R> values) {
   values.insert(values.begin(), dy);
-  return chain(m, dy, m.stored(slope)).joined(in_turn(m, Step::multiply, values));
+  const Bound<R> through = in_turn(m, step, values);
+  values[0] = Bound<R>::exact(1);
+  return through.joined(chain(m, dy, m.stored(in_turn(m, step, values))));
 }
 
-// The gradients of the updates of one element: dy · y / update, negated for a division.
 template <class R>
-Bounds<R> update_gradients(const Arithmetic<R>& m, Step step, const Bounds<R>& values,
-                           const Bound<R>& y, const Bound<R>& dy) {
+Bounds<R> without(Bounds<R> values, size_t k) {
+  values.erase(values.begin() + static_cast<ptrdiff_t>(k));
+  return values;
+}
+
+// Each value's gradient as kernels get it from the result: dy · y / value, negated for a divisor.
+template <class R>
+Bounds<R> gradients_from_result(const Arithmetic<R>& m, Step step, const Bounds<R>& values,
+                                const Bound<R>& y, const Bound<R>& dy) {
   const bool divides = step == Step::divide;
-  const auto zeros = std::count_if(values.begin() + 1, values.end(),
-                                   [](const Bound<R>& update) { return update.contains(0); });
+  const auto zeros = std::count_if(values.begin(), values.end(),
+                                   [](const Bound<R>& value) { return value.contains(0); });
   // Autograd takes its own way through the steps, and stores twice more than the forward pass.
   const R detour = 2 * m.storage.u + R(2 * values.size()) * m.step.u;
   const R reach = reach_of(values);
   const bool excused = may_leave_range(m, reach * reach * reach_of(dy));
   Bounds<R> gradients;
-  for (size_t k = 1; k < values.size(); ++k) {
+  for (size_t k = 0; k < values.size(); ++k) {
     const Bound<R> reciprocal = m.div(Bound<R>::exact(divides ? -1 : 1), values[k]);
     Bound<R> gradient = m.mul(dy, y, reciprocal);
     if (!divides && values[k].contains(0) && zeros == 1) {
-      gradient = product_without(m, dy, values, k);
+      gradient = applied_to(m, step, dy, without(values, k));
     } else if (!divides && values[k].is(0) && y.is(0)) {
       gradient = {};
     } else if (y.is_finite() && reciprocal.is_finite()) {
@@ -108,20 +114,16 @@ Bounds<R> update_gradients(const Arithmetic<R>& m, Step step, const Bounds<R>& v
 
 template <class R>
 void backward(Evaluation<R>& e, Step step) {
-  visit_targets(e, [&](int64_t i, const Sources& sources, Bounds<R> values) {
+  visit_targets(e, [&](int64_t i, const Sources& sources, const Bounds<R>& values) {
     const Bound<R>& dy = e.out_grad[0][i];
-    e.in_grad[kX][i] = dy;
-    if (sources.empty()) return;
-    const Bounds<R> gradients = update_gradients(e.m, step, values, e.out[0][i], dy);
+    Bound<R>& dx = e.in_grad[kX][i];
+    dx = sources.empty() ? dy : applied_to(e.m, step, dy, without(values, 0));
+    if (sources.empty() && step == Step::divide) return;
+    const Bounds<R> gradients = gradients_from_result(e.m, step, values, e.out[0][i], dy);
+    // To a product, x is a factor like any other, even where it has no updates.
+    if (step == Step::multiply) dx = dx.joined(gradients[0]);
     for (size_t k = 0; k < sources.size(); ++k)
-      e.in_grad[kUpdates].at(sources[k], i % e.in[kX].cols()) = gradients[k];
-
-    // y is linear in x. The updates apply to dy in turn, or to 1, which gives the slope.
-    values[0] = dy;
-    const Bound<R> through = in_turn(e.m, step, values);
-    values[0] = Bound<R>::exact(1);
-    const Bound<R> slope = in_turn(e.m, step, values);
-    e.in_grad[kX][i] = through.joined(chain(e.m, dy, slope));
+      e.in_grad[kUpdates].at(sources[k], i % e.in[kX].cols()) = gradients[k + 1];
   });
 }
 

@@ -15,8 +15,8 @@ std::vector<int64_t> ids_of(const Case& c) {
 Validity ids_validity(const Case& c, const Choices& choices) {
   if (c.operands[kSorted].integer(0) != 0 && !std::ranges::is_sorted(ids_of(c)))
     return {Demand::nothing, "unsorted", "with sorted = 1, a kernel may rely on ascending ids"};
-  return row_index_validity(c.operands[kIds], c.operands[kSegments].integer(0),
-                            c.operands[kData].shape()[1], choices);
+  const int64_t segments = c.operands[kSegments].integer(0), cols = c.operands[kData].shape()[1];
+  return row_index_validity(c.operands[kIds], segments, segments * cols, choices);
 }
 
 void sort_ids_if_promised(Case& c) {
