@@ -18,11 +18,11 @@ def sparse_to_dense(i: Any, j: Any, values: Any, rows: int, cols: int, default_v
 
 
 @source("sparse_softmax", "f16 bf16 f32")
-def sparse_softmax(rows: Any, _cols: Any, values: Any) -> Any:
+def sparse_softmax(i: Any, _j: Any, values: Any) -> Any:
     y = np.zeros(values.shape)
-    for row in set(rows):
-        scores = values[rows == row]
-        y[rows == row] = scipy.special.softmax(scores) if np.isfinite(scores.max()) else np.nan
+    for row in set(i):
+        scores = values[i == row]
+        y[i == row] = scipy.special.softmax(scores) if np.isfinite(scores.max()) else np.nan
     return y
 
 

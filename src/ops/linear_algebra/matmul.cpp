@@ -115,6 +115,13 @@ std::vector<EdgeNote> blas_notes() {
            "not read, nor are the factors with alpha = 0"}};
 }
 
+Convention zero_alpha() {
+  return {"gemm.zero_alpha",
+          {"ignore", "may_multiply"},
+          1,
+          "whether alpha = 0 hides NaN and inf in the factors, as BLAS promises"};
+}
+
 // A coefficient as the kernel holds it.
 template <class R>
 Bound<R> held(const Evaluation<R>& e, int operand) {
@@ -127,9 +134,15 @@ template <class R>
 void multiply_and_add(Evaluation<R>& e) {
   const Bound<R> alpha = held(e, kAlpha), beta = held(e, kBeta);
   MatrixView<R> a = as_matrix(e.in[kA]), b = as_matrix(e.in[kB]);
-  if (alpha.is(0)) a.cols = b.rows = 0;
-  const Bounds<R> nothing;
-  e.out[0].values = scaled_product(e.m, alpha, a, b, beta, beta.is(0) ? nothing : e.in[kC].values);
+  const Bounds<R> c = beta.is(0) ? Bounds<R>() : e.in[kC].values;
+  e.out[0].values = scaled_product(e.m, alpha, a, b, beta, c);
+  if (!alpha.is(0)) return;
+  a.cols = b.rows = 0;
+  const Bounds<R> without = scaled_product(e.m, alpha, a, b, beta, c);
+  const bool ignores = e.choices.is("gemm.zero_alpha", "ignore");
+  for (int64_t i = 0; i < e.out[0].size(); ++i) {
+    e.out[0][i] = !ignores && e.out[0][i].may_nan ? without[i].or_nan() : without[i];
+  }
 }
 
 // da = alpha · dy · bᵀ, db = alpha · aᵀ · dy and dc = beta · dy
@@ -159,6 +172,7 @@ const Registration kGemm(
                        transposer("trans_b")},
         .outputs = {{"y", {"m", "n"}}},
         .contracted_dim = "k",
+        .conventions = {zero_alpha()},
         .notes = blas_notes(),
     },
     []<class R>(Evaluation<R>& e) { multiply_and_add(e); },
@@ -175,7 +189,8 @@ const Registration kGemv(
         .attributes = {coefficient("alpha"), coefficient("beta"), transposer("trans")},
         .outputs = {{"result", {"m"}}},
         .contracted_dim = "n",
-        .conventions = {{"gemv.empty",
+        .conventions = {zero_alpha(),
+                        {"gemv.empty",
                          {"scale", "keep"},
                          2,
                          "with n = 0, whether y is scaled by beta, or kept as BLAS does"}},

@@ -21,19 +21,31 @@ class Substitution {
       if (pivot * m.step.min_normal > 1) change_(i, i) += pivot * (pivot * errors_.underflow);
     }
     inverse_ = ideal_.inverse().magnitudes();
+    inverse_fits_ = !inverts_ || (fits(inverse_) && fits(ideal_.magnitudes() * inverse_));
   }
 
   Bounds<R> solve(Line<R> b) const {
     Bounds<R> x = solve_regular_rows(b);
-    // In a product with the inverse of a block, a NaN or inf also reaches the rows before it.
-    if (std::ssize(x) < b.size && m_.model.conditioning && b.size > 1) {
-      return Bounds<R>(b.size, Bound<R>::anything(kNaN));
+    if (inverts_ && (std::ssize(x) < b.size || !inverse_fits_)) {
+      // In a product with the inverse, a NaN or inf also reaches the rows before it.
+      x.assign(b.size, Bound<R>::anything(kNaN));
+      for (int64_t i = 0; i < b.size; ++i) {
+        if (b[i].only_nan()) x[i] = b[i];
+      }
     }
     while (std::ssize(x) < b.size) x.push_back(substitute(b[std::ssize(x)], x));
     return x;
   }
 
  private:
+  bool fits(const Square<R>& magnitudes) const {
+    bool all = true;
+    for (int64_t i = 0; i < magnitudes.size(); ++i) {
+      for (int64_t j = 0; j <= i; ++j) all &= 2 * magnitudes(i, j) <= errors_.max;
+    }
+    return all;
+  }
+
   bool reciprocal_overflows(const Bound<R>& pivot) const {
     return real::min(real::abs(pivot.lo), real::abs(pivot.hi)) * errors_.max < 1;
   }
@@ -55,6 +67,7 @@ class Substitution {
   Bounds<R> solve_regular_rows(Line<R> b) const {
     Bounds<R> x;
     std::vector<R> residuals, row_sizes, reaches;
+    R all_sizes = 0;
     for (int64_t i = 0; i < ideal_.size() && b[i].is_finite(); ++i) {
       R rest = b[i].ideal, residual = radius_of(b[i]), size = b[i].magnitude();
       R error = 0, unsigned_solution = 0;
@@ -67,10 +80,12 @@ class Substitution {
       }
       const R ideal = rest / ideal_(i, i);
       // A kernel that multiplies by inverted blocks errs as if no terms had cancelled.
-      const R scale =
-          m_.model.conditioning ? unsigned_solution + inverse_(i, i) * size : real::abs(ideal);
+      const R scale = inverts_ ? unsigned_solution + inverse_(i, i) * size : real::abs(ideal);
       residual += change_(i, i) * scale;
-      if (size > 0) residual += (R(i) + lower_.at(i, i).magnitude()) * errors_.underflow;
+      // What each column of such an inverse loses to underflow is scaled by the right-hand side.
+      if (inverts_) all_sizes += size;
+      const R lost = (R(i) + lower_.at(i, i).magnitude()) * errors_.underflow;
+      residual += lost * (size > 0 ? all_sizes + 1 : all_sizes);
       const R feedback = inverse_(i, i) * change_(i, i);
       error = (error + inverse_(i, i) * residual) / (1 - feedback);
       const bool in_range =
@@ -117,6 +132,9 @@ class Substitution {
   MatrixView<R> lower_;
   Square<R> ideal_, change_;  // of the regular rows
   Square<R> inverse_{0};      // its magnitudes
+  // Whether the kernel may multiply by the inverses of diagonal blocks, as on GPUs.
+  bool inverts_ = m_.model.conditioning && lower_.rows > 1;
+  bool inverse_fits_ = true;
 };
 
 }  // namespace

@@ -35,15 +35,18 @@ def cholesky(factor: Any, a: Any, upper: int) -> Any:
     return factor(a, upper=bool(upper))
 
 
+# The documented formula multiplies by alpha, and makes an exception only for beta = 0.
+ZERO_ALPHA = "gemm.zero_alpha=may_multiply"
+
 TABLE = [
     Entry("dot", f"{FLOATS} i32 i64", "torch.dot"),
     Entry("scale", FLOATS, "torch.mul", scale),
     Entry("axpy", FLOATS, "torch.add", axpy),
     Entry("argmax_abs", FLOATS, "torch.argmax", argmax_abs, "argmax.ties=first", backward=False),
-    Entry("gemv", FLOATS, "torch.addmv", gemv, "gemv.empty=scale"),
+    Entry("gemv", FLOATS, "torch.addmv", gemv, f"gemv.empty=scale {ZERO_ALPHA}"),
     Entry("matmul", f"{FLOATS} i32 i64", "torch.matmul"),
     Entry("matmul", "i8", "torch._int_mm"),
-    Entry("gemm", FLOATS, "torch.addmm", gemm),
+    Entry("gemm", FLOATS, "torch.addmm", gemm, ZERO_ALPHA),
     Entry("batch_matmul", f"{FLOATS} i32 i64", "torch.matmul"),
     Entry("triangular_solve", "f32 f64", "torch.linalg.solve_triangular", triangular_solve),
     Entry("cholesky", "f32 f64", "torch.linalg.cholesky", cholesky, "cholesky.other_triangle=zero"),
