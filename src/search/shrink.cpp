@@ -28,6 +28,13 @@ Positions all_but(int64_t size, int64_t from, int64_t to) {
   return kept;
 }
 
+bool is_flat(const Tensor& tensor, int64_t from, int64_t to, double plain) {
+  for (int64_t i = from; i < to; ++i) {
+    if (tensor.bits(i) != 0 && (plain == 0 || tensor.real(i) != plain)) return false;
+  }
+  return true;
+}
+
 class Shrinker {
  public:
   Shrinker(const Space& space, Calls calls, const StillFails& still_fails)
@@ -221,6 +228,8 @@ class Shrinker {
     for (int64_t run = size; run > 0; run = run == 1 ? 0 : (run + 1) / 2) {
       int64_t failures = 0;
       for (int64_t from = 0; from < size && failures < kMostPieces; from += run) {
+        // Copying the case for each run that is already plain would take quadratic time.
+        if (is_flat(site.in(best_), from, std::min(from + run, size), plain)) continue;
         Calls candidate = best_;
         Tensor& tensor = site.in(candidate);
         for (int64_t i = from; i < std::min(from + run, size); ++i) {
