@@ -299,7 +299,8 @@ void add_variations(const Space& space, Stage& stage) {
 void add_long_sums(const Space& space, Stage& stage) {
   const int dim = main_dim(space.op, space.value_operands().front());
   for (const int64_t length : {8192, 32769, 65537, 100000, 131073}) {
-    for (const Pattern pattern : {Pattern::small_integers, Pattern::spike_last}) {
+    for (const Pattern pattern :
+         {Pattern::small_integers, Pattern::alternating, Pattern::spike_last}) {
       Recipe recipe = along(space, dim, length);
       recipe.operand = space.value_operands().front();
       recipe.fill.pattern = pattern;

@@ -31,6 +31,8 @@ double pattern_value(Pattern pattern, const Lane& lane, int64_t i, const LaneTra
   switch (pattern) {
     case Pattern::small_integers:
       return small_integer(rng);
+    case Pattern::alternating:
+      return i % 2 == 0 ? 1 : -1;
     case Pattern::spike_last:
       return i == lane.size - 1 ? 8 : 0;
     case Pattern::spike_first:

@@ -37,11 +37,14 @@ enum class Pattern : uint8_t {
   dominant,  // one entry far above the rest
   wide,      // magnitudes from the dtype's whole range
   any_bits,
+  // 1 and -1 in turn, so that even a 16-bit total shows one dropped term. Only for very long sums.
+  alternating,
 };
 constexpr int kNumPatterns = static_cast<int>(Pattern::any_bits) + 1;
 
 constexpr bool is_exact(Pattern pattern) {
-  return pattern >= Pattern::small_integers && pattern <= Pattern::spikes;
+  return (pattern >= Pattern::small_integers && pattern <= Pattern::spikes) ||
+         pattern == Pattern::alternating;
 }
 
 // offset + scale · pattern, kept finite.

@@ -135,15 +135,30 @@ std::optional<Failure> with_fewer_terms(const Space& space, const Failure& failu
   return std::nullopt;
 }
 
+// Moved inputs excuse as much in a long sum, since they no longer add up exactly.
+std::optional<Failure> in_a_short_sum(const Space& space, const Failure& failure,
+                                      const Probe& probe) {
+  constexpr int64_t kLong = 256;
+  const int operand = space.value_operands().front();
+  const bool is_long = failure.c.operands[operand].size() >= kLong;
+  const Check check = failure.verdict.check;
+  if (check != Check::precision && (check != Check::conditioning || !is_long)) return std::nullopt;
+  std::optional<Failure> error = with_fewer_terms(space, failure, probe);
+  if (error || !is_long) return error;
+  // The rounding of a large total may have hidden the fault on the way.
+  Failure balanced = failure;
+  Tensor& terms = balanced.c.operands[operand];
+  Rng rng(0);
+  fill_tensor(terms, terms.shape().rank() - 1, {Pattern::alternating}, rng);
+  return with_fewer_terms(space, balanced, probe);
+}
+
 }  // namespace
 
 Failure tame(const Space& space, const Failure& failure, const Probe& probe) {
   if (const auto stray = with_other_guard(failure, probe)) return tame(space, *stray, probe);
   const Check check = failure.verdict.check;
-  if (check == Check::precision) {
-    if (const auto error = with_fewer_terms(space, failure, probe))
-      return tame(space, *error, probe);
-  }
+  if (const auto error = in_a_short_sum(space, failure, probe)) return tame(space, *error, probe);
   const bool plain_already = value_classes(space.op, failure.c) == 0 &&
                              validity_of(space.op, failure.c, space.choices).kind.empty();
   if (plain_already && (check == Check::value || !judges_numbers(check))) return failure;
