@@ -69,7 +69,9 @@ LongProduct<R>::LongProduct(const Arithmetic<R>& m, const Bound<R>& factor)
   least_ = Unbounded<R>(least);
   most_ = Unbounded<R>(most);
   if (most > 1 && real::isfinite(most)) large_ = most_;
-  if (least > 0 && least < 1) small_ = least_;
+  // A factor that may be 0 can still underflow at its other end.
+  if (const R nonzero = least > 0 ? least : most; nonzero > 0 && nonzero < 1)
+    small_ = Unbounded<R>(nonzero);
   scaling_ = least == 1 && most == 1 ? 0 : 1;
   rounding_ = factor.is_point() && is_power_of_two(most) ? 0 : 1;
   negative_ = factor.lo < 0;

@@ -48,6 +48,7 @@ Bound<R> scaled_norm(const Arithmetic<R>& m, Line<R> x) {
     ++terms;
   }
   // hypot(inf, NaN) is inf.
+  has_infinity |= m.model.overflow && real::sqrt(squares.hi) * 2 > m.step.max;
   if (has_nan) return Bound<R>::nan().joined(Bound<R>::exact(has_infinity ? kInfinity : kNaN));
   if (terms == 0) return squares;
   // Each term is divided by the scale and squared: five roundings. A running scale, as in LAPACK,

@@ -22,6 +22,8 @@ class Spread {
     const Bound<R> biased = centre(m_, x).variance;
     // Merging partial results squares the distance between their means, which is then infinite.
     if (biased.only_nan()) return nan_or_infinity;
+    // Once a difference has overflowed, Welford's product of two may be -inf.
+    if (biased.may_nan) return Bound<R>::anything(biased.ideal);
     const Bound<R> ratio = Bound<R>::exact(R(x.size) / freedom_);
     // The count and the ratio are rounded. Squares that underflow cost the variance no more than
     // any subnormal result loses, but its root much more, which takes the `overflow` model.
