@@ -42,7 +42,7 @@ Bound<R> negative_power(const Arithmetic<R>& m, const Bound<R>& a, const Bound<R
   const bool has_limit = a.hi >= 0 || a.lo == -kInfinity || b.contains(0);
   if (!has_limit) return Bound<R>::nan();
   const bool through_sqrt = m.model.limit && a.lo == -kInfinity && real::abs(b.ideal) == 0.5;
-  return through_sqrt || (a.lo < 0 && a.hi > -kInfinity) ? size.or_nan() : size;
+  return through_sqrt || (a.hi > -kInfinity && a.lo < 0) ? size.or_nan() : size;
 }
 
 template <class R>
