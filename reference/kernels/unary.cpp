@@ -59,7 +59,7 @@ constexpr auto kReciprocal = [](auto x) { return 1 / x; };
 constexpr auto kReciprocalSlope = [](auto x) { return -1 / (x * x); };
 constexpr auto kRsqrt = [](auto x) { return 1 / std::sqrt(x); };
 constexpr auto kRsqrtSlope = [](auto x) { return -1 / (2 * x * std::sqrt(x)); };
-constexpr auto kCbrt = [](auto x) { return std::cbrt(x); };
+constexpr auto kCbrt = [](auto x) { return std::cbrt(Wide<decltype(x)>{x}); };
 constexpr auto kCbrtSlope = [](auto x) { return 1 / (3 * squared(std::cbrt(x))); };
 
 constexpr auto kExp2 = [](auto x) { return std::exp2(x); };

@@ -13,9 +13,11 @@ using Quad = __float128;
 using Quad = long double;
 #endif
 
-// The Bernoulli numbers B₂ to B₂₀, as fractions. From kFar on, their series is good to 2^-100.
-constexpr std::array<double, 10> kNumerators = {1, -1, 1, -1, 5, -691, 7, -3617, 43867, -174611};
-constexpr std::array<double, 10> kDenominators = {6, 30, 42, 30, 66, 2730, 6, 510, 798, 330};
+// The Bernoulli numbers B₂ to B₂₄, as fractions. From kFar on, their series is good to 2^-113.
+constexpr std::array<double, 12> kNumerators = {1, -1,    1,     -1,      5,      -691,
+                                                7, -3617, 43867, -174611, 854513, -236364091};
+constexpr std::array<double, 12> kDenominators = {6, 30,  42,  30,  66,  2730,
+                                                  6, 510, 798, 330, 138, 2730};
 constexpr int kFar = 32;
 
 long double logarithm(long double x) { return std::log(x); }

@@ -114,8 +114,8 @@ R trigamma(const R& x) {
   R near = 0, a = x;
   for (; a < far; a += 1) near += 1 / (a * a);
   R series = 0;
-  for (auto term = kBernoulli.rbegin(); term != kBernoulli.rend(); ++term) {
-    series = (series + R(term->numerator) / term->denominator) / (a * a);
+  for (size_t i = kBernoulli.size(); i-- > 0;) {
+    series = (series + R(kBernoulli[i].numerator) / kBernoulli[i].denominator) / (a * a);
   }
   return near + (1 + 1 / (2 * a) + series) / a;
 }

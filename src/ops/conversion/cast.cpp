@@ -28,13 +28,13 @@ R whole(const R& x, const Choices& choices) {
 template <class R>
 bool fits(DType dtype, const R& integer) {
   // Both limits are 0 or powers of two, which every real type holds.
-  const double beyond = static_cast<double>(highest_integer(dtype) / 2 + 1) * 2;
+  const double beyond = static_cast<double>(static_cast<uint64_t>(highest_integer(dtype)) + 1);
   return integer >= R(lowest_integer(dtype)) && integer < beyond;
 }
 
 template <class R>
 Bound<R> float_to_integer(DType to, const Bound<R>& x, const Choices& choices) {
-  const Bound<R> y{whole(x.ideal, choices), whole(x.lo, choices), whole(x.hi, choices)};
+  Bound<R> y{whole(x.ideal, choices), whole(x.lo, choices), whole(x.hi, choices)};
   if (!x.may_nan && fits(to, y.lo) && fits(to, y.hi)) return y;
   if (!choices.is("cast.out_of_range", "saturate")) return Bound<R>::anything(y.ideal);
   if (x.only_nan()) return Bound<R>::exact(0);

@@ -119,7 +119,7 @@ const Registration kSign(
     }),
     []<class R>(Evaluation<R>& e) {
       map_elements(e, [&](const Bound<R>& x) {
-        const Bound<R> y = at_ends(x, sign_of<R>);
+        Bound<R> y = at_ends(x, sign_of<R>);
         if (!x.may_nan || e.choices.is("sign.nan", "nan")) return y;
         return Bound<R>{real::isnan(y.ideal) ? R(0) : y.ideal, real::min(y.lo, 0),
                         real::max(y.hi, 0)};

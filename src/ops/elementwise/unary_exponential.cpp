@@ -34,7 +34,7 @@ Bound<R> logit(const Arithmetic<R>& m, const Bound<R>& given) {
     return real::log(p) - real::log1p(-p);
   };
   const Bound<R> x = on_domain(m, given, 0, 1);
-  const Bound<R> y = m.rounded(m.function(x, exactly, Tail::absolute), 3);
+  Bound<R> y = m.rounded(m.function(x, exactly, Tail::absolute), 3);
   if (!m.model.tail && m.step.format == m.working.format) return y;
   return y.joined(log(m, m.div(x, m.sub(number(m, 1), x))));
 }

@@ -21,7 +21,7 @@ bool has_pole(const Bound<R>& x) {
 // each with a library function's error.
 template <class R>
 Bound<R> from_gamma_library(const Arithmetic<R>& m, const Bound<R>& image) {
-  const Bound<R> y = from_library(m, image, Tail::absolute);
+  Bound<R> y = from_library(m, image, Tail::absolute);
   if (!m.model.tail || image.only_nan()) return y;
   const R error = 4 * m.function_absolute_error(Tail::absolute);
   return y.joined({y.ideal, image.lo - error, image.hi + error});
@@ -51,7 +51,7 @@ Bound<R> log_gamma_image(const Bound<R>& x) {
 template <class R>
 Bound<R> digamma(const Arithmetic<R>& m, const Bound<R>& given) {
   const Bound<R> x = kept_on_pole(m, given);
-  if (x.only_nan()) return x;
+  if (x.only_nan()) return Bound<R>::nan();
   if (x.lo < 0 && has_pole(x)) {
     if (x.lo == x.hi) return {R(kNaN), R(kInfinity), R(kInfinity), true};
     return Bound<R>::anything(real::digamma(x.ideal));

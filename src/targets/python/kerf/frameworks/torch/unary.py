@@ -3,8 +3,8 @@
 from kerf.frameworks.table import FLOATS, NUMBERS, Entry
 
 SAME_NAME = """
-    floor ceil round trunc reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p logit sin cos tan
-    asin acos atan sinh cosh tanh asinh acosh atanh erf erfc erfinv lgamma digamma
+    floor ceil round trunc reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p logit sin cos
+    tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc erfinv lgamma digamma
 """
 
 TABLE = [
