@@ -76,6 +76,7 @@ void sparsemax_gradient(const Support& support, std::span<const Real> dy, std::s
 template double shifted_threshold(std::span<const float>, double);
 template long double shifted_threshold(std::span<const double>, long double);
 template Support sparsemax_row(std::span<const float>, std::span<float>);
+template Support sparsemax_row(std::span<const double>, std::span<double>);
 template void sparsemax_gradient(const Support&, std::span<const float>, std::span<float>);
 
 KerfStatus sparsemax_forward(KerfCall* call) {

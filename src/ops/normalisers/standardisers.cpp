@@ -114,12 +114,15 @@ class Standardiser {
     if (!gamma.is(0)) scaled = give_or_take(scaled, 3 * underflow_error(m_));
     // Beta rounds once more when it is folded into b.
     const B y = m_.add(scaled, m_.rounded(e_.in[kBeta][channel]));
-    // There, an infinite a or mean gives inf - inf.
+    // There, an infinite a gives inf - inf.
     if (!gamma.is_finite() || !scale.is_finite()) return y.or_nan();
-    if (!m_.model.overflow || !deviation.is_finite()) return y;
-    const R reach = real::max(x.magnitude() + deviation.magnitude(), 1) * scale.magnitude() *
-                    real::max(gamma.magnitude(), 1);
-    return reach > m_.step.max ? B::anything(y.ideal) : y;
+    if (!m_.model.overflow) return y;
+    R size = 1;
+    for (const B* part : {&x, given_ ? &e_.in[kMean][channel] : &deviation}) {
+      if (real::isfinite(part->ideal)) size += part->magnitude();
+    }
+    if (size * scale.magnitude() * real::max(gamma.magnitude(), 1) <= m_.step.max) return y;
+    return real::isfinite(y.ideal) ? B::anything(y.ideal) : y.or_nan();
   }
 
   Bounds<R> set_gradient(const Scaled<R>& x, const Bounds<R>& dy, const Bounds<R>& g,
@@ -256,7 +259,7 @@ const Registration kBatchNorm(
         .notes = {{kNanClass | kInfinities,
                    "in training, NaN or inf in x makes its whole channel NaN, and the given mean "
                    "and var play no part"},
-                  {kHuge, "in training, the result does not depend on a channel's offset"}},
+                  {kHuge, "only x - mean matters, however large both are"}},
         .validity = batch_norm_validity,
         .conform =
             [](Case& c) {
