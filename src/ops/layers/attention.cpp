@@ -175,8 +175,10 @@ class Attention {
     mean = {mean.ideal, mean.lo - lost, mean.hi + lost, mean.may_nan};
     Bounds<R> ds(nk_, bounded ? B{} : B::anything(kNaN));
     for (int64_t j = 0; j < nk_ && bounded; ++j) {
-      if (p[j].hi == 0 || (p[j].ideal == 0 && !dp[j].is_finite())) continue;
-      ds[j] = m.handed_on(m.mul(p[j], m.sub(dp[j], mean)));
+      ds[j].may_nan = mean.may_nan;
+      if (!weights.has_weight(j) && (p[j].is(0) || !dp[j].is_finite())) continue;
+      // Its underflow is allowed for where it is a factor.
+      ds[j] = m.handed_on(m.widened(m.exact_product(p[j], m.sub(dp[j], mean)), m.step.u, 0));
       if (ds[j].is_finite()) residue += (ds[j].hi - ds[j].lo) / 2;
     }
     // Autograd through the shift gives the largest score the errors of the whole row.

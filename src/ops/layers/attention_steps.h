@@ -46,7 +46,8 @@ class ScaledDot {
     const R& least = staging_underflow(m);
     underflow_ += real::min(least, smaller) * larger + real::min(least, larger) * smaller +
                   2 * real::min(least, 2 * term.magnitude());
-    ++count_;
+    // A smaller term changes a sum by no more than itself.
+    if (term.magnitude() * m.model.scale > m.working.tiny) ++count_;
   }
 
   Bound<R> total(const Arithmetic<R>& m, const R& scale) const {
@@ -54,7 +55,7 @@ class ScaledDot {
     const Grid<R>& staging = staging_grid(m);
     const R ideal = sum_.ideal * scale, growth = real::max(real::abs(scale), 1);
     // Twice leaves room for log2(e), and for the difference of two scores.
-    const R peak = real::max(magnitudes_ * growth, largest_ * real::abs(scale)) * 2;
+    const R peak = real::max(magnitudes_, largest_) * growth * 2;
     if (doubtful_ || (m.model.overflow && peak > staging.max)) return Bound<R>::anything(ideal);
     if (unbounded_) return Bound<R>::exact(ideal);
     // Eight roundings for the scale, log2(e) and the products with them; four stores.
@@ -87,9 +88,9 @@ class KeyWeights {
   R normalisation_error() const;
 
   bool may_be_largest(int64_t key) const { return exponents_[key].hi >= floor_; }
+  bool has_weight(int64_t key) const { return exponents_[key].hi > -kInfinity; }
 
  private:
-  bool has_weight(int64_t key) const { return exponents_[key].hi > -kInfinity; }
   R absolute_error(const R& weight) const;
   R relative_error() const;
   Bound<R> combine_finite(Line<R> values) const;
