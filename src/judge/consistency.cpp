@@ -62,9 +62,10 @@ std::vector<Testimony> testimonies(const Hearing& hearing,
     std::erase_if(with_answer,
                   [&](const Choices* c) { return c->answers()[convention].second != answer; });
     if (with_answer.empty()) continue;
-    // The wider screen, so that no rounding is taken for a convention.
-    const Comparison comparison(hearing, Pass::forward, with_answer, hearing.kernel.model,
-                                Arithmetics::outer);
+    // The wider screen, so that no rounding is taken for a convention, nor the NaN of an overflow.
+    Model model = hearing.kernel.model;
+    model.overflow = true;
+    const Comparison comparison(hearing, Pass::forward, with_answer, model, Arithmetics::outer);
     Testimony& testimony = all.emplace_back(Testimony{answer});
     if (comparison.misses().empty()) continue;
     const auto [tensor, element] = comparison.misses().front();
