@@ -32,7 +32,8 @@ class Row {
     for (int64_t j = from; j < to; ++j) add_key(j, std::exp(score(j) - shift));
   }
   [[nodiscard]] float result(int64_t c) const {
- return total_ == 0 ? 0 : static_cast<float>(sums_[c] / total_); }
+    return total_ == 0 ? 0 : static_cast<float>(sums_[c] / total_);
+  }
 
  private:
   [[nodiscard]] double score(int64_t j) const {

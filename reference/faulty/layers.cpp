@@ -145,11 +145,12 @@ KerfStatus rope_position_wraps(KerfCall* call) {
   return KERF_OK;
 }
 
-// The mean of an empty bag is 0 / 0.
+// Guards against having no indices at all, but not against one empty bag, whose mean is 0 / 0.
 KerfStatus embedding_bag_empty_mean(KerfCall* call) {
   const Bags<float> bags(call);
   if (!bags.are_valid()) return refuse(call, "an index or an offset is out of range");
   const Output<float> y(call->outputs[0]);
+  const bool divides = bags.mode == "mean" && !bags.indices.empty();
   for (size_t i = 0; i < y.size(); ++i) {
     const int64_t begin = bags.offsets[i / y.cols()], end = bags.end(i / y.cols());
     double total = 0;
@@ -158,7 +159,7 @@ KerfStatus embedding_bag_empty_mean(KerfCall* call) {
       const double sum = total + (bags.weighted ? value * bags.weights[entry] : value);
       total = bags.mode == "max" && entry > begin ? std::fmax(total, value) : sum;
     }
-    y[i] = static_cast<float>(bags.mode == "mean" ? total / static_cast<double>(end - begin) : total);
+    y[i] = static_cast<float>(divides ? total / static_cast<double>(end - begin) : total);
   }
   return KERF_OK;
 }

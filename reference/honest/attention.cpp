@@ -88,9 +88,9 @@ KerfStatus naive_backward(KerfCall* call) {
 
 struct Style {
   int64_t tile = 64;
-  bool exp2 = false;       // with the scale and log2(e) folded into q
+  bool exp2 = false;        // with the scale and log2(e) folded into q
   bool normalised = false;  // after every tile
-  bool narrow_p = false;   // rounded to the dtype before the product with v
+  bool narrow_p = false;    // rounded to the dtype before the product with v
 };
 
 template <class Real>
@@ -196,7 +196,8 @@ KerfStatus split_keys(KerfCall* call) {
     first.add_keys(0, h.nk / 2);
     second.add_keys(h.nk / 2, h.nk);
     const Real largest = std::max(first.logsumexp(), second.logsumexp());
-    const Real a = std::exp(first.logsumexp() - largest), b = std::exp(second.logsumexp() - largest);
+    const Real a = std::exp(first.logsumexp() - largest),
+               b = std::exp(second.logsumexp() - largest);
     for (int64_t c = 0; c < h.d; ++c) {
       y[(query * h.d) + c] = ((a * first.result(c)) + (b * second.result(c))) / (a + b);
     }

@@ -43,14 +43,16 @@ KerfStatus col2im(KerfCall* call) {
   const Sliding s(call);
   const Input<Real> x(call->inputs[0]), w(call->inputs[1]), dy(call->output_grads[0]);
   const Output<Real> dx(call->input_grads[0]), dw(call->input_grads[1]), db(call->input_grads[2]);
-  for (const std::span<Real> gradient : {dx.all(), dw.all(), db.all()}) std::ranges::fill(gradient, 0);
+  for (const std::span<Real> gradient : {dx.all(), dw.all(), db.all()})
+    std::ranges::fill(gradient, 0);
   for (int64_t i = 0; i < std::ssize(dy); ++i) {
     const std::vector<Real> column = column_of(s, x, i);
     db[s.filter_of(i)] += dy[i];
     for (int64_t term = 0; term < s.depth(); ++term) {
       const int64_t weight = (s.filter_of(i) * s.depth()) + term, source = s.term_source(i, term);
       dw[weight] += dy[i] * column[term];
-      if (source >= 0) dx[source] += static_cast<Real>(round_to(call->inputs[0].dtype, dy[i] * w[weight]));
+      if (source >= 0)
+        dx[source] += static_cast<Real>(round_to(call->inputs[0].dtype, dy[i] * w[weight]));
     }
   }
   return KERF_OK;
@@ -81,7 +83,8 @@ KerfStatus max_by_fmax(KerfCall* call) {
   std::ranges::fill(y.all(), -kInfinity<Real>);
   for (int64_t tap = 0; tap < s.taps(); ++tap) {
     for (int64_t i = 0; i < std::ssize(y); ++i) {
-      if (const int64_t source = s.term_source(i, tap); source >= 0) y[i] = std::fmax(y[i], x[source]);
+      if (const int64_t source = s.term_source(i, tap); source >= 0)
+        y[i] = std::fmax(y[i], x[source]);
     }
   }
   return KERF_OK;

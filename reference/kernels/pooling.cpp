@@ -90,7 +90,9 @@ const Offers kOffers(
             [](KerfCall* call) {
               return dispatch(call, max_forward<float>, max_forward<double>, max_forward<int64_t>);
             },
-            [](KerfCall* call) { return dispatch(call, max_backward<float>, max_backward<double>); },
+            [](KerfCall* call) {
+              return dispatch(call, max_backward<float>, max_backward<double>);
+            },
             "max.nan=propagate"),
         offer(
             "avg_pool2d", nullptr, kFloats,

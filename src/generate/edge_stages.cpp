@@ -343,8 +343,9 @@ void add_long_samples(const Space& space, Stage& stage) {
 
 std::vector<std::vector<Recipe>> edge_stages(const Space& space) {
   std::vector<std::vector<Recipe>> stages;
-  for (const auto add_recipes : {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes,
-                                 add_blocks, add_masks, add_structures, add_variations, add_long_sums, add_long_samples}) {
+  for (const auto add_recipes :
+       {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes, add_blocks, add_masks,
+        add_structures, add_variations, add_long_sums, add_long_samples}) {
     Stage stage(space);
     add_recipes(space, stage);
     stages.push_back(stage.cheapest_first());

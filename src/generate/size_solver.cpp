@@ -34,6 +34,7 @@ struct SizeSolver::Search {
   const std::vector<Requirement>& requirements;
   Sizes& sizes;
   std::vector<int> order;
+  int lead;
   int64_t reach;  // how many sizes to try for one dimension
   int64_t effort;
 
@@ -79,7 +80,8 @@ void SizeSolver::join(const Requirement& requirement) {
 
 bool SizeSolver::assign(Search& search, size_t depth) const {
   // This also tests the requirements that name no size.
-  if (depth == search.order.size()) return first_broken(search.requirements, search.sizes) == nullptr;
+  if (depth == search.order.size())
+    return first_broken(search.requirements, search.sizes) == nullptr;
   const int dim = search.order[depth];
   const int64_t wanted = search.wanted[dim];
   const std::vector<int64_t>& allowed = allowed_[dim];
@@ -89,10 +91,12 @@ bool SizeSolver::assign(Search& search, size_t depth) const {
   const auto breaks = [&](const Requirement& requirement) {
     return search.completes(requirement, depth) && !requirement.holds(search.sizes);
   };
+  // A size that follows the lead goes down at a tie, so that shrinking can cut them together.
+  const int64_t handicap = int{search.lead >= 0 && dim != search.lead};
   for (int64_t tried = 0; tried < search.reach && search.effort-- > 0; ++tried) {
     if (below == first && above == allowed.end()) break;
-    const bool up =
-        below == first || (above != allowed.end() && *above - wanted <= wanted - below[-1]);
+    const bool up = below == first ||
+                    (above != allowed.end() && *above - wanted + handicap <= wanted - below[-1]);
     search.sizes[dim] = up ? *above++ : *--below;
     if (std::any_of(search.requirements.begin(), search.requirements.end(), breaks)) continue;
     if (assign(search, depth + 1)) return true;
@@ -108,7 +112,7 @@ std::optional<Sizes> SizeSolver::solve(const Sizes& wanted, int lead, int64_t re
   };
   Sizes sizes = wanted;
   for (const Cluster& cluster : clusters_) {
-    Search search{wanted, cluster.requirements, sizes, cluster.dims, reach, effort};
+    Search search{wanted, cluster.requirements, sizes, cluster.dims, lead, reach, effort};
     std::sort(search.order.begin(), search.order.end(),
               [&](int a, int b) { return firmness(a) > firmness(b); });
     if (!assign(search, 0)) return std::nullopt;

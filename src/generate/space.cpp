@@ -68,8 +68,10 @@ void Space::require(const std::vector<Requirement>& requirements) {
   std::vector<Dim> limits;
   limits.reserve(op.dims.size());
   for (size_t dim = 0; dim < op.dims.size(); ++dim) {
-    limits.push_back(
-        {.name = op.dims[dim].name, .min = least[dim], .max = most[dim], .values = op.dims[dim].values});
+    limits.push_back({.name = op.dims[dim].name,
+                      .min = least[dim],
+                      .max = most[dim],
+                      .values = op.dims[dim].values});
   }
   solver = SizeSolver(std::move(all), limits);
 }

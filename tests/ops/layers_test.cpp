@@ -37,7 +37,8 @@ TEST(convolution, correlates_with_each_side_padded_on_its_own) {
 }
 
 TEST(convolution, an_infinite_weight_on_the_padding_is_skipped_or_nan) {
-  const Case c = typed("conv1d", R"("x": [[[2, 3]]], "w": [[[inf, 1]]], "bias": [0], "pad_left": 1)");
+  const Case c =
+      typed("conv1d", R"("x": [[[2, 3]]], "w": [[[inf, 1]]], "bias": [0], "pad_left": 1)");
   EXPECT_EQ(verdict(c, "[[[2, inf]]]"), "pass");
   EXPECT_EQ(verdict(c, "[[[nan, inf]]]"), "pass");
   EXPECT_EQ(verdict(c, "[[[2, nan]]]"), "error[nonfinite]");
@@ -52,7 +53,8 @@ TEST(convolution, a_nan_stays_in_its_group) {
 
 TEST(pooling, ceil_mode_adds_no_window_that_starts_in_the_padding) {
   const auto width = [](const std::string& attributes) {
-    return output_shapes(find_op("max_pool2d"), pooled("max_pool2d", "[1, 2, 3]", attributes))[0][3];
+    return output_shapes(find_op("max_pool2d"),
+                         pooled("max_pool2d", "[1, 2, 3]", attributes))[0][3];
   };
   EXPECT_EQ(width(""), 1);
   EXPECT_EQ(width(R"(, "ceil_mode": 1)"), 2);
@@ -94,7 +96,8 @@ TEST(attention, only_a_nonfinite_masked_key_may_leak) {
   EXPECT_EQ(verdict(poisoned, "[[[[2]]]]"), "pass");
   EXPECT_EQ(verdict(poisoned, "[[[[nan]]]]"), "pass");
   EXPECT_EQ(verdict(poisoned, "[[[[nan]]]]", "attention.masked_keys=ignored"), "error[nonfinite]");
-  EXPECT_EQ(verdict(attended("[[-1e20], [0]]", "[[2], [4]]", "[1, 0]"), "[[[[4]]]]"), "error[value]");
+  EXPECT_EQ(verdict(attended("[[-1e20], [0]]", "[[2], [4]]", "[1, 0]"), "[[[[4]]]]"),
+            "error[value]");
 }
 
 TEST(attention, a_causal_mask_starts_from_the_named_corner) {

@@ -204,16 +204,18 @@ const Registration kAttention(
         .name = "attention",
         .aliases = {"scaled_dot_product_attention", "sdpa", "dot_product_attention",
                     "flash_attention"},
-        .formula = "y = softmax(scale * q k^T) v over the keys j that query i sees: mask[i,j] is not "
-                   "0, and j <= i (causal=top_left) or j <= i + nk - nq (bottom_right); scale=0 means "
-                   "1/sqrt(d); head h reads kv head h / (heads / kv_heads)",
+        .formula =
+            "y = softmax(scale * q k^T) v over the keys j that query i sees: mask[i,j] is not "
+            "0, and j <= i (causal=top_left) or j <= i + nk - nq (bottom_right); scale=0 means "
+            "1/sqrt(d); head h reads kv head h / (heads / kv_heads)",
         .inputs = {{"q", {"batch", "heads", "nq", "d"}},
                    {"k", {"batch", "kv_heads", "nk", "d"}},
                    {"v", {"batch", "kv_heads", "nk", "d"}},
                    {"mask", {"nq", "nk"}, Role::mask}},
-        .attributes =
-            {{.name = "causal", .role = Role::mode, .names = {"none", "top_left", "bottom_right"}},
-             {.name = "scale", .role = Role::option, .values = {0, 1, 0.125, 0.3}}},
+        .attributes = {{.name = "causal",
+                        .role = Role::mode,
+                        .names = {"none", "top_left", "bottom_right"}},
+                       {.name = "scale", .role = Role::option, .values = {0, 1, 0.125, 0.3}}},
         .outputs = {{"y", {"batch", "heads", "nq", "d"}}},
         .dims = {{"batch"}, {"heads", 1}, {"kv_heads", 1}, {"nq"}, {"nk"}, {"d", 1}},
         .constraints = {"heads % kv_heads == 0"},
@@ -235,7 +237,8 @@ const Registration kAttention(
         .notes = {{kNanClass, "a NaN in a query, or in a key or value that it sees, must show"},
                   {kInfinities,
                    "a score of -inf has no weight, and one of +inf gives NaN or takes all of it"},
-                  {kHuge, "a masked key has no weight while a key is visible, whatever the scores"}},
+                  {kHuge,
+                   "a masked key has no weight while a key is visible, whatever the scores"}},
         .thresholds = exp_thresholds,
         .validity = [](const Case& c, const Choices&) -> Validity {
           if (c.operands[kK].shape()[2] == 0) {

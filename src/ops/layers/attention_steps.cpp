@@ -149,7 +149,8 @@ Bounds<R> KeyWeights<R>::probabilities() const {
       continue;
     }
     const R most = real::exp(x.hi - least_shift), lost = absolute_error(most);
-    p.push_back(m_.handed_on({ideal, real::max(real::exp(x.lo - most_shift) - lost, 0), most + lost}));
+    p.push_back(
+        m_.handed_on({ideal, real::max(real::exp(x.lo - most_shift) - lost, 0), most + lost}));
   }
   return p;
 }

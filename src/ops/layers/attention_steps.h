@@ -4,8 +4,8 @@
 
 #include "numeric/arithmetic.h"
 
-// The steps of attention, bounded for naive, online and tiled kernels. docs/bounds/layers.md derives
-// the allowances.
+// The steps of attention, bounded for naive, online and tiled kernels. docs/bounds/layers.md
+// derives the allowances.
 namespace kerf {
 
 // The format in which one step may leave its results for the next.
@@ -103,7 +103,7 @@ class KeyWeights {
   R floor_ = -kInfinity, ceiling_ = -kInfinity;  // of the largest exponent
   R total_ = 0, least_total_ = 0;
   R relative_;
-  double keys_ = 0;    // with a finite score
+  double keys_ = 0;     // with a finite score
   double rivals_ = -1;  // of the largest, with a weight that the working format can hold
 };
 

@@ -100,7 +100,8 @@ class Convolution {
       const int64_t n = i / windows_.inputs(), input = i % windows_.inputs();
       for (int64_t filter = first; filter < last && !readers[input].empty(); ++filter) {
         const int64_t y = y_at(n, filter), w = w_at(filter, channel);
-        for (const Link& link : readers[input]) products_.add(dy_[y + link.output], w_[w + link.tap]);
+        for (const Link& link : readers[input])
+          products_.add(dy_[y + link.output], w_[w + link.tap]);
       }
       const Bound<R> dx = products_.take_total();
       e_.in_grad[kX][x_at(n, channel) + input] = nonfinite > 0 ? dx.or_nan() : dx;
@@ -168,16 +169,17 @@ const Registration kConv1d = convolution(
        });
 
 const Registration kConv2d = convolution(
-    2, {
-           .name = "conv2d",
-           .aliases = {"Conv", "convolution", "convolution2d"},
-           .formula = "y[n,f,i,j] = bias[f] + the sum over the channels c of f's group and over p, q "
-                      "of w[f,c,p,q] * x[n,c,i*stride_h + p*dilation_h - pad_top,j*stride_w + "
-                      "q*dilation_w - pad_left]; x is 0 in the padding",
-           .c_parameters = "x,w,bias,y,batch,channels,height,width,filters,kernel_h,kernel_w,"
-                           "stride_h,stride_w,pad_top,pad_left,pad_bottom,pad_right,dilation_h,"
-                           "dilation_w,groups",
-       });
+    2,
+    {
+        .name = "conv2d",
+        .aliases = {"Conv", "convolution", "convolution2d"},
+        .formula = "y[n,f,i,j] = bias[f] + the sum over the channels c of f's group and over p, q "
+                   "of w[f,c,p,q] * x[n,c,i*stride_h + p*dilation_h - pad_top,j*stride_w + "
+                   "q*dilation_w - pad_left]; x is 0 in the padding",
+        .c_parameters = "x,w,bias,y,batch,channels,height,width,filters,kernel_h,kernel_w,"
+                        "stride_h,stride_w,pad_top,pad_left,pad_bottom,pad_right,dilation_h,"
+                        "dilation_w,groups",
+    });
 
 }  // namespace
 }  // namespace kerf

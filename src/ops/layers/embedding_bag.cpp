@@ -21,7 +21,8 @@ Bag bag_of(const Evaluation<R>& e, int64_t bag) {
   };
   Bag members;
   for (int64_t entry = start(bag); entry < start(bag + 1); ++entry) {
-    const int64_t row = resolve_index(e.in[kIndices].integer(entry), e.in[kTable].rows(), e.choices);
+    const int64_t row =
+        resolve_index(e.in[kIndices].integer(entry), e.in[kTable].rows(), e.choices);
     if (row >= 0) members.push_back({entry, row});
   }
   if (e.in[kMode].integer(0) != kMax) return members;
@@ -133,8 +134,9 @@ const Registration kEmbeddingBag(
     {
         .name = "embedding_bag",
         .aliases = {"EmbeddingBag"},
-        .formula = "y[b,:] = the sum, mean or max of table[indices[i],:] for i from offsets[b] up to "
-                   "the next offset, or to n; a weighted sum multiplies each by weights[i]",
+        .formula =
+            "y[b,:] = the sum, mean or max of table[indices[i],:] for i from offsets[b] up to "
+            "the next offset, or to n; a weighted sum multiplies each by weights[i]",
         .inputs = {{"table", {"rows", "cols"}},
                    {"indices", {"n"}, Role::index, "rows"},
                    {"offsets", {"bags"}, Role::index, "n"},
@@ -146,7 +148,8 @@ const Registration kEmbeddingBag(
         .contracted_dim = "n",
         .c_parameters = "table,indices,offsets,weights,y,rows,cols,n,bags",
         .conventions = bag_conventions(),
-        .notes = {{kNanClass | kInfinities, "NaN and inf reach the bags that hold them and no others"},
+        .notes = {{kNanClass | kInfinities,
+                   "NaN and inf reach the bags that hold them and no others"},
                   {0, "an empty bag gives zeros in every mode; mean and max read no weights"}},
         .validity = bag_validity,
         .conform = put_offsets_in_order,

@@ -129,9 +129,10 @@ const Registration kAvgPool(
         {
             .name = "avg_pool2d",
             .aliases = {"AveragePool", "avg_pool", "AvgPool", "AvgPool2d"},
-            .formula = "y[n,c,i,j] = the mean of x[n,c,i*stride_h + p - pad_top,j*stride_w + q - "
-                       "pad_left] over the window's p, q; with count_include_pad the padding counts "
-                       "as zeros, but what lies beyond it never does",
+            .formula =
+                "y[n,c,i,j] = the mean of x[n,c,i*stride_h + p - pad_top,j*stride_w + q - "
+                "pad_left] over the window's p, q; with count_include_pad the padding counts "
+                "as zeros, but what lies beyond it never does",
             .attributes = {{.name = "count_include_pad", .role = Role::mode, .values = {1, 0}}},
             .notes = {{kNanClass | kInfinities,
                        "NaN and inf reach the results whose windows hold them and no others"}},

@@ -23,8 +23,9 @@ constexpr int64_t kLongestKernelSide = 33;
 
 // How far the window can move along the padded axis.
 std::string room(const AxisNames& axis, WindowKind kind) {
-  const std::string reach = kind.dilates ? fmt::format("{} * ({} - 1) - 1", axis.dilation, axis.kernel)
-                                         : std::string(axis.kernel);
+  const std::string reach = kind.dilates
+                                ? fmt::format("{} * ({} - 1) - 1", axis.dilation, axis.kernel)
+                                : std::string(axis.kernel);
   return fmt::format("{} + {} + {} - {}", axis.size, axis.before, axis.after, reach);
 }
 
@@ -40,8 +41,9 @@ void add_axis(Signature& signature, const AxisNames& axis, WindowKind kind) {
   signature.inputs[0].dims.emplace_back(axis.size);
   signature.outputs[0].dims.emplace_back(axis.out);
   signature.dims.push_back({axis.size, 1});
-  signature.dims.push_back(
-      {.name = axis.kernel, .min = 1, .longest = kind.axes > 1 ? kLongestKernelSide : kMaxElements});
+  signature.dims.push_back({.name = axis.kernel,
+                            .min = 1,
+                            .longest = kind.axes > 1 ? kLongestKernelSide : kMaxElements});
   signature.constraints.push_back(room(axis, kind) + " >= 0");
   if (kind.pools) {
     signature.constraints.push_back(
