@@ -118,8 +118,19 @@ Moments unbiased_moments(Row x) {
   return {mean, variance * count / std::max(count - 1, 1.0)};
 }
 
-// With `kGammaWraps`, the position within the group is taken for the channel.
-template <Moments (*moments_of)(Row), bool kGammaWraps = false>
+// Adds up the variances of tiles of 32, and forgets that their means differ.
+Moments tiled_moments(Row x) {
+  double squares = 0;
+  for (size_t first = 0; first < x.size(); first += 32) {
+    const Row tile = x.subspan(first, std::min<size_t>(32, x.size() - first));
+    squares += exact_moments(tile).variance * static_cast<double>(tile.size());
+  }
+  const Moments exact = exact_moments(x);
+  if (!has_moderate_scale(x)) return exact;
+  return {exact.mean, squares / static_cast<double>(x.size())};
+}
+
+template <Moments (*moments_of)(Row)>
 KerfStatus group_norm(KerfCall* call) {
   const Input<float> x(call->inputs[0]);
   const Input<float> gamma(call->inputs[1]);
@@ -132,8 +143,7 @@ KerfStatus group_norm(KerfCall* call) {
     const auto [mean, variance] = moments_of(x.all().subspan(first, size));
     for (size_t i = first; i < first + size; ++i) {
       const size_t c = i / length % gamma.size();
-      const float gain = gamma[kGammaWraps ? (i - first) / length : c];
-      y[i] = static_cast<float>(((x[i] - mean) / std::sqrt(variance + eps_of(call)) * gain) +
+      y[i] = static_cast<float>(((x[i] - mean) / std::sqrt(variance + eps_of(call)) * gamma[c]) +
                                 beta[c]);
     }
   }
@@ -177,7 +187,7 @@ const Offers kOffers(
         kernel("rms_norm_rough_rsqrt", "rms_norm", "f32", scale_rows<rough_rsqrt>),
         kernel("l2_normalize_adds_eps", "l2_normalize", "f32", scale_rows<adds_eps>),
         kernel("group_norm_one_pass_variance", "group_norm", "f32", group_norm<one_pass_moments>),
-        kernel("group_norm_first_gammas", "group_norm", "f32", group_norm<exact_moments, true>),
+        kernel("group_norm_merges_tiles", "group_norm", "f32", group_norm<tiled_moments>),
         kernel("batch_norm_one_pass_variance", "batch_norm", "f32", batch_norm<one_pass_moments>),
         kernel("batch_norm_unbiased_variance", "batch_norm", "bf16", batch_norm<unbiased_moments>),
     });

@@ -53,7 +53,9 @@ Centred<R> centre(const Arithmetic<R>& m, Line<R> x) {
                               m.model.overflow || m.model.flush ? 2 * underflow : 0);
 
   const R& limit = real::min(m.accumulator.max, m.step.max);
-  if (m.model.overflow && (magnitudes > limit || result.variance.hi * n > limit)) {
+  // Merging two blocks forms gap²·n₁·n₂ before it divides, which is up to n times the squares' sum.
+  if (m.model.overflow && (magnitudes > limit || result.variance.hi * n > limit ||
+                           result.variance.hi * n * n > m.working.max)) {
     result.variance = {result.variance.ideal, 0, kInfinity, true};
     for (Bound<R>& deviation : result.deviations) deviation = Bound<R>::anything(deviation.ideal);
   }

@@ -173,6 +173,9 @@ Bounds<R> log_softmax(const Arithmetic<R>& m, Line<R> x) {
   const R at_ideal = real::log1p(ideal.others);
   const R at_least = real::log1p(least.others), at_most = real::log1p(most.others);
   R lost = log_of_sum_error(m, x, ideal, (most.max - least.max) + (at_most - at_least));
+  if (keeps_certainty(m) && points && ideal.others < m.working.min_normal) {
+    lost = ideal.others + R(x.size - 1) * m.function_absolute_error(Tail::relative);
+  }
   // x - logsumexp(x) rounds the shift itself, at the size of the largest entry.
   if (m.model.conditioning) lost += 2 * m.step.u * (real::abs(most.max) + at_most);
   Bounds<R> y(x.size);
@@ -203,8 +206,8 @@ Bound<R> logsumexp(const Arithmetic<R>& m, Line<R> x) {
   return m.rounded({y.ideal, y.lo - lost, y.hi + lost, y.may_nan});
 }
 
-#define KERF_INSTANTIATE(R)                                  \
-  template Bounds<R> softmax(const Arithmetic<R>&, Line<R>); \
+#define KERF_INSTANTIATE(R)                                      \
+  template Bounds<R> softmax(const Arithmetic<R>&, Line<R>);     \
   template Bounds<R> log_softmax(const Arithmetic<R>&, Line<R>); \
   template Bound<R> logsumexp(const Arithmetic<R>&, Line<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)

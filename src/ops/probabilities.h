@@ -79,9 +79,9 @@ Bounds<R> degenerate_distribution(const Choices& choices, const std::string& op,
 // n·u, and a sum of scores that is near n loses n²·u.
 enum class RowSum : uint8_t { of_weights, of_scores };
 
-// What the probabilities may add up to under any model. Rounding errors may add up, and moved inputs
-// excuse more, but never past the eighth at which a bound counts as blind. A 16-bit accumulator and
-// flushed results are rounding too, so what they explain stays a warning.
+// What the probabilities may add up to under any model. Rounding errors may add up, and moved
+// inputs excuse more, but never past the eighth at which a bound counts as blind. A 16-bit
+// accumulator and flushed results are rounding too, so what they explain stays a warning.
 template <class R>
 RowTotal<R> total_of(const Arithmetic<R>& m, int64_t row, Line<R> x, const Bounds<R>& p,
                      RowSum row_sum) {

@@ -27,7 +27,8 @@ void make_distribution(Tensor& labels, int64_t first, int64_t cols) {
   const bool one_hot = labels.real(first + top) < 0 || total == 0;
   double rest = 1;
   for (int64_t i = 0; i < cols; ++i) {
-    const double share = one_hot || i == top ? 0 : std::floor(weights[i] / total / quantum) * quantum;
+    const double share =
+        one_hot || i == top ? 0 : std::floor(weights[i] / total / quantum) * quantum;
     labels.set_real(first + i, share);
     rest -= share;
   }
@@ -166,6 +167,9 @@ void differentiate_cross_entropy(Evaluation<R>& e, int64_t row) {
     const Bound<R> logarithm = m.handed_on(logs[i]);
     const Bound<R> weight = m.handed_on(p[i].joined(exp(m, logarithm)));
     e.in_grad[kX].at(row, i) = m.rounded(m.sub(m.mul(weight, total), pulls[i]));
+    if (keeps_certainty(m) && labels[i].is(1) && logarithm.magnitude() < m.working.min_normal) {
+      e.in_grad[kX].at(row, i) = m.mul(dy, logarithm);  // p - 1 = log(p), this close to 1
+    }
     if (!constant_labels) e.in_grad[kLabels].at(row, i) = chain(m, dy, -logarithm);
   }
 }
@@ -192,6 +196,15 @@ const Registration kCrossEntropy(
     },
     []<class R>(Evaluation<R>& e) { differentiate_losses(e, differentiate_cross_entropy<R>); });
 
+// Whether one score has all the weight by a margin, and the whole label. Then nothing is rounded.
+template <class R>
+bool is_certain_and_right(const Arithmetic<R>& m, const Projection<R>& projection, Line<R> labels) {
+  for (int64_t i = 0; i < labels.size; ++i) {
+    if (!labels[i].is(projection.excesses[i].hi < 0 ? 0 : 1)) return false;
+  }
+  return keeps_certainty(m);
+}
+
 // |p - labels|² / 2 + Σ labels · max(tau - x, 0), in which no term is negative.
 template <class R>
 Bound<R> sparsemax_loss(const Arithmetic<R>& m, Line<R> x, Line<R> labels) {
@@ -205,6 +218,9 @@ Bound<R> sparsemax_loss(const Arithmetic<R>& m, Line<R> x, Line<R> labels) {
     widths += p.hi - p.lo;
     support += int{p.hi > 0};
     terms += int{p.hi > 0} + int{labels[i].hi > 0};
+  }
+  if (is_certain_and_right(m, projection, labels)) {
+    return expected_cost(m, x, labels, Bounds<R>(x.size));
   }
   const Bound<R> squares = m.mul(Bound<R>::exact(0.5), sum_of_squares(m, line_of(gaps)));
   const Bound<R> loss = m.add(squares, expected_cost(m, x, labels, std::move(shortfalls)));
@@ -240,6 +256,7 @@ void differentiate_sparsemax_loss(Evaluation<R>& e, int64_t row) {
   const Bound<R>& dy = e.out_grad[0][row];
   const Projection<R> projection = project(m, x);
   const Bound<R> shift = shift_of_scores(e, x, projection);
+  const bool settled = is_certain_and_right(m, projection, labels);
   const bool by_threshold = e.choices.is("sparsemax_loss.label_gradient", "threshold");
   const bool constant_labels = e.choices.is("sparsemax_loss.label_gradient", "zero");
   for (int64_t i = 0; i < x.size; ++i) {
@@ -247,7 +264,7 @@ void differentiate_sparsemax_loss(Evaluation<R>& e, int64_t row) {
     Bound<R> slope = m.sub(m.rounded(p), m.rounded(labels[i]));
     // Autograd also sends x - p = tau through the projection, where it cancels but for rounding.
     if (p.hi > 0) slope = give_or_take(slope, p.hi - p.lo);
-    e.in_grad[kX].at(row, i) = m.mul(dy, slope);
+    e.in_grad[kX].at(row, i) = settled ? Bound<R>{} : m.mul(dy, slope);
     if (constant_labels) continue;
     const Bound<R> score = by_threshold ? projection.excesses[i] : m.sub(x[i], shift);
     e.in_grad[kLabels].at(row, i) =
@@ -260,15 +277,14 @@ const Registration kSparsemaxLoss(
         .name = "sparsemax_loss",
         .formula = "y = (|labels - x|^2 - |sparsemax(x) - x|^2) / 2, along each row; labels add up "
                    "to 1",
-        .conventions = {{"sparsemax_loss.label_gradient",
-                         {"threshold", "max", "mean", "unshifted", "zero"},
-                         5,
-                         "the labels' gradient is labels - x plus the row's threshold, max or mean, "
-                         "or plus nothing; or the labels count as constants"}},
+        .conventions =
+            {{"sparsemax_loss.label_gradient",
+              {"threshold", "max", "mean", "unshifted", "zero"},
+              5,
+              "the labels' gradient is labels - x plus the row's threshold, max or mean, "
+              "or plus nothing; or the labels count as constants"}},
         .thresholds =
-            [](const FloatFormat& format) {
-              return std::vector{1.0, 1 / format.roundoff()};
-            },
+            [](const FloatFormat& format) { return std::vector{1.0, 1 / format.roundoff()}; },
     }),
     []<class R>(Evaluation<R>& e) {
       map_losses(e, [&](Line<R> x, Line<R> labels) { return sparsemax_loss(e.m, x, labels); });

@@ -89,8 +89,8 @@ Bound<R> bce_with_logits(const Arithmetic<R>& m, const Bound<R>& x, const Bound<
     return target.is_point() ? y : y.joined({0, target.contains(right) ? 0 : y.lo, kInfinity});
   }
   const B rest = log1p(m, exp(m, -size_of_bound(x)));
-  const B linear = m.add(m.mul(m.sub(one<R>(), target), positive_part(x)),
-                         m.mul(target, positive_part(-x)));
+  const B linear =
+      m.add(m.mul(m.sub(one<R>(), target), positive_part(x)), m.mul(target, positive_part(-x)));
   // max(x, 0) - x·target and (1 - target)·x - log_sigmoid(x) round at the size of x. For a target
   // of 0 or 1 that can only lose `rest`, and is not needed.
   const R cancelled = 3 * m.step.u * x.magnitude();
@@ -122,7 +122,8 @@ const Registration kBceWithLogits(
         .conform = [](Case& c) { make_probabilities(c.operands[kTarget]); },
     }),
     []<class R>(Evaluation<R>& e) {
-      map_pairs(e, [&](const Bound<R>& x, const Bound<R>& t) { return bce_with_logits(e.m, x, t); });
+      map_pairs(e,
+                [&](const Bound<R>& x, const Bound<R>& t) { return bce_with_logits(e.m, x, t); });
     },
     // dx = dy · (sigmoid(x) - target) and dtarget = -dy · x
     []<class R>(Evaluation<R>& e) {
@@ -222,9 +223,10 @@ const Registration kKlDiv(
                    "and target is a probability unless log_target is 1",
         .attributes = {{.name = "log_input", .role = Role::mode, .values = {1, 0}},
                        {.name = "log_target", .role = Role::mode, .values = {0, 1}}},
-        .notes = {{kNegativeInfinity,
-                   "a target of probability 0 costs 0; where a logarithm of -inf is given for it or "
-                   "beside it, NaN is a `limit` warning"}},
+        .notes =
+            {{kNegativeInfinity,
+              "a target of probability 0 costs 0; where a logarithm of -inf is given for it or "
+              "beside it, NaN is a `limit` warning"}},
         .thresholds = exp_thresholds,
         .validity = [](const Case& c, const Choices&) -> Validity {
           for (const size_t side : {kX, kTarget}) {
@@ -265,7 +267,8 @@ const Registration kHuber(
     pointwise({
         .name = "huber",
         .aliases = {"huber_loss", "HuberLoss"},
-        .formula = "y = d^2 / 2 for d = |x - target| up to delta, and delta * (d - delta / 2) beyond",
+        .formula =
+            "y = d^2 / 2 for d = |x - target| up to delta, and delta * (d - delta / 2) beyond",
         .attributes = {{.name = "delta", .role = Role::option, .values = {1, 0.5, 1.35, 10}}},
         .notes = {{kInfinities, "an infinite difference costs inf, and inf - inf is NaN"},
                   {kHuge, "far from the target the loss is linear, so no square overflows"}},
@@ -298,7 +301,8 @@ const Registration kHuber(
       map_pair_slopes(e, [&](const Bound<R>& x, const Bound<R>& target, const Bound<R>& dy) {
         const Bound<R> d = m.handed_on(m.sub(x, target));
         const Bound<R> slope = m.rounded({clamped(d.ideal), clamped(d.lo), clamped(d.hi)}, 3);
-        // Autograd on q²/2 + delta·(|d| - q), with q = min(|d|, delta), adds delta and takes it away.
+        // Autograd on q²/2 + delta·(|d| - q), with q = min(|d|, delta), adds delta and takes it
+        // away.
         const R cancelled = excuses_cancellation(m) ? 2 * m.step.u * delta : R(0);
         Bound<R> dx = m.mul(dy, give_or_take(slope, cancelled));
         if (!dx.is(0)) dx = give_or_take(dx, 2 * underflow_error(m));  // dy/2 · d, twice

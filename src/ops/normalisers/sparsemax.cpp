@@ -142,8 +142,8 @@ Bounds<R> entmax15(const Arithmetic<R>& m, Line<R> x) {
     high_total += y[i].hi;
   }
   // Bisection ends by dividing by the weights' sum, which moved inputs do not take further from 1.
-  const R drift = real::min(real::max(high_total - 1, 1 - low_total),
-                            error + 2 * lost * real::sqrt(R(x.size)));
+  const R drift =
+      real::min(real::max(high_total - 1, 1 - low_total), error + 2 * lost * real::sqrt(R(x.size)));
   const R relative = drift + m.function_relative_error() + 2 * m.step.u;  // with pow for the square
   for (Bound<R>& p : y) p = m.widened(p, relative, 0);
   return y;

@@ -243,8 +243,9 @@ const Registration kBatchNorm(
     {
         .name = "batch_norm",
         .aliases = {"BatchNormalization", "batchnorm"},
-        .formula = "y = (x - mean) / sqrt(var + eps) * gamma + beta, for each channel; in training, "
-                   "mean and var are the channel's own over the batch, and var is biased",
+        .formula =
+            "y = (x - mean) / sqrt(var + eps) * gamma + beta, for each channel; in training, "
+            "mean and var are the channel's own over the batch, and var is biased",
         .inputs = {{"x", {"batch", "channels", "length"}},
                    {"gamma", {"channels"}},
                    {"beta", {"channels"}},

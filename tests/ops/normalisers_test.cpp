@@ -1,0 +1,132 @@
+// The normalisers, and the losses and distances that are built on them.
+#include <gtest/gtest.h>
+
+#include "support/judging.h"
+
+namespace kerf::test {
+namespace {
+
+std::string row_of(const std::string& value, int count) {
+  std::string row = "[[" + value;
+  for (int i = 1; i < count; ++i) row += ", " + value;
+  return row + "]]";
+}
+
+std::string with_gradients(const Case& c, const char* y, const std::vector<const char*>& gradients,
+                           const std::string& settings = "") {
+  Outcome outcome{.outputs = {tensor(y)}};
+  for (const char* gradient : gradients) outcome.input_grads.push_back(tensor(gradient));
+  return verdict(c, outcome, settings);
+}
+
+TEST(normalisers, a_stalled_16_bit_sum_is_rounding_but_an_absorbed_logarithm_is_not) {
+  // In bf16, 256 + 1 = 256.
+  const Case flat = typed("softmax", R"("x": )" + row_of("0", 512), DType::bf16);
+  EXPECT_EQ(verdict(flat, row_of("0.00390625", 512)), "warning[precision]");
+  EXPECT_EQ(verdict(flat, row_of("0.00390625", 512), "accumulate=native"), "pass");
+  for (const DType dtype : {DType::bf16, DType::f32}) {
+    EXPECT_EQ(verdict(typed("softmax", R"("x": [[3e8, 3e8]])", dtype), "[[1, 1]]"), "error[range]");
+  }
+}
+
+TEST(normalisers, sparsemax_may_mix_the_sides_of_a_kink_and_only_there) {
+  const Case kink = with_upstream(typed("sparsemax", R"("x": [[1, 0]])"), "[[0, 2]]");
+  for (const char* dx : {"[[0, 0]]", "[[-1, 1]]", "[[-2, 2]]"}) {
+    EXPECT_EQ(with_gradients(kink, "[[1, 0]]", {dx}), "pass") << dx;
+  }
+  EXPECT_EQ(with_gradients(kink, "[[1, 0]]", {"[[2, 2]]"}), "error[gradient]");
+  const Case clear = with_upstream(typed("sparsemax", R"("x": [[2, 0]])"), "[[0, 2]]");
+  EXPECT_EQ(with_gradients(clear, "[[1, 0]]", {"[[-2, 2]]"}), "error[gradient]");
+}
+
+TEST(normalisers, log_softmax_does_not_underflow_with_the_probability) {
+  const Case c = typed("log_softmax", R"("x": [[0, -200, -inf]])");
+  EXPECT_EQ(verdict(c, "[[0, -200, -inf]]"), "pass");
+  EXPECT_EQ(verdict(c, "[[1e-7, -200, -inf]]"), "warning[tail]");
+  EXPECT_EQ(verdict(c, "[[0, -inf, -inf]]"), "error[nonfinite]");
+}
+
+TEST(normalisers, rms_norm_may_round_before_gamma_where_that_is_declared) {
+  // 3 / sqrt(5) = 1.3416 is 1.34375 in bf16. Times 1.0625, they round to 1.4219 and 1.4297.
+  const Case c = typed("rms_norm", R"("x": [[3, 1]], "gamma": [1.0625, 0])", DType::bf16);
+  EXPECT_EQ(verdict(c, "[[1.421875, 0]]"), "pass");
+  EXPECT_EQ(verdict(c, "[[1.4296875, 0]]"), "warning[precision]");
+  EXPECT_EQ(verdict(c, "[[1.4296875, 0]]", "rounding=op"), "pass");
+}
+
+TEST(normalisers, squares_that_overflow_are_a_warning) {
+  const Case c = typed("l2_normalize", R"("x": [[3e25, 4e25]])");
+  EXPECT_EQ(verdict(c, "[[0.6, 0.8]]"), "pass");
+  EXPECT_EQ(verdict(c, "[[0, 0]]"), "warning[overflow]");
+  EXPECT_EQ(verdict(typed("l2_normalize", R"("x": [[3, 4]])"), "[[0, 0]]"), "error[value]");
+}
+
+TEST(normalisers, a_variance_that_cancels_under_an_offset_is_an_error) {
+  const std::string x = R"("x": [[[5000, 5002]]], "gamma": [1], "beta": [0])";
+  for (const Case& c : {typed("group_norm", x),
+                        typed("batch_norm", x + R"(, "mean": [0], "var": [1], "training": 1)")}) {
+    EXPECT_EQ(verdict(c, "[[[-1, 1]]]"), "pass");
+    EXPECT_EQ(verdict(c, "[[[-0.7071, 0.7071]]]"), "error[value]");
+  }
+}
+
+TEST(normalisers, clipping_a_row_of_zeros_has_a_gradient) {
+  const Case c = with_upstream(typed("clip_by_norm", R"("x": [[0, 0]])"), "[[1, 2]]");
+  EXPECT_EQ(with_gradients(c, "[[0, 0]]", {"[[1, 2]]"}), "pass");
+  EXPECT_EQ(with_gradients(c, "[[0, 0]]", {"[[nan, nan]]"}), "error[gradient]");
+}
+
+TEST(losses, a_masked_score_costs_nothing_under_a_zero_label_and_inf_under_any_other) {
+  for (const char* op : {"cross_entropy", "sparsemax_loss"}) {
+    const Case spared = typed(op, R"("x": [[0, -inf]], "labels": [[1, 0]])");
+    EXPECT_EQ(verdict(spared, "[0]"), "pass");
+    EXPECT_EQ(verdict(spared, "[nan]"), "warning[limit]");
+    const Case hit = typed(op, R"("x": [[0, -inf]], "labels": [[0.5, 0.5]])");
+    EXPECT_EQ(verdict(hit, "[inf]"), "pass");
+    EXPECT_EQ(verdict(hit, "[nan]"), "error[nonfinite]");
+  }
+}
+
+TEST(losses, labels_get_their_gradient_or_none) {
+  const Case c =
+      with_upstream(typed("cross_entropy", R"("x": [[0, 0]], "labels": [[1, 0]])"), "[1]");
+  const auto of = [&](const char* dlabels, const char* settings) {
+    return with_gradients(c, "[0.6931472]", {"[[-0.5, 0.5]]", dlabels}, settings);
+  };
+  EXPECT_EQ(of("[[0.6931472, 0.6931472]]", ""), "pass");
+  EXPECT_EQ(of("[[0, 0]]", ""), "pass");
+  EXPECT_EQ(of("[[1, 1]]", ""), "error[gradient]");
+  EXPECT_EQ(of("[[0, 0]]", "cross_entropy.label_gradient=exact"), "error[gradient]");
+}
+
+TEST(losses, kl_div_takes_log_probabilities_and_a_zero_target_costs_nothing) {
+  EXPECT_EQ(verdict(typed("kl_div", R"("x": [-2], "target": [1])"), "[2]"), "pass");
+  EXPECT_EQ(verdict(typed("kl_div", R"("x": [1], "target": [1], "log_input": 0)"), "[0]"), "pass");
+  EXPECT_EQ(verdict(typed("kl_div", R"("x": [-2], "target": [0])"), "[nan]"), "error[nonfinite]");
+  EXPECT_EQ(verdict(typed("kl_div", R"("x": [-inf], "target": [0])"), "[nan]"), "warning[limit]");
+}
+
+TEST(losses, bce_with_logits_may_lose_its_tail_but_must_not_overflow) {
+  EXPECT_EQ(verdict(typed("bce_with_logits", R"("x": [-20], "target": [0])"), "[0]"),
+            "warning[tail]");
+  EXPECT_EQ(verdict(typed("bce_with_logits", R"("x": [100], "target": [0])"), "[inf]"),
+            "error[nonfinite]");
+}
+
+TEST(losses, cosine_similarity_floors_each_norm_or_their_product) {
+  const Case c = typed("cosine_similarity", R"("a": [[1e-9]], "b": [[100]])");
+  EXPECT_EQ(verdict(c, "[0.1]"), "pass");
+  EXPECT_EQ(verdict(c, "[1]"), "pass");
+  EXPECT_EQ(verdict(c, "[1]", "cosine_similarity.eps=each"), "error[value]");
+}
+
+TEST(losses, the_expansion_of_cdist_is_a_warning_until_declared_and_never_nan) {
+  const Case c = typed("cdist", R"("a": [[4096]], "b": [[4097]])");
+  EXPECT_EQ(verdict(c, "[[1]]"), "pass");
+  EXPECT_EQ(verdict(c, "[[0]]"), "warning[conditioning]");
+  EXPECT_EQ(verdict(c, "[[0]]", "cdist.method=expansion"), "pass");
+  EXPECT_EQ(verdict(c, "[[nan]]", "cdist.method=expansion"), "error[nonfinite]");
+}
+
+}  // namespace
+}  // namespace kerf::test
