@@ -18,6 +18,16 @@ constexpr double kWorkPerElement = 20;
 // this.
 constexpr int64_t kLongestConstrained = 1 << 15;
 
+// The first size of a sparse tensor, if the op's outputs grow with it.
+int64_t dense_rows(const Op& op, const Case& c) {
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    if (op.inputs[i].role == Role::extents && op.outputs_depend_on_data()) {
+      return c.operands[i].size() > 0 ? c.operands[i].integer(0) : 0;
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 Space::Space(const Op& of, DType kernel_dtype, const Settings& settings,
@@ -180,6 +190,7 @@ Sizes Space::uniform_sizes(int64_t length) const {
 }
 
 bool Space::sendable(const Case& c) const {
+  if (dense_rows(op, c) > kMaxElements) return false;
   if (!any_rank && op.any_rank && !form_of(op, c).has_declared_ranks()) return false;
   if (!strided && !c.layouts.empty()) return false;
   const std::vector<Requirement>& requirements = solver.requirements();
@@ -195,9 +206,7 @@ bool Space::keeps_pins(const Case& c) const {
 }
 
 bool Space::admits(const Case& c) const {
-  for (size_t i = 0; i < op.inputs.size(); ++i) {
-    if (op.inputs[i].role == Role::extents && c.operands[i].integer(0) > max_elements) return false;
-  }
+  if (dense_rows(op, c) > max_elements) return false;
   return keeps_pins(c) && fits(sizes_of(op, c)) && sendable(c);
 }
 

@@ -35,7 +35,8 @@ void check_operand_types(const Signature& signature, const Case& c) {
                               name_of(operand.dtype(c.dtype))));
     }
     if (i >= signature.inputs.size()) check_attribute(operand, tensor);
-    if (operand.role == Role::extents && tensor.size() > 0 && tensor.integer(0) > kMaxElements) {
+    const bool sizes_outputs = operand.role == Role::extents && signature.outputs_depend_on_data();
+    if (sizes_outputs && tensor.size() > 0 && tensor.integer(0) > kMaxElements) {
       throw Error(fmt::format("{} asks for more than {} rows, which is kerf's limit", operand.name,
                               kMaxElements));
     }
