@@ -34,13 +34,15 @@ KerfStatus sum_short_remainder(KerfCall* call) {
   return KERF_OK;
 }
 
-// Clears the result with memset, which is right only for the usual default.
-KerfStatus to_dense_ignores_default(KerfCall* call) {
+// Shares its code with the f32 kernel, so integers beyond 2^24 are rounded.
+KerfStatus to_dense_through_float(KerfCall* call) {
   const auto rows = indices_in(call, 0), cols = indices_in(call, 1);
   const Input<int64_t> values(call->inputs[2]);
   const Output<int64_t> y(call->outputs[0]);
-  std::ranges::fill(y.all(), 0);
-  for (size_t i = 0; i < values.size(); ++i) y.row(rows[i])[cols[i]] = values[i];
+  std::ranges::fill(y.all(), kerf_attr(call, "default_value")->integer);
+  for (size_t i = 0; i < values.size(); ++i) {
+    y.row(rows[i])[cols[i]] = static_cast<int64_t>(static_cast<float>(values[i]));
+  }
   return KERF_OK;
 }
 
@@ -56,16 +58,16 @@ KerfKernel unchecked(const char* name, const char* op, const char* dtype, KerfFu
   return offered;
 }
 
-const Offers kOffers(
-    Kind::faulty,
-    {
-        unchecked("spmm_ignores_empty_rows", "spmm", "f32", spmm_ignores_empty_rows),
-        unchecked("sparse_segment_sum_short_remainder", "sparse_segment_sum", "f32",
-                  sum_short_remainder),
-        unchecked("sparse_to_dense_ignores_default", "sparse_to_dense", "i32",
-                  to_dense_ignores_default),
-        unchecked("sparse_reshape_32_bit_indices", "sparse_reshape", "f32", reshape_32_bit_indices),
-    });
+const Offers kOffers(Kind::faulty, {
+                                       unchecked("spmm_ignores_empty_rows", "spmm", "f32",
+                                                 spmm_ignores_empty_rows),
+                                       unchecked("sparse_segment_sum_short_remainder",
+                                                 "sparse_segment_sum", "f32", sum_short_remainder),
+                                       unchecked("sparse_to_dense_through_float", "sparse_to_dense",
+                                                 "i32", to_dense_through_float),
+                                       unchecked("sparse_reshape_32_bit_indices", "sparse_reshape",
+                                                 "f32", reshape_32_bit_indices),
+                                   });
 
 }  // namespace
 }  // namespace reference::faulty

@@ -65,12 +65,7 @@ void choose_new_shape(Case& c) {
     }
     any_axis() *= extent;
   }
-  // A first size that is spelt out counts against the limit on elements.
-  if (to[0] > std::max<int64_t>(from[0], 16)) {
-    to[0] = kInferred;
-  } else if (draw_below(digest, 3) == 0) {
-    any_axis() = kInferred;
-  }
+  if (draw_below(digest, 2) == 0) any_axis() = kInferred;
   for (int64_t axis = 0; axis < new_shape.size(); ++axis) new_shape.set_integer(axis, to[axis]);
 }
 
