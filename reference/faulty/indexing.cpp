@@ -171,21 +171,25 @@ KerfStatus segment_mean_padded_count(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(Kind::faulty, {
-    kernel("gather_gradient_overwrites", "gather", "f32", gather, gather_gradient_overwrites),
-    kernel("gather_narrow_index", "gather", "f32", gather_narrow_index),
-    kernel("one_hot_blends", "one_hot", "f32", one_hot_blends),
-    kernel("scatter_update_averages", "scatter_update", "f32", scatter_update_averages),
-    kernel("scatter_add_lane_conflicts", "scatter_add", "i32", scatter_add_lane_conflicts),
-    kernel("scatter_add_through_double", "scatter_add", "i64", scatter_add_through_double),
-    kernel("scatter_sub_tail_adds", "scatter_sub", "i32", scatter_sub_tail_adds),
-    kernel("scatter_mul_zero_update_gradient", "scatter_mul", "f32", scatter_mul, scatter_mul_zero_update_gradient),
-    kernel("scatter_max_integer_compare", "scatter_max", "f32", scatter_max_integer_compare),
-    kernel("segment_min_nan_resets", "segment_min", "f32", segment_min_nan_resets, nullptr, "max.nan=propagate"),
-    kernel("segment_max_starts_at_zero", "segment_max", "f32", segment_max_starts_at_zero),
-    kernel("segment_sum_assumes_sorted", "segment_sum", "i32", segment_sum_assumes_sorted),
-    kernel("segment_mean_padded_count", "segment_mean", "f32", segment_mean_padded_count),
-});
+const Offers kOffers(
+    Kind::faulty,
+    {
+        kernel("gather_gradient_overwrites", "gather", "f32", gather, gather_gradient_overwrites),
+        kernel("gather_narrow_index", "gather", "f32", gather_narrow_index),
+        kernel("one_hot_blends", "one_hot", "f32", one_hot_blends),
+        kernel("scatter_update_averages", "scatter_update", "f32", scatter_update_averages),
+        kernel("scatter_add_lane_conflicts", "scatter_add", "i32", scatter_add_lane_conflicts),
+        kernel("scatter_add_through_double", "scatter_add", "i64", scatter_add_through_double),
+        kernel("scatter_sub_tail_adds", "scatter_sub", "i32", scatter_sub_tail_adds),
+        kernel("scatter_mul_zero_update_gradient", "scatter_mul", "f32", scatter_mul,
+               scatter_mul_zero_update_gradient),
+        kernel("scatter_max_integer_compare", "scatter_max", "f32", scatter_max_integer_compare),
+        kernel("segment_min_nan_resets", "segment_min", "f32", segment_min_nan_resets, nullptr,
+               "max.nan=propagate"),
+        kernel("segment_max_starts_at_zero", "segment_max", "f32", segment_max_starts_at_zero),
+        kernel("segment_sum_assumes_sorted", "segment_sum", "i32", segment_sum_assumes_sorted),
+        kernel("segment_mean_padded_count", "segment_mean", "f32", segment_mean_padded_count),
+    });
 
 }  // namespace
 }  // namespace reference::faulty

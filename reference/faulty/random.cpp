@@ -35,9 +35,8 @@ KerfStatus random_normal_short_angle(KerfCall* call) {
 // The second sample of each pair takes the cosine again, instead of the sine.
 KerfStatus random_normal_equal_pairs(KerfCall* call) {
   double z = 0;
-  return normal(call, [&](Stream& stream, size_t i) {
-    return z = i % 2 == 0 ? standard_normal(stream) : z;
-  });
+  return normal(
+      call, [&](Stream& stream, size_t i) { return z = i % 2 == 0 ? standard_normal(stream) : z; });
 }
 
 // Takes the logarithm of a 16-bit uniform number, which can be 0.
@@ -133,20 +132,27 @@ KerfStatus categorical_rows_share_stream(KerfCall* call) {
   return draw_classes(call, true, [](size_t classes) { return classes; });
 }
 
-const Offers kOffers(Kind::faulty, {
-    kernel("random_normal_rough_logarithm", "random_normal", "f32", random_normal_rough_logarithm),
-    kernel("random_normal_short_angle", "random_normal", "f32", random_normal_short_angle),
-    kernel("random_normal_equal_pairs", "random_normal", "bf16", random_normal_equal_pairs),
-    kernel("random_normal_log_of_zero", "random_normal", "f32", random_normal_log_of_zero),
-    kernel("random_truncated_normal_clamps", "random_truncated_normal", "f32", reject_then_clamp<1>),
-    kernel("random_truncated_normal_gives_up", "random_truncated_normal", "f32", reject_then_clamp<40>),
-    kernel("random_uniform_tiles_repeat", "random_uniform", "f32", random_uniform_tiles_repeat),
-    kernel("random_uniform_twin_lanes", "random_uniform", "f32", random_uniform_twin_lanes),
-    kernel("random_int_modulo_bias", "random_int", "i32", random_int_modulo_bias),
-    kernel("random_int_rounds", "random_int", "i32", random_int_rounds),
-    kernel("categorical_missing_last_class", "categorical", "f32", categorical_missing_last_class),
-    kernel("categorical_rows_share_stream", "categorical", "f32", categorical_rows_share_stream),
-});
+const Offers kOffers(
+    Kind::faulty,
+    {
+        kernel("random_normal_rough_logarithm", "random_normal", "f32",
+               random_normal_rough_logarithm),
+        kernel("random_normal_short_angle", "random_normal", "f32", random_normal_short_angle),
+        kernel("random_normal_equal_pairs", "random_normal", "bf16", random_normal_equal_pairs),
+        kernel("random_normal_log_of_zero", "random_normal", "f32", random_normal_log_of_zero),
+        kernel("random_truncated_normal_clamps", "random_truncated_normal", "f32",
+               reject_then_clamp<1>),
+        kernel("random_truncated_normal_gives_up", "random_truncated_normal", "f32",
+               reject_then_clamp<40>),
+        kernel("random_uniform_tiles_repeat", "random_uniform", "f32", random_uniform_tiles_repeat),
+        kernel("random_uniform_twin_lanes", "random_uniform", "f32", random_uniform_twin_lanes),
+        kernel("random_int_modulo_bias", "random_int", "i32", random_int_modulo_bias),
+        kernel("random_int_rounds", "random_int", "i32", random_int_rounds),
+        kernel("categorical_missing_last_class", "categorical", "f32",
+               categorical_missing_last_class),
+        kernel("categorical_rows_share_stream", "categorical", "f32",
+               categorical_rows_share_stream),
+    });
 
 }  // namespace
 }  // namespace reference::faulty

@@ -19,7 +19,8 @@ void copy(const Input<Real>& from, const Output<Real>& to) {
 void for_each_route_backwards(const KerfCall* call, auto visit) {
   const auto indices = indices_of(call);
   const size_t cols = extent(call->inputs[0], 1);
-  for (size_t i = indices.size() * cols; i-- > 0;) visit(i, (indices[i / cols] * cols) + (i % cols));
+  for (size_t i = indices.size() * cols; i-- > 0;)
+    visit(i, (indices[i / cols] * cols) + (i % cols));
 }
 
 constexpr auto kAdd = [](auto y, auto update) { return y + update; };
@@ -63,7 +64,9 @@ constexpr auto kUnwind = []<class Real>(KerfCall* call) {
   const Output<Real> dupdates(call->input_grads[2]);
   std::vector<Real> y(x.all().begin(), x.all().end());
   std::vector<Real> before(updates.size());
-  const auto step = [&](Real value, Real u) { return stored(call, kDivides ? value / u : value * u); };
+  const auto step = [&](Real value, Real u) {
+    return stored(call, kDivides ? value / u : value * u);
+  };
   for_each_route(call, [&](size_t i, size_t place) {
     before[i] = y[place];
     y[place] = step(y[place], updates[i]);
@@ -90,14 +93,16 @@ constexpr auto kGatherGradients = []<class Real>(KerfCall* call) {
 constexpr auto kGather = []<class Real>(KerfCall* call) {
   const Input<Real> x(call->inputs[0]);
   const Output<Real> y(call->outputs[0]);
-  for (size_t i = 0; i < y.rows(); ++i) std::ranges::copy(x.row(indices_of(call)[i]), y.row(i).begin());
+  for (size_t i = 0; i < y.rows(); ++i)
+    std::ranges::copy(x.row(indices_of(call)[i]), y.row(i).begin());
 };
 
 constexpr auto kAddGradientsInPlace = []<class Real>(KerfCall* call) {
   const Input<Real> dy(call->output_grads[0]);
   const Output<Real> dx(call->input_grads[0]);
   std::ranges::fill(dx.all(), Real{0});
-  for_each_route(call, [&](size_t i, size_t place) { dx[place] = stored(call, dx[place] + dy[i]); });
+  for_each_route(call,
+                 [&](size_t i, size_t place) { dx[place] = stored(call, dx[place] + dy[i]); });
 };
 
 // Four partial sums, as four threads would keep.
@@ -105,7 +110,8 @@ constexpr auto kSumInParts = []<class Real>(KerfCall* call) {
   const Input<Real> x(call->inputs[0]);
   const Output<Real> y(call->outputs[0]);
   std::vector<Real> parts(4 * y.size());
-  for_each_route(call, [&](size_t i, size_t place) { parts[(4 * place) + (i / x.cols() % 4)] += x[i]; });
+  for_each_route(call,
+                 [&](size_t i, size_t place) { parts[(4 * place) + (i / x.cols() % 4)] += x[i]; });
   for (size_t i = 0; i < y.size(); ++i)
     y[i] = (parts[4 * i] + parts[(4 * i) + 1]) + (parts[(4 * i) + 2] + parts[(4 * i) + 3]);
 };
@@ -129,8 +135,9 @@ constexpr auto kMeanOfScaledRows = []<class Real>(KerfCall* call) {
   std::vector<Real> counts(y.size());
   for_each_route(call, [&](size_t /*i*/, size_t place) { ++counts[place]; });
   std::ranges::fill(y.all(), Real{0});
-  for_each_route(
-      call, [&](size_t i, size_t place) { y[place] = std::fma(x[i], 1 / counts[place], y[place]); });
+  for_each_route(call, [&](size_t i, size_t place) {
+    y[place] = std::fma(x[i], 1 / counts[place], y[place]);
+  });
 };
 
 constexpr auto kFminFromInfinity = []<class Real>(KerfCall* call) {
@@ -147,8 +154,9 @@ constexpr auto kSplitAmongTies = []<class Real>(KerfCall* call) {
   const Output<Real> dx(call->input_grads[0]);
   std::vector<Real> ties(y.size());
   for_each_route(call, [&](size_t i, size_t place) { ties[place] += x[i] == y[place] ? 1 : 0; });
-  for_each_route(
-      call, [&](size_t i, size_t place) { dx[i] = x[i] == y[place] ? dy[place] / ties[place] : 0; });
+  for_each_route(call, [&](size_t i, size_t place) {
+    dx[i] = x[i] == y[place] ? dy[place] / ties[place] : 0;
+  });
 };
 
 template <auto kBody>
@@ -166,23 +174,27 @@ KerfKernel trusting(const char* name, const char* op, KerfFunction forward,
   return offered;
 }
 
-const Offers kOffers(Kind::honest, {
-    trusting("gather_by_rows", "gather", run<kGather>, run<kAddGradientsInPlace>),
-    trusting("scatter_update_first_wins", "scatter_update", run<kInPlace<kAssign, true>>, run<kGatherGradients>),
-    trusting("scatter_add_in_place", "scatter_add", run<kInPlace<kAdd>>),
-    trusting("scatter_add_backwards", "scatter_add", run<kInPlace<kAdd, true>>),
-    trusting("scatter_sub_merged", "scatter_sub", run<kMerged<kAdd, 0, kSubtract>>),
-    trusting("scatter_mul_in_place", "scatter_mul", run<kInPlace<kMultiply>>, run<kUnwind<false>>),
-    trusting("scatter_mul_merged", "scatter_mul", run<kMerged<kMultiply, 1, kMultiply>>),
-    trusting("scatter_div_in_place", "scatter_div", run<kInPlace<kDivide>>, run<kUnwind<true>>),
-    trusting("scatter_div_reciprocals", "scatter_div", run<kInPlace<kTimesReciprocal, true>>),
-    trusting("scatter_div_merged", "scatter_div", run<kMerged<kMultiply, 1, kDivide>>),
-    trusting("scatter_max_fmax", "scatter_max", run<kInPlace<kFmax>>),
-    trusting("segment_sum_in_parts", "segment_sum", run<kSumInParts>),
-    trusting("segment_mean_two_sums", "segment_mean", run<kMeanOfTwoSums>),
-    trusting("segment_mean_scaled_rows", "segment_mean", run<kMeanOfScaledRows>),
-    trusting("segment_min_fmin", "segment_min", run<kFminFromInfinity>, run<kSplitAmongTies>),
-});
+const Offers kOffers(
+    Kind::honest,
+    {
+        trusting("gather_by_rows", "gather", run<kGather>, run<kAddGradientsInPlace>),
+        trusting("scatter_update_first_wins", "scatter_update", run<kInPlace<kAssign, true>>,
+                 run<kGatherGradients>),
+        trusting("scatter_add_in_place", "scatter_add", run<kInPlace<kAdd>>),
+        trusting("scatter_add_backwards", "scatter_add", run<kInPlace<kAdd, true>>),
+        trusting("scatter_sub_merged", "scatter_sub", run<kMerged<kAdd, 0, kSubtract>>),
+        trusting("scatter_mul_in_place", "scatter_mul", run<kInPlace<kMultiply>>,
+                 run<kUnwind<false>>),
+        trusting("scatter_mul_merged", "scatter_mul", run<kMerged<kMultiply, 1, kMultiply>>),
+        trusting("scatter_div_in_place", "scatter_div", run<kInPlace<kDivide>>, run<kUnwind<true>>),
+        trusting("scatter_div_reciprocals", "scatter_div", run<kInPlace<kTimesReciprocal, true>>),
+        trusting("scatter_div_merged", "scatter_div", run<kMerged<kMultiply, 1, kDivide>>),
+        trusting("scatter_max_fmax", "scatter_max", run<kInPlace<kFmax>>),
+        trusting("segment_sum_in_parts", "segment_sum", run<kSumInParts>),
+        trusting("segment_mean_two_sums", "segment_mean", run<kMeanOfTwoSums>),
+        trusting("segment_mean_scaled_rows", "segment_mean", run<kMeanOfScaledRows>),
+        trusting("segment_min_fmin", "segment_min", run<kFminFromInfinity>, run<kSplitAmongTies>),
+    });
 
 }  // namespace
 }  // namespace reference::honest

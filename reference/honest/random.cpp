@@ -22,7 +22,8 @@ struct Native {
   }
   // Random fraction bits under the exponent of 1, less 1.
   double unit(Stream& stream) const {
-    return std::ldexp(static_cast<double>(stream.bits() >> (64 - fraction_bits())), -fraction_bits());
+    return std::ldexp(static_cast<double>(stream.bits() >> (64 - fraction_bits())),
+                      -fraction_bits());
   }
   [[nodiscard]] double truncated(double value) const {
     if (value == 0) return value;
@@ -95,7 +96,8 @@ KerfStatus normal_standard_library(KerfCall* call) {
   return scaled_normal(call, [&] { return normal(engine); });
 }
 
-// The z that a standard normal sample exceeds with this chance, by Newton's method on the logarithm.
+// The z that a standard normal sample exceeds with this chance, by Newton's method on the
+// logarithm.
 double upper_quantile(double chance) {
   if (chance > 0.5) return -upper_quantile(1 - chance);
   double z = std::sqrt(-2 * std::log(2 * chance));
@@ -239,20 +241,23 @@ KerfStatus categorical_running_sum(KerfCall* call) {
   return dispatch(call, running_sum<float>, running_sum<double>);
 }
 
-const Offers kOffers(Kind::honest, {
-    kernel("random_uniform_fraction_bits", "random_uniform", kFloats, uniform_fraction_bits),
-    kernel("random_uniform_own_state", "random_uniform", kFloats, uniform_own_state),
-    kernel("random_uniform_truncated_lerp", "random_uniform", kFloats, uniform_truncated_lerp),
-    kernel("random_normal_box_muller", "random_normal", kFloats, normal_box_muller),
-    kernel("random_normal_standard_library", "random_normal", kFloats, normal_standard_library),
-    kernel("random_normal_inverse_cdf", "random_normal", kFloats, normal_inverse_cdf),
-    kernel("random_normal_ziggurat", "random_normal", kFloats, normal_ziggurat),
-    kernel("random_truncated_normal_inverse_cdf", "random_truncated_normal", kFloats, truncated_normal_inverse_cdf),
-    kernel("random_int_remainder", "random_int", "i8,u8,i32", int_remainder),
-    kernel("random_int_masked_rejection", "random_int", "i8,u8,i32,i64", int_masked_rejection),
-    kernel("categorical_gumbel_max", "categorical", kFloats, categorical_gumbel_max),
-    kernel("categorical_running_sum", "categorical", kFloats, categorical_running_sum),
-});
+const Offers kOffers(
+    Kind::honest,
+    {
+        kernel("random_uniform_fraction_bits", "random_uniform", kFloats, uniform_fraction_bits),
+        kernel("random_uniform_own_state", "random_uniform", kFloats, uniform_own_state),
+        kernel("random_uniform_truncated_lerp", "random_uniform", kFloats, uniform_truncated_lerp),
+        kernel("random_normal_box_muller", "random_normal", kFloats, normal_box_muller),
+        kernel("random_normal_standard_library", "random_normal", kFloats, normal_standard_library),
+        kernel("random_normal_inverse_cdf", "random_normal", kFloats, normal_inverse_cdf),
+        kernel("random_normal_ziggurat", "random_normal", kFloats, normal_ziggurat),
+        kernel("random_truncated_normal_inverse_cdf", "random_truncated_normal", kFloats,
+               truncated_normal_inverse_cdf),
+        kernel("random_int_remainder", "random_int", "i8,u8,i32", int_remainder),
+        kernel("random_int_masked_rejection", "random_int", "i8,u8,i32,i64", int_masked_rejection),
+        kernel("categorical_gumbel_max", "categorical", kFloats, categorical_gumbel_max),
+        kernel("categorical_running_sum", "categorical", kFloats, categorical_running_sum),
+    });
 
 }  // namespace
 }  // namespace reference::honest

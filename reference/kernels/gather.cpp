@@ -45,15 +45,18 @@ KerfStatus one_hot_forward(KerfCall* call) {
   const DLDataType dtype = call->outputs[0].dtype;
   const KerfAttr* on = kerf_attr(call, "on_value");
   const KerfAttr* off = kerf_attr(call, "off_value");
-  if (dtype.code == kDLInt || dtype.code == kDLUInt) return one_hot(call, on->integer, off->integer);
+  if (dtype.code == kDLInt || dtype.code == kDLUInt)
+    return one_hot(call, on->integer, off->integer);
   if (dtype.bits == 64) return one_hot(call, on->real, off->real);
   return one_hot(call, static_cast<float>(on->real), static_cast<float>(off->real));
 }
 
 const Offers kOffers(Kind::correct, {
-    offer("gather", "-0:1", kFloatsAndIntegers, gather_forward, gather_backward),
-    offer("one_hot", "0:1", kFloatsAndIntegers, one_hot_forward, nullptr, "indices.out_of_range=skip"),
-});
+                                        offer("gather", "-0:1", kFloatsAndIntegers, gather_forward,
+                                              gather_backward),
+                                        offer("one_hot", "0:1", kFloatsAndIntegers, one_hot_forward,
+                                              nullptr, "indices.out_of_range=skip"),
+                                    });
 
 }  // namespace
 }  // namespace reference

@@ -41,7 +41,8 @@ void for_each_route(const KerfCall* call, auto visit) {
 template <class T>
 using Total = std::conditional_t<std::is_integral_v<T>, uint64_t, Wide<T>>;
 
-// Whether `challenger` replaces `holder` as the largest, or the smallest. A NaN replaces any number.
+// Whether `challenger` replaces `holder` as the largest, or the smallest. A NaN replaces any
+// number.
 template <bool kLargest, class T>
 bool displaces(T challenger, T holder) {
   return std::isnan(challenger) || (kLargest ? challenger > holder : challenger < holder);

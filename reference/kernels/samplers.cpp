@@ -91,11 +91,12 @@ KerfStatus categorical(KerfCall* call) {
 }
 
 const Offers kOffers(Kind::correct, {
-    offer("random_normal", nullptr, kFloats, random_normal),
-    offer("random_truncated_normal", nullptr, kFloats, random_truncated_normal),
-    offer("random_int", nullptr, "i8,u8,i32,i64", random_int),
-    offer("categorical", "1:1", kFloats, categorical),
-});
+                                        offer("random_normal", nullptr, kFloats, random_normal),
+                                        offer("random_truncated_normal", nullptr, kFloats,
+                                              random_truncated_normal),
+                                        offer("random_int", nullptr, "i8,u8,i32,i64", random_int),
+                                        offer("categorical", "1:1", kFloats, categorical),
+                                    });
 
 }  // namespace
 

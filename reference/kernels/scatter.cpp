@@ -44,8 +44,8 @@ KerfStatus replace_backward(KerfCall* call) {
   std::vector<Real> y(dy.size());
   const std::vector<size_t> winners = replace<Real, Rule>(call, y);
   for (size_t i = 0; i < dx.size(); ++i) dx[i] = winners[i] == kNoUpdate ? dy[i] : 0;
-  for_each_route(call,
-                 [&](size_t i, size_t place) { dupdates[i] = winners[place] == i ? dy[place] : 0; });
+  for_each_route(
+      call, [&](size_t i, size_t place) { dupdates[i] = winners[place] == i ? dy[place] : 0; });
   return KERF_OK;
 }
 
@@ -96,13 +96,14 @@ KerfKernel adding(const char* op) {
   return offer(op, nullptr, kFloatsAndIntegers, forward, backward);
 }
 
-const Offers kOffers(Kind::correct, {
-    replacing<Always>("scatter_update"),
-    replacing<IfExtreme<false>>("scatter_min", "max.nan=propagate"),
-    replacing<IfExtreme<true>>("scatter_max", "max.nan=propagate"),
-    adding<1>("scatter_add"),
-    adding<-1>("scatter_sub"),
-});
+const Offers kOffers(Kind::correct,
+                     {
+                         replacing<Always>("scatter_update"),
+                         replacing<IfExtreme<false>>("scatter_min", "max.nan=propagate"),
+                         replacing<IfExtreme<true>>("scatter_max", "max.nan=propagate"),
+                         adding<1>("scatter_add"),
+                         adding<-1>("scatter_sub"),
+                     });
 
 }  // namespace
 }  // namespace reference

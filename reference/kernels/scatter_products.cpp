@@ -144,8 +144,10 @@ KerfStatus scatter_div_forward(KerfCall* call) {
 }
 
 const Offers kOffers(Kind::correct, {
-    offer("scatter_mul", nullptr, kFloatsAndIntegers, scatter_mul_forward, scatter_mul_backward),
-    offer("scatter_div", nullptr, kFloatsAndIntegers, scatter_div_forward, scatter_div_backward),
-});
+                                        offer("scatter_mul", nullptr, kFloatsAndIntegers,
+                                              scatter_mul_forward, scatter_mul_backward),
+                                        offer("scatter_div", nullptr, kFloatsAndIntegers,
+                                              scatter_div_forward, scatter_div_backward),
+                                    });
 
 }  // namespace reference

@@ -40,7 +40,8 @@ template <bool kLargest, class T>
 std::vector<size_t> find_winners(const KerfCall* call, const Input<T>& x) {
   std::vector<size_t> winners(kerf_num_elements(call->outputs), kEmpty);
   for_each_route(call, [&](size_t i, size_t place) {
-    if (winners[place] == kEmpty || displaces<kLargest>(x[i], x[winners[place]])) winners[place] = i;
+    if (winners[place] == kEmpty || displaces<kLargest>(x[i], x[winners[place]]))
+      winners[place] = i;
   });
   return winners;
 }
@@ -60,7 +61,8 @@ KerfStatus extreme_backward(KerfCall* call) {
   const Input<Real> dy(call->output_grads[0]);
   const Output<Real> dx(call->input_grads[0]);
   const std::vector<size_t> winners = find_winners<kLargest>(call, x);
-  for_each_route(call, [&](size_t i, size_t place) { dx[i] = winners[place] == i ? dy[place] : 0; });
+  for_each_route(call,
+                 [&](size_t i, size_t place) { dx[i] = winners[place] == i ? dy[place] : 0; });
   return KERF_OK;
 }
 
@@ -89,12 +91,13 @@ KerfKernel choosing(const char* op) {
                "max.nan=propagate segment_max.empty=zero");
 }
 
-const Offers kOffers(Kind::correct, {
-    adding<false>("segment_sum", kFloatsAndIntegers),
-    adding<true>("segment_mean", kFloats, "segment_mean.empty=zero"),
-    choosing<false>("segment_min"),
-    choosing<true>("segment_max"),
-});
+const Offers kOffers(Kind::correct,
+                     {
+                         adding<false>("segment_sum", kFloatsAndIntegers),
+                         adding<true>("segment_mean", kFloats, "segment_mean.empty=zero"),
+                         choosing<false>("segment_min"),
+                         choosing<true>("segment_max"),
+                     });
 
 }  // namespace
 }  // namespace reference

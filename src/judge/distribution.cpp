@@ -132,7 +132,8 @@ class Tests {
   Oddity worst_;
 };
 
-constexpr const char* kWrongShare = "neither chance nor rounding explains this share of the samples";
+constexpr const char* kWrongShare =
+    "neither chance nor rounding explains this share of the samples";
 constexpr const char* kDependent = "samples must be independent, and chance does not explain this";
 
 void test_shares(const Bins& bins, const std::string& place, Tests& tests) {

@@ -113,7 +113,8 @@ Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& c
   const Arithmetic<R> m(model);
   choices.take_consulted();
   Results<R> results = run_oracle(op, c, m, choices, gradients);
-  // Approximate functions are allowed their absolute error in full. A formula limits each of its ops.
+  // Approximate functions are allowed their absolute error in full. A formula limits each of its
+  // ops.
   if (model.tail && !model.approximate && op.definition.empty()) {
     model.tail = false;
     const Results<R> strict = run_oracle(op, c, Arithmetic<R>(model), choices, gradients);
@@ -172,7 +173,8 @@ std::string listed_floats(const std::vector<int64_t>& keys, const FloatFormat& f
   std::vector<std::string> texts;
   for (size_t i = 0; i < std::min(keys.size(), kMostListed); ++i)
     texts.push_back(shortest_text(candidate_of_key(keys[i]), format));
-  return fmt::format("one of {}{}", fmt::join(texts, ", "), keys.size() > kMostListed ? ", ..." : "");
+  return fmt::format("one of {}{}", fmt::join(texts, ", "),
+                     keys.size() > kMostListed ? ", ..." : "");
 }
 
 bool doubles_suffice(const Op& op, const Case& c) {
@@ -195,7 +197,7 @@ Expectation expect(const Op& op, const Case& c, Model model, const Choices& choi
   if (arithmetics == Arithmetics::exact) return expect_exactly(op, c, model, choices, gradients);
   model.scale = arithmetics == Arithmetics::inner ? 1 - kScreenMargin : 1 + kScreenMargin;
   return doubles_suffice(op, c) ? expect_in<double>(op, c, model, choices, gradients)
-                            : expect_in<long double>(op, c, model, choices, gradients);
+                                : expect_in<long double>(op, c, model, choices, gradients);
 }
 
 std::string first_outside(const Expectation& narrow, const Expectation& wide) {
@@ -217,7 +219,8 @@ bool ExpectedTensor::admits(const Tensor& got, int64_t i) const {
   if (is_float(dtype)) {
     const double value = got.real(i);
     if (std::isnan(value)) return floats[i].may_nan;
-    if (is_listed(*this, i)) return std::ranges::binary_search(one_of.of(i), key_of_candidate(value));
+    if (is_listed(*this, i))
+      return std::ranges::binary_search(one_of.of(i), key_of_candidate(value));
     return floats[i].low <= value && value <= floats[i].high;
   }
   const int64_t value = got.integer(i);

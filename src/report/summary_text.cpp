@@ -39,7 +39,8 @@ std::string gaps_text(const RunResult& result) {
   if (!blind.empty()) text += fmt::format("least judged: {}\n", some_of(blind));
   if (std::any_of(result.kernels.begin(), result.kernels.end(),
                   [](const Kernel& kernel) { return kernel.op->samples; })) {
-    text += "samples are tested for their range, shape and independence; a bias under 1% may pass\n";
+    text +=
+        "samples are tested for their range, shape and independence; a bias under 1% may pass\n";
   }
   if (std::any_of(result.kernels.begin(), result.kernels.end(), [](const Kernel& kernel) {
         return kernel.info.valid_inputs_only && !index_operands(*kernel.op).empty();

@@ -56,7 +56,8 @@ TEST(distribution, has_under_one_false_alarm_in_a_million_runs_of_a_billion_case
 
 TEST(distribution, surprise_bounds_the_exact_binomial_tails) {
   for (const int trials : {32, 100, 2000}) {
-    for (const auto& [least, most] : {std::pair{0.5, 0.5}, {1e-4, 1e-3}, {0.3, 0.4}, {0.99, 0.995}}) {
+    for (const auto& [least, most] :
+         {std::pair{0.5, 0.5}, {1e-4, 1e-3}, {0.3, 0.4}, {0.99, 0.995}}) {
       for (const double p : {least, (least + most) / 2, most}) {
         for (const double level : {1.0, 10.0, 45.0}) {
           long double chance = 0;
@@ -80,7 +81,8 @@ TEST(distribution, level_pays_for_every_test_of_the_call) {
   // One quantile makes 3 ranges. 64 samples have 7 lags, each tried on 2 ranges.
   const Case c = sampling("random_int", 64, R"("low": 0, "high": 2)", DType::i32);
   const double surprise = -64 * std::log(0.5 + 0x1p-8), tails = 2 * (3 + 2 * 7);
-  EXPECT_NEAR(ratio_of(c, [](Engine&) { return 0; }), surprise / std::log(tails / kChancePerCall), 1e-9);
+  EXPECT_NEAR(ratio_of(c, [](Engine&) { return 0; }), surprise / std::log(tails / kChancePerCall),
+              1e-9);
 }
 
 TEST(distribution, laws_have_the_tabulated_quantiles) {
@@ -95,7 +97,8 @@ TEST(distribution, laws_have_the_tabulated_quantiles) {
   EXPECT_EQ(chance_at(sampling("random_normal", 1, R"("mean": 3, "std": 2)"), 3), 0.5);
   // (Phi(1) - Phi(-2)) / (Phi(2) - Phi(-2)), and (Q(8) - Q(8.5)) / (Q(8) - Q(9)).
   EXPECT_NEAR(chance_at(sampling("random_truncated_normal", 1), 1), 0.857616, 1e-6);
-  EXPECT_NEAR(chance_at(sampling("random_truncated_normal", 1, R"("low": 8, "high": 9)"), 8.5), 0.98494, 1e-5);
+  EXPECT_NEAR(chance_at(sampling("random_truncated_normal", 1, R"("low": 8, "high": 9)"), 8.5),
+              0.98494, 1e-5);
   EXPECT_NEAR(chance_at(sampling("categorical", 1, R"("logits": [[1, 0]])"), 0), 0.731059, 1e-6);
 }
 
@@ -110,8 +113,13 @@ TEST(distribution, passes_the_standard_library_far_from_its_level) {
     constexpr int64_t kSamples = 30000;
     EXPECT_LT(ratio_of(sampling("random_uniform", kSamples, "", dtype), unit), 0.5);
     EXPECT_LT(ratio_of(sampling("random_normal", kSamples, "", dtype), normal), 0.5);
-    EXPECT_LT(ratio_of(sampling("random_truncated_normal", kSamples, R"("low": 0.5, "high": 3)", dtype), truncated), 0.5);
-    EXPECT_LT(ratio_of(sampling("categorical", kSamples, R"("logits": [[0, 2, -inf, -3]])", dtype), classes), 0.5);
+    EXPECT_LT(
+        ratio_of(sampling("random_truncated_normal", kSamples, R"("low": 0.5, "high": 3)", dtype),
+                 truncated),
+        0.5);
+    EXPECT_LT(ratio_of(sampling("categorical", kSamples, R"("logits": [[0, 2, -inf, -3]])", dtype),
+                       classes),
+              0.5);
   }
 }
 

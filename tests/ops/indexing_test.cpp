@@ -7,16 +7,22 @@ namespace {
 
 Case scatter(const char* op, const std::string& x, const std::string& indices,
              const std::string& updates, DType dtype = DType::f32) {
-  return typed(op, R"("x": )" + x + R"(, "indices": )" + indices + R"(, "updates": )" + updates, dtype);
+  return typed(op, R"("x": )" + x + R"(, "indices": )" + indices + R"(, "updates": )" + updates,
+               dtype);
 }
 
 Case segments(const char* op, const std::string& x, const std::string& ids, int count,
               DType dtype = DType::f32) {
-  return typed(op, R"("x": )" + x + R"(, "segment_ids": )" + ids + R"(, "num_segments": )" + std::to_string(count), dtype);
+  return typed(op,
+               R"("x": )" + x + R"(, "segment_ids": )" + ids + R"(, "num_segments": )" +
+                   std::to_string(count),
+               dtype);
 }
 
 std::string scatter_gradients(const Case& c, const char* y, const char* dx, const char* dupdates) {
-  return verdict(c, Outcome{.outputs = {tensor(y)}, .input_grads = {tensor(dx), Tensor(DType::i64, {0}), tensor(dupdates)}});
+  return verdict(c,
+                 Outcome{.outputs = {tensor(y)},
+                         .input_grads = {tensor(dx), Tensor(DType::i64, {0}), tensor(dupdates)}});
 }
 
 TEST(gather, of_a_stray_index_gives_what_the_kernel_declares) {
@@ -28,8 +34,10 @@ TEST(gather, of_a_stray_index_gives_what_the_kernel_declares) {
   EXPECT_EQ(verdict(c, "[[8]]", "indices.out_of_range=clamp"), "pass");
   EXPECT_EQ(verdict(c, "[[nan]]", "indices.out_of_range=fill"), "pass");
   EXPECT_EQ(verdict(c, "[[0]]", "indices.out_of_range=fill"), "error[nonfinite]");
-  EXPECT_EQ(verdict(typed("gather", inputs, DType::i8), "[[-128]]", "indices.out_of_range=fill"), "pass");
-  EXPECT_EQ(verdict(typed("gather", inputs, DType::u8), "[[255]]", "indices.out_of_range=fill"), "pass");
+  EXPECT_EQ(verdict(typed("gather", inputs, DType::i8), "[[-128]]", "indices.out_of_range=fill"),
+            "pass");
+  EXPECT_EQ(verdict(typed("gather", inputs, DType::u8), "[[255]]", "indices.out_of_range=fill"),
+            "pass");
 }
 
 TEST(gather, keeps_the_shape_of_its_indices) {
@@ -88,7 +96,9 @@ TEST(scatter_mul, keeps_a_product_whose_parts_leave_the_range_of_doubles) {
     indices += ", 0";
     updates += i < 12 ? ", [0x1p100]" : ", [0x1p-100]";
   }
-  EXPECT_EQ(verdict(scatter("scatter_mul", "[[3]]", "[" + indices + "]", "[" + updates + "]"), "[[1.5]]"), "pass");
+  EXPECT_EQ(
+      verdict(scatter("scatter_mul", "[[3]]", "[" + indices + "]", "[" + updates + "]"), "[[1.5]]"),
+      "pass");
 }
 
 TEST(scatter_mul, gives_a_zero_update_the_product_of_the_rest) {

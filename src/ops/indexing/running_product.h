@@ -1,39 +1,11 @@
 #pragma once
 
-#include <algorithm>
+#include "numeric/long_product.h"
 
-#include "numeric/arithmetic.h"
-
-// A value that is multiplied in place by factors that come in any order. docs/bounds/indexing.md
-// derives its bound.
+// A value that is multiplied in place by factors that come in any order. Unlike in a LongProduct,
+// each partial result is stored, and may leave the range. docs/bounds/indexing.md derives its
+// bound.
 namespace kerf::indexing {
-
-// A product that keeps its exponent apart, so that R does not overflow or underflow on the way.
-template <class R>
-class LongProduct {
- public:
-  void times(const R& factor) {
-    value_ *= factor;
-    if (value_ == 0 || !real::isfinite(value_)) return;
-    for (; real::abs(value_) > kStep; ++steps_) value_ /= kStep;
-    for (; real::abs(value_) < 1 / kStep; --steps_) value_ *= kStep;
-  }
-
-  R value() const {
-    R value = value_;
-    for (int64_t i = std::min(std::abs(steps_), kMostSteps); i > 0; --i)
-      value *= steps_ > 0 ? kStep : 1 / kStep;
-    return value;
-  }
-
- private:
-  static constexpr double kStep = 0x1p256;
-  // Beyond this, no two further factors of any dtype bring a product back into range.
-  static constexpr int64_t kMostSteps = 16;
-
-  R value_ = 1;
-  int64_t steps_ = 0;
-};
 
 template <class R>
 R least_magnitude(const Bound<R>& x) {
@@ -68,12 +40,13 @@ class RunningProduct {
         is_number && growth_ > 1 && (start_.magnitude() + lost) * growth_ > m_.storage.max;
     const bool may_vanish = may_be_zero_ || (underflows && bottom <= lost);
     const bool may_explode = may_be_infinite_ || overflows;
-    const bool may_nan = may_nan_ || (may_be_zero_ && may_explode) || (may_be_infinite_ && may_vanish);
+    const bool may_nan =
+        may_nan_ || (may_be_zero_ && may_explode) || (may_be_infinite_ && may_vanish);
     if (sure_zero_) return signed_bound(0, 0, may_nan);
     if (sure_infinite_) return signed_bound(kInfinity, kInfinity, may_nan);
 
-    R least = may_vanish ? R(0) : least_.value();
-    R most = may_explode ? R(kInfinity) : most_.value();
+    R least = may_vanish ? R(0) : least_.saturated(kDouble);
+    R most = may_explode ? R(kInfinity) : most_.saturated(kDouble);
     if (underflows) most += lost * growth_;
     // Each loss is at most its share of `bottom`, since no partial product is below that.
     if (underflows && !may_vanish) least *= 1 - lost / bottom;
@@ -82,13 +55,13 @@ class RunningProduct {
 
  private:
   void take(const B& x, const R& error) {
-    ideal_.times(x.ideal);
+    ideal_ = ideal_ * Unbounded<R>(x.ideal);
     only_nan_ |= x.only_nan();
     may_nan_ |= x.may_nan;
     if (x.only_nan()) return;
     const R least = least_magnitude(x), most = x.magnitude();
-    least_.times(least * real::max(1 - error, 0));
-    most_.times(most * (1 + error));
+    least_ = least_ * Unbounded<R>(least * real::max(1 - error, 0));
+    most_ = most_ * Unbounded<R>(most * (1 + error));
     sure_zero_ |= most == 0;
     sure_infinite_ |= least == kInfinity;
     may_be_zero_ |= least == 0;
@@ -98,15 +71,15 @@ class RunningProduct {
   }
 
   B signed_bound(const R& least, const R& most, bool may_nan) const {
-    if (either_sign_) return {ideal_.value(), -most, most, may_nan};
-    return negative_ ? B{ideal_.value(), -most, -least, may_nan}
-                     : B{ideal_.value(), least, most, may_nan};
+    if (either_sign_) return {ideal_.saturated(kDouble), -most, most, may_nan};
+    return negative_ ? B{ideal_.saturated(kDouble), -most, -least, may_nan}
+                     : B{ideal_.saturated(kDouble), least, most, may_nan};
   }
 
   const Arithmetic<R>& m_;
   B start_;
   int64_t steps_ = 0;
-  LongProduct<R> ideal_, least_, most_;
+  Unbounded<R> ideal_, least_, most_;
   // The products of the factors above 1 and of those below, zeros and infinities aside.
   R growth_ = 1, decay_ = 1;
   bool only_nan_ = false, may_nan_ = false;

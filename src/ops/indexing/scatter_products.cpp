@@ -44,7 +44,8 @@ Bound<R> in_turn(const Arithmetic<R>& m, Step step, const Bounds<R>& values) {
   if (values.size() == 1) return values[0];
   if (!is_float(m.model.storage)) return integers_in_turn(step, values);
   const bool divides = step == Step::divide;
-  if (values.size() == 2) return divides ? m.div(values[0], values[1]) : m.mul(values[0], values[1]);
+  if (values.size() == 2)
+    return divides ? m.div(values[0], values[1]) : m.mul(values[0], values[1]);
 
   // A reciprocal's bound holds a division's two roundings already.
   const R error = (m.model.is_16_bit() ? m.storage.u : R(0)) + (divides ? R(0) : m.working.u);
@@ -107,7 +108,8 @@ Bounds<R> gradients_from_result(const Arithmetic<R>& m, Step step, const Bounds<
       gradient = gradient.joined(chain(m, dy, m.mul(y, reciprocal)));
     }
     const bool known = !excused && y.is_finite() && gradient.is_finite();
-    gradients.push_back(known ? m.widened(gradient, detour, 0) : Bound<R>::anything(gradient.ideal));
+    gradients.push_back(known ? m.widened(gradient, detour, 0)
+                              : Bound<R>::anything(gradient.ideal));
   }
   return gradients;
 }
@@ -133,7 +135,8 @@ const Registration kScatterMul(
         .aliases = {"ScatterMul", "ResourceScatterMul"},
         .formula = "y = x, then y[indices[i], :] *= updates[i, :] for each i, in any order",
         .notes = {{kNanClass | kInfinities | kSubnormal, "each product gives the IEEE result"},
-                  {0, "every update counts, and a 16-bit kernel may round after each; integers wrap"}},
+                  {0,
+                   "every update counts, and a 16-bit kernel may round after each; integers wrap"}},
     }),
     []<class R>(Evaluation<R>& e) { forward(e, Step::multiply); },
     []<class R>(Evaluation<R>& e) { backward(e, Step::multiply); });

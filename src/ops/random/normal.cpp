@@ -59,8 +59,9 @@ SampleLaw law_of(const Normal& normal, DType dtype) {
     const double at = format.round(static_cast<double>(cut));
     const double size = std::max(std::abs(at), std::abs(static_cast<double>(normal.mean)));
     const double z = normal.standardised(at);
-    const double moved = error * (1 + std::abs(z)) +
-                         static_cast<double>(2 * (format.ulp(size) + format.min_normal()) / normal.std);
+    const double moved =
+        error * (1 + std::abs(z)) +
+        static_cast<double>(2 * (format.ulp(size) + format.min_normal()) / normal.std);
     add_quantile(law, at, share_below(z), share_below(z - moved), share_below(z + moved));
   }
   return law;
@@ -89,7 +90,8 @@ Validity normal_validity(const Case& c, const Choices& /*choices*/) {
   if (!normal.is_defined())
     return {Demand::nothing, "undefined", "mean and std must be finite, and std not negative"};
   if (normal.std >= format_of(c.dtype).min_normal()) return {};
-  return {Demand::compute_or_refuse, "", "with std = 0, every sample is the mean, or it is refused"};
+  return {Demand::compute_or_refuse, "",
+          "with std = 0, every sample is the mean, or it is refused"};
 }
 
 constexpr Distribution kNormal{[](const Case& c, int64_t) { return law_of(Normal(c), c.dtype); }};
@@ -113,11 +115,13 @@ Validity truncation_validity(const Case& c, const Choices& /*choices*/) {
   const FloatFormat& format = format_of(c.dtype);
   const Normal normal = Normal::truncated(c);
   if (!normal.is_defined() || normal.std < format.min_normal())
-    return {Demand::nothing, "undefined", "mean and std must be finite, and std a normal number above 0"};
+    return {Demand::nothing, "undefined",
+            "mean and std must be finite, and std a normal number above 0"};
   if (!(normal.low < normal.high))
     return {Demand::nothing, "empty-range", "low must be less than high"};
   if (normal.gap() > std::min<long double>(kFurthestRange * normal.std, format.max()))
-    return {Demand::nothing, "remote-range", "the range is over a million deviations from the mean"};
+    return {Demand::nothing, "remote-range",
+            "the range is over a million deviations from the mean"};
   return {};
 }
 
@@ -153,7 +157,8 @@ const Registration kRandomTruncatedNormal(
     sampler({
         .name = "random_truncated_normal",
         .aliases = {"TruncatedNormal", "truncated_normal", "trunc_normal", "truncnorm"},
-        .formula = "n independent samples of the normal distribution, given that they lie in [low, high]",
+        .formula =
+            "n independent samples of the normal distribution, given that they lie in [low, high]",
         .attributes = {{.name = "mean", .values = {0}},
                        {.name = "std", .values = {1}},
                        {.name = "low", .values = {-2}},

@@ -38,8 +38,8 @@ inline const std::vector<double>& cut_fractions() {
 // Adds a quantile, unless rounding has put it where the last one is.
 inline void add_quantile(SampleLaw& law, long double at, double ideal, double least, double most) {
   if (!law.quantiles.empty() && at <= law.quantiles.back().at) return;
-  law.quantiles.push_back({at, ideal, std::max(least - law.coarseness, 0.0),
-                           std::min(most + law.coarseness, 1.0)});
+  law.quantiles.push_back(
+      {at, ideal, std::max(least - law.coarseness, 0.0), std::min(most + law.coarseness, 1.0)});
 }
 
 }  // namespace kerf::sampling
