@@ -81,7 +81,8 @@ void apply_definition(Arguments& arguments) {
   if (!arguments.definition) return;
   const Op& op = read_definition(arguments, *arguments.definition);
   for (const std::string& name : arguments.ops) {
-    if (lookup_op(name) != &op) throw Error("--define says what the kernel computes; leave out --op");
+    if (lookup_op(name) != &op)
+      throw Error("--define says what the kernel computes; leave out --op");
   }
   arguments.ops = {op.name};
 }

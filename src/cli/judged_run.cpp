@@ -33,7 +33,8 @@ double least_ordinary_share(const RunResult& result) {
     const Tally& tally = result.tallies[i];
     if (result.kernels[i].op->definition.empty() || tally.compared == 0) continue;
     const auto cases = static_cast<double>(tally.compared_by_class[0]);
-    least = std::min(least, cases > 0 ? tally.judged_shares_by_class[0] / cases : tally.judged_share());
+    least =
+        std::min(least, cases > 0 ? tally.judged_shares_by_class[0] / cases : tally.judged_share());
   }
   return least;
 }
@@ -48,8 +49,9 @@ std::string bound_notes(const RunResult& result) {
         100 * (1 - share));
   }
   if (!result.kernels.empty() && is_estimated(*result.kernels[0].op)) {
-    text += fmt::format("note: the bound is estimated from the sensitivity of {}, and not derived\n",
-                        printable(result.kernels[0].peer->target.name));
+    text +=
+        fmt::format("note: the bound is estimated from the sensitivity of {}, and not derived\n",
+                    printable(result.kernels[0].peer->target.name));
   }
   return text;
 }
@@ -58,7 +60,8 @@ std::string bound_notes(const RunResult& result) {
 std::string definition_lines(const Plan& plan) {
   const Kernel& kernel = plan.tasks.front().kernel;
   const auto is_other = [&](const Task& task) { return task.kernel.op != kernel.op; };
-  if (kernel.op->definition.empty() || std::any_of(plan.tasks.begin(), plan.tasks.end(), is_other)) {
+  if (kernel.op->definition.empty() ||
+      std::any_of(plan.tasks.begin(), plan.tasks.end(), is_other)) {
     return "";
   }
   std::string text = fmt::format("  {}\n", kernel.op->definition);

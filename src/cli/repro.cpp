@@ -80,8 +80,8 @@ std::string passing_text(const Kernel& kernel, const Judgement& judgement) {
   if (judgement.fate == Fate::survived)
     return fmt::format("pass: {} returns, and any answer will do\n", subject);
   return fmt::format("pass: {} is within the {}bound; judged {} of {}\n", subject,
-                     is_estimated(*kernel.op) ? "estimated " : "",
-                     judgement.sharp_elements, counted(judgement.elements, "element"));
+                     is_estimated(*kernel.op) ? "estimated " : "", judgement.sharp_elements,
+                     counted(judgement.elements, "element"));
 }
 
 void check_requirements(const Kernel& kernel, const Calls& calls) {

@@ -160,7 +160,8 @@ std::vector<ExpectedTensor> Estimate::expected(double floor) const {
   const double absolute = (floor + kShortChain * kDouble.roundoff()) * gain_of(op_, wide_);
   // Every element may go into one sum that scales the result.
   const double relative =
-      (kShortChain + std::max(length_, static_cast<double>(input_elements(op_, wide_)))) * roundoff_;
+      (kShortChain + std::max(length_, static_cast<double>(input_elements(op_, wide_)))) *
+      roundoff_;
   std::vector<ExpectedTensor> all;
   for (size_t t = 0; t < reach_.size(); ++t) {
     ExpectedTensor& tensor = all.emplace_back(ExpectedTensor{dtype_, (*results_)[t].shape()});
@@ -168,9 +169,9 @@ std::vector<ExpectedTensor> Estimate::expected(double floor) const {
       const double y = (*results_)[t].real(i);
       const double reach = reach_[t][i] + relative * std::abs(y) + absolute;
       // A NaN or an infinity from the reference may be an accident of how it is written.
-      tensor.floats.push_back(std::isfinite(reach)
-                                  ? Allowed{y, format.round(y - reach), format.round(y + reach), false}
-                                  : Allowed{y, -kInfinity, kInfinity, true});
+      tensor.floats.push_back(
+          std::isfinite(reach) ? Allowed{y, format.round(y - reach), format.round(y + reach), false}
+                               : Allowed{y, -kInfinity, kInfinity, true});
     }
   }
   return all;

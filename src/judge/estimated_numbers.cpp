@@ -39,14 +39,14 @@ Verdict wrong_number(const Hearing& hearing, const ExpectedTensor& expected, Mis
   const std::string name = hearing.result_name(Pass::forward, miss.tensor);
   const int64_t i = miss.element;
   const double value = got.real(i), ideal = expected.floats[i].ideal;
-  Verdict verdict{.check = Check::nonfinite,
-                  .symptom = name,
-                  .message = fmt::format("{} = {}, expected {} (estimated)",
-                                         element_name(name, got.shape(), i), element_text(got, i),
-                                         expected.describe(i)),
-                  .why = "the reference gives a number here in f64 and in f32, and on inputs nearby",
-                  .element = i,
-                  .gross = !(std::abs(value - ideal) <= std::abs(ideal) / 8)};
+  Verdict verdict{
+      .check = Check::nonfinite,
+      .symptom = name,
+      .message = fmt::format("{} = {}, expected {} (estimated)", element_name(name, got.shape(), i),
+                             element_text(got, i), expected.describe(i)),
+      .why = "the reference gives a number here in f64 and in f32, and on inputs nearby",
+      .element = i,
+      .gross = !(std::abs(value - ideal) <= std::abs(ideal) / 8)};
   if (!std::isfinite(value)) return verdict;
   verdict.check = Check::value;
   verdict.ratio = expected.ratio(value, i);
@@ -56,7 +56,8 @@ Verdict wrong_number(const Hearing& hearing, const ExpectedTensor& expected, Mis
 }
 
 double roundoff_of(const Model& model) {
-  const bool narrow = model.is_16_bit() && (model.rounding != Rounding::once || model.native_accumulator);
+  const bool narrow =
+      model.is_16_bit() && (model.rounding != Rounding::once || model.native_accumulator);
   // The estimate allows for functions of the default accuracy.
   const double functions = std::max(model.function_ulps / Model().function_ulps, 1.0);
   return std::max({model.working_format().roundoff() * functions, model.factor_error / 8,
@@ -95,7 +96,8 @@ std::optional<Excuse> excuse_by_input(const Hearing& hearing, const Verdict& ver
 std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& estimate) {
   const std::vector<Tensor>& got = hearing.outcome.outputs;
   if (!worst_miss(estimate.expected(tail_of(hearing.kernel.model)), got)) {
-    return {{Check::tail, "right only in absolute terms: within 64 roundoffs, times the inputs' size"}};
+    return {
+        {Check::tail, "right only in absolute terms: within 64 roundoffs, times the inputs' size"}};
   }
   Model narrow = hearing.kernel.model;
   if (!narrow.is_16_bit()) return std::nullopt;
@@ -105,7 +107,8 @@ std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& es
   coarse.sample(kMostPairs);
   const FloatFormat& format = format_of(narrow.storage);
   if (worst_miss(coarse.expected(2 * format.roundoff()), got)) return std::nullopt;
-  return {{Check::precision, "right for a kernel that works in 16 bits; rounding=step declares that"}};
+  return {
+      {Check::precision, "right for a kernel that works in 16 bits; rounding=step declares that"}};
 }
 
 void take_measures(const std::vector<ExpectedTensor>& expected, const std::vector<Tensor>& got,

@@ -294,10 +294,9 @@ Error formula_error(std::string_view text, size_t position, std::string_view pro
       text.find('\n') == std::string_view::npos
           ? ""
           : fmt::format("line {}, ", std::count(earlier.begin(), earlier.end(), '\n') + 1);
-  return Error{fmt::format("{}column {}: {}\n  {}{}{}\n  {}^", line,
-                           width_of(earlier.substr(start)) + 1, problem, before,
-                           shown(position, last), last < end ? "..." : "",
-                           std::string(width_of(before), ' '))};
+  return Error{fmt::format(
+      "{}column {}: {}\n  {}{}{}\n  {}^", line, width_of(earlier.substr(start)) + 1, problem,
+      before, shown(position, last), last < end ? "..." : "", std::string(width_of(before), ' '))};
 }
 
 Error expression_error(std::string_view text, size_t position, std::string_view problem) {

@@ -15,9 +15,10 @@ namespace {
 
 const Signature& sole_op(const TargetSpec& spec, const FindSignature& find_signature) {
   if (std::set(spec.ops.begin(), spec.ops.end()).size() != 1) {
-    throw Error(fmt::format(
-        "{} is a bare C function; say what it computes with one --op (`kerf ops` lists them) or --define",
-        printable(spec.name)));
+    throw Error(
+        fmt::format("{} is a bare C function; say what it computes with one --op (`kerf ops` lists "
+                    "them) or --define",
+                    printable(spec.name)));
   }
   const Signature& signature = find_signature(spec.ops.front());
   if (signature.outputs_depend_on_data()) {

@@ -102,7 +102,8 @@ TEST(formula, a_batch_dimension_is_one_that_no_op_mixes) {
 }
 
 TEST(formula, mistakes_name_their_column_and_remedy) {
-  EXPECT_THAT(complaint("y[r] = x[r,c]"), HasSubstr("column 1: the right side also has the axis c"));
+  EXPECT_THAT(complaint("y[r] = x[r,c]"),
+              HasSubstr("column 1: the right side also has the axis c"));
   EXPECT_THAT(complaint("y[r,c] = rms_norm(x[r,c], g[r])"), HasSubstr("column 27: rms_norm's"));
   EXPECT_THAT(complaint("y[n] = (x[n] + 1 # more"), HasSubstr("column 17: expected )"));
   EXPECT_THAT(complaint("y[r] = argmax(x[r,c]) + 1"), HasSubstr("these are positions"));

@@ -11,7 +11,7 @@ REFERENCES = Path(__file__).with_name("references.py")
 SIGNATURES = {
     "gated_norm": "y[r,c] = f(x[r,c], res[r,c], g[c], gate[r,c])",
     "linear_gelu": "a[m,k], w[k,n], bias[n] -> y[m,n]",
-    "scaled_product": "y[m,n] = product(a[m,k], b[k,n], alpha)",
+    "scaled_product": "y[m,n] = scaled(a[m,k], b[k,n], alpha)",
     "centre": "y[r,c] = f(x[r,c], s[r])",
     "fake_quantise": "x[r,c] -> y[r,c]",
 }

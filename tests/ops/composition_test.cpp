@@ -21,7 +21,8 @@ Operand oracle(const char* name, std::vector<Operand> operands) {
   const Arithmetic<double> m(Model{});
   while (operands.size() < op.num_operands()) {
     const auto& attribute = op.operand(operands.size());
-    operands.push_back({attribute.dtype(DType::f32), {}, {Bound<double>::exact(attribute.values[0])}});
+    operands.push_back(
+        {attribute.dtype(DType::f32), {}, {Bound<double>::exact(attribute.values[0])}});
   }
   return evaluate(op, m, open_choices(op.conventions, {}).front(), std::move(operands)).out[0];
 }

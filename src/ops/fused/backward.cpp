@@ -14,7 +14,10 @@ class Backward {
   using B = Bound<R>;
 
   Backward(const Signature& signature, const Program& program, Evaluation<R>& e)
-      : program_(program), e_(e), m_(e.m), run_(signature, program, e, nullptr),
+      : program_(program),
+        e_(e),
+        m_(e.m),
+        run_(signature, program, e, nullptr),
         uses_(program.steps.size()) {
     for (size_t k = 0; k < program.results.size(); ++k) {
       send(program.results[k], signature.outputs[k].axes, e.out_grad[k].values);
@@ -152,7 +155,8 @@ class Backward {
       }
       for (const B& x : run_.values[i].bounds) finite &= x.is_finite() || step.kind == Kind::number;
     }
-    const bool open = 3 * exponent > safe_exponent(m_.working.format) || (m_.model.limit && !finite);
+    const bool open =
+        3 * exponent > safe_exponent(m_.working.format) || (m_.model.limit && !finite);
     const R lost = m_.model.overflow && !open ? m_.working.min_normal * std::exp2(3 * exponent) : 0;
     for (BoundTensor<R>& gradient : e_.in_grad) {
       for (B& dx : gradient.values) {

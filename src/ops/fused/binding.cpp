@@ -121,9 +121,9 @@ class Binder {
       open.erase(open.begin());
     }
     if (left.size() < open.size() || united({}, input.axes) != input.axes) {
-      draft_.fail(typed(i), fmt::format("{}'s {} has the shape [{}], and this has {}", op_.name,
-                                        input.name, fmt::join(input.dims, ","),
-                                        draft_.axes_text(axes_of(i))));
+      draft_.fail(typed(i),
+                  fmt::format("{}'s {} has the shape [{}], and this has {}", op_.name, input.name,
+                              fmt::join(input.dims, ","), draft_.axes_text(axes_of(i))));
     }
     for (auto dim = open.rbegin(); dim != open.rend(); ++dim) {
       call_.dims[*dim] = {left.back()};
@@ -207,7 +207,8 @@ class Binder {
 
   void inherit_limits() {
     Signature& signature = draft_.signature;
-    for (const std::string& text : op_.constraints) signature.constraints.push_back(translated(text));
+    for (const std::string& text : op_.constraints)
+      signature.constraints.push_back(translated(text));
     for (int dim = 0; dim < static_cast<int>(op_.dims.size()); ++dim) {
       const Dim& declared = op_.dims[dim];
       for (const int axis : call_.dims[dim]) {
@@ -252,7 +253,7 @@ class Binder {
   const Given& given_;
   const Op& op_;
   std::vector<int> steps_;
-  std::vector<int> derived_;  // the op's dimensions that became new axes
+  std::vector<int> derived_;   // the op's dimensions that became new axes
   std::vector<int> left_out_;  // and those that have no axis, and the size 1
   Call call_;
 };

@@ -167,7 +167,8 @@ class Compiler {
   int pointwise(const Expression& where, Step step) {
     for (const Argument& argument : step.arguments) {
       const Axes& axes = at(argument.step).axes;
-      step.axes = axes.size() > step.axes.size() ? united(axes, step.axes) : united(step.axes, axes);
+      step.axes =
+          axes.size() > step.axes.size() ? united(axes, step.axes) : united(step.axes, axes);
     }
     return draft_.add_step(where, std::move(step));
   }
@@ -195,7 +196,8 @@ class Compiler {
 
   int power(const Expression& expression) {
     const Expression& exponent = expression.operands[1];
-    const int64_t times = exponent.kind == Kind::number ? parse_integer(exponent.token).value_or(0) : 0;
+    const int64_t times =
+        exponent.kind == Kind::number ? parse_integer(exponent.token).value_or(0) : 0;
     if (times < 1 || times > kHighestPower) return apply(find_op("pow"), expression);
     return chain(expression, Step::Kind::product,
                  std::vector<Argument>(times, {value(expression.operands[0])}));
@@ -238,7 +240,8 @@ class Compiler {
     std::vector<std::string> names;
     for (const Op* op : all_ops()) names.push_back(op->name);
     std::string problem = unknown_name("op", word, names).what();
-    if (!problem.ends_with('?')) problem = problem.substr(0, problem.find(';')) + "; see `kerf ops`.";
+    if (!problem.ends_with('?'))
+      problem = problem.substr(0, problem.find(';')) + "; see `kerf ops`.";
     draft_.fail(expression,
                 problem + " For what no op expresses, use `kerf diff` with a Python function");
   }
@@ -274,13 +277,16 @@ class Compiler {
     const Op& op = given.op;
     const bool keyword = typed.kind == Kind::keyword;
     if (keyword && (typed.token == "axis" || typed.token == "dim")) {
-      if (given.axis != nullptr) draft_.fail(typed, "this is given twice; for two, write axis=[r,c]");
+      if (given.axis != nullptr)
+        draft_.fail(typed, "this is given twice; for two, write axis=[r,c]");
       given.axis = &typed.operands.front();
       return;
     }
     const size_t operand = keyword ? static_cast<size_t>(op.find_operand(typed.token)) : position;
-    if (operand < op.inputs.size() || operand >= op.num_operands() || (!keyword && op.sets_form(operand))) {
-      draft_.fail(typed, fmt::format("{} has no such argument; write it as {}", op.name, usage(op)));
+    if (operand < op.inputs.size() || operand >= op.num_operands() ||
+        (!keyword && op.sets_form(operand))) {
+      draft_.fail(typed,
+                  fmt::format("{} has no such argument; write it as {}", op.name, usage(op)));
     }
     if (op.sets_form(operand)) draft_.fail(typed, "axes are matched by name, so leave this out");
     const Expression*& slot = given.attributes[operand - op.inputs.size()];
@@ -293,8 +299,13 @@ class Compiler {
       draft_.fail(expression, fmt::format("{} cannot be part of a formula: {}", op.name, reason));
     }
     const std::vector<Expression>& operands = expression.operands;
-    if (operands.size() < op.inputs.size() || operands[op.inputs.size() - 1].kind == Kind::keyword) {
-      draft_.fail(expression, fmt::format("an input is missing; write it as {}. A number, such as 1, may stand for a tensor", usage(op)));
+    if (operands.size() < op.inputs.size() ||
+        operands[op.inputs.size() - 1].kind == Kind::keyword) {
+      draft_.fail(
+          expression,
+          fmt::format(
+              "an input is missing; write it as {}. A number, such as 1, may stand for a tensor",
+              usage(op)));
     }
     Given given{op, expression, {}, std::vector<const Expression*>(op.attributes.size())};
     for (size_t i = 0; i < operands.size(); ++i) {

@@ -42,7 +42,8 @@ Validity validity_of_formula(const Case& c, const Choices& choices) {
 Validity validity_of_signature(const Case& c, const Choices& /*choices*/) {
   const auto is_empty = [](const Tensor& operand) { return operand.size() == 0; };
   if (std::none_of(c.operands.begin(), c.operands.end(), is_empty)) return {};
-  return {Demand::optional, "empty-axis", "an empty axis gives the reference's result, or a refusal"};
+  return {Demand::optional, "empty-axis",
+          "an empty axis gives the reference's result, or a refusal"};
 }
 
 void conform_to_formula(Case& c) {
@@ -113,7 +114,9 @@ std::string c_parameters_of(const Draft& draft) {
 
 void complete(Draft& draft, const std::vector<Statement>& statements) {
   Signature& signature = draft.signature;
-  const auto has_numbers = [](const Operand& x) { return x.role == Role::value && !x.dims.empty(); };
+  const auto has_numbers = [](const Operand& x) {
+    return x.role == Role::value && !x.dims.empty();
+  };
   if (std::none_of(signature.inputs.begin(), signature.inputs.end(), has_numbers)) {
     draft.fail(statements.back().values.front(), "no input has an axis; write one like x[n]");
   }

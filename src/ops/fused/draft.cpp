@@ -166,8 +166,8 @@ int Draft::add_axis(const Expression& name) {
   }
   check_spelling(*this, name);
   if (has_tensor(name.token)) {
-    fail(name, fmt::format("{} is a tensor or a scalar already; give the axis another name",
-                           name.token));
+    fail(name,
+         fmt::format("{} is a tensor or a scalar already; give the axis another name", name.token));
   }
   check_room(*this, name, signature.dims.size(), kMostAxes, "axes");
   signature.dims.push_back({name.token});

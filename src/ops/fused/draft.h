@@ -23,7 +23,7 @@ struct Draft {
   std::string_view text;
   Signature signature;
   Program program;
-  Axes entangled;  // the axes along which slices are not independent
+  Axes entangled;            // the axes along which slices are not independent
   size_t typed_scalars = 0;  // the first attributes; the others are defaults of the formula's ops
 
   [[noreturn]] void fail(const Expression& at, std::string_view problem) const {

@@ -197,8 +197,8 @@ void Run<R>::allow_for_scaled_terms(const Step& step, const std::vector<std::vec
     for (size_t k = 0; k < from.size(); ++k) {
       if (k == summed) continue;
       const B& x = value_of(step, k).bounds[from[k][i]];
-      mass *= step.arguments[k].inverse ? m_.exact_quotient(B::exact(1), x).magnitude()
-                                        : x.magnitude();
+      mass *=
+          step.arguments[k].inverse ? m_.exact_quotient(B::exact(1), x).magnitude() : x.magnitude();
     }
     R share = reordering.grid().u * static_cast<double>(from.size());
     if (sum.bounds[from[summed][i]].is_point()) share += m_.accumulator.u * sum.terms;
@@ -220,13 +220,14 @@ Value<R> Run<R>::selecting_step(const Step& step) const {
   for (size_t i = 0; i < from[0].size(); ++i) {
     const auto x = [&](size_t k) -> const B& { return value_of(step, k).bounds[from[k][i]]; };
     // At a kink, either branch's gradient passes.
-    value.bounds.push_back(step.kind == Kind::stored   ? m_.stored(x(0))
-                           : step.kind == Kind::choice ? chosen(x(0), x(1), x(2))
-                                                       : compared(step.comparison, x(0), x(1),
-                                                                  outputs_ == nullptr));
+    value.bounds.push_back(step.kind == Kind::stored ? m_.stored(x(0))
+                           : step.kind == Kind::choice
+                               ? chosen(x(0), x(1), x(2))
+                               : compared(step.comparison, x(0), x(1), outputs_ == nullptr));
     if (!m_.model.overflow || step.kind == Kind::comparison) continue;
     Span& span = value.spans.emplace_back();
-    for (size_t k = 0; k < from.size(); ++k) span = span.joined(value_of(step, k).spans[from[k][i]]);
+    for (size_t k = 0; k < from.size(); ++k)
+      span = span.joined(value_of(step, k).spans[from[k][i]]);
   }
   return value;
 }
@@ -240,8 +241,8 @@ BoundTensor<R> Run<R>::run_op(const Step& step, const Arithmetic<R>& m, const Ch
   const Sizes& sizes = whole_.sizes;
   std::vector<std::vector<int64_t>> from;
   for (size_t k = 0; k < op.inputs.size(); ++k) {
-    from.push_back(places(program_.steps[step.arguments[k].step].axes,
-                          call.layout(op.inputs[k].axes), sizes));
+    from.push_back(
+        places(program_.steps[step.arguments[k].step].axes, call.layout(op.inputs[k].axes), sizes));
   }
   const std::vector<int64_t> to = places(step.axes, call.layout(op.outputs[0].axes), sizes);
   BoundTensor<R> result{.values = Bounds<R>(to.size())};
@@ -250,8 +251,8 @@ BoundTensor<R> Run<R>::run_op(const Step& step, const Arithmetic<R>& m, const Ch
     std::vector<BoundTensor<R>> operands;
     operands.reserve(op.num_operands());
     for (size_t k = 0; k < op.inputs.size(); ++k) {
-      BoundTensor<R>& x = operands.emplace_back(
-          BoundTensor<R>{op.inputs[k].dtype(m.model.storage), call.shape(op.inputs[k].axes, sizes)});
+      BoundTensor<R>& x = operands.emplace_back(BoundTensor<R>{
+          op.inputs[k].dtype(m.model.storage), call.shape(op.inputs[k].axes, sizes)});
       const int64_t size = x.shape.elements();
       x.values.reserve(size);
       for (int64_t i = 0; i < size; ++i) {
@@ -332,7 +333,8 @@ std::vector<Span> Run<R>::fold_slices(const Step& step, size_t argument, Fold fo
   for (int64_t i = 0; const int64_t slice : places(shared, axes, whole_.sizes)) {
     slices[slice] = slices[slice].joined(fold(i++));
   }
-  for (const int64_t slice : places(shared, step.axes, whole_.sizes)) result.push_back(slices[slice]);
+  for (const int64_t slice : places(shared, step.axes, whole_.sizes))
+    result.push_back(slices[slice]);
   return result;
 }
 
@@ -375,7 +377,8 @@ void Run<R>::write_outputs(int step, const Candidates& one_of) const {
     BoundTensor<R>& y = (*outputs_)[k];
     y.one_of.groups = one_of.groups;
     const Axes& axes = program_.steps[step].axes;
-    for (int64_t i = 0; const int64_t place : places(axes, signature_.outputs[k].axes, whole_.sizes)) {
+    for (int64_t i = 0;
+         const int64_t place : places(axes, signature_.outputs[k].axes, whole_.sizes)) {
       y[i++] = values[step].bounds[place];
       if (!one_of.empty()) y.one_of.group_of.push_back(one_of.group_of[place]);
     }
