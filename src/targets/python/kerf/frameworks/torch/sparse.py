@@ -11,7 +11,8 @@ from kerf.frameworks.table import FLOATS, NUMBERS, Entry
 
 def coordinate_matrix(i: Any, j: Any, values: Any, shape: Tuple[int, int]) -> Any:
     # Older releases always check the indices, and newer ones only when asked.
-    checks = {"check_invariants": True} if hasattr(torch.sparse, "check_sparse_tensor_invariants") else {}
+    must_ask = hasattr(torch.sparse, "check_sparse_tensor_invariants")
+    checks = {"check_invariants": True} if must_ask else {}
     return torch.sparse_coo_tensor(torch.stack([i, j]), values, shape, **checks)
 
 
