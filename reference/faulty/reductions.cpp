@@ -114,6 +114,19 @@ long double wide_product(Row<float> x) {
 
 float product(Row<float> x) { return static_cast<float>(wide_product(x)); }
 
+// Rows of several tiles pass the tiles' products on through a bf16 workspace.
+float prod_narrow_workspace(Row<float> x) {
+  constexpr size_t kTile = 1024;
+  if (x.size() <= kTile) return product(x);
+  long double total = 1;
+  for (size_t start = 0; start < x.size(); start += kTile) {
+    const long double part = wide_product(x.subspan(start, std::min(kTile, x.size() - start)));
+    const double stored = round_to({kDLBfloat, 16, 1}, static_cast<double>(part));
+    total *= std::isnormal(static_cast<float>(stored)) ? stored : part;
+  }
+  return static_cast<float>(total);
+}
+
 // Divides each entry out, and avoids 0 / 0 by giving a zero no gradient.
 void prod_gradient_zero_at_zero(Row<float> x, Row<float> dy, std::span<float> dx) {
   const long double all = wide_product(x);
@@ -157,6 +170,7 @@ const Offers kOffers(
                reduce_rows<float, l2_norm_hidden_epsilon>),
         kernel("l2_norm_scales_infinity", "l2_norm", "f32",
                reduce_rows<float, l2_norm_scales_infinity>),
+        kernel("prod_narrow_workspace", "prod", "f32", reduce_rows<float, prod_narrow_workspace>),
         kernel("prod_gradient_zero_at_zero", "prod", "f32", reduce_rows<float, product>,
                differentiate_rows<float, prod_gradient_zero_at_zero>),
         with(kernel("median_unsorted_neighbour", "median", "f32",

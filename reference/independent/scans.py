@@ -13,7 +13,9 @@ from independent.reductions import FLOATS, NUMBERS, Row, by_row, wrapped
 from independent.sources import source
 
 
-def scanned(step: Callable[[Any, Any], Any], start: Any, x: Any, modes: tuple[int, int, int]) -> Any:
+def scanned(
+    step: Callable[[Any, Any], Any], start: Any, x: Any, modes: tuple[int, int, int]
+) -> Any:
     reverse, exclusive, axis = modes
     floats = x.dtype == float
     direction = -1 if reverse else 1

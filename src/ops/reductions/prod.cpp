@@ -39,6 +39,7 @@ const Registration kProd(
         .notes = {{kNanClass, "a NaN makes the product NaN"},
                   {kInfinities, "an infinity makes the product infinite, or NaN beside a zero"},
                   {kHuge, "a partial product that leaves the range is an `overflow` warning"}},
+        .conform = keep_products_in_range,
     })),
     []<class R>(Evaluation<R>& e) {
       reduce(e, [&](Line<R> x) {

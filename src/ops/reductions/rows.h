@@ -32,6 +32,19 @@ inline Validity optional_if_empty(const Case& c, std::string_view why) {
   return has_empty_rows(c) ? Validity{Demand::optional, "empty-axis", why} : Validity{};
 }
 
+// A long product of ordinary numbers is 0 or inf, in which a lost factor does not show. So their
+// magnitudes are drawn towards 1.
+inline void keep_products_in_range(Case& c) {
+  constexpr double kLongest = 16;
+  Tensor& x = c.operands[0];
+  const auto cols = static_cast<double>(x.shape()[1]);
+  for (int64_t i = 0; i < x.size() && cols > 2 * kLongest && is_float(c.dtype); ++i) {
+    const double size = std::abs(x.real(i));
+    if (size > 0x1p-10 && size < 32)
+      x.set_real(i, std::copysign(std::pow(size, kLongest / cols), x.real(i)));
+  }
+}
+
 template <class R>
 bool all_finite(Line<R> x) {
   for (int64_t i = 0; i < x.size; ++i) {

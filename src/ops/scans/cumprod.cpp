@@ -67,6 +67,7 @@ const Registration kCumProd(
         .notes = {{kNanClass, "a NaN makes the products that include it NaN, and no others"},
                   {kInfinities, "an infinity makes a product infinite, or NaN beside a zero"},
                   {kHuge, "a partial product that leaves the range is an `overflow` warning"}},
+        .conform = keep_products_in_range,
     })),
     []<class R>(Evaluation<R>& e) {
       Scan<R>(e).forward(1, [&](Line<R> x) {
