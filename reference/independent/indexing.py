@@ -30,7 +30,9 @@ def exactly(values: list[Any], combine: Callable[[list[Any]], Any], dtype: str) 
         except ZeroDivisionError:
             pass
     # Zeros, infinities and NaNs decide the result, and of the other numbers only the signs count.
-    return combine([np.sign(value) if math.isfinite(value) and value else value for value in values])
+    return combine(
+        [np.sign(value) if math.isfinite(value) and value else value for value in values]
+    )
 
 
 def scatter(x: Any, indices: Any, updates: Any, combine: Any, dtype: str) -> Any:

@@ -254,7 +254,7 @@ std::optional<Verdict> check_distribution(const Hearing& hearing) {
     return Verdict{.check = Check::distribution,
                    .symptom = "distribution",
                    .message = odd.message,
-                   .why = odd.why + "; a call with another seed fails too",
+                   .why = odd.why + "; a second call fails too",
                    .ratio = std::min(odd.ratio, next.ratio)};
   }
   return std::nullopt;

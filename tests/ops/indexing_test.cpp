@@ -123,8 +123,9 @@ TEST(segment_min, over_nan_is_never_a_third_value) {
 
 TEST(segment_max, fills_every_empty_segment_in_one_way) {
   const Case c = segments("segment_max", "[[-5]]", "[1]", 3);
-  for (const std::string fill : {"-inf", "-3.4028235e38", "0"})
-    EXPECT_EQ(verdict(c, "[[" + fill + "], [-5], [" + fill + "]]"), "pass");
+  for (const char* y :
+       {"[[-inf], [-5], [-inf]]", "[[-3.4028235e38], [-5], [-3.4028235e38]]", "[[0], [-5], [0]]"})
+    EXPECT_EQ(verdict(c, y), "pass");
   EXPECT_NE(verdict(c, "[[0], [-5], [-inf]]"), "pass");
   EXPECT_NE(verdict(c, "[[inf], [-5], [inf]]"), "pass");
   EXPECT_NE(verdict(c, "[[0], [-5], [0]]", "segment_max.empty=infinite"), "pass");

@@ -47,7 +47,9 @@ def run(kernel: Kernel, request: Request) -> Reply:
     }
     if backend.has_mutable_tensors:
         header["changed_inputs"] = [
-            i for i, tensor in enumerate(call.inputs) if backend.dump(tensor)[:3] != request.inputs[i][:3]
+            i
+            for i, tensor in enumerate(call.inputs)
+            if backend.dump(tensor)[:3] != request.inputs[i][:3]
         ]
     return header, outputs
 

@@ -26,7 +26,9 @@ class Parameters:
         """Beside inputs, an optional `dtype` is a library's own way to ask for a conversion."""
         if self._signature is None or "dtype" not in self.keywords:
             return False
-        return not has_inputs or self._signature.parameters["dtype"].default is inspect.Parameter.empty
+        return (
+            not has_inputs or self._signature.parameters["dtype"].default is inspect.Parameter.empty
+        )
 
     def misfit(self, input_names: Sequence[str], attrs: Dict[str, Any]) -> Optional[str]:
         """Why the function cannot be called with these, if it cannot."""

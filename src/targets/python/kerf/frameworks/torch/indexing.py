@@ -57,7 +57,13 @@ TABLE = [
     Entry("scatter_min", NUMBERS, REDUCE, scatter("amin"), PROPAGATES),
     Entry("scatter_max", NUMBERS, REDUCE, scatter("amax"), PROPAGATES),
     Entry("segment_sum", NUMBERS, REDUCE, by_segment("sum"), IN_PLACE),
-    Entry("segment_mean", FLOATS, REDUCE, by_segment("mean"), f"{IN_PLACE} rounding=op segment_mean.empty=zero"),
+    Entry(
+        "segment_mean",
+        FLOATS,
+        REDUCE,
+        by_segment("mean"),
+        f"{IN_PLACE} rounding=op segment_mean.empty=zero",
+    ),
     Entry("segment_min", NUMBERS, REDUCE, by_segment("amin"), EXTREME),
     Entry("segment_max", NUMBERS, REDUCE, by_segment("amax"), EXTREME),
 ]

@@ -19,7 +19,15 @@ def normal(fill: Any, n: int, mean: float, std: float, seed: int, dtype: Any, de
 
 
 def truncated_normal(
-    fill: Any, n: int, mean: float, std: float, low: float, high: float, seed: int, dtype: Any, device: str
+    fill: Any,
+    n: int,
+    mean: float,
+    std: float,
+    low: float,
+    high: float,
+    seed: int,
+    dtype: Any,
+    device: str,
 ) -> Any:
     torch.manual_seed(seed)
     with warnings.catch_warnings():
@@ -36,6 +44,12 @@ TABLE = [
     Entry("random_uniform", FLOATS, "torch.Tensor.uniform_", uniform, backward=False),
     Entry("random_int", INTEGERS, "torch.Tensor.random_", uniform, backward=False),
     Entry("random_normal", FLOATS, "torch.Tensor.normal_", normal, backward=False),
-    Entry("random_truncated_normal", FLOATS, "torch.nn.init.trunc_normal_", truncated_normal, backward=False),
+    Entry(
+        "random_truncated_normal",
+        FLOATS,
+        "torch.nn.init.trunc_normal_",
+        truncated_normal,
+        backward=False,
+    ),
     Entry("categorical", FLOATS, "torch.multinomial", categorical, backward=False, any_rank=False),
 ]
