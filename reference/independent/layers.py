@@ -89,10 +89,11 @@ def max_pool2d(x: Any, **attrs: Any) -> Any:
 def avg_pool2d(x: Any, **attrs: Any) -> Any:
     rows, cols = rows_and_cols(x, attrs)
     height, width = x.shape[2:]
+    bottom, right = height + attrs["pad_bottom"], width + attrs["pad_right"]
     y = np.zeros((*x.shape[:2], len(rows), len(cols)))
     for n, c, i, j in np.ndindex(y.shape):
         window = x[n, c][np.ix_(within(rows[i], height), within(cols[j], width))]
-        padded = sum(rows[i] < height + attrs["pad_bottom"]) * sum(cols[j] < width + attrs["pad_right"])
+        padded = sum(rows[i] < bottom) * sum(cols[j] < right)
         count = int(padded) if attrs["count_include_pad"] else window.size
         y[n, c, i, j] = exact_sum([(value, 1.0) for value in window.flat], count)
     return y

@@ -8,7 +8,8 @@ from kerf.declaration import Unsupported
 from kerf.frameworks.table import FLOATS, NUMBERS, Entry
 
 FUNCTIONAL = "torch.nn.functional"
-EVEN_PADS = "pad_top == pad_bottom && pad_left == pad_right"
+EVEN_ENDS = "pad_left == pad_right"
+EVEN_PADS = f"pad_top == pad_bottom && {EVEN_ENDS}"
 POOL_PADS = f"{EVEN_PADS} && 2 * pad_top <= kernel_h && 2 * pad_left <= kernel_w"
 # Convolutions and attention are built of matrix products, each of which stores a 16-bit result.
 COMPOSITE = "rounding=op"
@@ -23,7 +24,8 @@ def pads(attrs: Any) -> Any:
 
 
 def conv1d(function: Any, x: Any, w: Any, bias: Any, **attrs: Any) -> Any:
-    return function(x, w, bias, attrs["stride"], attrs["pad_left"], attrs["dilation"], attrs["groups"])
+    steps = attrs["stride"], attrs["pad_left"], attrs["dilation"]
+    return function(x, w, bias, *steps, attrs["groups"])
 
 
 def conv2d(function: Any, x: Any, w: Any, bias: Any, **attrs: Any) -> Any:
@@ -63,14 +65,14 @@ def rope(function: Any, x: Any, cos: Any, sin: Any, interleaved: int) -> Any:
     return function(x[None], cos[None], sin[None], interleaved=bool(interleaved))[0]
 
 
-def embedding_bag(function: Any, table: Any, indices: Any, *bags: Any, mode: str, weighted: int) -> Any:
-    offsets, weights = bags
+def embedding_bag(function: Any, *inputs: Any, mode: str, weighted: int) -> Any:
+    table, indices, offsets, weights = inputs
     factors = weights if weighted and mode == "sum" else None
     return function(indices, table, offsets, mode=mode, per_sample_weights=factors)
 
 
 TABLE = [
-    Entry("conv1d", FLOATS, f"{FUNCTIONAL}.conv1d", conv1d, COMPOSITE, requires="pad_left == pad_right"),
+    Entry("conv1d", FLOATS, f"{FUNCTIONAL}.conv1d", conv1d, COMPOSITE, requires=EVEN_ENDS),
     Entry("conv2d", FLOATS, f"{FUNCTIONAL}.conv2d", conv2d, COMPOSITE, requires=EVEN_PADS),
     Entry(
         "max_pool2d",
