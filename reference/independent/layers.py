@@ -19,7 +19,7 @@ def exact_sum(products: list[tuple[float, float]], divisor: int = 1) -> float:
     try:
         return float(total)
     except OverflowError:
-        return np.inf if total > 0 else -np.inf
+        return float("inf" if total > 0 else "-inf")
 
 
 def window_positions(size: int, geometry: tuple[int, ...], ceil_mode: int = 0) -> Any:

@@ -240,8 +240,8 @@ void add_magnitudes(const Space& space, Stage& stage) {
   }
 }
 
-// Each way of spreading indices, each stray index, and each option.
-void add_structures(const Space& space, Stage& stage) {
+// Each way of spreading indices, and each stray index.
+void add_indices(const Space& space, Stage& stage) {
   const Op& op = space.op;
   for (const int operand : index_operands(op)) {
     for (const int64_t entries : {0, 1, 2, 3, 9, 33, 257}) {
@@ -260,7 +260,12 @@ void add_structures(const Space& space, Stage& stage) {
       }
     }
   }
-  for (const Operand& attribute : op.attributes) {
+}
+
+// Those, and each option.
+void add_structures(const Space& space, Stage& stage) {
+  add_indices(space, stage);
+  for (const Operand& attribute : space.op.attributes) {
     if (attribute.role == Role::size) continue;
     for (int option = 1; option < static_cast<int>(attribute.values.size()); ++option) {
       for (const double scale : {1.0, 0x1p-8, 0x1p-20}) {
