@@ -38,6 +38,7 @@ class Entry(NamedTuple):
     fixed: str = ""
     requires: str = ""  # of the sizes, as for --require
     any_rank: bool = True
+    name: str = ""  # tells a second kernel for the op from the first
 
 
 def find_in_library(dotted_name: str) -> Optional[Any]:
@@ -80,6 +81,7 @@ def target_from_table(
             kernels.append(
                 Kernel(
                     op=entry.op,
+                    name=entry.name,
                     dtypes=present,
                     function=function,
                     parameters=parameters,
