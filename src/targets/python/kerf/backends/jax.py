@@ -1,7 +1,7 @@
 """JAX arrays."""
 
 import functools
-from typing import Any, Callable, Dict, Sequence, Tuple
+from typing import Any, Callable, Dict, List, Sequence, Tuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +11,19 @@ from kerf.adapter.target import SetupError
 from kerf.adapter.wire import RawTensor
 from kerf.backends.backend import LIBRARY_DTYPES, Call
 from kerf.backends.numpy import NumpyBackend
+from kerf.declaration import Unsupported
+
+
+def jax_dtype(name: str) -> Any:
+    dtype = getattr(jnp, "bool_" if name == "bool" else LIBRARY_DTYPES[name], None)
+    if dtype is None:
+        raise Unsupported(f"JAX {jax.__version__} has no {name}")
+    return np.dtype(dtype)
+
+
+def floats_among(tensors: Sequence[Any]) -> List[Any]:
+    """Positions have no gradient."""
+    return [tensor for tensor in tensors if jnp.issubdtype(jnp.result_type(tensor), jnp.floating)]
 
 
 def pull_back(
@@ -22,10 +35,10 @@ def pull_back(
     def of_differentiable(*varied: Any) -> Any:
         by_position = dict(zip(differentiable, varied))
         results = function(*(by_position.get(i, x) for i, x in enumerate(inputs)))
-        return list(results) if isinstance(results, (tuple, list)) else [results]
+        return floats_among(results if isinstance(results, (tuple, list)) else [results])
 
     _, pullback = jax.vjp(of_differentiable, *(inputs[i] for i in differentiable))
-    return list(pullback(list(output_grads)))
+    return list(pullback(floats_among(output_grads)))
 
 
 class JaxBackend(NumpyBackend):
@@ -52,7 +65,7 @@ class JaxBackend(NumpyBackend):
         jax.config.update("jax_default_device", self.device)
 
     def dtype(self, name: str) -> Any:
-        return np.dtype(jnp.bfloat16 if name == "bf16" else LIBRARY_DTYPES[name])
+        return jax_dtype(name)
 
     def load(self, raw: RawTensor) -> Any:
         return jax.device_put(self.array(raw), self.device)
@@ -62,29 +75,44 @@ class JaxBackend(NumpyBackend):
         return pull_back(function, call.differentiable, call.inputs, output_grads)
 
 
+Constants = Tuple[Tuple[str, Any], ...]
+
+
+def split_attributes(call: Call) -> Tuple[Constants, Dict[str, Any]]:
+    """Sizes and modes must be constants. Numbers are traced, or each value would be compiled."""
+    traced = {
+        name: value
+        for name, value in call.attrs.items()
+        if isinstance(value, float) or name in ("low", "high", "seed")
+    }
+    return tuple(item for item in call.attrs.items() if item[0] not in traced), traced
+
+
 @functools.lru_cache(maxsize=None)
-def compiled(function: Callable[..., Any], constants: Tuple[Tuple[str, Any], ...]) -> Any:
+def compiled(function: Callable[..., Any], constants: Constants) -> Any:
     return jax.jit(functools.partial(function, **dict(constants)))
 
 
-compiled_pull_back = jax.jit(pull_back, static_argnums=(0, 1))
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def compiled_pull_back(
+    function: Callable[..., Any],
+    differentiable: Sequence[int],
+    inputs: Sequence[Any],
+    traced: Dict[str, Any],
+    output_grads: Sequence[Any],
+) -> Sequence[Any]:
+    return pull_back(functools.partial(function, **traced), differentiable, inputs, output_grads)
 
 
 class JitBackend(JaxBackend):
     """Compiles each call as a whole, which takes less time than compiling its primitives."""
 
     def forward(self, call: Call) -> Any:
-        # As constants, these would cost a compilation for each value.
-        dtypes = {"low": call.dtype, "high": call.dtype, "seed": "i64"}
-        traced: Dict[str, Any] = {
-            name: np.array(value, self.dtype(dtypes[name]))
-            for name, value in call.attrs.items()
-            if name in dtypes
-        }
-        constants = tuple(item for item in call.attrs.items() if item[0] not in traced)
+        constants, traced = split_attributes(call)
         return compiled(call.function, constants)(*call.inputs, **traced)
 
     def backward(self, call: Call, output_grads: Sequence[Any]) -> Sequence[Any]:
-        function = compiled(call.function, tuple(call.attrs.items()))
+        constants, traced = split_attributes(call)
+        function = compiled(call.function, constants)
         positions = tuple(call.differentiable)
-        return list(compiled_pull_back(function, positions, call.inputs, output_grads))
+        return list(compiled_pull_back(function, positions, call.inputs, traced, output_grads))

@@ -1,0 +1,113 @@
+"""Unary and binary ops, activations and casts."""
+
+from typing import Any, Callable
+
+import jax.numpy as jnp
+from jax.lax import RoundingMethod
+
+from kerf.backends.jax import jax_dtype
+from kerf.frameworks.table import FLOATS, INTEGERS, NUMBERS, STEPWISE, Entry
+
+Function = Callable[..., Any]
+
+PROPAGATES = "max.nan=propagate"
+SPECIAL = "jax.scipy.special"
+
+IN_NUMPY = "floor ceil trunc reciprocal sqrt cbrt exp exp2 expm1 log log2 log10 log1p"
+TRIGONOMETRIC = "sin cos tan sinh cosh tanh"
+IN_SPECIAL = "erf erfc erfinv digamma logit xlogy"
+
+
+def round_halves(function: Function, x: Any, halves: str) -> Any:
+    methods = {"even": RoundingMethod.TO_NEAREST_EVEN, "away": RoundingMethod.AWAY_FROM_ZERO}
+    return function(x, methods[halves])
+
+
+def with_alpha(function: Function, x: Any, alpha: Any) -> Any:
+    return function(x, alpha)
+
+
+def broadcast_first(function: Function, a: Any, b: Any) -> Any:
+    return function(*jnp.broadcast_arrays(a, b))
+
+
+def cast(astype: Function, x: Any, to: str) -> Any:
+    return astype(x, jax_dtype(to))
+
+
+# jnp's functions and their derivatives are chains of primitives, each with a 16-bit result.
+UNARY = [
+    Entry("abs", f"{FLOATS} i8 i32 i64", "jax.numpy.abs"),
+    Entry("neg", NUMBERS, "jax.numpy.negative"),
+    # Documented for lax.sign: NaN gives NaN.
+    Entry("sign", NUMBERS, "jax.numpy.sign", settings="sign.nan=nan"),
+    Entry("square", NUMBERS, "jax.numpy.square"),
+    Entry("round", FLOATS, "jax.lax.round", round_halves),
+    Entry("rsqrt", FLOATS, "jax.lax.rsqrt", settings=STEPWISE),
+    Entry("lgamma", FLOATS, f"{SPECIAL}.gammaln", settings=STEPWISE),
+    *(
+        Entry(op, FLOATS, f"jax.numpy.{op}", settings=STEPWISE)
+        for op in f"{IN_NUMPY} {TRIGONOMETRIC}".split()
+    ),
+    *(
+        Entry(f"a{op}", FLOATS, f"jax.numpy.arc{op}", settings=STEPWISE)
+        for op in TRIGONOMETRIC.split()
+    ),
+    *(Entry(op, FLOATS, f"{SPECIAL}.{op}", settings=STEPWISE) for op in IN_SPECIAL.split()),
+]
+
+ACTIVATIONS = [
+    Entry("relu", NUMBERS, "jax.nn.relu", settings=PROPAGATES),
+    Entry("relu6", FLOATS, "jax.nn.relu6", settings=PROPAGATES),
+    Entry("leaky_relu", FLOATS, "jax.nn.leaky_relu", with_alpha, STEPWISE),
+    # The slope may be an array.
+    Entry("prelu", FLOATS, "jax.nn.leaky_relu", settings=STEPWISE),
+    Entry("elu", FLOATS, "jax.nn.elu", with_alpha, STEPWISE),
+    Entry("selu", FLOATS, "jax.nn.selu", settings=STEPWISE),
+    Entry("celu", FLOATS, "jax.nn.celu", with_alpha, STEPWISE),
+    Entry("gelu", FLOATS, "jax.nn.gelu", lambda f, x: f(x, approximate=False), STEPWISE),
+    Entry("gelu_tanh", FLOATS, "jax.nn.gelu", lambda f, x: f(x, approximate=True), STEPWISE),
+    Entry("silu", FLOATS, "jax.nn.silu", settings=STEPWISE),
+    Entry("mish", FLOATS, "jax.nn.mish", settings=STEPWISE),
+    Entry("sigmoid", FLOATS, "jax.nn.sigmoid", settings=STEPWISE),
+    Entry("log_sigmoid", FLOATS, "jax.nn.log_sigmoid", settings=STEPWISE),
+    Entry("softplus", FLOATS, "jax.nn.softplus", settings=f"{STEPWISE} softplus.threshold=none"),
+    Entry("softsign", FLOATS, "jax.nn.soft_sign", settings=STEPWISE),
+    Entry("hardtanh", FLOATS, "jax.nn.hard_tanh"),
+    Entry("hardsigmoid", FLOATS, "jax.nn.hard_sigmoid", settings=STEPWISE),
+    Entry("hardswish", FLOATS, "jax.nn.hard_swish", settings=STEPWISE),
+]
+
+BINARY = [
+    Entry("add", NUMBERS, "jax.numpy.add"),
+    Entry("sub", NUMBERS, "jax.numpy.subtract"),
+    Entry("mul", NUMBERS, "jax.numpy.multiply", settings=STEPWISE),
+    Entry("div", FLOATS, "jax.numpy.true_divide", settings=STEPWISE),
+    Entry("floor_divide", NUMBERS, "jax.numpy.floor_divide", settings=STEPWISE),
+    Entry("trunc_divide", INTEGERS, "jax.lax.div", broadcast_first),
+    Entry("fmod", NUMBERS, "jax.numpy.fmod", settings=STEPWISE),
+    Entry("remainder", NUMBERS, "jax.numpy.remainder", settings=STEPWISE),
+    Entry("pow", NUMBERS, "jax.numpy.power", settings=STEPWISE),
+    Entry("atan2", FLOATS, "jax.numpy.arctan2", settings=STEPWISE),
+    Entry("hypot", FLOATS, "jax.numpy.hypot", settings=STEPWISE),
+    # Documented: if one of a pair is NaN, the result is NaN.
+    Entry("maximum", NUMBERS, "jax.numpy.maximum", settings=PROPAGATES),
+    Entry("minimum", NUMBERS, "jax.numpy.minimum", settings=PROPAGATES),
+    Entry("logaddexp", FLOATS, "jax.numpy.logaddexp", settings=STEPWISE),
+    Entry("copysign", FLOATS, "jax.numpy.copysign"),
+    # Documented: if min is larger than max, the value of max is returned.
+    Entry("clamp", NUMBERS, "jax.numpy.clip", settings=f"{PROPAGATES} clamp.order=max_first"),
+    Entry("where", NUMBERS, "jax.numpy.where"),
+    Entry(
+        "kl_div",
+        FLOATS,
+        f"{SPECIAL}.rel_entr",
+        lambda f, x, target: f(target, x),
+        STEPWISE,
+        fixed="log_input=0",
+    ),
+]
+
+CAST = Entry("cast", f"{NUMBERS} bool f8e4m3 f8e5m2", "jax.lax.convert_element_type", cast, backward=False)
+
+TABLE = [*UNARY, *ACTIVATIONS, *BINARY, CAST]

@@ -1,0 +1,84 @@
+"""Reductions, scans, order and normalisers."""
+
+from typing import Any, Callable
+
+import jax.numpy as jnp
+
+from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry, along_rows
+
+Function = Callable[..., Any]
+
+SIGNED = f"{FLOATS} i8 i32 i64"
+# Of narrower integers, a mean or a variance comes as f32.
+AVERAGED = f"{FLOATS} i64"
+PROPAGATES = "max.nan=propagate"
+# Documented: of several extreme values, the smallest index is returned.
+FIRST = "argmax.ties=first"
+# Documented for lax.sort: NaN is sorted to the end.
+NAN_LARGEST = "sort.nan=largest"
+# Documented: nanmedian and nanquantile are the ones that ignore NaN.
+NAN_MEDIAN = f"median.nan=propagate {STEPWISE}"
+# lax's primitives work in the dtype of their operand.
+NATIVE = f"accumulate=native {STEPWISE}"
+
+
+def into_i64(function: Function, x: Any, axis: int) -> Any:
+    """Left alone, u8 widens to u64, which kerf does not have."""
+    return function(x, axis, "int64")
+
+
+def spread(function: Function, x: Any, correction: int, axis: int) -> Any:
+    return function(x, axis, ddof=correction)
+
+
+def quantile(function: Function, x: Any, q: Any, method: str, axis: int) -> Any:
+    return function(x, q, axis, method=method)
+
+
+def scan(function: Function, x: Any, reverse: int, axis: int) -> Any:
+    return function(x, axis % x.ndim, bool(reverse))
+
+
+def sort(function: Function, x: Any, descending: int, axis: int) -> Any:
+    return function(x, axis, descending=bool(descending))
+
+
+def argsort(function: Function, x: Any, descending: int, stable: int, axis: int) -> Any:
+    return function(x, axis, stable=bool(stable), descending=bool(descending))
+
+
+def top_k(function: Function, x: Any, k: int, axis: int) -> Any:
+    values, indices = function(jnp.moveaxis(x, axis, -1), k)
+    return jnp.moveaxis(values, -1, axis), jnp.moveaxis(indices, -1, axis).astype("int64")
+
+
+TABLE = [
+    Entry("sum", SIGNED, "jax.numpy.sum", along_rows, "sum.integers=widen"),
+    Entry("sum", "u8", "jax.numpy.sum", into_i64, "sum.integers=widen"),
+    Entry("prod", SIGNED, "jax.numpy.prod", along_rows, "prod.integers=widen"),
+    Entry("prod", "u8", "jax.numpy.prod", into_i64, "prod.integers=widen"),
+    Entry("mean", AVERAGED, "jax.numpy.mean", along_rows, "mean.integers=widen"),
+    Entry("var", AVERAGED, "jax.numpy.var", spread),
+    Entry("std", AVERAGED, "jax.numpy.std", spread, STEPWISE),
+    Entry("max", NUMBERS, "jax.numpy.max", along_rows, PROPAGATES),
+    Entry("min", NUMBERS, "jax.numpy.min", along_rows, PROPAGATES),
+    Entry("argmax", NUMBERS, "jax.numpy.argmax", along_rows, FIRST, backward=False),
+    Entry("argmin", NUMBERS, "jax.numpy.argmin", along_rows, FIRST, backward=False),
+    Entry("logsumexp", FLOATS, "jax.nn.logsumexp", along_rows, STEPWISE),
+    Entry("l1_norm", FLOATS, "jax.numpy.linalg.norm", lambda f, x, axis: f(x, 1, axis)),
+    Entry("l2_norm", FLOATS, "jax.numpy.linalg.norm", lambda f, x, axis: f(x, 2, axis), STEPWISE),
+    Entry(
+        "median", AVERAGED, "jax.numpy.median", along_rows, f"{NAN_MEDIAN} median.integers=widen"
+    ),
+    Entry("quantile", FLOATS, "jax.numpy.quantile", quantile, NAN_MEDIAN),
+    Entry("cumsum", NUMBERS, "jax.lax.cumsum", scan, f"cumsum.integers=wrap {NATIVE}"),
+    Entry("cumprod", NUMBERS, "jax.lax.cumprod", scan, f"cumprod.integers=wrap {NATIVE}"),
+    Entry("cummax", NUMBERS, "jax.lax.cummax", scan, PROPAGATES),
+    Entry("logcumsumexp", FLOATS, "jax.lax.cumlogsumexp", scan, NATIVE),
+    Entry("sort", NUMBERS, "jax.numpy.sort", sort, NAN_LARGEST),
+    Entry("argsort", NUMBERS, "jax.numpy.argsort", argsort, NAN_LARGEST, backward=False),
+    # Documented: of two equal elements, the one with the lower index comes first.
+    Entry("top_k", NUMBERS, "jax.lax.top_k", top_k, FIRST),
+    Entry("softmax", FLOATS, "jax.nn.softmax", along_rows, STEPWISE),
+    Entry("log_softmax", FLOATS, "jax.nn.log_softmax", along_rows, STEPWISE),
+]
