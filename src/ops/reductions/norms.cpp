@@ -62,7 +62,7 @@ Bound<R> scaled_norm(const Arithmetic<R>& m, Line<R> x) {
 
 template <class R>
 Bound<R> l2_norm(const Arithmetic<R>& m, Line<R> x) {
-  const Bound<R> y = scaled_norm(m, x);
+  Bound<R> y = scaled_norm(m, x);
   if (!m.model.overflow) return y;
   const Bounds<R> sizes = mapped(x, absolute<R>);
   return y.joined(sqrt(m, dot(m, line_of(sizes), line_of(sizes))));

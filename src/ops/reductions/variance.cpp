@@ -16,7 +16,7 @@ class Spread {
 
   Bound<R> value(Line<R> x) const {
     if (x.size == 0 || count_nans(x, true) > 0) return Bound<R>::nan();
-    const Bound<R> nan_or_infinity = Bound<R>::nan().joined(Bound<R>::exact(kInfinity));
+    Bound<R> nan_or_infinity = Bound<R>::nan().joined(Bound<R>::exact(kInfinity));
     if (freedom_ <= 0) return x.size == 1 ? Bound<R>::nan() : nan_or_infinity;
     if (x.size == 1 && x[0].is_finite()) return {};
     const Bound<R> biased = centre(m_, x).variance;
