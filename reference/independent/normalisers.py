@@ -48,12 +48,12 @@ def log_probabilities(row: list[Any]) -> list[Any]:
 
 def projection(row: list[Any]) -> list[Any]:
     """Michelot's algorithm: drop what falls below the mean's threshold, until nothing does."""
-    largest = Fraction(float(max(row)))
-    z = [Fraction(float(value)) - largest if mpmath.isfinite(value) else -2 for value in row]
+    largest, dropped = Fraction(float(max(row))), Fraction(-2)
+    z = [Fraction(float(value)) - largest if mpmath.isfinite(value) else dropped for value in row]
     support = [value for value in z if value > -1]
-    while min(support) <= (tau := Fraction(sum(support) - 1, len(support))):
+    while min(support) <= (tau := sum(support, Fraction(-1)) / len(support)):
         support = [value for value in support if value > tau]
-    weights = [Fraction(max(value - tau, 0)) for value in z]
+    weights = [max(value - tau, Fraction(0)) for value in z]
     return [mpmath.mpf(weight.numerator) / weight.denominator for weight in weights]
 
 

@@ -44,7 +44,7 @@ class Directions {
     const Bounds<R> a = normalised(m_, sides_[kA]), b = normalised(m_, sides_[kB]);
     const B last =
         m_.mul(m_.handed_on(dot(m_, values(kA), values(kB))), sides_[kA].scale, sides_[kB].scale);
-    const B y = dot(m_, line_of(a), line_of(b));
+    B y = dot(m_, line_of(a), line_of(b));
     if (y.only_nan()) return y;
     return excused_ ? B::anything(y.ideal) : y.joined(m_.rounded(last, 2));
   }

@@ -176,7 +176,7 @@ class Divergence {
       const bool vanishes = p_.value.lo < m_.step.min_normal && log_target_;
       return vanishes ? B::exact(kInfinity).or_nan() : B::exact(kInfinity);
     }
-    const B y = m_.mul(p_.value, log_ratio());
+    B y = m_.mul(p_.value, log_ratio());
     if (y.only_nan()) return y;
     if (p_.may_be_zero || ratio_leaves_range()) return B::anything(y.ideal);
     // Multiplied out, each product rounds at its own size.

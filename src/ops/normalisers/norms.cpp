@@ -114,8 +114,8 @@ struct Rescaling {
   // Of the gradient through the norm: none below the floor, and any share of it at the kink.
   Bound<R> weight(const Arithmetic<R>& m, const Bound<R>& norm) const {
     const Bound<R> raised = m.add(norm, offset), none;
-    if (raised.hi < floor.lo) return none;
-    const Bound<R> full = m.add(Bound<R>::exact(1), m.div(offset, norm));
+    if (raised.hi < floor.lo) return {};
+    Bound<R> full = m.add(Bound<R>::exact(1), m.div(offset, norm));
     if (raised.lo > floor.hi) return full;
     return raised.ideal > floor.ideal ? full.joined(none) : none.joined(full);
   }

@@ -41,7 +41,7 @@ Bound<R> sum_of_squares(const Arithmetic<R>& m, Line<R> x) {
 template <class R>
 Bound<R> scaled_by(const Arithmetic<R>& m, const Bound<R>& value, const Bound<R>& scale,
                    const Bound<R>& gain) {
-  const Bound<R> fused = m.mul(value, scale, gain);
+  Bound<R> fused = m.mul(value, scale, gain);
   if (m.model.rounding == Rounding::once) return fused;
   return fused.joined(m.mul(m.handed_on(m.mul(value, m.handed_on(scale))), gain));
 }

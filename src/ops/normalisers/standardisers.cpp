@@ -113,7 +113,7 @@ class Standardiser {
     if (scaled.only_nan()) return scaled;
     if (!gamma.is(0)) scaled = give_or_take(scaled, 3 * underflow_error(m_));
     // Beta rounds once more when it is folded into b.
-    const B y = m_.add(scaled, m_.rounded(e_.in[kBeta][channel]));
+    B y = m_.add(scaled, m_.rounded(e_.in[kBeta][channel]));
     // There, an infinite a gives inf - inf.
     if (!gamma.is_finite() || !scale.is_finite()) return y.or_nan();
     if (!m_.model.overflow) return y;
