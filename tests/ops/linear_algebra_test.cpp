@@ -95,5 +95,18 @@ TEST(linear_algebra, cholesky_asks_nothing_of_indefinite_or_undeclared_asymmetri
   EXPECT_EQ(verdict(junk, "[[2, 0], [nan, nan]]", "cholesky.reads=one"), "error[nonfinite]");
 }
 
+// The first entry of the gradient is the square of a sum that cancels, which only solves exploit.
+TEST(linear_algebra, cholesky_admits_a_gradient_from_its_loops_in_reverse) {
+  const Case c = with_upstream(typed("cholesky", R"("a": [[4, 2, 2], [2, 2, 2], [2, 2, 3]])"),
+                               "[[0, 0, 0], [0, 0, 0], [0, 0, 1]]");
+  const auto with_corner = [](const std::string& corner) {
+    return Outcome{
+        .outputs = {tensor("[[2, 0, 0], [1, 1, 0], [1, 1, 1]]")},
+        .input_grads = {tensor("[[" + corner + ", 0, 0], [0, 0.5, -0.5], [0, -0.5, 0.5]]")}};
+  };
+  EXPECT_EQ(verdict(c, with_corner("1e-8")), "pass");
+  EXPECT_EQ(verdict(c, with_corner("1e-4")), "error[gradient]");
+}
+
 }  // namespace
 }  // namespace kerf::test

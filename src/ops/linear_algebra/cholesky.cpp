@@ -125,6 +125,25 @@ Square<R> after_a_stage(const SubstitutionErrors<R>& errors, Square<R> x, const 
   return x;
 }
 
+// The factorisation's loops, run in reverse, solve tril(2·da·L) = dy by substitution. Their
+// residual acts as a change of dy, and this is P's envelope with it.
+template <class R>
+Square<R> with_residual(const SubstitutionErrors<R>& errors, Square<R> p, const Square<R>& factor,
+                        const Square<R>& da, const R& underflow) {
+  const int64_t n = p.size();
+  Square<R> residual = da.magnitudes() * factor;
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < n; ++j) {
+      residual(i, j) = j > i ? R(0) : 2 * errors.relative(n) * residual(i, j) + underflow;
+    }
+  }
+  const Square<R> change = factor.transposed() * residual;
+  for (int64_t i = 0; i < n; ++i) {
+    for (int64_t j = 0; j < n; ++j) p(i, j) += change(std::max(i, j), std::min(i, j)) / 2;
+  }
+  return p;
+}
+
 // Wᵀ·P·W. Taking magnitudes throughout covers two solves or an explicit inverse, in either order,
 // and a kernel that makes P symmetric afterwards.
 template <class R>
@@ -144,8 +163,10 @@ Bounds<R> congruence(const Arithmetic<R>& m, const BoundTensor<R>& factor, const
   const Square<R> ideal = left * (left * p.ideal).transposed();
   const Square<R> inner =
       left.magnitudes() * (left.magnitudes() * p.ideal.magnitudes()).transposed();
+  const Square<R> outer_p =
+      with_residual(errors, p.outer, Envelope<R>(as_matrix(factor)).outer, ideal, underflow);
   const Square<R> half =
-      after_a_stage(errors, outer_left * after_a_stage(errors, p.outer, underflow), underflow);
+      after_a_stage(errors, outer_left * after_a_stage(errors, outer_p, underflow), underflow);
   const Square<R> outer = after_a_stage(errors, outer_left * half.transposed(), underflow);
   Bounds<R> y(n * n);
   for (int64_t k = 0; k < n * n; ++k) {
