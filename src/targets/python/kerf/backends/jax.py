@@ -1,7 +1,7 @@
 """JAX arrays."""
 
 import functools
-from typing import Any, Callable, Dict, List, Sequence, Tuple
+from typing import Any, Callable, Dict, Sequence, Tuple
 
 import jax
 import jax.numpy as jnp
@@ -21,11 +21,6 @@ def jax_dtype(name: str) -> Any:
     return np.dtype(dtype)
 
 
-def floats_among(tensors: Sequence[Any]) -> List[Any]:
-    """Positions have no gradient."""
-    return [tensor for tensor in tensors if jnp.issubdtype(jnp.result_type(tensor), jnp.floating)]
-
-
 def pull_back(
     function: Callable[..., Any],
     differentiable: Sequence[int],
@@ -35,10 +30,15 @@ def pull_back(
     def of_differentiable(*varied: Any) -> Any:
         by_position = dict(zip(differentiable, varied))
         results = function(*(by_position.get(i, x) for i, x in enumerate(inputs)))
-        return floats_among(results if isinstance(results, (tuple, list)) else [results])
+        return list(results) if isinstance(results, (tuple, list)) else [results]
 
-    _, pullback = jax.vjp(of_differentiable, *(inputs[i] for i in differentiable))
-    return list(pullback(floats_among(output_grads)))
+    outputs, pullback = jax.vjp(of_differentiable, *(inputs[i] for i in differentiable))
+    # Positions have no gradient, which JAX expresses by a dtype of its own.
+    cotangents = [
+        dy if jnp.issubdtype(y.dtype, jnp.floating) else np.zeros(y.shape, jax.dtypes.float0)
+        for y, dy in zip(outputs, output_grads)
+    ]
+    return list(pullback(cotangents))
 
 
 class JaxBackend(NumpyBackend):

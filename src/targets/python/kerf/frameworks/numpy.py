@@ -23,9 +23,6 @@ PROPAGATES = "max.nan=propagate"
 FIRST = "argmax.ties=first"
 # Documented: the accumulator has the dtype of the input.
 NATIVE = f"accumulate=native {STEPWISE}"
-# Documented: NaN is sorted to the end. That holds for the descending order of NumPy 2.5 too, where
-# NaN therefore ranks lowest, and so only the ascending one is offered.
-NAN_LAST = "sort.nan=largest"
 WRAPS = "indices.negative=wrap"
 # Documented since 1.17: clip is minimum(a_max, maximum(a, a_min)).
 CLIP = f"{PROPAGATES} clamp.order=max_first" if RELEASE >= (1, 17) else ""
@@ -52,6 +49,14 @@ def quantile(function: Function, x: Any, q: float, method: str, axis: int) -> An
 
 def argsort(function: Function, x: Any, stable: int, axis: int) -> Any:
     return function(x, axis, "mergesort" if stable else "quicksort")
+
+
+def sort_descending(function: Function, x: Any, axis: int) -> Any:
+    return function(x, axis, descending=True)
+
+
+def argsort_descending(function: Function, x: Any, stable: int, axis: int) -> Any:
+    return function(x, axis, stable=bool(stable), descending=True)
 
 
 def gemv(dot: Function, a: Any, x: Any, _y: Any, trans: int) -> Any:
@@ -151,8 +156,23 @@ ALONG_AN_AXIS = [
     Entry("cumprod", "u8", "numpy.cumprod", into_i64, "cumprod.integers=widen"),
     Entry("cummax", NUMBERS, "numpy.maximum.accumulate", along_rows, PROPAGATES),
     Entry("logcumsumexp", FLOATS, "numpy.logaddexp.accumulate", along_rows, NATIVE),
-    Entry("sort", NUMBERS, "numpy.sort", along_rows, NAN_LAST),
-    Entry("argsort", NUMBERS, "numpy.argsort", argsort, NAN_LAST),
+    Entry("sort", NUMBERS, "numpy.sort", along_rows, "sort.nan=largest"),
+    Entry("argsort", NUMBERS, "numpy.argsort", argsort, "sort.nan=largest"),
+]
+
+# Documented: NaN is sorted to the end in both orders. It changes rank, so these are other kernels.
+DESCENDING = [
+    Entry(
+        op,
+        NUMBERS,
+        f"numpy.{op}",
+        call,
+        "sort.nan=smallest",
+        fixed="descending=1",
+        name=f"{op}_descending",
+    )
+    for op, call in (("sort", sort_descending), ("argsort", argsort_descending))
+    if RELEASE >= (2, 5)
 ]
 
 LINEAR_ALGEBRA = [
@@ -191,7 +211,7 @@ SAMPLERS = [
     Entry("random_normal", "f64", ANY_GENERATOR, normal),
 ]
 
-TABLE = ELEMENTWISE + ALONG_AN_AXIS + LINEAR_ALGEBRA + INDEXING + SAMPLERS
+TABLE = ELEMENTWISE + ALONG_AN_AXIS + DESCENDING + LINEAR_ALGEBRA + INDEXING + SAMPLERS
 
 
 def load(device: str) -> Target:
