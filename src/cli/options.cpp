@@ -11,6 +11,7 @@
 #include "cli/definition.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
+#include "ops/fused/definition.h"
 #include "run/isolated_caller.h"
 #include "signature/structure.h"
 
@@ -100,6 +101,11 @@ void check_attributes(const std::vector<Kernel>& kernels) {
 }
 
 Error lacking(const TargetInfo& target, const std::string& what, const std::set<std::string>& has) {
+  if (lookup_defined(what) != nullptr) {
+    return Error{fmt::format(
+        "{} has no kernel for a formula; name a function, or give a kernel the op \"fused\"",
+        printable(target.spec.name))};
+  }
   if (has.empty())
     return Error{
         fmt::format("{} has no kernels; add one to its list", printable(target.spec.name))};
@@ -185,11 +191,6 @@ std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& ar
 
   // Whatever was named must be searched, or the run would be green for having skipped it.
   for (const std::string& op : ops) {
-    if (!offered_ops.contains(op) && arguments.definition) {
-      throw Error(fmt::format(
-          "{} has no kernel for a formula; name a function, or give a kernel the op \"fused\"",
-          printable(target.spec.name)));
-    }
     if (!offered_ops.contains(op)) throw lacking(target, op, offered_ops);
     if (std::none_of(kernels.begin(), kernels.end(),
                      [&](const Kernel& k) { return k.op->name == op; })) {

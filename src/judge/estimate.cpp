@@ -18,6 +18,11 @@ constexpr double kSpreadFactor = 4;
 constexpr double kNoiseFactor = 8;
 // A perturbation beyond this would change the problem, and the bound is blind by then.
 constexpr double kLargestAmplitude = 0.25;
+constexpr double kSmallerBy = 8;
+// Two pairs are ramps. The later also moves zeros, which may be tied too.
+constexpr int kRampPair = 1;
+constexpr int kZerosPair = 2;
+constexpr double kNearZero = 0x1p-150;
 
 Case converted(const Op& op, Case c, DType dtype) {
   c.dtype = dtype;
@@ -95,7 +100,7 @@ Estimate::Estimate(const Op& op, const Case& c, Caller& reference, double roundo
   for (const Tensor& y : *results_) reach_.emplace_back(y.size());
 }
 
-std::optional<std::vector<Tensor>> Estimate::ask(const Case& c, std::string* failure) const {
+Estimate::Results Estimate::ask(const Case& c, std::string* failure) const {
   Outcome outcome = reference_.call(c, {});
   const std::string problem = misfit(op_, c, outcome);
   if (problem.empty()) return std::move(outcome.outputs);
@@ -103,8 +108,8 @@ std::optional<std::vector<Tensor>> Estimate::ask(const Case& c, std::string* fai
   return std::nullopt;
 }
 
-// The second pair is a ramp, which moves a sum's terms together and lets the first or the last of
-// tied entries win. The others are random, and the same for the same shapes.
+// A ramp moves a sum's terms together, and lets the first or the last of tied entries win. The
+// other moves are random, and the same for the same shapes.
 Case Estimate::perturbed(double amplitude, int pair, double direction) const {
   Case c = wide_;
   Rng rng(static_cast<uint64_t>(pair));
@@ -112,21 +117,27 @@ Case Estimate::perturbed(double amplitude, int pair, double direction) const {
     Tensor& x = c.operands[i];
     for (int64_t k = 0, size = x.size(); k < size; ++k) {
       const double value = x.real(k);
-      if (!std::isfinite(value) || value == 0) continue;
       const double ramp = static_cast<double>(k + 1) / static_cast<double>(size);
-      const double share = pair == 1 ? ramp / static_cast<double>(i + 1) : 2 * rng.unit() - 1;
-      x.set_real(k, value + direction * amplitude * share * std::abs(value));
+      const bool ramped = pair == kRampPair || pair == kZerosPair;
+      const double share = ramped ? ramp / static_cast<double>(i + 1) : 2 * rng.unit() - 1;
+      if (value == 0 && pair == kZerosPair) {
+        x.set_real(k, kNearZero * direction * ramp);
+      } else if (std::isfinite(value) && value != 0) {
+        x.set_real(k, value + direction * amplitude * share * std::abs(value));
+      }
     }
   }
   return c;
 }
 
-void Estimate::take(const std::optional<std::vector<Tensor>>& a,
-                    const std::optional<std::vector<Tensor>>& b, double weight) {
+void Estimate::take(const Results& a, const Results& b, double weight, double Reach::* kind) {
   for (size_t t = 0; a && b && t < reach_.size(); ++t) {
     for (int64_t i = 0, size = (*a)[t].size(); i < size; ++i) {
       const double apart = std::abs((*a)[t].real(i) - (*b)[t].real(i));
-      reach_[t][i] = std::isfinite(apart) ? std::max(reach_[t][i], apart * weight) : kInfinity;
+      // A zero that is moved may leave the function's domain, which no kernel's does.
+      if (pairs_ == kZerosPair && !std::isfinite(apart)) continue;
+      double& reach = reach_[t][i].*kind;
+      reach = std::isfinite(apart) ? std::max(reach, apart * weight) : kInfinity;
     }
   }
 }
@@ -137,7 +148,8 @@ void Estimate::sample_in_f32(const Case& near, bool is_exact_input) {
   const Case narrow = converted(op_, near, DType::f32);
   const double weight = (kNoiseFactor + length_) * roundoff_ / kSingle.roundoff();
   const auto in_f32 = ask(narrow);
-  take(in_f32, is_exact_input ? results_ : ask(converted(op_, narrow, DType::f64)), weight);
+  take(in_f32, is_exact_input ? results_ : ask(converted(op_, narrow, DType::f64)), weight,
+       &Reach::noise);
 }
 
 void Estimate::sample(int pairs) {
@@ -145,13 +157,23 @@ void Estimate::sample(int pairs) {
   for (; pairs_ < pairs; ++pairs_) {
     // In both directions, so that one of them crosses a jump that is near.
     for (const double direction : {1.0, -1.0}) {
-      take(ask(perturbed(amplitude, pairs_, direction)), results_, kSpreadFactor);
+      take(ask(perturbed(amplitude, pairs_, direction)), results_, kSpreadFactor, &Reach::spread);
     }
     if (pairs_ == 0) sample_in_f32(wide_, dtype_ != DType::f64);
-    if (pairs_ >= 2) {
-      sample_in_f32(perturbed(amplitude_for(kSingle.roundoff(), length_), pairs_, 1), false);
+    if (pairs_ <= kZerosPair) continue;
+    sample_in_f32(perturbed(amplitude_for(kSingle.roundoff(), length_), pairs_, 1), false);
+    for (const double direction : {1.0, -1.0}) {
+      take(ask(perturbed(amplitude / kSmallerBy, pairs_, direction)), results_, kSpreadFactor,
+           &Reach::of_small_moves);
     }
   }
+}
+
+// Where the result has lost its leading digit, and moves no less for much smaller perturbations,
+// it is at a jump or made of noise. The samples then say nothing of how far it can go.
+double Estimate::Reach::around(double y) const {
+  const bool erratic = spread > std::abs(y) / 8 && of_small_moves * std::sqrt(kSmallerBy) > spread;
+  return erratic ? kInfinity : std::max(spread, noise);
 }
 
 std::vector<ExpectedTensor> Estimate::expected(double floor) const {
@@ -167,7 +189,7 @@ std::vector<ExpectedTensor> Estimate::expected(double floor) const {
     ExpectedTensor& tensor = all.emplace_back(ExpectedTensor{dtype_, (*results_)[t].shape()});
     for (int64_t i = 0, size = tensor.shape.elements(); i < size; ++i) {
       const double y = (*results_)[t].real(i);
-      const double reach = reach_[t][i] + relative * std::abs(y) + absolute;
+      const double reach = reach_[t][i].around(y) + relative * std::abs(y) + absolute;
       // A NaN or an infinity from the reference may be an accident of how it is written.
       tensor.floats.push_back(
           std::isfinite(reach) ? Allowed{y, format.round(y - reach), format.round(y + reach), false}

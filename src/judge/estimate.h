@@ -25,10 +25,19 @@ class Estimate {
 
  private:
   // Nothing if the reference gives no floats of the declared shapes.
-  std::optional<std::vector<Tensor>> ask(const Case& c, std::string* failure = nullptr) const;
+  using Results = std::optional<std::vector<Tensor>>;
+  // How far the samples have moved one element. Infinite after a NaN or an infinity.
+  struct Reach {
+    double spread = 0;
+    double of_small_moves = 0;
+    double noise = 0;  // in f32
+
+    double around(double y) const;
+  };
+
+  Results ask(const Case& c, std::string* failure = nullptr) const;
   Case perturbed(double amplitude, int pair, double direction) const;
-  void take(const std::optional<std::vector<Tensor>>& a,
-            const std::optional<std::vector<Tensor>>& b, double weight);
+  void take(const Results& a, const Results& b, double weight, double Reach::* kind);
   void sample_in_f32(const Case& near, bool is_exact_input);
 
   const Op& op_;
@@ -39,8 +48,8 @@ class Estimate {
   double length_;  // of the longest sum that the shapes suggest
   int pairs_ = 0;
   std::string failure_;
-  std::optional<std::vector<Tensor>> results_;
-  std::vector<std::vector<double>> reach_;  // for each element; infinite where nothing is known
+  Results results_;
+  std::vector<std::vector<Reach>> reach_;
 };
 
 // For a kernel whose peer is the reference.

@@ -26,3 +26,24 @@ def centre(x, s):
 def fake_quantise(x):
     step = np.abs(x).max(-1, keepdims=True) / 7
     return np.round(x / step) * step
+
+
+def first_wins(x):
+    return (np.arange(x.size) == x.argmax()).astype(x.dtype)
+
+
+def last_wins(x):
+    return first_wins(x[::-1])[::-1]
+
+
+def two_passes(x):
+    return (x - x.mean()) / np.sqrt(x.var() + 1e-5)
+
+
+def welford(x):
+    mean = squares = x.dtype.type(0)
+    for count, value in enumerate(x, 1):
+        step = value - mean
+        mean += step / x.dtype.type(count)
+        squares += step * (value - mean)
+    return (x - mean) / x.dtype.type(math.sqrt(squares / x.size + 1e-5))

@@ -53,9 +53,7 @@ def test_fault_is_found_shrunk_and_replayed(kerf, kernels, name, dtype):
 
 def test_rounded_residual_is_a_warning_until_it_is_declared(kerf, kernels):
     # As an intermediate, h is not stored, and the kernel rounds it all the same.
-    formula = (
-        "h = x[r,c] + res[r,c]; y[r,c] = rms_norm(h, 1 + g[c], eps=eps); out[r,c] = x + res"
-    )
+    formula = "h = x[r,c] + res[r,c]; y[r,c] = rms_norm(h, 1 + g[c], eps=eps); out[r,c] = x + res"
     options = ["--define", formula, "--dtype", "bf16", "--runs", 600]
     options += ["--args", "x,res,g,out,y,r,c,eps"]
     target = f"{kernels('bf16')}:add_norm"

@@ -57,6 +57,18 @@ def test_cancellation_inside_the_function_is_allowed_for(kerf):
 
 
 @pytest.mark.parametrize(
+    ("name", "x"), [("last_wins", [0, 0]), ("last_wins", [3, 3]), ("welford", [4194304.5, 4194304])]
+)
+def test_tie_or_noise_is_no_error(kerf, name, x):
+    case = kerf.write("case.json", {"define": "x[n] -> y[n]", "inputs": {"x": x}})
+    sides = ["--target", f"py:{REFERENCES}:{name}"]
+    sides += ["--against", f"py:{REFERENCES}:{'two_passes' if name == 'welford' else 'first_wins'}"]
+    run = kerf("repro", case, *sides, "--python", sys.executable)
+    assert run.status == 0, run.output
+    assert "judged 0 of 2" in run.stdout
+
+
+@pytest.mark.parametrize(
     ("body", "words"),
     [
         ("raise ValueError('no luck')", "no luck"),

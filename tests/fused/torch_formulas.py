@@ -1,9 +1,8 @@
 """Formulas as torch computes them, op by op, with autograd as the backward pass."""
 
+import kerf
 import torch
 import torch.nn.functional as F
-
-import kerf
 
 
 def formula(text):

@@ -125,8 +125,8 @@ class Binder {
                   fmt::format("{}'s {} has the shape [{}], and this has {}", op_.name, input.name,
                               fmt::join(input.dims, ","), draft_.axes_text(axes_of(i))));
     }
-    for (auto dim = open.rbegin(); dim != open.rend(); ++dim) {
-      call_.dims[*dim] = {left.back()};
+    for (; !open.empty(); open.pop_back()) {
+      call_.dims[open.back()] = {left.back()};
       left.pop_back();
     }
     return left;

@@ -109,10 +109,11 @@ std::vector<int64_t> places(const Axes& part, const Axes& whole, const Sizes& si
   std::vector<int64_t> found(count_elements(whole, sizes));
   if (found.empty()) return found;
   int64_t filled = 1;
-  for (auto axis = whole.rbegin(); axis != whole.rend(); ++axis) {
+  for (size_t position = whole.size(); position-- > 0;) {
+    const int axis = whole[position];
     int64_t stride = 0;
-    for (const int own : part) stride = own == *axis ? 1 : stride * sizes[own];
-    const int64_t end = filled * sizes[*axis];
+    for (const int own : part) stride = own == axis ? 1 : stride * sizes[own];
+    const int64_t end = filled * sizes[axis];
     for (int64_t i = filled; i < end; ++i) found[i] = found[i - filled] + stride;
     filled = end;
   }

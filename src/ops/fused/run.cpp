@@ -240,6 +240,7 @@ BoundTensor<R> Run<R>::run_op(const Step& step, const Arithmetic<R>& m, const Ch
   const Op& op = *call.op;
   const Sizes& sizes = whole_.sizes;
   std::vector<std::vector<int64_t>> from;
+  from.reserve(op.inputs.size());
   for (size_t k = 0; k < op.inputs.size(); ++k) {
     from.push_back(
         places(program_.steps[step.arguments[k].step].axes, call.layout(op.inputs[k].axes), sizes));
