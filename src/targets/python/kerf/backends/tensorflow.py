@@ -8,7 +8,8 @@ from typing import Any, Callable, Dict, Hashable, List, Sequence, Tuple
 import numpy as np
 import tensorflow as tf
 
-from kerf.backends.backend import Call
+from kerf.adapter.wire import RawTensor
+from kerf.backends.backend import KERF_DTYPES, Call
 from kerf.backends.numpy import NumpyBackend
 
 VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
@@ -16,8 +17,31 @@ VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
 # A function of tensors alone, the arrays to give it, and what tells it from other such functions.
 Computation = Tuple[Callable[..., Any], List[Any], Hashable]
 
+# Attributes that are passed as tensors: as constants, they would cost a graph for each value.
+FED_IN_DTYPE = ("low", "high", "mean", "std", "on_value", "off_value", "default_value")
+FED_INTEGERS = {
+    **dict.fromkeys(("n", "k", "depth", "num_segments", "segments"), "i32"),
+    **dict.fromkeys(("seed", "rows", "cols", "m"), "i64"),
+}
+# Each holds a session or compiled code.
+MAX_PREPARED = 256
+INEXPRESSIBLE = "TensorFlow's op cannot express this case"
+
+
+def unsupported_unless(condition: Any) -> Any:
+    """A context for ops. In a graph, no value is known until it runs."""
+    return tf.control_dependencies([tf.Assert(tf.reduce_all(condition), [INEXPRESSIBLE])])
+
+
+def float_result(results: Any, output_grads: Sequence[Any]) -> Tuple[Any, Any]:
+    """The result that has a gradient, and that gradient. Any others are indices or shapes."""
+    if not isinstance(results, (tuple, list)):
+        return results, output_grads[0]
+    return next(pair for pair in zip(results, output_grads) if pair[0].dtype.is_floating)
+
 
 def dense_gradient(gradient: Any, source: Any) -> Any:
+    """A gather's gradient is an IndexedSlices, and that of floor is None."""
     return tf.zeros_like(source) if gradient is None else tf.convert_to_tensor(gradient)
 
 
@@ -36,6 +60,11 @@ class TensorFlowBackend(NumpyBackend):
         "Could not find device for node",
         "Could not find valid device for node",
         "Invalid dtype",
+        "do not yet support dilation rates",
+        "grouped convolutions are not supported",
+        "No gradient defined for operation",
+        "gradient registry has no entry",
+        INEXPRESSIBLE,
     )
 
     def __init__(self) -> None:
@@ -44,25 +73,42 @@ class TensorFlowBackend(NumpyBackend):
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
         # Deprecation notices would be quoted as the last words of every crash.
         logging.getLogger("tensorflow").setLevel(logging.ERROR)
+        self._prepared: Dict[Hashable, Any] = {}
+
+    def prepared(self, key: Hashable, prepare: Callable[[], Any]) -> Any:
+        if key not in self._prepared:
+            if len(self._prepared) == MAX_PREPARED:
+                self._prepared.clear()
+            self._prepared[key] = prepare()
+        return self._prepared[key]
+
+    def lacks_kernel(self, error: BaseException) -> bool:
+        return isinstance(error, tf.errors.UnimplementedError) or super().lacks_kernel(error)
 
     def dtype(self, name: str) -> Any:
         return np.dtype(tf.bfloat16.as_numpy_dtype) if name == "bf16" else super().dtype(name)
+
+    def dump(self, tensor: Any) -> RawTensor:
+        dtype = KERF_DTYPES.get(tensor.dtype.name, "")
+        if not dtype.startswith("f8"):
+            return super().dump(tensor)
+        # With some builds of ml_dtypes, TensorFlow cannot make an array of these.
+        return super().dump(tf.bitcast(tensor, tf.uint8))._replace(dtype=dtype)
 
     def run(self, computation: Computation) -> Any:
         function, arrays, _ = computation
         return function(*map(tf.constant, arrays))
 
-    def gradients(self, function: Callable[[], Any], sources: List[Any], output_grad: Any) -> Any:
+    def gradients(self, function: Callable[[], Any], sources: List[Any], output_grads: Any) -> Any:
         with tf.GradientTape() as tape:
             tape.watch(sources)
-            output = function()
+            output, output_grad = float_result(function(), output_grads)
         return tape.gradient(output, sources, output_grad)
 
     def computation(self, call: Call) -> Computation:
-        # As constants, these would cost a graph for each value.
-        dtypes = {"low": call.dtype, "high": call.dtype, "seed": "i64", "n": "i32"}
+        dtypes = dict(FED_INTEGERS, **dict.fromkeys(FED_IN_DTYPE, call.dtype))
         fed = [name for name in call.attrs if name in dtypes]
-        constants = tuple(item for item in call.attrs.items() if item[0] not in fed)
+        constants = {name: value for name, value in call.attrs.items() if name not in fed}
         count = len(call.inputs)
 
         def function(*tensors: Any) -> Any:
@@ -70,7 +116,8 @@ class TensorFlowBackend(NumpyBackend):
             return call.function(*tensors[:count], **attrs)
 
         attrs = [np.array(call.attrs[name]).astype(self.dtype(dtypes[name])) for name in fed]
-        return function, call.inputs + attrs, (call.function, call.dtype, constants)
+        # As text, -0.0 differs from 0.0, and NaN equals itself.
+        return function, call.inputs + attrs, (call.function, call.dtype, repr(constants))
 
     def forward(self, call: Call) -> Any:
         return self.run(self.computation(call))
@@ -78,12 +125,13 @@ class TensorFlowBackend(NumpyBackend):
     def backward(self, call: Call, output_grads: Sequence[Any]) -> Sequence[Any]:
         forward, arrays, key = self.computation(call)
 
-        def function(output_grad: Any, *tensors: Any) -> Any:
+        def function(*all_tensors: Any) -> Any:
+            tensors, grads = all_tensors[: len(arrays)], all_tensors[len(arrays) :]
             sources = [tensors[i] for i in call.differentiable]
-            gradients = self.gradients(functools.partial(forward, *tensors), sources, output_grad)
+            gradients = self.gradients(functools.partial(forward, *tensors), sources, grads)
             return [dense_gradient(*pair) for pair in zip(gradients, sources)]
 
-        return list(self.run((function, [output_grads[0], *arrays], (key, "backward"))))
+        return list(self.run((function, [*arrays, *output_grads], (key, "backward"))))
 
 
 class EagerBackend(TensorFlowBackend):
@@ -96,36 +144,32 @@ class EagerBackend(TensorFlowBackend):
 class XlaBackend(EagerBackend):
     compiles_per_shape = True
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._compiled: Dict[Hashable, Any] = {}
-
     def run(self, computation: Computation) -> Any:
         function, arrays, key = computation
-        if key not in self._compiled:
-            option = "jit_compile" if VERSION >= (2, 5) else "experimental_compile"
-            self._compiled[key] = tf.function(function, autograph=False, **{option: True})
-        return self._compiled[key](*map(tf.constant, arrays))
+        options = {"jit_compile" if VERSION >= (2, 5) else "experimental_compile": True}
+        compiled = self.prepared(key, lambda: tf.function(function, autograph=False, **options))
+        return compiled(*map(tf.constant, arrays))
+
+
+def build_graph(function: Callable[..., Any], arrays: List[Any]) -> Tuple[Any, List[Any], Any]:
+    """It serves all arrays of these ranks."""
+    # Left open, an op without a CPU kernel would quietly run on the XLA_CPU device.
+    with tf.Graph().as_default(), tf.device("/cpu:0"):
+        placeholders = [tf.placeholder(a.dtype, [None] * a.ndim) for a in arrays]
+        results = function(*placeholders)
+        config = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
+        return tf.Session(config=config), placeholders, results
 
 
 class GraphBackend(TensorFlowBackend):
-    def __init__(self) -> None:
-        super().__init__()
-        self._graphs: Dict[Hashable, Tuple[Any, List[Any], Any]] = {}
-
-    def gradients(self, function: Callable[[], Any], sources: List[Any], output_grad: Any) -> Any:
-        return tf.gradients(function(), sources, output_grad)
+    def gradients(self, function: Callable[[], Any], sources: List[Any], output_grads: Any) -> Any:
+        output, output_grad = float_result(function(), output_grads)
+        return tf.gradients(output, sources, output_grad)
 
     def run(self, computation: Computation) -> Any:
         function, arrays, key = computation
-        if key not in self._graphs:
-            # Left open, an op without a CPU kernel would quietly run on the XLA_CPU device.
-            with tf.Graph().as_default(), tf.device("/cpu:0"):
-                placeholders = [tf.placeholder(a.dtype, [None] * a.ndim) for a in arrays]
-                results = function(*placeholders)
-                config = tf.ConfigProto(
-                    intra_op_parallelism_threads=1, inter_op_parallelism_threads=1
-                )
-                self._graphs[key] = tf.Session(config=config), placeholders, results
-        session, placeholders, results = self._graphs[key]
+        ranks = tuple(array.ndim for array in arrays)
+        session, placeholders, results = self.prepared(
+            (key, ranks), lambda: build_graph(function, arrays)
+        )
         return session.run(results, dict(zip(placeholders, arrays)))

@@ -4,8 +4,18 @@ import tensorflow as tf
 
 from kerf.adapter.target import SetupError, Target
 from kerf.backends.tensorflow import VERSION, XlaBackend
-from kerf.frameworks.table import target_from_table
+from kerf.frameworks.table import Entry, target_from_table
 from kerf.frameworks.tensorflow import COMPILABLE, SETTINGS
+
+# Compiled code cannot refuse an index. XLA's operation semantics say what it does instead.
+OUT_OF_RANGE = {"gather": "clamp", "scatter": "skip"}
+
+
+def compiled(entry: Entry) -> Entry:
+    answer = OUT_OF_RANGE.get(entry.op.partition("_")[0])
+    if answer is None:
+        return entry
+    return entry._replace(settings=f"{entry.settings} indices.out_of_range={answer}")
 
 
 def load(device: str) -> Target:
@@ -14,4 +24,5 @@ def load(device: str) -> Target:
             f"TensorFlow {tf.__version__} cannot compile functions with XLA here; "
             "use the target tensorflow, or a build of 2.2 or later that has XLA"
         )
-    return target_from_table(COMPILABLE, tf.__version__, XlaBackend(), SETTINGS)
+    table = [compiled(entry) for entry in COMPILABLE]
+    return target_from_table(table, tf.__version__, XlaBackend(), SETTINGS)
