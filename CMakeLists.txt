@@ -31,6 +31,7 @@ find_package(MPFR REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(TOML REQUIRED)
 include(FuzzerRuntime)
 include(Plugin)
 

@@ -31,6 +31,6 @@ endforeach()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kerf ${cli_sources})
-target_link_libraries(kerf PRIVATE kerf_core CLI11::CLI11)
+target_link_libraries(kerf PRIVATE kerf_core CLI11::CLI11 TOML::TOML)
 set_target_properties(kerf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(kerf reference faulty eigen libm)

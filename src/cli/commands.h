@@ -15,6 +15,10 @@ struct Arguments {
   std::vector<std::string> ops, dtypes, settings;
   std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out, fail_on,
       ulps, definition;
+  std::optional<std::string> known, shard, config, format, reason, link;
+  std::vector<std::string> reports, ids;
+  // Every option of the command, by flag, with the values that were typed for it.
+  std::map<std::string, std::vector<std::string>> typed;
   std::map<std::string, std::vector<std::string>> target_options;  // by flag
   std::string engine = "all";
   std::string profile = "default";
@@ -33,6 +37,11 @@ int repro_command(const Arguments& arguments);
 int corpus_generate_command(const Arguments& arguments);
 int corpus_run_command(const Arguments& arguments);
 int corpus_minimize_command(const Arguments& arguments);
+int report_merge_command(const Arguments& arguments);
+int report_render_command(const Arguments& arguments);
+int report_accept_command(const Arguments& arguments);
+// `fuzz` for each target of a kerf.toml.
+int project_command(const Arguments& arguments);
 int ops_command(const Arguments& arguments);
 int targets_command(const Arguments& arguments);
 

@@ -16,6 +16,7 @@
 #include "report/summary_text.h"
 #include "search/campaign.h"
 #include "search/signature_check.h"
+#include "search/stale_entries.h"
 #include "targets/installation.h"
 
 namespace kerf {
@@ -75,6 +76,8 @@ std::string definition_lines(const Plan& plan) {
 std::string opening_line(const Plan& plan) {
   std::string budget = plan.runs ? counted(*plan.runs, "run") : fmt::format("{:g} s", plan.seconds);
   budget = plan.engines.empty() ? "replay" : fmt::format("{}, seed {}", budget, plan.seed);
+  if (plan.shard.count > 1)
+    budget += fmt::format(", shard {}/{}", plan.shard.number, plan.shard.count);
   const auto titled = [](const TargetInfo& target) {
     return printable(target.spec.name) + (target.version.empty() ? "" : " ") + target.version;
   };
@@ -124,8 +127,18 @@ JudgedRun::JudgedRun(Plan plan, const Arguments& arguments)
     : arguments_(arguments),
       fail_on_(failing_severity(arguments)),
       plan_(std::move(plan)),
-      out_(arguments.out.value_or("kerf-out"), plan_.timeout) {
+      out_(arguments.out.value_or("kerf-out"), plan_.timeout, fail_on_) {
   plan_.scratch = scratch_.path();
+  if (arguments.known) plan_.known = read_known(*arguments.known);
+  for (Task& task : plan_.tasks) {
+    task.known = KnownRules(plan_.known, task.kernel);
+    // So that an entry does not look stale just because the budget was short.
+    for (const KnownEntry& entry : plan_.known) {
+      const bool replayed = entry.example && !plan_.engines.empty();
+      if (replayed && entry.concerns(task.kernel.target.name, task.kernel.info))
+        task.replays(entry.example->calls);
+    }
+  }
 }
 
 const RunResult& JudgedRun::run() {
@@ -133,7 +146,8 @@ const RunResult& JudgedRun::run() {
   out_.save_report({.target = plan_.target,
                     .second_target = plan_.second_target,
                     .seed = plan_.seed,
-                    .interrupted = true});
+                    .interrupted = true,
+                    .shard = plan_.shard});
   signature_note_ = check_signature(plan_);
   print(opening_line(plan_) + definition_lines(plan_));
   ProgressLine progress;
@@ -147,13 +161,16 @@ const RunResult& JudgedRun::run() {
     const Kernel& kernel = so_far.kernels[finding.kernel];
     const std::string line =
         fmt::format("found a fault in {} {}", kernel.info.name, name_of(kernel.dtype()));
-    if (finding.verdict.severity == Severity::error && announced.insert(line).second)
+    if (finding.verdict.severity == Severity::error && finding.known == 0 &&
+        announced.insert(line).second)
       progress.say(line);
   };
   const auto on_tick = [&](const RunResult& so_far, double share_done, Activity activity) {
     progress.update(so_far, share_done, activity);
   };
   result_ = run_campaign(plan_, {on_finding, on_tick});
+  result_.corpus = arguments_.corpus.value_or("");
+  review_known_entries(plan_, result_);
   out_.save_report(result_);
   return result_;
 }
@@ -168,22 +185,24 @@ size_t JudgedRun::add_findings_to(const Path& corpus) const {
 }
 
 int JudgedRun::conclude() const {
-  for (const Finding& finding : by_cause(result_.findings)) {
+  const std::vector<Finding> findings = new_findings(result_.findings);
+  for (const Finding& finding : findings) {
     const Kernel& kernel = result_.kernels[finding.kernel];
     const std::string replay = replay_command(
         out_.case_path(finding), replay_options(kernel, finding.verdict, plan_.timeout));
     print("\n" + finding_text(kernel, finding, replay));
   }
   print("\n");
+  print(known_text(result_));
   if (!signature_note_.empty()) print(fmt::format("note: {}\n", signature_note_));
   for (const std::string& problem : result_.problems) print(fmt::format("problem: {}\n", problem));
   if (result_.interrupted) print("interrupted: this is the result so far\n");
   print(bound_notes(result_) + summary_text(result_));
   print(fmt::format("report: {}\n", printable(out_.report_path().string())));
-  if (!result_.findings.empty() && !kerf_is_on_path()) {
+  if (!findings.empty() && !kerf_is_on_path()) {
     print(fmt::format("to replay, add {} to PATH\n", printable(program_folder().string())));
   }
-  if (has_finding(result_.findings, fail_on_)) return kExitFindings;
+  if (has_finding(findings, fail_on_)) return kExitFindings;
   const std::string doubt = doubt_about(result_, arguments_);
   if (!doubt.empty() && !result_.interrupted) throw Error(doubt);
   return kExitClean;

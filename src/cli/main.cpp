@@ -25,7 +25,12 @@ class Parser {
     app_.footer(
         "Exit status: 0 clean, 1 findings, 2 could not run, 128 + the signal if interrupted.");
 
-    add_fuzzing(add(app_, "fuzz", "Search a target's kernels for wrong results", fuzz_command));
+    CLI::App& fuzz = add_fuzzing(add(
+        app_, "fuzz", "Search a target's kernels for wrong results, or those that kerf.toml lists",
+        fuzz_command));
+    fuzz.get_option("TARGET")->required(false);
+    option(fuzz, "--config", "FILE", arguments_.config,
+           "In place of kerf.toml; TARGET is then the name of one of its targets");
     add_fuzzing(add(app_, "diff", "Search for cases on which two targets differ", diff_command))
         .add_option("SECOND", arguments_.second_target, "The target to hold it against")
         ->required();
@@ -49,6 +54,8 @@ class Parser {
     add_rules(
         add_corpus(corpus, "minimize", "Drop the cases that add nothing", corpus_minimize_command));
 
+    add_reports(*app_.add_subcommand("report", "Join, render and accept reports"));
+
     CLI::App& ops = add(app_, "ops", "List the ops, or describe one", ops_command);
     ops.add_option("OP", arguments_.subject, "An op or one of its aliases");
     add_definition(ops);
@@ -69,6 +76,10 @@ class Parser {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
       throw Error(printable(error.what()) + "; " + help_hint(named));
+    }
+    for (const CLI::Option* known : named.get_options()) {
+      if (known->nonpositional() && known != named.get_help_ptr())
+        arguments_.typed[known->get_name()] = known->results();
     }
     restart_with_sanitizers({arguments_.target, arguments_.second_target}, argv);
     apply_definition(arguments_);
@@ -129,12 +140,44 @@ class Parser {
     return added;
   }
 
+  void add_reports(CLI::App& parent) {
+    CLI::App& merge =
+        add(parent, "merge", "Join the reports and corpora of shards", report_merge_command);
+    merge.add_option("REPORT", arguments_.reports, "A report, its folder, or a corpus")
+        ->required()
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    option(merge, "--out", "DIR", arguments_.out, "For report.json and cases/")->required();
+    option(merge, "--corpus", "DIR", arguments_.corpus,
+           "For the joined corpus (default: corpus under --out)");
+    option(merge, "--fail-on", "LEVEL", arguments_.fail_on,
+           "error or warning (default: as the runs had it)");
+
+    CLI::App& render =
+        add(parent, "render", "Write a report in another format", report_render_command);
+    option(render, "--format", "NAME", arguments_.format, "junit, sarif, markdown or html")
+        ->required();
+    option(render, "--out", "FILE", arguments_.out, "In place of standard output");
+
+    CLI::App& accept =
+        add(parent, "accept", "Add a report's findings to the known ones", report_accept_command);
+    option(accept, "--known", "FILE", arguments_.known,
+           "The list, which is made if it is not there")
+        ->required();
+    option(accept, "--reason", "TEXT", arguments_.reason,
+           "Why they are accepted (default: each one's message)");
+    option(accept, "--link", "URL", arguments_.link, "Where they are tracked");
+    repeatable(accept, "--id", "ID", arguments_.ids, "Only these findings");
+    for (CLI::App* command : {&render, &accept}) {
+      command->add_option("REPORT", arguments_.subject, "A report, or its folder")->required();
+    }
+  }
+
   CLI::App& add_fuzzing(CLI::App& command) {
     add_selection(command);
     add_search(command);
     add_judging(command);
     option(command, "--corpus", "DIR", arguments_.corpus,
-           "Replay these cases first, and add findings");
+           "Replay these cases first, and add findings and libFuzzer's progress");
     return command;
   }
 
@@ -161,6 +204,7 @@ class Parser {
     option(command, "--seed", "N", arguments_.seed, "For the random engines (default: 1)");
     option(command, "--jobs", "N", arguments_.jobs,
            "Worker processes; 0 is one per core (default: 1)");
+    option(command, "--shard", "I/N", arguments_.shard, "Do the I-th of N parts of the search");
     option(command, "--engine", "NAME", arguments_.engine, "all, edges, random or libfuzzer");
     option(command, "--max-elements", "N", arguments_.max_elements,
            "In one case (default: 16384, and more for a few long sums)");
@@ -193,6 +237,7 @@ class Parser {
                    const char* out = "For report.json and cases/ (default: kerf-out)") {
     add_rules(command);
     option(command, "--fail-on", "LEVEL", arguments_.fail_on, "error or warning (default: error)");
+    option(command, "--known", "FILE", arguments_.known, "Findings that do not fail the run");
     option(command, "--out", "DIR", arguments_.out, out);
   }
 

@@ -24,37 +24,21 @@ constexpr uint64_t kMostRuns = uint64_t{1} << 53U;
 // Room for one element of each input of any op.
 constexpr uint64_t kLeastMaxElements = 8;
 
-double parse_duration(const std::string& text, std::string_view option) {
-  const std::string lowered = lowercase(text);
-  for (const auto& [suffix, unit] : {std::pair<std::string_view, double>{"ms", 1e-3},
-                                     {"s", 1},
-                                     {"min", 60},
-                                     {"m", 60},
-                                     {"h", 3600},
-                                     {"", 1}}) {
-    if (!lowered.ends_with(suffix)) continue;
-    const double count = parse_real(lowered.substr(0, lowered.size() - suffix.size())).value_or(0);
-    if (count > 0 && count < kInfinity) return count * unit;
-  }
-  throw Error(fmt::format("{} is '{}'; give a time above zero, such as 500ms, 30s, 10m or 1h",
-                          option, printable(text)));
-}
-
-uint64_t parse_count(const std::string& text, std::string_view option, uint64_t least,
-                     uint64_t most) {
-  uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error == std::errc() && end == text.data() + text.size() && count >= least && count <= most)
-    return count;
-  throw Error(fmt::format("{} is '{}'; give a whole number from {} to {}", option, printable(text),
-                          least, most));
-}
-
 unsigned parse_jobs(const std::optional<std::string>& text) {
   const auto jobs = static_cast<unsigned>(parse_count(text.value_or("1"), "--jobs", 0, kMostJobs));
   cpu_set_t cores;
   if (jobs > 0 || sched_getaffinity(0, sizeof cores, &cores) != 0) return std::max(jobs, 1U);
   return CPU_COUNT(&cores);
+}
+
+Shard parse_shard(const std::string& text) {
+  const size_t slash = text.find('/');
+  if (slash == std::string::npos)
+    throw Error(fmt::format("--shard is '{}'; write it like 2/8", printable(text)));
+  const uint64_t count = parse_count(text.substr(slash + 1), "--shard's count", 1, kMostShards);
+  const uint64_t number = parse_count(text.substr(0, slash), "--shard's number", 0, count);
+  // So that job arrays may count from 0 or from 1.
+  return {number == 0 ? count : number, count};
 }
 
 std::vector<Engine> parse_engines(const std::string& text) {
@@ -114,6 +98,32 @@ Error lacking(const TargetInfo& target, const std::string& what, const std::set<
 }
 
 }  // namespace
+
+double parse_duration(const std::string& text, std::string_view option) {
+  const std::string lowered = lowercase(text);
+  for (const auto& [suffix, unit] : {std::pair<std::string_view, double>{"ms", 1e-3},
+                                     {"s", 1},
+                                     {"min", 60},
+                                     {"m", 60},
+                                     {"h", 3600},
+                                     {"", 1}}) {
+    if (!lowered.ends_with(suffix)) continue;
+    const double count = parse_real(lowered.substr(0, lowered.size() - suffix.size())).value_or(0);
+    if (count > 0 && count < kInfinity) return count * unit;
+  }
+  throw Error(fmt::format("{} is '{}'; give a time above zero, such as 500ms, 30s, 10m or 1h",
+                          option, printable(text)));
+}
+
+uint64_t parse_count(const std::string& text, std::string_view option, uint64_t least,
+                     uint64_t most) {
+  uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error == std::errc() && end == text.data() + text.size() && count >= least && count <= most)
+    return count;
+  throw Error(fmt::format("{} is '{}'; give a whole number from {} to {}", option, printable(text),
+                          least, most));
+}
 
 TargetSpec target_spec(const std::string& name, const Arguments& arguments) {
   TargetSpec spec{name};
@@ -212,6 +222,7 @@ Plan budget_plan(const Arguments& arguments) {
             .jobs = parse_jobs(arguments.jobs),
             .timeout = call_timeout(arguments)};
   if (arguments.runs) plan.runs = parse_count(*arguments.runs, "--runs", 1, kMostRuns);
+  if (arguments.shard) plan.shard = parse_shard(*arguments.shard);
   if (arguments.seed) plan.seed = parse_count(*arguments.seed, "--seed", 0, UINT64_MAX);
   return plan;
 }
@@ -255,11 +266,7 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
         plan.tasks.emplace_back(kernel);
         sources.emplace_back();
       }
-      Task& task = plan.tasks[entry->second];
-      Calls calls = task.adapted(saved.calls);
-      if (!task.space.keeps_pins(calls.back()) || !task.space.sendable(calls.back())) continue;
-      task.saved.push_back(std::move(calls));
-      sources[entry->second].push_back(i);
+      if (plan.tasks[entry->second].replays(saved.calls)) sources[entry->second].push_back(i);
     }
   }
   for (const std::string& name : arguments.ops) {

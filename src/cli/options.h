@@ -33,4 +33,9 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
 
 bool is_for(const Kernel& kernel, const Case& c);
 
+// Seconds, from 500ms, 30s, 10m or 1h.
+double parse_duration(const std::string& text, std::string_view option);
+uint64_t parse_count(const std::string& text, std::string_view option, uint64_t least,
+                     uint64_t most);
+
 }  // namespace kerf

@@ -113,7 +113,8 @@ int repro_command(const Arguments& arguments) {
   const SavedCase saved = read_case(arguments.subject);
   RunResult result = load_kernels(saved, with_case(arguments, saved));
   std::optional<ReportFolder> out;
-  if (arguments.out) out.emplace(*arguments.out, timeout);
+  if (arguments.out) out.emplace(*arguments.out, timeout, least);
+  if (arguments.known) result.known = read_known(*arguments.known);
 
   bool judged = false;
   for (const Kernel& kernel : result.kernels) {
@@ -138,15 +139,18 @@ int repro_command(const Arguments& arguments) {
       continue;
     }
     const Calls needed = judgement.verdict->check == Check::state ? calls : Calls{calls.back()};
-    result.findings.push_back(make_finding(kernel, position, *judgement.verdict, needed));
+    result.findings.push_back(
+        KnownRules(result.known, kernel)
+            .marked(make_finding(kernel, position, *judgement.verdict, needed)));
     print(finding_text(kernel, result.findings.back(), ""));
     if (out) out->save_case(result, result.findings.back());
   }
 
+  print(known_text(result));
   result.cpu_seconds = cpu_seconds_used();
   if (out) out->save_report(result);
   if (!judged) throw Error("no kernel of the target judged this case; give --target another");
-  return has_finding(result.findings, least) ? kExitFindings : kExitClean;
+  return has_finding(new_findings(result.findings), least) ? kExitFindings : kExitClean;
 }
 
 }  // namespace kerf

@@ -50,6 +50,23 @@ std::string why_wrong(const Verdict& verdict, const ExpectedTensor& expected, do
                      rounded_text(verdict.ratio, verdict.ratio < 1000 ? 3 : 1));
 }
 
+Evidence evidence_around(const Comparison& comparison, const std::string& name, const Tensor& got,
+                         Miss shown) {
+  constexpr int64_t kMostElements = 256;
+  const ExpectedTensor& expected = comparison.closest()[shown.tensor];
+  Evidence evidence{name, got.shape(), shown.element / kMostElements * kMostElements};
+  const int64_t end = std::min(got.size(), evidence.first + kMostElements);
+  for (int64_t i = evidence.first; i < end; ++i) {
+    evidence.elements.push_back({element_text(got, i), expected.describe(i),
+                                 is_float(got.dtype()) ? expected.ratio(got.real(i), i) : 0});
+  }
+  for (const auto& [tensor, i] : comparison.misses()) {
+    if (tensor == shown.tensor && i >= evidence.first && i < end)
+      evidence.elements[i - evidence.first].wrong = true;
+  }
+  return evidence;
+}
+
 // An error about one element, in the terms of the default model.
 Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_default, Miss miss) {
   const Tensor& got = hearing.results(pass)[miss.tensor];
@@ -99,6 +116,8 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     verdict.check = Check::gradient;
     verdict.symptom = name;
   }
+  if (hearing.scrutiny == Scrutiny::exact)
+    verdict.evidence = evidence_around(by_default, name, got, miss);
   verdict.why = why_wrong(verdict, closest, value);
   if (pass == Pass::forward) verdict.why = hearing.reason(verdict.why);
   return verdict;

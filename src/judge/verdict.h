@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tensor/tensor.h"
+
 namespace kerf {
 
 enum class Check : uint8_t {
@@ -70,6 +72,23 @@ constexpr const char* kInNumber = "number";
 constexpr const char* kInNonfinite = "nonfinite";
 constexpr const char* kInGradient = "gradient";
 
+// Part of a wrong result, for people to look at.
+struct Evidence {
+  struct Element {
+    std::string got, expected;
+    double ratio = 0;  // its error over the allowed error, if both are numbers
+    bool wrong = false;
+  };
+
+  std::string tensor;
+  Shape shape;
+  int64_t first = 0;  // the row-major position of elements[0]
+  std::vector<Element> elements;
+};
+
+void describe(auto& wire, Evidence::Element& e) { wire(e.got, e.expected, e.ratio, e.wrong); }
+void describe(auto& wire, Evidence& e) { wire(e.tensor, e.shape, e.first, e.elements); }
+
 // One way in which a kernel was wrong on one case.
 struct Verdict {
   Check check = Check::value;
@@ -93,6 +112,7 @@ struct Verdict {
   Blame blame = Blame::none;
   std::string other_side;  // what is wrong there, if anything
   int64_t slice = -1;      // of the batch, that holds the element
+  Evidence evidence;       // only under Scrutiny::exact
 
   bool is_convincing() const { return ratio == 0 || ratio >= kConvincingRatio; }
 
@@ -104,7 +124,7 @@ struct Verdict {
 
 void describe(auto& wire, Verdict& v) {
   wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross, v.timed_out,
-       v.also_named, v.detail, v.blame, v.other_side);
+       v.also_named, v.detail, v.blame, v.other_side, v.evidence);
 }
 
 // What became of a case.

@@ -97,13 +97,16 @@ std::string replay_command(const Path& case_path, const std::vector<std::string>
   return command;
 }
 
+std::string calls_text(const Op& op, const std::vector<Case>& calls) {
+  std::string text = op.definition.empty() ? "" : fmt::format("  formula: {}\n", op.definition);
+  for (size_t i = 0; i + 1 < calls.size(); ++i)
+    text += "  after a call with\n" + operands_text(op, calls[i], "    ");
+  return text + operands_text(op, calls.back(), "  ");
+}
+
 std::string finding_text(const Kernel& kernel, const Finding& finding, const std::string& replay) {
-  std::string text = headline(kernel, finding.verdict) + "\n";
-  if (!kernel.op->definition.empty()) text += fmt::format("  formula: {}\n", kernel.op->definition);
-  for (size_t i = 0; i + 1 < finding.calls.size(); ++i) {
-    text += "  after a call with\n" + operands_text(*kernel.op, finding.calls[i], "    ");
-  }
-  text += operands_text(*kernel.op, finding.calls.back(), "  ");
+  std::string text =
+      headline(kernel, finding.verdict) + "\n" + calls_text(*kernel.op, finding.calls);
   text += fmt::format("  {}\n", finding.verdict.message);
   for (const std::string& line : finding.verdict.detail) text += fmt::format("    | {}\n", line);
   text += fmt::format("  why: {}\n", finding.verdict.why);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "numeric/number_text.h"
 #include "ops/fused/definition.h"
 #include "report/cpu_features.h"
 #include "report/finding_text.h"
@@ -11,7 +12,9 @@
 namespace kerf {
 namespace {
 
-std::string relative_case_path(const Finding& finding) { return "cases/" + finding.id + ".json"; }
+std::string relative_case_path(const Finding& finding) {
+  return "cases/" + finding.file_stem() + ".json";
+}
 
 Json names_json(const Kernel& kernel) {
   Json json{
@@ -37,10 +40,12 @@ Json tally_json(const Tally& tally) {
   Json engines;
   for (size_t i = 0; i < kEngineNames.size(); ++i)
     engines[std::string(kEngineNames[i])] = tally.by_engine[i];
-  Json by_class = Json::object();
+  Json by_class = Json::object(), compared_by_class = Json::object();
   for (size_t i = 0; i < kNumInputClasses; ++i) {
     if (tally.compared_by_class[i] == 0) continue;
-    by_class[InputClass{static_cast<ValueClasses>((1U << i) / 2)}.text()] =
+    const std::string name = InputClass{static_cast<ValueClasses>((1U << i) / 2)}.text();
+    compared_by_class[name] = tally.compared_by_class[i];
+    by_class[name] =
         tally.judged_shares_by_class[i] / static_cast<double>(tally.compared_by_class[i]);
   }
   return {{"cases", tally.cases},
@@ -49,11 +54,34 @@ Json tally_json(const Tally& tally) {
           {"judged_share_by_class", std::move(by_class)},
           {"worst_ratio", tally.worst_ratio},
           {"compared", tally.compared},
+          {"compared_by_class", std::move(compared_by_class)},
+          {"cases_by_ratio", tally.by_ratio},
           {"failed", tally.failed},
           {"refused", tally.refused},
           {"unsupported", tally.unsupported},
           {"skipped", tally.skipped},
           {"engines", std::move(engines)}};
+}
+
+Json evidence_json(const Evidence& evidence) {
+  Json json{{"tensor", evidence.tensor},
+            {"shape", std::vector<int64_t>(evidence.shape.begin(), evidence.shape.end())},
+            {"first", evidence.first},
+            {"wrong", Json::array()}};
+  for (int64_t i = evidence.first; const Evidence::Element& element : evidence.elements) {
+    if (element.wrong) json["wrong"].push_back(i);
+    json["got"].push_back(element.got);
+    json["expected"].push_back(element.expected);
+    json["ratios"].push_back(parse_real(rounded_text(element.ratio, 3)).value_or(element.ratio));
+    ++i;
+  }
+  return json;
+}
+
+Json entry_json(const KnownEntry& entry) {
+  Json json{{"entry", entry.number}, {"reason", entry.reason}, {"link", entry.link}};
+  if (!entry.when.empty()) json["when"] = entry.when;
+  return json;
 }
 
 Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) {
@@ -67,6 +95,10 @@ Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) 
                {"input_elements", input_elements(*kernel.op, finding.calls.back())},
                {"case", relative_case_path(finding)},
                {"replay_options", replay_options(kernel, finding.verdict, timeout)}});
+  json["symptom"] = finding.verdict.symptom;
+  for (const Check check : finding.verdict.also_named) json["also_named"].push_back(name_of(check));
+  if (!finding.verdict.evidence.elements.empty())
+    json["result"] = evidence_json(finding.verdict.evidence);
   if (!finding.passes_with.empty()) json["passes_with"] = finding.passes_with;
   if (!finding.verdict.detail.empty()) json["detail"] = finding.verdict.detail;
   if (const Blame blame = finding.verdict.blame; blame == Blame::this_side) {
@@ -79,8 +111,8 @@ Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) 
 
 }  // namespace
 
-ReportFolder::ReportFolder(Path folder, double timeout)
-    : folder_(std::move(folder)), timeout_(timeout) {
+ReportFolder::ReportFolder(Path folder, double timeout, Severity fail_on)
+    : folder_(std::move(folder)), timeout_(timeout), fail_on_(fail_on) {
   prepare_folder(folder_, "--out");
   prepare_folder(folder_ / "cases", "--out");
 }
@@ -94,12 +126,13 @@ void ReportFolder::save_case(const RunResult& result, const Finding& finding) co
 }
 
 void ReportFolder::save_report(const RunResult& result) const {
-  const std::vector<Finding> findings = by_cause(result.findings);
+  const std::vector<Finding> findings = new_findings(result.findings),
+                             known = known_findings(result.findings);
   const size_t errors = count_severity(findings, Severity::error);
   Json summary = tally_json(result.total());
   summary.update({{"errors", errors},
                   {"warnings", findings.size() - errors},
-                  {"known", 0},
+                  {"known", known.size()},
                   {"interrupted", result.interrupted},
                   {"cpu_seconds", std::round(result.cpu_seconds * 1000) / 1000}});
   Json report{{"format", kReportFormat},
@@ -107,10 +140,17 @@ void ReportFolder::save_report(const RunResult& result) const {
               {"target", target_json(result.target)},
               {"cpu_features", cpu_features()},
               {"seed", result.seed},
+              {"fail_on", name_of(fail_on_)},
               {"summary", std::move(summary)},
               {"problems", result.problems},
               {"ops", Json::array()},
-              {"findings", Json::array()}};
+              {"findings", Json::array()},
+              {"known", Json::array()},
+              {"stale", Json::array()},
+              {"matched_entries", result.matched_entries}};
+  if (result.shard.count > 1)
+    report["shards"] = {{"count", result.shard.count}, {"numbers", {result.shard.number}}};
+  if (!result.corpus.empty()) report["corpus"] = std::filesystem::proximate(result.corpus, folder_);
   if (result.second_target) report["second_target"] = target_json(*result.second_target);
   for (size_t i = 0; i < result.kernels.size(); ++i) {
     Json& entry = report["ops"].emplace_back(names_json(result.kernels[i]));
@@ -119,6 +159,15 @@ void ReportFolder::save_report(const RunResult& result) const {
   }
   for (const Finding& finding : findings) {
     report["findings"].push_back(finding_json(result.kernels[finding.kernel], finding, timeout_));
+  }
+  for (const Finding& finding : known) {
+    Json& json = report["known"].emplace_back(
+        finding_json(result.kernels[finding.kernel], finding, timeout_));
+    json.update(entry_json(result.known[finding.known - 1]));
+  }
+  for (const uint32_t number : result.stale_entries) {
+    const KnownEntry& entry = result.known[number - 1];
+    report["stale"].emplace_back(entry_json(entry))["title"] = entry.title();
   }
   write_file(report_path(), json_text(report));
 }

@@ -13,7 +13,7 @@ constexpr int kReportFormat = 1;
 class ReportFolder {
  public:
   // Throws Error if it cannot be written to.
-  ReportFolder(Path folder, double timeout);
+  ReportFolder(Path folder, double timeout, Severity fail_on);
 
   Path report_path() const { return folder_ / "report.json"; }
   Path case_path(const Finding& finding) const;
@@ -25,6 +25,7 @@ class ReportFolder {
  private:
   Path folder_;
   double timeout_;
+  Severity fail_on_;
 };
 
 }  // namespace kerf

@@ -7,6 +7,8 @@
 #include <cmath>
 
 #include "generate/assembly.h"
+#include "numeric/error.h"
+#include "report/finding_text.h"
 
 namespace kerf {
 namespace {
@@ -72,10 +74,30 @@ std::string counted(uint64_t count, std::string_view noun) {
 }
 
 std::string findings_count_text(const RunResult& result) {
-  const std::vector<Finding> findings = by_cause(result.findings);
+  const std::vector<Finding> findings = new_findings(result.findings);
+  const size_t known = known_findings(result.findings).size();
   const size_t errors = count_severity(findings, Severity::error);
-  return fmt::format("{}, {}", counted(errors, "error"),
-                     counted(findings.size() - errors, "warning"));
+  return fmt::format("{}, {}{}", counted(errors, "error"),
+                     counted(findings.size() - errors, "warning"),
+                     known == 0 ? "" : fmt::format(", {} known", known));
+}
+
+std::string known_text(const RunResult& result) {
+  const auto reason = [&](uint32_t number) {
+    const KnownEntry& entry = result.known[number - 1];
+    return (entry.reason.empty() ? "" : ": " + printable(entry.reason)) +
+           (entry.link.empty() ? "" : " " + printable(entry.link));
+  };
+  std::string text;
+  for (const Finding& finding : known_findings(result.findings)) {
+    text += fmt::format("known: {}{}\n", headline(result.kernels[finding.kernel], finding.verdict),
+                        reason(finding.known));
+  }
+  for (const uint32_t number : result.stale_entries) {
+    text += fmt::format("stale: {} no longer fails{}{}\n", result.known[number - 1].title(),
+                        result.shard.count > 1 ? " in this shard" : ", and can go", reason(number));
+  }
+  return text;
 }
 
 std::string summary_text(const RunResult& result) {

@@ -17,4 +17,7 @@ std::string findings_count_text(const RunResult& result);
 // How much was judged, what was not, and what was found.
 std::string summary_text(const RunResult& result);
 
+// A line for each known finding that showed, and for each entry that no longer fails.
+std::string known_text(const RunResult& result);
+
 }  // namespace kerf

@@ -37,7 +37,8 @@ bool Buckets::is_quarantined(uint64_t input_key) const {
   return bucket.hits < 16 || !std::has_single_bit(bucket.hits);
 }
 
-uint64_t failure_key(const Kernel& kernel, const Case& c, const Verdict& verdict, int stage) {
+uint64_t failure_key(const Task& task, const Case& c, const Verdict& verdict, int stage) {
+  const Kernel& kernel = task.kernel;
   const Op& op = *kernel.op;
   const bool elementwise = op.inputs.size() == 1 && op.is_elementwise() && verdict.element >= 0;
   const ValueClasses classes =
@@ -45,7 +46,7 @@ uint64_t failure_key(const Kernel& kernel, const Case& c, const Verdict& verdict
   const bool empty = input_elements(op, c) == 0;
   return stable_hash(to_wire(stage, verdict.check, verdict.severity, verdict.symptom, verdict.gross,
                              verdict.is_convincing(), verdict.blame, classes, empty,
-                             kind_of(kernel, c)));
+                             task.known.has_condition_for(c, verdict.check), kind_of(kernel, c)));
 }
 
 uint64_t input_key(const Kernel& kernel, const Case& c) {

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "judge/verdict.h"
-#include "run/kernel.h"
 #include "run/shared_memory.h"
+#include "search/plan.h"
 
 namespace kerf {
 
@@ -31,7 +31,7 @@ class Buckets {
 };
 
 // Alike for failures that probably share a cause. `stage` keeps separate counts.
-uint64_t failure_key(const Kernel& kernel, const Case& c, const Verdict& verdict, int stage = 0);
+uint64_t failure_key(const Task& task, const Case& c, const Verdict& verdict, int stage = 0);
 // Alike for inputs that probably take the same path.
 uint64_t input_key(const Kernel& kernel, const Case& c);
 

@@ -21,7 +21,11 @@ class Supervisor {
         listener_(listener),
         progress_(plan.jobs * plan.tasks.size()),
         statuses_(plan.jobs),
-        result_{.target = plan.target, .second_target = plan.second_target, .seed = plan.seed} {
+        result_{.target = plan.target,
+                .second_target = plan.second_target,
+                .seed = plan.seed,
+                .shard = plan.shard,
+                .known = plan.known} {
     for (const Task& task : plan.tasks) result_.kernels.push_back(task.kernel);
     for (unsigned number = 0; number < plan.jobs; ++number) {
       workers_.emplace_back([&](const Channel& channel) {

@@ -49,9 +49,12 @@ class Explorer final : public Caller {
     _exit(0);
   }
 
-  // The workers take turns through each engine's cases.
+  // The shards take turns through each engine's cases, and the workers through their shard's.
   uint64_t take_position() const {
-    return x_.progress.taken[static_cast<size_t>(x_.engine)]++ * x_.plan.jobs + x_.worker;
+    const uint64_t own =
+        x_.progress.taken[static_cast<size_t>(x_.engine)]++ * x_.plan.jobs + x_.worker;
+    const Shard& shard = x_.plan.shard;
+    return x_.engine == Engine::corpus ? own : own * shard.count + shard.number - 1;
   }
 
   void replay_saved() {
@@ -140,7 +143,7 @@ class Explorer final : public Caller {
     Judgement judgement = judge(task_.kernel, c, *this, Scrutiny::screen);
     x_.progress.tally.add(judgement);
     const std::optional<Verdict>& verdict = judgement.verdict;
-    if (verdict && x_.triage.buckets.is_worth_a_look(failure_key(task_.kernel, c, *verdict))) {
+    if (verdict && x_.triage.buckets.is_worth_a_look(failure_key(task_, c, *verdict))) {
       worker_.send(kFailureMessage, to_wire(c, *verdict, calls_before));
       if (!worker_.receive()) _exit(1);
     }

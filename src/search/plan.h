@@ -7,6 +7,7 @@
 #include "generate/shape_pool.h"
 #include "generate/space.h"
 #include "store/files.h"
+#include "store/known_rules.h"
 #include "store/run_result.h"
 
 namespace kerf {
@@ -41,9 +42,19 @@ struct Task {
     return calls;
   }
 
+  // Adds them to `saved`, unless the kernel cannot be asked for them.
+  bool replays(const Calls& calls) {
+    if (calls.back().op != kernel.op->name || calls.back().dtype != kernel.dtype()) return false;
+    Calls taken = adapted(calls);
+    if (!space.keeps_pins(taken.back()) || !space.sendable(taken.back())) return false;
+    saved.push_back(std::move(taken));
+    return true;
+  }
+
   Kernel kernel;
   Space space;
   std::vector<Calls> saved;  // replayed before anything else, whatever the budget
+  KnownRules known;
 };
 
 struct Plan {
@@ -56,6 +67,8 @@ struct Plan {
   std::optional<uint64_t> runs;  // instead of seconds
   uint64_t seed = kDefaultSeed;
   unsigned jobs = 1;
+  Shard shard;
+  std::vector<KnownEntry> known;
   double timeout = kDefaultTimeout;  // for one call
   Path scratch;                      // an empty folder
 

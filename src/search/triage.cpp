@@ -38,7 +38,13 @@ Judgement Triage::probe(const Calls& calls, bool fresh) {
 }
 
 Failure Triage::plainest(const Failure& failure, bool fresh) {
-  return tame(task_.space, failure, [&](const Case& c) { return probe({c}, fresh); });
+  const bool is_known = task_.known.has_condition_for(failure.c, failure.verdict.check);
+  return tame(task_.space, failure, [&](const Case& c) {
+    Judgement judgement = probe({c}, fresh);
+    std::optional<Verdict>& verdict = judgement.verdict;
+    if (verdict && !is_known && task_.known.has_condition_for(c, verdict->check)) verdict.reset();
+    return judgement;
+  });
 }
 
 void Triage::note_hang() {
@@ -53,7 +59,7 @@ void Triage::note_unconfirmed_hang(const Verdict& seen) {
 }
 
 bool Triage::is_familiar(const Failure& failure) {
-  const uint64_t key = failure_key(task_.kernel, failure.c, failure.verdict, 1);
+  const uint64_t key = failure_key(task_, failure.c, failure.verdict, 1);
   const bool known = failure.verdict.timed_out ? has_hung_ : !found_.empty();
   return !buckets.is_worth_a_look(key) && known;
 }
@@ -77,11 +83,13 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
       suspect.calls.size() == 1 && value_classes(op, suspect.calls[0]) == kNegativeInfinity &&
       std::any_of(op.notes.begin(), op.notes.end(),
                   [](const EdgeNote& note) { return note.classes == kNegativeInfinity; });
+  const bool is_known = task_.known.has_condition_for(suspect.calls.back(), first.check);
   Verdict verdict = first;
   Calls calls = shrink(task_.space, suspect.calls, [&](const Calls& candidate) {
     // Another kind of input is likely to fail for another reason.
     const std::string new_kind = input_class(task_.kernel, candidate.back(), first.check).kind;
     if (!is_within(new_kind, kind)) return false;
+    if (task_.known.has_condition_for(candidate.back(), first.check) != is_known) return false;
     if (needs_mask && (value_classes(op, candidate.back()) & kNegativeInfinity) == 0) return false;
     const std::optional<Verdict> now = probe(candidate, fresh).verdict;
     if (!now || !now->same_failure(first) || (now->ratio > 0 && now->ratio < least_ratio))
@@ -95,7 +103,8 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
 
 bool Triage::confirm(const Suspect& suspect) {
   const bool hang = suspect.verdict.timed_out;
-  const Finding draft = make_finding(task_.kernel, position_, suspect.verdict, suspect.calls);
+  const Finding draft =
+      task_.known.marked(make_finding(task_.kernel, position_, suspect.verdict, suspect.calls));
   std::vector<Finding> with_draft = found_;
   const bool improves = add_finding(with_draft, draft);
   // A smaller case of a known hang is not worth the wait.
@@ -125,8 +134,9 @@ bool Triage::confirm(const Suspect& suspect) {
   }
 
   const bool needs_history = verdict->check == Check::state;
-  Finding finding = make_finding(task_.kernel, position_, *verdict,
-                                 needs_history ? suspect.calls : Calls{suspect.calls.back()});
+  Finding finding =
+      task_.known.marked(make_finding(task_.kernel, position_, *verdict,
+                                      needs_history ? suspect.calls : Calls{suspect.calls.back()}));
   if (!needs_history) {
     finding.passes_with = passing_neighbour(task_.space, suspect.calls.back(), [&](const Case& c) {
       if (!task_.space.sendable(c)) return false;

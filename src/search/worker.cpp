@@ -201,7 +201,7 @@ class Worker {
     const Verdict seen =
         hung ? hang_verdict()
              : Verdict{Check::crash, Severity::error, ending.name, ending.description};
-    if (buckets.is_worth_a_look(failure_key(kernel, calls.back(), seen)))
+    if (buckets.is_worth_a_look(failure_key(plan_.tasks[slice.task], calls.back(), seen)))
       examine(slice.task, calls, seen);
   }
 

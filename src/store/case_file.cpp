@@ -130,15 +130,6 @@ Case parse_call(const Op& op, DType dtype, const Json& call) {
   return c;
 }
 
-void check_format(const Json& file) {
-  if (!file.is_object() || !file.contains("format") || file["format"] == kCaseFormat) return;
-  throw Error(file["format"].is_number_integer() && file["format"] > kCaseFormat
-                  ? fmt::format("it has format {}, and this kerf reads format {}; upgrade kerf",
-                                file["format"].dump(), kCaseFormat)
-                  : fmt::format("\"format\" is not a version number; write {} or leave it out",
-                                kCaseFormat));
-}
-
 const Op& op_of(const Json& file) {
   if (!file.contains("define")) {
     if (!file.contains("op")) throw Error("the case has no \"op\"; add one that `kerf ops` lists");
@@ -155,7 +146,7 @@ const Op& op_of(const Json& file) {
 }
 
 SavedCase parse_json_case(const Json& file) {
-  check_format(file);
+  check_format(file, kCaseFormat);
   if (file.is_object() && file.contains("findings")) {
     throw Error("this is a report; give one of the files in the cases folder beside it");
   }

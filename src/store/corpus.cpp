@@ -33,7 +33,8 @@ std::vector<CorpusEntry> read_corpus(const Path& folder) {
   std::vector<Path> paths;
   try {
     for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
-      if (entry->path().filename().string().starts_with('.')) {
+      const std::string name = entry->path().filename();
+      if (name.starts_with('.') || name == kUnitsFolder) {
         entry.disable_recursion_pending();
       } else if (is_case_file(*entry)) {
         paths.push_back(entry->path());
@@ -57,6 +58,30 @@ bool add_to_corpus(const Path& folder, const Kernel& kernel, const SavedCase& sa
   if (fs::exists(path)) return false;
   write_file(path, case_text(saved, &kernel));
   return true;
+}
+
+size_t join_corpus(const Path& folder, const Path& other) {
+  std::vector<Path> files;
+  for (const CorpusEntry& entry : read_corpus(other)) files.push_back(entry.path);
+  std::error_code missing;
+  for (const fs::directory_entry& unit :
+       fs::recursive_directory_iterator(other / kUnitsFolder, missing)) {
+    if (unit.is_regular_file() && decode_case(read_file(unit))) files.push_back(unit);
+  }
+  size_t added = 0;
+  for (const Path& file : files) {
+    Path copy = folder / file.lexically_relative(other);
+    const std::string contents = read_file(file);
+    // A finding needs one case, but two that people wrote under one name both stay.
+    if (fs::exists(copy) && read_file(copy) != contents && parse_case(contents).finding.empty()) {
+      copy.replace_extension(fmt::format("{:08x}.json", stable_hash(contents) >> 32U));
+    }
+    if (fs::exists(copy)) continue;
+    prepare_folder(copy.parent_path(), "--corpus");
+    write_file(copy, contents);
+    ++added;
+  }
+  return added;
 }
 
 bool is_generated(const CorpusEntry& entry) {

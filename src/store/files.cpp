@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <random>
 
 #include "numeric/error.h"
 #include "targets/descriptor.h"
@@ -26,7 +27,11 @@ int try_write(const Path& path, std::string_view contents) {
   return 0;
 }
 
-Path draft_in(const Path& folder) { return folder / fmt::format(".kerf-draft-{}", getpid()); }
+// Runs on other machines, or in other containers, may share the folder and the process id.
+Path draft_in(const Path& folder) {
+  static const unsigned chance = std::random_device()();
+  return folder / fmt::format(".kerf-draft-{}-{:x}", getpid(), chance);
+}
 
 }  // namespace
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "numeric/error.h"
 #include "signature/structure.h"
 #include "tensor/wire.h"
 
@@ -31,6 +32,8 @@ bool spills_into(const Verdict& error, const Verdict& warning) {
 // Whether `other` is what the fault behind `cause` does to another input.
 bool explains(const Finding& cause, const Finding& other) {
   if (cause.kernel != other.kernel || cause.id == other.id) return false;
+  // A condition says how far a known fault goes.
+  if (cause.known_by_condition && other.known == 0) return false;
   const Verdict& a = cause.verdict;
   const Verdict& b = other.verdict;
   // A small slip of one tolerated kind, say, often lands within an earlier model too.
@@ -50,10 +53,9 @@ bool explains(const Finding& cause, const Finding& other) {
     return a.same_failure(b);
   if (a.check == Check::rejected && b.check == a.check && !same_kind) return a.message == b.message;
   if ((a.symptom == kInGradient) != (b.symptom == kInGradient)) return false;
-  // Magnitudes shade into each other, so a fault that shows on plainer ones is the same fault.
-  const bool only_magnitudes = (other.input.values & ~cause.input.values & ~kMagnitudes) == 0;
+  // A fault that shows on plainer magnitudes is the same fault.
   return same_kind && a.check == b.check && a.severity == b.severity &&
-         (only_magnitudes || is_tolerated(a.check));
+         (cause.input.shades_into(other.input) || is_tolerated(a.check));
 }
 
 int64_t elements_of(const Finding& finding) {
@@ -71,6 +73,25 @@ std::string InputClass::text() const {
   std::vector<std::string> names = names_of_classes(values);
   if (!kind.empty()) names.push_back(kind);
   return names.empty() ? "ordinary" : fmt::format("{}", fmt::join(names, ","));
+}
+
+InputClass InputClass::parse(std::string_view text) {
+  InputClass input;
+  const std::vector<std::string> names = names_of_classes(UINT8_MAX);
+  for (const std::string& word : split_list(lowercase(text))) {
+    const auto found = std::find(names.begin(), names.end(), word == "inf" ? "+inf" : word);
+    if (found != names.end()) {
+      input.values |= 1U << (found - names.begin());
+    } else if (word != "ordinary") {
+      input.kind = word;
+    }
+  }
+  return input;
+}
+
+bool InputClass::shades_into(const InputClass& other) const {
+  return kind == other.kind && (values & ~other.values) == 0 &&
+         (other.values & ~values & ~kMagnitudes) == 0;
 }
 
 InputClass input_class(const Kernel& kernel, const Case& c, Check check) {
@@ -113,13 +134,13 @@ Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
 
 SavedCase saved_case(const Kernel& kernel, const Finding& finding) {
   SavedCase saved = saved_case(kernel, finding.calls);
-  saved.finding = finding.id;
+  saved.finding = finding.file_stem();
   return saved;
 }
 
 bool add_finding(std::vector<Finding>& findings, const Finding& finding) {
   for (Finding& known : findings) {
-    if (known.id != finding.id) continue;
+    if (known.id != finding.id || known.known != finding.known) continue;
     const bool better = finding.is_better_than(known);
     if (better) known = finding;
     return better;
@@ -135,10 +156,31 @@ std::vector<Finding> by_cause(const std::vector<Finding>& findings) {
     if (std::none_of(findings.begin(), findings.end(), explains_it)) causes.push_back(finding);
   }
   std::sort(causes.begin(), causes.end(), [](const Finding& a, const Finding& b) {
-    return std::tie(b.verdict.severity, a.kernel, a.id) <
-           std::tie(a.verdict.severity, b.kernel, b.id);
+    return std::tie(b.verdict.severity, a.kernel, a.id, a.known) <
+           std::tie(a.verdict.severity, b.kernel, b.id, b.known);
   });
   return causes;
+}
+
+std::vector<Finding> new_findings(const std::vector<Finding>& findings) {
+  std::vector<Finding> causes = by_cause(findings);
+  std::erase_if(causes, [](const Finding& finding) { return finding.known != 0; });
+  return causes;
+}
+
+std::vector<Finding> known_findings(const std::vector<Finding>& findings) {
+  std::vector<Finding> causes = by_cause(findings);
+  std::erase_if(causes, [](const Finding& finding) { return finding.known == 0; });
+  return causes;
+}
+
+Check parse_check(std::string_view name) {
+  std::vector<std::string> names;
+  for (int i = 0; i <= static_cast<int>(Check::limit); ++i) {
+    if (names.emplace_back(name_of(static_cast<Check>(i))) == lowercase(name))
+      return static_cast<Check>(i);
+  }
+  throw unknown_name("check", name, names);
 }
 
 bool has_finding(const std::vector<Finding>& findings, Severity at_least) {

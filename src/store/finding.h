@@ -15,6 +15,10 @@ struct InputClass {
 
   // "-inf,empty-axis", or "ordinary".
   std::string text() const;
+  static InputClass parse(std::string_view text);
+  // Whether `other` is this class with at most further magnitudes, between which there is no
+  // border.
+  bool shades_into(const InputClass& other) const;
   bool operator==(const InputClass&) const = default;
 };
 
@@ -28,13 +32,21 @@ struct Finding {
   InputClass input;
   std::string passes_with;  // the nearest change that makes the case pass, if one was found
   std::vector<Case> calls;  // as in SavedCase
+  uint32_t known = 0;       // the number of the entry that lists it, if one does
+  bool known_by_condition = false;
+
+  // Of its case. A condition can split the failures that have one id.
+  std::string file_stem() const {
+    return known_by_condition ? id + "-" + std::to_string(known) : id;
+  }
 
   // As a case for the same id: first plainly wrong, then small.
   bool is_better_than(const Finding& other) const;
 };
 
 void describe(auto& wire, Finding& f) {
-  wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.passes_with, f.calls);
+  wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.passes_with, f.calls, f.known,
+       f.known_by_condition);
 }
 
 Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
@@ -47,6 +59,13 @@ bool add_finding(std::vector<Finding>& findings, const Finding& finding);
 // One per cause: without those that are another finding seen from a different side. Errors come
 // first, and the order does not depend on the order of discovery.
 std::vector<Finding> by_cause(const std::vector<Finding>& findings);
+
+// Those of by_cause() that are not known, and those that are.
+std::vector<Finding> new_findings(const std::vector<Finding>& findings);
+std::vector<Finding> known_findings(const std::vector<Finding>& findings);
+
+// Throws Error.
+Check parse_check(std::string_view name);
 
 bool has_finding(const std::vector<Finding>& findings, Severity at_least);
 size_t count_severity(const std::vector<Finding>& findings, Severity severity);

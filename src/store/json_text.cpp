@@ -1,6 +1,7 @@
 #include "store/json_text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -24,6 +25,12 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
     text += unit < 0x80 ? std::string(1, static_cast<char>(unit)) : fmt::format("\\u{:04x}", unit);
   }
   return text;
+}
+
+std::string decoded(std::string_view bytes) {
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
+    return from_utf16(bytes.substr(2), bytes[0] == '\xfe');
+  return std::string(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
 }
 
 // The length of the string, comment or bare word that starts `text`, or 1.
@@ -118,13 +125,8 @@ void append(std::string& text, const Json& value, const std::string& indent) {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
-  std::string decoded;
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    decoded = from_utf16(text.substr(2), text[0] == '\xfe');
-    text = decoded;
-  }
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+Json parse_json(std::string_view bytes) {
+  const std::string text = decoded(bytes);
   if (text.find_first_not_of(kSpace) == std::string_view::npos) throw Error("the file is empty");
   try {
     return Json::parse(made_strict(text), nullptr, true, true);
@@ -140,6 +142,44 @@ std::string json_text(const Json& value) {
   std::string text;
   append(text, value, "");
   return text + '\n';
+}
+
+std::string with_items_appended(std::string_view text, std::string_view key,
+                                const std::vector<std::string>& items) {
+  std::string whole = decoded(text);
+  size_t at = 0, after_previous = 0;
+  int depth = 0;
+  bool in_list = false;
+  for (std::string_view token; at < whole.size(); at += token.size()) {
+    token = std::string_view(whole).substr(at);
+    token = token.substr(0, token_length(token));
+    if (is_filler(token)) continue;
+    depth += int{token == "[" || token == "{"} - int{token == "]" || token == "}"};
+    if (depth == 1 && token == "]" && in_list) break;
+    if (depth == 1 && token[0] == '"') in_list = token.substr(1, token.size() - 2) == key;
+    after_previous = at + token.size();
+  }
+  if (at == whole.size())
+    throw Error(fmt::format(R"(the file has no list "{}"; write its name plainly)", key));
+  if (items.empty()) return whole;
+  const char last = whole[after_previous - 1];
+  const size_t end = whole.find_last_not_of(kSpace, at - 1) + 1;
+  std::string added = fmt::format("\n    {}\n  ", fmt::join(items, ",\n    "));
+  for (size_t i = added.size(); whole.find("\r\n") != std::string::npos && i-- > 0;) {
+    if (added[i] == '\n') added.insert(i, "\r");
+  }
+  whole.replace(end, at - end, added);
+  if (last != '[' && last != ',') whole.insert(after_previous, ",");
+  return whole;
+}
+
+void check_format(const Json& file, int format) {
+  if (!file.is_object() || !file.contains("format") || file["format"] == format) return;
+  throw Error(
+      file["format"].is_number_integer() && file["format"] > format
+          ? fmt::format("it has format {}, and this kerf reads format {}; upgrade kerf",
+                        file["format"].dump(), format)
+          : fmt::format("\"format\" is not a version number; write {} or leave it out", format));
 }
 
 void check_keys(const Json& object, std::string_view what, const std::vector<std::string>& known) {

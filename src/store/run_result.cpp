@@ -14,6 +14,9 @@ void Tally::add(const Judgement& judgement) {
   const double share =
       static_cast<double>(judgement.sharp_elements) / static_cast<double>(judgement.elements);
   judged_shares += share;
+  size_t bin = kNumRatioBins - 1;
+  for (double top = 1; bin > 0 && judgement.worst_ratio <= top; top /= 2) --bin;
+  ++by_ratio[bin];
   const unsigned classes = judgement.classes == 0 ? 1U : judgement.classes * 2U;
   for (size_t i = 0; i < kNumInputClasses; ++i) {
     if ((classes >> i & 1U) == 0) continue;
@@ -33,6 +36,7 @@ Tally& Tally::operator+=(const Tally& other) {
   elements += other.elements;
   judged_shares += other.judged_shares;
   worst_ratio = std::max(worst_ratio, other.worst_ratio);
+  for (size_t i = 0; i < kNumRatioBins; ++i) by_ratio[i] += other.by_ratio[i];
   for (size_t i = 0; i < by_engine.size(); ++i) by_engine[i] += other.by_engine[i];
   for (size_t i = 0; i < kNumInputClasses; ++i) {
     compared_by_class[i] += other.compared_by_class[i];

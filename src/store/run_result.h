@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "store/finding.h"
+#include "store/known_file.h"
 
 namespace kerf {
 
@@ -15,6 +15,20 @@ constexpr std::array<std::string_view, 4> kEngineNames = {"corpus", "edges", "ra
 
 // The classes of input that judged_share is broken down by: ordinary, then each bit of ValueClass.
 constexpr size_t kNumInputClasses = 7;
+
+// Cases are counted by their largest error over its allowance: up to 2^-7, up to each further power
+// of two as far as 1, and beyond.
+constexpr size_t kNumRatioBins = 9;
+
+constexpr uint64_t kMostShards = 100'000;
+
+// One of `count` runs that share a search. It takes every count-th case of each engine.
+struct Shard {
+  uint64_t number = 1;  // from 1
+  uint64_t count = 1;
+
+  bool takes(uint64_t position) const { return position % count == number - 1; }
+};
 
 // What has been done with one kernel.
 struct Tally {
@@ -28,6 +42,7 @@ struct Tally {
   double judged_shares = 0;  // summed over the compared cases
   double worst_ratio = 0;
   std::array<uint64_t, kEngineNames.size()> by_engine{};
+  std::array<uint64_t, kNumRatioBins> by_ratio{};
   // A case counts for each class that it has a number of.
   std::array<uint64_t, kNumInputClasses> compared_by_class{};
   std::array<double, kNumInputClasses> judged_shares_by_class{};
@@ -52,6 +67,10 @@ struct RunResult {
   std::vector<std::string> problems;  // parts of the run that failed
   double cpu_seconds = 0;
   bool interrupted = false;
+  Shard shard;
+  std::vector<KnownEntry> known;
+  std::vector<uint32_t> matched_entries, stale_entries;  // by number
+  std::string corpus;
 
   Tally total() const;
   // Whether the run says anything about a kernel, by its position.

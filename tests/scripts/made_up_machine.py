@@ -71,6 +71,7 @@ COMMON = {
     "libmpfr-dev": {"usr/include/mpfr.h": ""},
     "libffi-dev": {"usr/include/ffi.h": ""},
     "libdlpack-dev": {"usr/include/dlpack/dlpack.h": ""},
+    "libtomlplusplus-dev": {"usr/include/toml++/toml.h": ""},
 }
 FOR_BUILD = COMMON | {"clang-19": clang(19), "libclang-rt-19-dev": runtime(19)}
 FOR_TESTS = {
@@ -81,6 +82,8 @@ FOR_TESTS = {
     "python3-pytest": {"usr/bin/python3": ""},
     "python3-jsonschema": {"usr/bin/python3": ""},
     "python3-numpy": {"usr/bin/python3": ""},
+    "python3-scipy": {"usr/bin/python3": ""},
+    "python3-mpmath": {"usr/bin/python3": ""},
 }
 
 

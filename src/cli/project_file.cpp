@@ -1,0 +1,134 @@
+#include "cli/project_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+#include "numeric/error.h"
+#include "store/known_file.h"
+
+namespace kerf {
+namespace {
+
+Error mistake(const toml::source_region& place, std::string_view problem) {
+  return Error{fmt::format("line {}: {}", place.begin.line, problem)};
+}
+
+std::string scalar_text(const toml::node& node) {
+  if (const auto* text = node.as_string()) return text->get();
+  if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+  if (const auto* real = node.as_floating_point()) return fmt::format("{}", real->get());
+  if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
+  throw mistake(node.source(), "expected a string or a number; put it in quotes");
+}
+
+// A table becomes NAME=VALUE, and dotted keys join up again.
+void flatten(const toml::node& node, const std::string& name, std::vector<std::string>& values) {
+  if (const toml::table* table = node.as_table()) {
+    for (const auto& [key, value] : *table)
+      flatten(value, (name.empty() ? "" : name + ".") + std::string(key.str()), values);
+  } else if (const toml::array* list = node.as_array()) {
+    if (list->empty()) throw mistake(node.source(), "the list is empty; fill it or leave it out");
+    for (const toml::node& item : *list) flatten(item, name, values);
+  } else if (name.empty() && node.is_boolean()) {
+    if (node.value_or(false)) values.emplace_back();
+  } else {
+    values.push_back((name.empty() ? "" : name + "=") + scalar_text(node));
+  }
+}
+
+std::string flag_of(std::string key) {
+  std::replace(key.begin(), key.end(), '_', '-');
+  return "--" + (key == "ops" || key == "dtypes" ? key.substr(0, key.size() - 1) : key);
+}
+
+Options options_of(const toml::table& table, const std::vector<std::string>& flags,
+                   std::vector<std::string> own_keys) {
+  Options options;
+  for (const auto& [key, value] : table) {
+    const std::string name(key.str()), flag = flag_of(name);
+    if (std::count(own_keys.begin(), own_keys.end(), name) > 0) continue;
+    if (std::count(flags.begin(), flags.end(), flag) == 0) {
+      for (const std::string& known : flags) own_keys.push_back(known.substr(2));
+      throw mistake(key.source(), unknown_name("key", name, own_keys).what());
+    }
+    flatten(value, "", options[flag]);
+  }
+  if (options.contains("--time") && options.contains("--runs"))
+    throw mistake(table.source(), "time and runs are both budgets; keep one");
+  return options;
+}
+
+std::string folder_name(std::string name) {
+  const auto is_odd = [](unsigned char letter) {
+    return std::isalnum(letter) == 0 && letter != '_' && letter != '-';
+  };
+  std::replace_if(name.begin(), name.end(), is_odd, '-');
+  return name.substr(0, 100);
+}
+
+ProjectTarget target_of(const toml::table& table, const std::vector<std::string>& flags,
+                        std::set<std::string>& names) {
+  const auto text = [&](const char* key) {
+    return table.contains(key) ? scalar_text(*table.get(key)) : "";
+  };
+  ProjectTarget target{text("name"), text("target"), text("against"),
+                       options_of(table, flags, {"name", "target", "against"})};
+  for (const std::string flag : {"--out", "--shard", "--known", "--fail-on"}) {
+    if (!target.options.contains(flag)) continue;
+    throw mistake(table.source(),
+                  flag.substr(2) + " concerns the whole run; move it to the top of the file");
+  }
+  if (target.target.empty())
+    throw mistake(table.source(),
+                  R"(this entry names no target; add target = "./libmine.so:symbol")");
+  if (!target.name.empty()) {
+    if (target.name != folder_name(target.name))
+      throw mistake(table.source(), "a name is made of letters, digits, - and _; change it");
+    if (!names.insert(target.name).second)
+      throw mistake(table.source(), "an earlier target has this name; change one");
+    return target;
+  }
+  const std::string stem = target.name = folder_name(portable_name(target.target));
+  for (int copy = 2; !names.insert(target.name).second; ++copy)
+    target.name = fmt::format("{}-{}", stem, copy);
+  return target;
+}
+
+Project parse_project(const std::string& text, const std::vector<std::string>& flags) try {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    throw Error("it is in UTF-16, and TOML is UTF-8; save it as that");
+  const toml::table file = toml::parse(text);
+  const std::string format = file.contains("format") ? scalar_text(*file.get("format")) : "1";
+  if (format != std::to_string(kProjectFormat)) {
+    throw Error(fmt::format("it has format {}, and this kerf reads format {}; upgrade kerf",
+                            printable(format), kProjectFormat));
+  }
+  Project project{options_of(file, flags, {"format", "target"})};
+  const toml::array* targets = file["target"].as_array();
+  if (targets == nullptr || !targets->is_array_of_tables())
+    throw Error("it lists no target; start each with the line [[target]]");
+  std::set<std::string> names;
+  for (const toml::node& entry : *targets)
+    project.targets.push_back(target_of(*entry.as_table(), flags, names));
+  return project;
+} catch (const toml::parse_error& error) {
+  throw mistake(error.source(), printable(error.description()));
+}
+
+}  // namespace
+
+Project read_project(const Path& path, const std::vector<std::string>& flags) {
+  const std::string text = read_file(path);
+  try {
+    return parse_project(text, flags);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", printable(path.string()), error.what()));
+  }
+}
+
+}  // namespace kerf

@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+
+#include "numeric/error.h"
+#include "report/render.h"
+
+// Foreign text only stands in code spans and blocks, where nothing is a link, a tag or a mention.
+namespace kerf {
+namespace {
+
+std::string fence_for(std::string_view text, size_t least) {
+  std::string fence(least, '`');
+  while (text.find(fence) != std::string_view::npos) fence += '`';
+  return fence;
+}
+
+std::string code(const std::string& foreign) {
+  const std::string text = printable(foreign), fence = fence_for(text, 1);
+  const std::string padding = fence.size() > 1 || text.empty() ? " " : "";
+  return fence + padding + text + padding + fence;
+}
+
+std::string block(const std::string& text) {
+  return fmt::format("{0}\n{1}{0}\n", fence_for(text, 3), text);
+}
+
+}  // namespace
+
+std::string render_markdown(const SavedReport& report) {
+  const Json& json = report.json;
+  const std::string version = json["target"]["version"];
+  std::string text = fmt::format("## kerf on {}{}\n\n{}. Seed {}.\n", code(json["target"]["name"]),
+                                 version.empty() ? "" : " " + code(version), report.summary(),
+                                 json.value("seed", uint64_t{0}));
+  for (const std::string& caveat : report.caveats())
+    text += fmt::format("\n**Incomplete:** {}\n", code(caveat));
+  for (const Json& finding : json["findings"]) {
+    const std::string whole = report.text_of(finding);
+    text += fmt::format("\n### {}\n\n{}", code(report.headline(finding)),
+                        block(whole.substr(whole.find('\n') + 1)));
+  }
+  if (!json["known"].empty()) text += "\n### Known findings\n\n";
+  for (const Json& finding : json["known"]) {
+    const std::string link = finding.value("link", "");
+    text += fmt::format("- {}: {}{}\n", code(report.headline(finding)),
+                        code(finding.value("reason", "")), link.empty() ? "" : " " + code(link));
+  }
+  if (!json["stale"].empty()) text += "\n### Known findings that no longer fail\n\n";
+  for (const Json& entry : json["stale"])
+    text +=
+        fmt::format("- {}: {}\n", code(entry.value("title", "")), code(entry.value("reason", "")));
+  return text;
+}
+
+}  // namespace kerf

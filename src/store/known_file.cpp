@@ -1,0 +1,161 @@
+#include "store/known_file.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "numeric/error.h"
+#include "signature/condition.h"
+
+namespace kerf {
+namespace {
+
+std::string text_at(const Json& entry, const char* key) {
+  return entry.contains(key) && !entry[key].is_null() ? string_of(entry[key], key) : "";
+}
+
+std::string name_at(const Json& entry, const char* key) {
+  const std::string name = text_at(entry, key);
+  return name == "*" ? "" : name;
+}
+
+// A name, several in one string, or a list.
+std::vector<std::string> names_at(const Json& entry, const char* key) {
+  if (!entry.contains(key) || !entry[key].is_array()) return split_list(name_at(entry, key));
+  std::vector<std::string> names;
+  for (const Json& name : entry[key]) names.push_back(string_of(name, key));
+  if (names.empty())
+    throw Error(fmt::format(R"({} is an empty list; name some, or write "*")", key));
+  return names;
+}
+
+KnownEntry parse_entry(const Json& json) {
+  check_keys(json, "it",
+             {"target", "kernel", "op", "dtype", "check", "input_class", "when", "reason", "link",
+              "example"});
+  for (const char* key : {"op", "check"}) {
+    if (!json.contains(key))
+      throw Error(fmt::format(R"(it has no "{}"; name one, or write "*" for any)", key));
+  }
+  KnownEntry entry{.target = name_at(json, "target"),
+                   .kernel = name_at(json, "kernel"),
+                   .when = text_at(json, "when"),
+                   .reason = text_at(json, "reason"),
+                   .link = text_at(json, "link")};
+  // First, since it may define the op.
+  if (json.contains("example")) entry.example = parse_case(json["example"].dump());
+  for (const std::string& name : names_at(json, "op")) {
+    const Op& op = find_op(name);
+    entry.ops.push_back(op.name);
+    if (!entry.when.empty()) Condition(entry.when, op);
+  }
+  if (!entry.when.empty()) parse_expression(entry.when);
+  for (const std::string& name : names_at(json, "dtype")) entry.dtypes.push_back(parse_dtype(name));
+  for (const std::string& name : names_at(json, "check")) entry.checks.push_back(parse_check(name));
+  if (!name_at(json, "input_class").empty())
+    entry.input = InputClass::parse(name_at(json, "input_class"));
+  return entry;
+}
+
+std::vector<KnownEntry> parse_known(std::string_view text) {
+  const Json file = parse_json(text);
+  check_format(file, kKnownFormat);
+  if (file.is_object() && file.contains("findings")) {
+    throw Error("this is a report; `kerf report accept` makes a list of known findings from it");
+  }
+  check_keys(file, "the file", {"format", "known", "$schema"});
+  if (!file.contains("known") || !file["known"].is_array())
+    throw Error(R"(it has no list "known"; write {"known": []})");
+  std::vector<KnownEntry> entries;
+  for (const Json& json : file["known"]) {
+    const auto number = static_cast<uint32_t>(entries.size() + 1);
+    try {
+      entries.emplace_back(parse_entry(json)).number = number;
+    } catch (const Error& error) {
+      throw Error(fmt::format("entry {}: {}", number, error.what()));
+    }
+  }
+  return entries;
+}
+
+std::vector<KnownEntry> parse_known(const Path& path, std::string_view text) try {
+  return parse_known(text);
+} catch (const Error& error) {
+  throw Error(fmt::format("{}: {}", printable(path.string()), error.what()));
+}
+
+bool is_alike(const KnownEntry& a, const KnownEntry& b) {
+  const auto key = [](const KnownEntry& e) {
+    return std::tie(e.kernel, e.ops, e.dtypes, e.checks, e.input, e.when);
+  };
+  return portable_name(a.target) == portable_name(b.target) && key(a) == key(b);
+}
+
+template <class Item>
+bool is_among(const Item& item, const std::vector<Item>& items) {
+  return items.empty() || std::find(items.begin(), items.end(), item) != items.end();
+}
+
+}  // namespace
+
+std::string portable_name(const std::string& target) {
+  if (target.starts_with("exec:")) return target;
+  const std::string prefix = target.starts_with("py:") ? "py:" : "";
+  const size_t slash = target.rfind('/');
+  return slash == std::string::npos ? target : prefix + target.substr(slash + 1);
+}
+
+bool KnownEntry::concerns(const std::string& target_name, const KernelInfo& info) const {
+  const Op* op = lookup_op(info.op);
+  // A plugin's kernel is the same, whether or not the target names it.
+  const auto library = [&](const std::string& name) {
+    const std::string portable = portable_name(name), suffix = ":" + info.name;
+    return portable.ends_with(suffix) ? portable.substr(0, portable.size() - suffix.size())
+                                      : portable;
+  };
+  return op != nullptr && (target.empty() || library(target) == library(target_name)) &&
+         (kernel.empty() || kernel == info.name) && is_among(op->name, ops) &&
+         is_among(info.dtype, dtypes);
+}
+
+bool KnownEntry::has_check(Check check) const { return is_among(check, checks); }
+
+std::string KnownEntry::title() const {
+  std::vector<std::string_view> words(ops.begin(), ops.end());
+  for (const DType dtype : dtypes) words.push_back(name_of(dtype));
+  for (const Check check : checks) words.push_back(name_of(check));
+  return fmt::format("entry {} ({})", number,
+                     words.empty() ? "any" : fmt::format("{}", fmt::join(words, " ")));
+}
+
+std::vector<KnownEntry> read_known(const Path& path) { return parse_known(path, read_file(path)); }
+
+size_t add_known(const Path& path, const std::vector<Json>& entries) {
+  std::string text = std::filesystem::exists(path) ? read_file(path) : "";
+  if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
+    text = json_text({{"format", kKnownFormat}, {"known", Json::array()}});
+  }
+  std::vector<KnownEntry> known = parse_known(path, text);
+  std::vector<std::string> added;
+  for (const Json& json : entries) {
+    KnownEntry entry = parse_entry(json);
+    if (std::any_of(known.begin(), known.end(),
+                    [&](const KnownEntry& old) { return is_alike(old, entry); }))
+      continue;
+    known.push_back(std::move(entry));
+    std::vector<std::string> lines;
+    for (const auto& item : json.items())
+      lines.push_back(fmt::format(R"("{}": {})", item.key(), item.value().dump()));
+    added.push_back(fmt::format("{{\n      {}\n    }}", fmt::join(lines, ",\n      ")));
+  }
+  if (!added.empty() || !std::filesystem::exists(path)) {
+    const Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    prepare_folder(real.parent_path(), "--known");
+    write_file(real, with_items_appended(text, "known", added));
+  }
+  return added.size();
+}
+
+}  // namespace kerf

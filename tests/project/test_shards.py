@@ -1,0 +1,90 @@
+"""Shards split a search, merge joins it, and a corpus lasts."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+RECORDER = """
+import os, numpy
+def exp(x):
+    with open(os.environ["LOG"], "a") as log:
+        print(x.tobytes().hex(), file=log)
+    return numpy.exp(x.astype(float)).astype(x.dtype)
+"""
+
+
+@pytest.mark.parametrize("engine", ["edges", "random"])
+def test_shards_make_between_them_the_cases_of_one_run(kerf, engine):
+    target = f"py:{kerf.write('recorder.py', RECORDER)}:exp"
+
+    def cases(name, *options):
+        kerf("fuzz", target, "--op", "exp", "--engine", engine, *options, env={"LOG": name})
+        return (kerf.folder / name).read_text().split("\n")[:-1]
+
+    parts = [cases(f"part{i}", "--runs", 100, "--shard", f"{i}/3") for i in range(3)]
+    assert sorted(sum(parts, [])) == sorted(cases("whole", "--runs", 300))
+
+
+def shards(kerf, target, count, *options):
+    for i in range(1, count + 1):
+        split = ["--shard", f"{i}/{count}", "--out", f"out{i}"]
+        yield kerf("fuzz", target, "--runs", 1500, *split, *options)
+
+
+def test_merge_has_each_fault_once_and_adds_the_counts(kerf):
+    parts = list(shards(kerf, "faulty:sum_two_faults", 3))
+    merged = kerf("report", "merge", "out1", "out2/report.json", "out3", "--out", "all")
+    assert merged.status == 1
+    assert sorted(finding["check"] for finding in merged.findings) == ["nonfinite", "value"]
+    (entry,) = merged.report["ops"]
+    assert entry["cases"] == 4500
+    assert entry["elements"] == sum(part.report["summary"]["elements"] for part in parts)
+    shares = [part.report["ops"][0]["judged_share"] for part in parts]
+    assert min(shares) <= entry["judged_share"] <= max(shares)
+    for finding in merged.findings:
+        assert kerf("repro", merged.out / finding["case"]).status == 1
+
+
+def test_missing_or_repeated_shard_is_never_green(kerf):
+    list(shards(kerf, "libm", 3, "--op", "exp"))
+    partial = kerf("report", "merge", "out1", "out3", "--out", "some")
+    assert "missing shards: 2 of 3" in partial.complaint()
+    assert kerf("report", "merge", "some", "out2", "--out", "all").status == 0
+    assert "repeats shard 1/3" in kerf("report", "merge", "some", "out1", "--out", "x").complaint()
+    assert "from 0 to 3" in kerf("fuzz", "libm", "--shard", "4/3").complaint()
+
+
+def units(folder):
+    return {path.name for path in folder.glob("libfuzzer/*/*")}
+
+
+def test_merge_joins_the_corpora_of_its_runs(kerf):
+    for i, fault in enumerate(["sum_dropped_tail", "sum_two_faults"]):
+        kerf("fuzz", f"faulty:{fault}", "--runs", 3000, "--corpus", f"c{i}", "--out", f"out{i}")
+    kerf("report", "merge", "out0", "out1", "--out", "all")
+    joined = kerf.folder / "all/corpus"
+    assert len(list(joined.glob("*.json"))) == 3
+    assert units(joined) == units(kerf.folder / "c0") | units(kerf.folder / "c1") != set()
+
+
+def test_libfuzzer_goes_on_where_it_stopped(kerf):
+    command = ["fuzz", "reference", "--op", "softmax", "--dtype", "f32", "--engine", "libfuzzer"]
+    kerf(*command, "--runs", 4000, "--corpus", "kept")
+    first = units(kerf.folder / "kept")
+    # Runs that start afresh each keep about as many again.
+    kerf(*command, "--runs", 4000, "--corpus", "kept", "--seed", 2)
+    kerf(*command, "--runs", 4000, "--corpus", "fresh", "--seed", 2)
+    assert len(units(kerf.folder / "kept") - first) < len(units(kerf.folder / "fresh")) / 2
+
+
+def test_runs_can_share_a_corpus(kerf):
+    def search(seed):
+        options = ["--runs", 3000, "--seed", seed, "--corpus", "shared", "--out", f"out{seed}"]
+        return kerf("fuzz", "faulty:sum_two_faults", *options)
+
+    with ThreadPoolExecutor() as pool:
+        runs = list(pool.map(search, range(4)))
+    assert [(run.status, run.report["problems"]) for run in runs] == [(1, [])] * 4
+    replay = kerf("corpus", "run", "faulty:sum_two_faults", "--corpus", "shared")
+    assert len(replay.errors) == 2
+    assert list((kerf.folder / "shared").rglob(".*")) == []

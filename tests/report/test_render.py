@@ -1,0 +1,116 @@
+"""Each format holds the findings, and a target's words stay text in it."""
+
+import json
+import re
+import xml.etree.ElementTree as ElementTree
+from html.parser import HTMLParser
+
+import pytest
+
+NASTY = '<script>alert("x")</script> & ]]> ``` [a](http://b) {0} @all \\ \uffff \x1b'
+SOURCE = f"""
+import kerf, numpy
+@kerf.kernel(op="exp", name={NASTY!r})
+def refuses(x): raise ValueError({NASTY!r})
+@kerf.kernel(op="sqrt")
+def wrong(x): return numpy.where(numpy.arange(x.size) == 2, x + 7, numpy.sqrt(x))
+@kerf.kernel(op="tanh")
+def right(x): return numpy.tanh(x.astype(float)).astype(x.dtype)
+"""
+
+
+@pytest.fixture(scope="module")
+def run(module_kerf):
+    return module_kerf("fuzz", f"py:{module_kerf.write('k.py', SOURCE)}", "--runs", 300)
+
+
+def render(kerf, name, report="kerf-out/report.json"):
+    done = kerf("report", "render", report, "--format", name)
+    assert done.status == 0, done.output
+    return done.stdout
+
+
+def test_junit_has_a_test_for_each_kernel(module_kerf, run):
+    suite = ElementTree.fromstring(render(module_kerf, "junit")).find("testsuite")
+    failures = {case.get("name"): case.find("failure") for case in suite}
+    assert (suite.get("tests"), suite.get("failures")) == ("3", "2")
+    assert failures["tanh f32"] is None
+    assert '<script>alert("x")</script> & ]]>' in failures["exp f32"].get("message")
+    assert "replay: kerf repro kerf-out/cases/sqrt-f32-" in failures["sqrt f32"].text
+
+
+def test_sarif_fingerprints_do_not_depend_on_the_seed_or_the_path(module_kerf, run):
+    module_kerf("fuzz", f"py:{module_kerf.folder}/k.py", "--runs", 300, "--seed", 5, "--out", "again")
+    first, second = (json.loads(render(module_kerf, "sarif", out)) for out in ("kerf-out", "again"))
+    results = first["runs"][0]["results"]
+    assert (first["version"], len(results)) == ("2.1.0", len(run.findings))
+    rules = first["runs"][0]["tool"]["driver"]["rules"]
+    assert all(rules[result["ruleIndex"]]["id"] == result["ruleId"] for result in results)
+    assert [result["partialFingerprints"] for result in results] == [
+        result["partialFingerprints"] for result in second["runs"][0]["results"]
+    ]
+    assert "\\[a\\](http://b) {{0}}" in results[0]["message"]["text"]
+
+
+def test_markdown_keeps_foreign_text_in_code(module_kerf, run):
+    text = render(module_kerf, "markdown")
+    assert "<script>" in text
+    prose = re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", text, flags=re.DOTALL)
+    assert not re.search(r"[<@\[`]", prose), prose
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_page_loads_nothing_and_marks_the_wrong_element(module_kerf, run):
+    page = Page(render(module_kerf, "html"))
+    assert '<script>alert("x")</script>' in page.text
+    assert not {"script", "link", "img"} & {tag for tag, _ in page.tags}
+    anchors = {"#" + attrs["id"] for _, attrs in page.tags if "id" in attrs}
+    assert {attrs["href"] for _, attrs in page.tags if "href" in attrs} == anchors
+    marked = [finding for finding in run.findings if "result" in finding]
+    assert {tuple(finding["result"]["wrong"]) for finding in marked} == {(2,)}
+    assert page.tags.count(("td", {"class": "wrong"})) == len(marked)
+
+
+def test_known_finding_is_suppressed_and_fails_no_test(kerf):
+    command = ["fuzz", "faulty:sum_dropped_tail", "--runs", 500]
+    kerf(*command)
+    kerf("report", "accept", "kerf-out", "--known", "known.json", "--reason", "tracked")
+    kerf(*command, "--known", "known.json")
+    assert ElementTree.fromstring(render(kerf, "junit")).get("failures") == "0"
+    (result,) = json.loads(render(kerf, "sarif"))["runs"][0]["results"]
+    assert result["suppressions"] == [{"kind": "external", "justification": "tracked"}]
+
+
+def test_unfinished_run_shows_in_every_format(kerf):
+    report = kerf("fuzz", "libm", "--runs", 100).report
+    report["summary"]["interrupted"] = True
+    kerf.write("kerf-out/report.json", report)
+    for name in ("junit", "sarif", "markdown", "html"):
+        assert "the run was interrupted" in render(kerf, name)
+
+
+def test_report_cannot_point_outside_its_folder(kerf):
+    report = kerf("fuzz", "faulty:sum_dropped_tail", "--runs", 500).report
+    report["findings"][0]["case"] = "cases/../../secret.json"
+    kerf.write("odd.json", report)
+    assert "not in the folder cases" in kerf("report", "merge", "odd.json", "--out", "x").complaint()
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"), [([], "no whole report"), ({"format": 9}, "upgrade kerf"), ("{", "JSON")]
+)
+def test_other_file_is_refused(kerf, contents, words):
+    path = kerf.write("other.json", contents)
+    assert words in kerf("report", "render", path, "--format", "html").complaint()
