@@ -1,5 +1,6 @@
 """Shards split a search, merge joins it, and a corpus lasts."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -18,7 +19,8 @@ def test_shards_make_between_them_the_cases_of_one_run(kerf, engine):
     target = f"py:{kerf.write('recorder.py', RECORDER)}:exp"
 
     def cases(name, *options):
-        kerf("fuzz", target, "--op", "exp", "--engine", engine, *options, env={"LOG": name})
+        python = ["--python", sys.executable]
+        kerf("fuzz", target, *python, "--op", "exp", "--engine", engine, *options, env={"LOG": name})
         return (kerf.folder / name).read_text().split("\n")[:-1]
 
     parts = [cases(f"part{i}", "--runs", 100, "--shard", f"{i}/3") for i in range(3)]

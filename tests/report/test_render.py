@@ -2,11 +2,13 @@
 
 import json
 import re
+import sys
 import xml.etree.ElementTree as ElementTree
 from html.parser import HTMLParser
 
 import pytest
 
+SEARCH = ["--runs", 300, "--python", sys.executable]
 NASTY = '<script>alert("x")</script> & ]]> ``` [a](http://b) {0} @all \\ \uffff \x1b'
 SOURCE = f"""
 import kerf, numpy
@@ -21,7 +23,7 @@ def right(x): return numpy.tanh(x.astype(float)).astype(x.dtype)
 
 @pytest.fixture(scope="module")
 def run(module_kerf):
-    return module_kerf("fuzz", f"py:{module_kerf.write('k.py', SOURCE)}", "--runs", 300)
+    return module_kerf("fuzz", f"py:{module_kerf.write('k.py', SOURCE)}", *SEARCH)
 
 
 def render(kerf, name, report="kerf-out/report.json"):
@@ -40,7 +42,7 @@ def test_junit_has_a_test_for_each_kernel(module_kerf, run):
 
 
 def test_sarif_fingerprints_do_not_depend_on_the_seed_or_the_path(module_kerf, run):
-    module_kerf("fuzz", f"py:{module_kerf.folder}/k.py", "--runs", 300, "--seed", 5, "--out", "again")
+    module_kerf("fuzz", f"py:{module_kerf.folder}/k.py", *SEARCH, "--seed", 5, "--out", "again")
     first, second = (json.loads(render(module_kerf, "sarif", out)) for out in ("kerf-out", "again"))
     results = first["runs"][0]["results"]
     assert (first["version"], len(results)) == ("2.1.0", len(run.findings))
