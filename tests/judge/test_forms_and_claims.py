@@ -1,5 +1,7 @@
 """Strides, axes, consistency, profiles and accuracy claims, as a user meets them."""
 
+import sys
+
 import pytest
 
 from frameworks.releases import release
@@ -83,7 +85,7 @@ def test_python_function_that_asks_for_strides_gets_them(kerf, tensors, flat):
     source = f"""import kerf
 @kerf.kernel(op="neg", tensors="{tensors}", any_rank=True, strided=True)
 def neg(x): return -{flat}.reshape(x.shape)"""
-    options = release("stack-2026") if tensors == "torch" else []
+    options = release("stack-2026") if tensors == "torch" else ["--python", sys.executable]
     run = kerf("fuzz", f"py:{kerf.write('strides.py', source)}", *options, "--runs", 500)
     assert run.errors, run.output
     assert all("layouts" in run.case(finding) for finding in run.errors)

@@ -13,7 +13,8 @@ def within(bounds, values):
     if "low" not in bounds:
         allowed = bounds.get("one_of") or [[value] for value in bounds["value"]]
         return all(value in choices for value, choices in zip(values, allowed, strict=True))
-    limits = zip(numbers(bounds["low"]), numbers(bounds["high"]), bounds["nan_ok"], strict=True)
+    nans = bounds.get("nan_ok") or [False] * len(values)
+    limits = zip(numbers(bounds["low"]), numbers(bounds["high"]), nans, strict=True)
     return all(
         nan_ok if math.isnan(value) else low <= value <= high
         for value, (low, high, nan_ok) in zip(values, limits, strict=True)
