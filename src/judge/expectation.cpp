@@ -67,6 +67,25 @@ ExpectedTensor store(const Arithmetic<R>& m, BoundTensor<R>& bounds) {
   return expected;
 }
 
+// A processor that reads subnormals as zero still copies their bits. So a kernel that compares and
+// selects may leave a subnormal input where zero belongs, with either sign.
+void admit_copied_subnormals(const Case& c, ExpectedTensor& y) {
+  if (!is_float(y.dtype)) return;
+  const double min_normal = format_of(y.dtype).min_normal();
+  double largest = 0;
+  for (const Tensor& operand : c.operands) {
+    for (int64_t i = 0; operand.dtype() == y.dtype && i < operand.size(); ++i) {
+      const double size = std::abs(operand.real(i));
+      if (size < min_normal) largest = std::max(largest, size);
+    }
+  }
+  for (Allowed& allowed : y.floats) {
+    if (largest == 0 || allowed.low > 0 || allowed.high < 0) continue;
+    allowed.low = std::min(allowed.low, -largest);
+    allowed.high = std::max(allowed.high, largest);
+  }
+}
+
 template <class R>
 struct Results {
   std::vector<BoundTensor<R>> outputs, gradients;
@@ -122,7 +141,10 @@ Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& c
     limit_tail(results.gradients, strict.gradients);
   }
   Expectation expected{.consulted = choices.take_consulted()};
-  for (BoundTensor<R>& output : results.outputs) expected.outputs.push_back(store(m, output));
+  for (BoundTensor<R>& output : results.outputs) {
+    expected.outputs.push_back(store(m, output));
+    if (model.flush) admit_copied_subnormals(c, expected.outputs.back());
+  }
   for (BoundTensor<R>& gradient : results.gradients)
     expected.gradients.push_back(store(m, gradient));
   return expected;
