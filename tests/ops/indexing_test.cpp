@@ -25,6 +25,15 @@ std::string scatter_gradients(const Case& c, const char* y, const char* dx, cons
                          .input_grads = {tensor(dx), Tensor(DType::i64, {0}), tensor(dupdates)}});
 }
 
+TEST(scatter_max, may_leave_a_residue_in_the_gradient_of_an_x_that_lost) {
+  Case c = scatter("scatter_max", "[[0]]", "[0, 0, 0]", "[[0], [0], [1]]");
+  c.output_grads = {tensor("[[1]]")};
+  const char* dupdates = "[[0], [0], [1]]";
+  EXPECT_EQ(scatter_gradients(c, "[[1]]", "[[0]]", dupdates), "pass");
+  EXPECT_EQ(scatter_gradients(c, "[[1]]", "[[-6e-8]]", dupdates), "warning[conditioning]");
+  EXPECT_EQ(scatter_gradients(c, "[[1]]", "[[1e-5]]", dupdates), "error[gradient]");
+}
+
 TEST(gather, of_a_stray_index_gives_what_the_kernel_declares) {
   const std::string inputs = R"("x": [[6], [8]], "indices": [2])";
   const Case c = typed("gather", inputs);

@@ -28,6 +28,22 @@ TEST(reductions, a_16_bit_mean_whose_sum_overflows_never_passes) {
   EXPECT_EQ(verdict(c, "[inf]", "accumulate=native"), "warning[overflow]");
 }
 
+TEST(reductions, a_declared_chain_of_logaddexp_may_round_at_every_step) {
+  const Case c = row("logsumexp", "[2e7, 2e7, 2e7, 2e7, 2e7, 2e7, 2e7, 2e7]");
+  EXPECT_EQ(verdict(c, "[20000002]"), "pass");
+  EXPECT_EQ(verdict(c, "[20000000]", "logsumexp.method=chain"), "pass");
+  EXPECT_EQ(verdict(c, "[20000008]", "logsumexp.method=chain"), "pass");
+  EXPECT_NE(verdict(c, "[20000008]"), "pass");
+  EXPECT_EQ(verdict(c, "[20000100]", "logsumexp.method=chain"), "error[value]");
+}
+
+TEST(scans, a_sort_that_reads_subnormals_as_zero_may_leave_them_among_the_zeros) {
+  const Case c = row("sort", "[1e-39, 0, 1]");
+  EXPECT_EQ(verdict(c, "[[1e-39, 0, 1]]"), "warning[flush]");
+  EXPECT_EQ(verdict(c, "[[1e-39, 0, 1]]", "subnormals=flush"), "pass");
+  EXPECT_EQ(verdict(c, "[[5e-39, 0, 1]]", "subnormals=flush"), "error[value]");
+}
+
 TEST(reductions, an_integer_mean_truncates_wraps_or_widens) {
   const Case c = row("mean", "[100, 101]", "", DType::i8);
   EXPECT_EQ(verdict(c, "[100]"), "pass");

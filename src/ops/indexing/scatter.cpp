@@ -101,11 +101,24 @@ void keep_extremes(Evaluation<R>& e, End end) {
   });
 }
 
+// A kernel may start x's gradient at dy, and scatter into it k equal parts of what the updates take
+// away. The parts are rounded three times and each of the k sums once, all at the size of dy, which
+// leaves a residue where 0 belongs. That cancellation is a `conditioning` warning.
+template <class R>
+Bound<R> with_residue(const Arithmetic<R>& m, Bound<R> share, const Bound<R>& dy, size_t k) {
+  if (!m.model.conditioning || k < 2 || !share.is_finite()) return share;
+  const R underflow = m.model.flush ? m.storage.min_normal : m.storage.tiny;
+  const R residue = R(static_cast<double>(k) + 3) * (m.storage.u * dy.magnitude() + underflow);
+  share.lo -= residue;
+  share.hi += residue;
+  return share;
+}
+
 template <class R>
 void keep_extremes_backward(Evaluation<R>& e, End end) {
   visit_targets(e, [&](int64_t i, const Sources& sources, const Bounds<R>& values) {
     const Bounds<R> shares = shares_of_extreme(e.m, end, values, e.out_grad[0][i]);
-    e.in_grad[kX][i] = shares[0];
+    e.in_grad[kX][i] = with_residue(e.m, shares[0], e.out_grad[0][i], sources.size());
     for (size_t k = 0; k < sources.size(); ++k)
       e.in_grad[kUpdates].at(sources[k], i % e.in[kX].cols()) = shares[k + 1];
   });

@@ -1,6 +1,8 @@
 #include "numeric/exponentials.h"
 #include "numeric/functions.h"
+#include "numeric/prefix_sums.h"
 #include "ops/probabilities.h"
+#include "ops/reductions/rows.h"
 
 namespace kerf {
 namespace {
@@ -10,6 +12,11 @@ const Registration kLogSumExp(
         .name = "logsumexp",
         .aliases = {"ReduceLogSumExp", "reduce_logsumexp", "log_sum_exp"},
         .formula = "y = max(x) + log(sum(exp(x - max(x)))), along each row",
+        .conventions = {{"logsumexp.method",
+                         {"shifted", "chain"},
+                         1,
+                         "one log of a shifted sum, or a chain of logaddexp, which rounds at the "
+                         "size of the result once for each entry"}},
         .notes = {{kNanClass, "a NaN makes the result NaN"},
                   {kPositiveInfinity, "a row with +inf gives +inf"},
                   {kNegativeInfinity,
@@ -23,7 +30,12 @@ const Registration kLogSumExp(
     }),
     []<class R>(Evaluation<R>& e) {
       for (int64_t row = 0; row < e.in[0].rows(); ++row) {
-        e.out[0][row] = logsumexp(e.m, e.in[0].row(row));
+        const Line<R> x = e.in[0].row(row);
+        Bound<R>& y = e.out[0][row];
+        y = logsumexp(e.m, x);
+        // A chain gives the last result of logcumsumexp.
+        if (x.size > 1 && e.choices.is("logsumexp.method", "chain"))
+          y = y.joined(prefix_log_sums(rows::composite(e.m), x).back());
       }
     },
     // dx = dy · softmax(x), which kernels also compute as dy · exp(x - y)

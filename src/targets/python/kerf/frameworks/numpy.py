@@ -23,9 +23,13 @@ PROPAGATES = "max.nan=propagate"
 FIRST = "argmax.ties=first"
 # Documented: the accumulator has the dtype of the input.
 NATIVE = f"accumulate=native {STEPWISE}"
+# Documented: reduce applies the ufunc to one entry after another.
+CHAIN = "logsumexp.method=chain"
 WRAPS = "indices.negative=wrap"
 # Documented since 1.17: clip is minimum(a_max, maximum(a, a_min)).
 CLIP = f"{PROPAGATES} clamp.order=max_first" if RELEASE >= (1, 17) else ""
+# Documented for older releases: the quantiles of narrower floats are f64.
+QUANTILES = NUMBERS if RELEASE >= (2, 0) else f"f64 {INTEGERS}"
 GENERATOR = "numpy.random.default_rng"
 ANY_GENERATOR = f"{GENERATOR} numpy.random.RandomState"
 
@@ -143,13 +147,13 @@ ALONG_AN_AXIS = [
     Entry("min", NUMBERS, "numpy.amin", along_rows, PROPAGATES),
     Entry("argmax", NUMBERS, "numpy.argmax", along_rows, FIRST),
     Entry("argmin", NUMBERS, "numpy.argmin", along_rows, FIRST),
-    Entry("logsumexp", FLOATS, "numpy.logaddexp.reduce", along_rows, NATIVE),
+    Entry("logsumexp", FLOATS, "numpy.logaddexp.reduce", along_rows, f"{CHAIN} {NATIVE}"),
     Entry("l1_norm", FLOATS, "numpy.linalg.norm", lambda f, x, axis: f(x, 1, axis), NATIVE),
     Entry("l2_norm", FLOATS, "numpy.linalg.norm", lambda f, x, axis: f(x, 2, axis), NATIVE),
     Entry(
         "median", NUMBERS, "numpy.median", along_rows, "median.nan=propagate median.integers=widen"
     ),
-    Entry("quantile", FLOATS, "numpy.quantile", quantile, f"median.nan=propagate {STEPWISE}"),
+    Entry("quantile", QUANTILES, "numpy.quantile", quantile, f"median.nan=propagate {STEPWISE}"),
     Entry("cumsum", SIGNED, "numpy.cumsum", along_rows, f"cumsum.integers=widen {NATIVE}"),
     Entry("cumsum", "u8", "numpy.cumsum", into_i64, "cumsum.integers=widen"),
     Entry("cumprod", SIGNED, "numpy.cumprod", along_rows, f"cumprod.integers=widen {NATIVE}"),
