@@ -1,4 +1,4 @@
-kerf_add_plugin(eigen COVERAGE SOURCES eigen.cpp)
+kerf_add_plugin(eigen COVERAGE SOURCES eigen.cpp eigen_algebra.cpp eigen_reductions.cpp)
 target_link_libraries(eigen PRIVATE Eigen3::Eigen)
 
 kerf_add_plugin(libm SOURCES libm.cpp)

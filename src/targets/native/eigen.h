@@ -1,0 +1,101 @@
+// What the files of the `eigen` target share.
+#pragma once
+
+#include <kerf/plugin.h>
+
+#include <Eigen/Core>
+#include <limits>
+#include <span>
+#include <type_traits>
+
+namespace kerf::eigen {
+
+using Eigen::Index;
+
+template <class T>
+using Array = Eigen::Array<T, Eigen::Dynamic, 1>;
+template <class T>
+using Matrix = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+template <class T>
+Eigen::Map<Array<T>> as_array(const DLTensor& tensor) {
+  return {static_cast<T*>(tensor.data), kerf_num_elements(&tensor)};
+}
+
+template <class T>
+Eigen::Map<Matrix<T>> as_matrix(const DLTensor& tensor) {
+  return {static_cast<T*>(tensor.data), tensor.shape[0], tensor.shape[1]};
+}
+
+// Signed overflow is undefined, except in types that are promoted to int.
+template <class T>
+constexpr bool kMayOverflow = std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t>;
+
+// Whether the sum of term(0) ... term(count - 1) fits T in whatever order it is taken.
+template <class T>
+bool every_order_fits(Index count, auto term) {
+  long double gains = 0;
+  long double losses = 0;
+  for (Index i = 0; i < count; ++i) {
+    const long double value = term(i);
+    (value > 0 ? gains : losses) += value;
+  }
+  return gains <= std::numeric_limits<T>::max() && losses >= std::numeric_limits<T>::min();
+}
+
+inline KerfStatus decline(KerfCall* call, KerfStatus status, const char* reason) {
+  call->message = reason;
+  return status;
+}
+
+template <class Op>
+KerfStatus on_floats(KerfCall* call) {
+  const DLDataType dtype = call->inputs[0].dtype;
+  if (dtype.code == kDLBfloat) return Op::template run<Eigen::bfloat16>(call);
+  if (dtype.bits == 16) return Op::template run<Eigen::half>(call);
+  return dtype.bits == 32 ? Op::template run<float>(call) : Op::template run<double>(call);
+}
+
+// Eigen computes the 16-bit types through float, and each type costs as much again to compile.
+template <class Op>
+KerfStatus on_wide_floats(KerfCall* call) {
+  return call->inputs[0].dtype.bits == 32 ? Op::template run<float>(call)
+                                          : Op::template run<double>(call);
+}
+
+template <class Op>
+KerfStatus on_words(KerfCall* call) {
+  return call->inputs[0].dtype.bits == 32 ? Op::template run<int32_t>(call)
+                                          : Op::template run<int64_t>(call);
+}
+
+template <class Op>
+KerfStatus on_integers(KerfCall* call) {
+  const DLDataType dtype = call->inputs[0].dtype;
+  if (dtype.bits > 8) return on_words<Op>(call);
+  return dtype.code == kDLUInt ? Op::template run<uint8_t>(call) : Op::template run<int8_t>(call);
+}
+
+constexpr KerfKernel offer(const char* op, const char* dtypes, KerfFunction forward,
+                           const char* settings = nullptr) {
+  return {op, op, dtypes, forward, nullptr, settings, nullptr, 0};
+}
+
+// For one of several kernels of an op.
+constexpr KerfKernel named(const char* name, KerfKernel kernel) {
+  kernel.name = name;
+  return kernel;
+}
+
+inline constexpr const char* kFloats = "f16,bf16,f32,f64";
+inline constexpr const char* kWideFloats = "f32,f64";
+inline constexpr const char* kIntegers = "i8,u8,i32,i64";
+// Eigen::half and Eigen::bfloat16 are arithmetic types: each operator rounds its result.
+inline constexpr const char* kHalfArithmetic = "accumulate=native rounding=step";
+// Documented: without PropagateNaN or PropagateNumbers, an extreme of NaN is undefined.
+inline constexpr const char* kUndefinedNan = "max.nan=mixed";
+
+std::span<const KerfKernel> reduction_kernels();
+std::span<const KerfKernel> algebra_kernels();
+
+}  // namespace kerf::eigen
