@@ -34,8 +34,11 @@ function answer(target, request) {
     else send({ status: "refused", message: describe(error) });
     return;
   }
-  const headers = outputs.map(({ dtype, shape, data }) => ({ dtype, shape, bytes: data.length }));
-  send({ status: "ok", outputs: headers }, outputs);
+  const headers = outputs.map(
+    (tensor) => tensor && { dtype: tensor.dtype, shape: tensor.shape, bytes: tensor.data.length },
+  );
+  const tensors = outputs.flatMap((tensor) => tensor ?? []);
+  send({ status: "ok", outputs: headers }, tensors);
 }
 
 function main() {

@@ -3,60 +3,16 @@
 
 const { createRequire } = require("node:module");
 const path = require("node:path");
+const { TABLE } = require("./tfjs_table.js");
 const { Unsupported } = require("./wire.js");
 
 /**
  * @typedef {import("./wire.js").RawTensor} RawTensor
- * @typedef {object} Entry
- * @property {string} op
- * @property {string[]} dtypes
- * @property {string} name the library's function
- * @property {(f: any, inputs: any[], attrs: Record<string, number>) => any} [call]
- * @property {boolean} [backward]
- * @property {number[]} [indexOutputs] outputs that are i64 to kerf and int32 to the library
+ * @typedef {import("./tfjs_table.js").Entry} Entry
  */
 
-/** @type {NonNullable<Entry["call"]>} */
-const directly = (f, inputs) => f(...inputs);
-/** @type {Entry["call"]} */
-const alongRows = (f, [x]) => f(x, 1);
-/** @type {Entry["call"]} */
-const uniform = (f, _, { n, low, high, seed }) => f([n], low, high, "float32", seed);
-/** @type {Entry["call"]} */
-const fillEmptyRows = (f, inputs) => {
-  const filled = f(...inputs);
-  return [
-    filled.outputIndices,
-    filled.outputValues,
-    filled.emptyRowIndicator,
-    filled.reverseIndexMap,
-  ];
-};
-
-const F32 = ["f32"];
-const NUMBERS = ["f32", "i32"];
-
-/** @type {Entry[]} */
-const TABLE = [
-  { op: "exp", dtypes: F32, name: "exp", backward: true },
-  { op: "log", dtypes: F32, name: "log", backward: true },
-  { op: "sqrt", dtypes: F32, name: "sqrt", backward: true },
-  { op: "tanh", dtypes: F32, name: "tanh", backward: true },
-  { op: "sum", dtypes: NUMBERS, name: "sum", call: alongRows, backward: true },
-  { op: "max", dtypes: NUMBERS, name: "max", call: alongRows, backward: true },
-  { op: "argmax", dtypes: NUMBERS, name: "argMax", call: alongRows, indexOutputs: [0] },
-  { op: "logsumexp", dtypes: F32, name: "logSumExp", call: alongRows, backward: true },
-  { op: "softmax", dtypes: F32, name: "softmax", backward: true },
-  { op: "matmul", dtypes: F32, name: "matMul", backward: true },
-  { op: "random_uniform", dtypes: F32, name: "randomUniform", call: uniform },
-  {
-    op: "sparse_fill_empty_rows",
-    dtypes: NUMBERS,
-    name: "sparse.sparseFillEmptyRows",
-    call: fillEmptyRows,
-    indexOutputs: [0, 3],
-  },
-];
+// How the library says that it has no code for a case.
+const LACKS_KERNEL = /not registered for backend|gradient function not found|not yet supported/i;
 
 /** @type {Record<string, string>} */
 const KERF_DTYPES = { float32: "f32", int32: "i32", bool: "bool" };
@@ -73,6 +29,7 @@ function narrowed(index) {
  */
 function toTensor(tf, { dtype, shape, data: { buffer } }) {
   if (dtype === "f32") return tf.tensor(new Float32Array(buffer), shape, "float32");
+  if (dtype === "bool") return tf.tensor(new Uint8Array(buffer), shape, "bool");
   const values =
     dtype === "i64" ? Int32Array.from(new BigInt64Array(buffer), narrowed) : new Int32Array(buffer);
   return tf.tensor(values, shape, "int32");
@@ -90,7 +47,8 @@ function toRaw(tensor, isIndex) {
   const values = widens ? BigInt64Array.from(held, BigInt) : held;
   return {
     dtype: widens ? "i64" : (KERF_DTYPES[tensor.dtype] ?? tensor.dtype),
-    shape: tensor.shape,
+    // JSON has no NaN, and no right size is negative.
+    shape: tensor.shape.map((/** @type {number} */ size) => (Number.isInteger(size) ? size : -1)),
     data: new Uint8Array(values.buffer, values.byteOffset, values.byteLength),
   };
 }
@@ -118,6 +76,39 @@ function requireTfjs(folder) {
   return tf;
 }
 
+/**
+ * @param {Entry} entry
+ * @param {boolean} hasGradients
+ */
+function helloFor(entry, hasGradients) {
+  return {
+    op: entry.op,
+    name: entry.label,
+    dtypes: entry.dtypes,
+    backward: hasGradients && (entry.backward ?? true),
+    settings: entry.settings,
+    fixed_attrs: entry.fixed,
+    requirements: entry.requires ? [entry.requires] : [],
+    any_rank: entry.anyRank ?? true,
+  };
+}
+
+/**
+ * One for each input, and null for those that are not real.
+ * @param {any} tf
+ * @param {(inputs: any[]) => any} forward
+ * @param {any[]} inputs
+ * @param {any} outputGrad
+ */
+function gradients(tf, forward, inputs, outputGrad) {
+  const real = inputs.filter((input) => input.dtype === "float32");
+  /** @type {any[]} */
+  const grads = tf.grads(() => forward(inputs))(real, outputGrad);
+  return inputs.map((input) =>
+    real.includes(input) ? toRaw(grads[real.indexOf(input)], false) : null,
+  );
+}
+
 /** @param {string} folder */
 function loadTfjs(folder) {
   const tf = requireTfjs(folder);
@@ -130,33 +121,33 @@ function loadTfjs(folder) {
   /** @param {import("./wire.js").Request} request */
   function run(request) {
     const entry = entries[request.kernel];
-    const forward = (/** @type {any[]} */ ...inputs) =>
-      (entry.call ?? directly)(find(entry), inputs, request.attrs);
+    const f = find(entry);
+    const forward = (/** @type {any[]} */ inputs) =>
+      entry.call ? entry.call(f, inputs, request.attrs, tf, request.dtype) : f(...inputs);
     const inputs = request.inputs.map((raw) => toTensor(tf, raw));
     if (request.call === "backward") {
-      /** @type {any[]} */
-      const grads = tf.grads(forward)(inputs, toTensor(tf, request.outputGrads[0]));
-      return grads.map((grad) => toRaw(grad, false));
+      return gradients(tf, forward, inputs, toTensor(tf, request.outputGrads[0]));
     }
-    const outputs = [forward(...inputs)].flat();
+    const outputs = [forward(inputs)].flat();
     return outputs.map((output, i) => toRaw(output, entry.indexOutputs?.includes(i) ?? false));
   }
 
   return {
     version: String(tf.version_core),
-    kernels: entries.map(({ op, dtypes, backward = false }) => ({
-      op,
-      dtypes,
-      backward: backward && hasGradients,
-    })),
+    kernels: entries.map((entry) => helloFor(entry, hasGradients)),
     unsupported: TABLE.filter((entry) => !find(entry)).map(({ op, dtypes }) => ({ op, dtypes })),
     /** @param {import("./wire.js").Request} request */
     call(request) {
-      /** @type {RawTensor[]} */
+      /** @type {(RawTensor | null)[]} */
       let outputs = [];
-      tf.tidy(() => {
-        outputs = run(request);
-      });
+      try {
+        tf.tidy(() => {
+          outputs = run(request);
+        });
+      } catch (error) {
+        const lacksKernel = error instanceof Error && LACKS_KERNEL.test(error.message);
+        throw lacksKernel ? new Unsupported(error.message) : error;
+      }
       return outputs;
     },
   };

@@ -11,7 +11,8 @@ const PROTOCOL_VERSION = 1;
  * @typedef {object} Request
  * @property {string} call
  * @property {number} kernel
- * @property {Record<string, number>} attrs
+ * @property {string} dtype
+ * @property {Record<string, number | string>} attrs
  * @property {RawTensor[]} inputs
  * @property {RawTensor[]} outputGrads
  */
@@ -59,6 +60,7 @@ function receive() {
   return {
     call: header.call,
     kernel: header.kernel,
+    dtype: header.dtype,
     attrs: Object.fromEntries(attrs),
     inputs: takeTensors(inputs),
     outputGrads: takeTensors(outputGrads),

@@ -1,0 +1,267 @@
+// Which function of TensorFlow.js computes each op, and how it is called.
+"use strict";
+
+const { Unsupported } = require("./wire.js");
+
+/**
+ * Takes the library's function, the op's inputs and attributes, the library, and the case's dtype.
+ * @typedef {(f: any, inputs: any[], attrs: Record<string, any>, tf: any, dtype: string) => any} Call
+ * @typedef {object} Entry
+ * @property {string} op
+ * @property {string[]} dtypes
+ * @property {string} name the library's function
+ * @property {Call} [call]
+ * @property {string} [label] tells a second kernel for the op from the first
+ * @property {string} [settings]
+ * @property {string[]} [fixed] attributes that the call ignores, with their value unless default
+ * @property {string} [requires] of the sizes, as for --require
+ * @property {boolean} [anyRank] true by default
+ * @property {boolean} [backward] true by default
+ * @property {number[]} [indexOutputs] outputs that are i64 to kerf and int32 to the library
+ */
+
+const F32 = ["f32"];
+const NUMBERS = ["f32", "i32"];
+/** @type {Record<string, string>} */
+const LIBRARY_DTYPES = { f32: "float32", i32: "int32", bool: "bool" };
+
+/**
+ * @param {string} op
+ * @param {string[]} dtypes
+ * @param {string} name
+ * @param {Call} [call]
+ * @param {Partial<Entry>} [more]
+ * @returns {Entry}
+ */
+const entry = (op, dtypes, name, call, more) => ({ op, dtypes, name, call, ...more });
+
+const SAME_NAME = `floor ceil reciprocal sqrt rsqrt exp expm1 log log1p sin cos tan asin acos atan
+  sinh cosh tanh asinh acosh atanh erf relu6 selu sigmoid softplus prelu div atan2`;
+const SAME_NAME_WITH_INTEGERS = "abs neg sign square relu add sub mul pow maximum minimum where";
+
+const ELEMENTWISE = [
+  ...SAME_NAME.split(/\s+/).map((op) => entry(op, F32, op)),
+  ...SAME_NAME_WITH_INTEGERS.split(" ").map((op) => entry(op, NUMBERS, op)),
+  entry("round", F32, "round", undefined, { fixed: ["halves"] }),
+  entry("elu", F32, "elu", undefined, { fixed: ["alpha"] }),
+  entry("leaky_relu", F32, "leakyRelu", (f, [x], { alpha }) => f(x, alpha)),
+  entry("log_sigmoid", F32, "logSigmoid"),
+  entry("hardtanh", F32, "clipByValue", (f, [x], attrs) => f(x, attrs.min_val, attrs.max_val)),
+  // Its result is int32, whatever it is given.
+  entry("floor_divide", ["i32"], "floorDiv"),
+  entry("remainder", NUMBERS, "mod"),
+  ...Object.entries(LIBRARY_DTYPES).map(([to, dtype]) =>
+    entry("cast", Object.keys(LIBRARY_DTYPES), "cast", (f, [x]) => f(x, dtype), {
+      label: `cast_to_${to}`,
+      fixed: [`to=${to}`],
+    }),
+  ),
+];
+
+/** @type {Call} */
+const alongAxis = (f, [x], { axis }) => f(x, axis);
+/** @type {Call} */
+const scan = (f, [x], { axis, exclusive, reverse }) => f(x, axis, exclusive > 0, reverse > 0);
+/** @type {Call} */
+const topK = (f, [x], { k }) => {
+  const { values, indices } = f(x, k);
+  return [values, indices];
+};
+/** @type {Call} */
+const batchNorm = (f, [x, gamma, beta, mean, variance], { eps }, tf) =>
+  tf.transpose(f(tf.transpose(x, [0, 2, 1]), mean, variance, beta, gamma, eps), [0, 2, 1]);
+/** @type {Call} */
+const huber = (f, [x, target], { delta }, tf) => f(target, x, undefined, delta, tf.Reduction.NONE);
+/** @type {Call} */
+const crossEntropy = (f, [x, labels], _, tf) => f(labels, x, undefined, 0, tf.Reduction.NONE);
+
+const LAST_AXIS = { fixed: ["axis"] };
+
+const ROWS = [
+  ...["sum", "prod", "max", "min"].map((op) => entry(op, NUMBERS, op, alongAxis)),
+  entry("mean", F32, "mean", alongAxis),
+  entry("var", F32, "moments", (f, [x], { axis }) => f(x, axis).variance, {
+    fixed: ["correction"],
+  }),
+  entry("argmax", NUMBERS, "argMax", alongAxis, { indexOutputs: [0] }),
+  entry("argmin", NUMBERS, "argMin", alongAxis, { indexOutputs: [0] }),
+  entry("logsumexp", F32, "logSumExp", alongAxis),
+  entry("l1_norm", F32, "norm", (f, [x], { axis }) => f(x, 1, axis)),
+  entry("l2_norm", F32, "norm", (f, [x], { axis }) => f(x, 2, axis)),
+  entry("cumsum", NUMBERS, "cumsum", scan),
+  entry("cumprod", NUMBERS, "cumprod", scan),
+  // Documented: of two equal elements, the one with the lower index comes first.
+  entry("top_k", NUMBERS, "topk", topK, {
+    settings: "argmax.ties=first",
+    fixed: ["largest", "axis"],
+    indexOutputs: [1],
+    backward: false,
+  }),
+  entry("softmax", F32, "softmax", undefined, LAST_AXIS),
+  entry("log_softmax", F32, "logSoftmax", undefined, LAST_AXIS),
+  entry("batch_norm", F32, "batchNorm", batchNorm, { fixed: ["training"] }),
+  entry("cross_entropy", F32, "losses.softmaxCrossEntropy", crossEntropy, LAST_AXIS),
+  // These two take no inputs that broadcast.
+  entry("bce_with_logits", F32, "losses.sigmoidCrossEntropy", crossEntropy, { anyRank: false }),
+  entry("huber", F32, "losses.huberLoss", huber, { anyRank: false }),
+];
+
+const CHANNELS_LAST = [0, 2, 3, 1];
+const CHANNELS_FIRST = [0, 3, 1, 2];
+
+/** @param {Record<string, number>} attrs */
+const pads = (attrs) => [
+  [0, 0],
+  [attrs.pad_top, attrs.pad_bottom],
+  [attrs.pad_left, attrs.pad_right],
+  [0, 0],
+];
+
+/** @type {Call} */
+const conv1d = (f, [x, w, bias], attrs, tf) => {
+  const ends = [attrs.pad_left, attrs.pad_right];
+  const padded = tf.pad(tf.transpose(x, [0, 2, 1]), [[0, 0], ends, [0, 0]]);
+  const y = f(padded, tf.transpose(w), attrs.stride, "valid", "NWC", attrs.dilation);
+  return tf.transpose(tf.add(y, bias), [0, 2, 1]);
+};
+
+/** @type {Call} */
+const conv2d = (f, [x, w, bias], attrs, tf) => {
+  const [filters, channels, height, width] = w.shape;
+  // With a group for each channel, the last two axes are the group and the filter in it.
+  const shape = [height, width, channels * attrs.groups, filters / attrs.groups];
+  const y = f({
+    x: tf.transpose(x, CHANNELS_LAST),
+    filter: tf.reshape(tf.transpose(w, [2, 3, 1, 0]), shape),
+    bias,
+    strides: [attrs.stride_h, attrs.stride_w],
+    dilations: [attrs.dilation_h, attrs.dilation_w],
+    pad: pads(attrs),
+  });
+  return tf.transpose(y, CHANNELS_FIRST);
+};
+
+/** @type {Call} */
+const pool = (f, [x], attrs, tf) => {
+  const kernel = [attrs.kernel_h, attrs.kernel_w];
+  const y = f(tf.transpose(x, CHANNELS_LAST), kernel, [attrs.stride_h, attrs.stride_w], pads(attrs));
+  return tf.transpose(y, CHANNELS_FIRST);
+};
+
+const STRIDES_OR_DILATES = "(stride_h * stride_w == 1 || dilation_h * dilation_w == 1)";
+
+const LAYERS = [
+  entry("dot", F32, "dot"),
+  entry("matmul", F32, "matMul"),
+  entry("batch_matmul", F32, "matMul"),
+  entry("conv1d", F32, "conv1d", conv1d, {
+    fixed: ["groups"],
+    requires: "stride == 1 || dilation == 1",
+  }),
+  entry("conv2d", F32, "fused.conv2d", conv2d, { fixed: ["groups"], requires: STRIDES_OR_DILATES }),
+  entry("conv2d", F32, "fused.depthwiseConv2d", conv2d, {
+    label: "depthwise",
+    requires: `groups == channels && ${STRIDES_OR_DILATES}`,
+  }),
+  entry("max_pool2d", NUMBERS, "maxPool", pool, {
+    fixed: ["dilation_h", "dilation_w", "ceil_mode"],
+  }),
+  entry("avg_pool2d", F32, "avgPool", pool, { fixed: ["ceil_mode", "count_include_pad=0"] }),
+];
+
+/** @type {Call} */
+const oneHot = (f, [indices], attrs, tf, dtype) => {
+  if (dtype === "f32" && tf.version_core.startsWith("3.")) {
+    throw new Unsupported("this release makes only int32");
+  }
+  return f(indices, attrs.depth, attrs.on_value, attrs.off_value, LIBRARY_DTYPES[dtype]);
+};
+
+/** @type {Call} */
+const scatterUpdate = (f, [x, indices, updates], _, tf) => f(x, tf.expandDims(indices, 1), updates);
+
+/** @type {Call} */
+const fillEmptyRows = (f, inputs) => {
+  const filled = f(...inputs);
+  return [
+    filled.outputIndices,
+    filled.outputValues,
+    filled.emptyRowIndicator,
+    filled.reverseIndexMap,
+  ];
+};
+
+/** @type {Call} */
+const sparseReshape = (f, [indices, values, shape, newShape]) => {
+  /** @type {number[][]} */
+  const shapes = [shape.arraySync(), newShape.arraySync()];
+  if (shapes.some((sizes) => sizes.reduce((n, size) => n * Math.abs(size || 1), 1) >= 2 ** 31)) {
+    throw new Unsupported("tfjs has 32-bit indices");
+  }
+  const { outputIndices, outputShape } = f(indices, shape, newShape);
+  return [outputIndices, values, outputShape];
+};
+
+/** @type {Call} */
+const toDense = (f, [i, j, values], attrs, tf) =>
+  f(tf.stack([i, j], 1), values, [attrs.rows, attrs.cols], attrs.default_value);
+
+/**
+ * The library's result ends with the last segment that has a row.
+ * @type {Call}
+ */
+const sparseSegments = (f, [data, indices, ids], { segments }, tf) => {
+  if (ids.dataSync().some((/** @type {number} */ id) => id >= segments)) {
+    throw new Unsupported("tfjs is not told the number of segments");
+  }
+  const y = f(data, indices, ids);
+  return tf.concat([y, tf.zeros([segments - y.shape[0], y.shape[1]], y.dtype)]);
+};
+
+const INDEXING = [
+  entry("gather", NUMBERS, "gather"),
+  entry("one_hot", NUMBERS, "oneHot", oneHot, { requires: "depth >= 2" }),
+  entry("scatter_update", NUMBERS, "tensorScatterUpdate", scatterUpdate),
+  entry("segment_sum", NUMBERS, "unsortedSegmentSum", (f, [x, ids], attrs) =>
+    f(x, ids, attrs.num_segments),
+  ),
+  entry("sparse_fill_empty_rows", NUMBERS, "sparse.sparseFillEmptyRows", fillEmptyRows, {
+    indexOutputs: [0, 3],
+  }),
+  entry("sparse_reshape", NUMBERS, "sparse.sparseReshape", sparseReshape, {
+    indexOutputs: [0, 2],
+    backward: false,
+  }),
+  entry("sparse_to_dense", NUMBERS, "sparseToDense", toDense),
+  entry("sparse_segment_sum", F32, "sparse.sparseSegmentSum", sparseSegments),
+  entry("sparse_segment_mean", F32, "sparse.sparseSegmentMean", sparseSegments),
+];
+
+/**
+ * To the library, a seed of 0 asks for a random one.
+ * @param {Record<string, number>} attrs
+ */
+const seedOf = ({ seed }) => (seed === 0 ? 0.5 : seed);
+/** @type {Call} */
+const uniform = (f, _, attrs) => f([attrs.n], attrs.low, attrs.high, "float32", seedOf(attrs));
+/** @type {Call} */
+const integers = (f, _, attrs) => f([attrs.n], attrs.low, attrs.high, seedOf(attrs));
+/** @type {Call} */
+const normal = (f, _, attrs) => f([attrs.n], attrs.mean, attrs.std, "float32", seedOf(attrs));
+
+const RANDOM = [
+  entry("random_uniform", F32, "randomUniform", uniform),
+  entry("random_int", ["i32"], "randomUniformInt", integers),
+  entry("random_normal", F32, "randomNormal", normal),
+  // It cuts off at two standard deviations, which the defaults are.
+  entry("random_truncated_normal", F32, "truncatedNormal", normal, {
+    fixed: ["mean", "std", "low", "high"],
+  }),
+  entry("categorical", F32, "multinomial", (f, [x], attrs) => f(x, attrs.n, seedOf(attrs)), {
+    requires: "rows * classes >= 2",
+    anyRank: false,
+    indexOutputs: [0],
+  }),
+];
+
+module.exports = { TABLE: [...ELEMENTWISE, ...ROWS, ...LAYERS, ...INDEXING, ...RANDOM] };
