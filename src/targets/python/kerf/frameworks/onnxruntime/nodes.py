@@ -1,40 +1,75 @@
-"""ONNX Runtime's CPU provider, with each op as a model of one node."""
+"""Runs one ONNX node as if it were a function."""
 
+import ctypes
 import functools
-from typing import Any, Callable, Sequence, Tuple
+from typing import Any, Callable, Dict, List, Sequence, Tuple
 
 import numpy as np
 import onnxruntime
 from onnx import helper
 
-from kerf.adapter.target import Target
 from kerf.backends.numpy import NumpyBackend
-from kerf.frameworks.table import INTEGERS, Entry, target_from_table
+from kerf.declaration import Unsupported
 
-# The runtime takes no bf16 through NumPy.
-FLOATS = "f16 f32 f64"
-NUMBERS = f"{FLOATS} {INTEGERS}"
-FIRST_OPSET_WITH = {"Gelu": 20}
+# The runtime computes f16 through its f32 kernels, and has next to none for bf16. Real attributes
+# are f32, too narrow to state an f64 case.
+NARROW = "f16 f32"
+FLOATS = f"{NARROW} f64"
+WORDS = "i32 i64"
+NUMBERS = f"{FLOATS} i8 u8 {WORDS}"
+
 OPSET = 18
+# For ops that came later, or later got the meaning or the attributes that the tables use.
+LATER_OPSETS = {
+    "Cast": 19,
+    "Gelu": 20,
+    "GroupNormalization": 21,
+    "QuantizeLinear": 21,
+    "DequantizeLinear": 21,
+    "AveragePool": 22,
+    "MaxPool": 22,
+    "Attention": 23,
+    "RMSNormalization": 23,
+    "RotaryEmbedding": 23,
+    "Swish": 24,
+}
 
 
 class OnnxBackend(NumpyBackend):
-    no_kernel_phrases = (": NOT_IMPLEMENTED :", "Type Error: Type '", "is under development")
+    no_kernel_phrases = (
+        ": NOT_IMPLEMENTED :",
+        "Type Error: Type '",
+        "is under development",
+        "Unsupported opset-version",
+    )
+
+
+def element_type(dtype: Any) -> int:
+    return int(helper.np_dtype_to_tensor_dtype(dtype))
 
 
 @functools.lru_cache(maxsize=256)
 def session_for(
-    op_type: str, inputs: Sequence[Tuple[Any, int]], attributes: Sequence[Tuple[str, Any]]
+    name: str,
+    inputs: Sequence[Tuple[Any, int]],
+    outputs: int,
+    attributes: Sequence[Tuple[str, Any]],
 ) -> Any:
     """`inputs` are dtypes and ranks."""
-    declared = [
-        helper.make_tensor_value_info(str(i), helper.np_dtype_to_tensor_dtype(dtype), [None] * rank)
+    domain, _, op_type = name.rpartition(".")
+    given = [
+        helper.make_tensor_value_info(f"x{i}", element_type(dtype), [None] * rank)
         for i, (dtype, rank) in enumerate(inputs)
     ]
-    node = helper.make_node(op_type, [value.name for value in declared], ["y"], **dict(attributes))
-    graph = helper.make_graph([node], op_type, declared, [helper.make_empty_tensor_value_info("y")])
-    opsets = [helper.make_opsetid("", FIRST_OPSET_WITH.get(op_type, OPSET))]
-    model = helper.make_model_gen_version(graph, opset_imports=opsets)
+    results = [helper.make_empty_tensor_value_info(f"y{i}") for i in range(outputs)]
+    names = [x.name for x in given], [y.name for y in results]
+    node = helper.make_node(op_type, *names, domain=domain, **dict(attributes))
+    model = helper.make_model_gen_version(
+        helper.make_graph([node], op_type, given, results),
+        opset_imports=[helper.make_opsetid("", LATER_OPSETS.get(name, OPSET))],
+    )
+    if domain:
+        model.opset_import.append(helper.make_opsetid(domain, 1))
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4  # errors arrive as exceptions
@@ -43,47 +78,39 @@ def session_for(
     )
 
 
-def node_runner(op_type: str) -> Callable[..., Any]:
-    def run(*inputs: Any, **attributes: Any) -> Any:
+def is_foreign_to_numpy(value: Any) -> bool:
+    return "bfloat16" in value.type or "float8" in value.type
+
+
+def to_array(value: Any) -> Any:
+    dtype = helper.tensor_dtype_to_np_dtype(value.element_type())
+    size = int(np.prod(value.shape())) * dtype.itemsize
+    data = ctypes.string_at(value.data_ptr(), size) if size else b""
+    return np.frombuffer(data, dtype).reshape(value.shape())
+
+
+def run_on_bytes(session: Any, feeds: Dict[str, Any]) -> List[Any]:
+    wrap = getattr(onnxruntime.OrtValue, "ortvalue_from_numpy_with_onnx_type", None)
+    if wrap is None:
+        raise Unsupported("this release takes only NumPy's own dtypes")
+    arrays = {name: np.array(x, order="C") for name, x in feeds.items()}
+    values = {name: wrap(x, element_type(x.dtype)) for name, x in arrays.items()}
+    return [to_array(y) for y in session.run_with_ort_values(None, values)]
+
+
+def node_runner(name: str) -> Callable[..., Any]:
+    """`name` is a standard op, or one with its domain: com.microsoft.CDist."""
+
+    def run(*inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
         kinds = tuple((x.dtype, x.ndim) for x in inputs)
         # A session keeps its generator's state, so a replay needs a new one.
         make_session = session_for.__wrapped__ if "seed" in attributes else session_for
-        session = make_session(op_type, kinds, tuple(attributes.items()))
-        return session.run(None, {str(i): x for i, x in enumerate(inputs)})
+        session = make_session(name, kinds, outputs, tuple(attributes.items()))
+        feeds = {f"x{i}": x for i, x in enumerate(inputs)}
+        if any(map(is_foreign_to_numpy, session.get_inputs() + session.get_outputs())):
+            results = run_on_bytes(session, feeds)
+        else:
+            results = session.run(None, feeds)
+        return results if outputs > 1 else results[0]
 
     return run
-
-
-def reduce_rows(node: Any, x: Any) -> Any:
-    return node(x, np.array([1], np.int64), keepdims=0)
-
-
-def layer_norm(node: Any, x: Any, gamma: Any, beta: Any, eps: float) -> Any:
-    return node(x, gamma, beta, epsilon=float(eps))
-
-
-def uniform(node: Any, n: int, low: float, high: float, seed: int) -> Any:
-    return node(shape=(n,), low=float(low), high=float(high), seed=float(seed % 2**24))
-
-
-TABLE = [
-    Entry("exp", FLOATS, "Exp"),
-    Entry("log", FLOATS, "Log"),
-    Entry("sqrt", FLOATS, "Sqrt"),
-    Entry("tanh", FLOATS, "Tanh"),
-    Entry("gelu", FLOATS, "Gelu"),
-    Entry("sum", f"{FLOATS} i32 i64", "ReduceSum", reduce_rows, "sum.integers=wrap"),
-    Entry("max", NUMBERS, "ReduceMax", reduce_rows),
-    # Specified: without select_last_index, the first of several maxima is chosen.
-    Entry("argmax", NUMBERS, "ArgMax", lambda f, x: f(x, axis=1, keepdims=0), "argmax.ties=first"),
-    Entry("logsumexp", FLOATS, "ReduceLogSumExp", reduce_rows),
-    Entry("softmax", FLOATS, "Softmax"),
-    # epsilon, low and high are f32 attributes, too narrow to state an f64 case.
-    Entry("layer_norm", "f16 f32", "LayerNormalization", layer_norm),
-    Entry("random_uniform", "f32", "RandomUniform", uniform),
-    Entry("matmul", f"{FLOATS} i32 i64", "MatMul"),
-]
-
-
-def load(device: str) -> Target:
-    return target_from_table(TABLE, onnxruntime.__version__, OnnxBackend(), find=node_runner)

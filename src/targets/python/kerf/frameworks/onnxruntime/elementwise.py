@@ -1,0 +1,71 @@
+"""Unary ops, activations, and ops that broadcast."""
+
+from typing import Any
+
+import numpy as np
+
+from kerf.frameworks.onnxruntime.nodes import FLOATS, NARROW, NUMBERS, WORDS
+from kerf.frameworks.table import INTEGERS, STEPWISE, Entry
+
+IN_ALL_FLOATS = "floor ceil round reciprocal sqrt exp log sin tanh sigmoid"
+IN_NARROW_FLOATS = "cos tan asin acos atan sinh cosh asinh acosh atanh erf selu softplus softsign"
+
+
+def with_alpha(node: Any, x: Any, alpha: float) -> Any:
+    return node(x, alpha=float(alpha))
+
+
+def prelu(node: Any, x: Any, slope: Any) -> Any:
+    """Only the slope may broadcast."""
+    return node(np.broadcast_to(x, np.broadcast(x, slope).shape), slope)
+
+
+def hardtanh(clip: Any, x: Any, min_val: float, max_val: float) -> Any:
+    return clip(x, np.array(min_val, x.dtype), np.array(max_val, x.dtype))
+
+
+def hardsigmoid(node: Any, x: Any, alpha: float, beta: float) -> Any:
+    return node(x, alpha=float(alpha), beta=float(beta))
+
+
+def hardshrink(shrink: Any, x: Any, lambd: float) -> Any:
+    return shrink(x, lambd=float(lambd))
+
+
+def softshrink(shrink: Any, x: Any, lambd: float) -> Any:
+    return shrink(x, lambd=float(lambd), bias=float(lambd))
+
+
+TABLE = [
+    Entry("abs", f"{FLOATS} i8 {WORDS}", "Abs"),
+    Entry("neg", f"{FLOATS} i8 {WORDS}", "Neg"),
+    Entry("sign", f"bf16 {NUMBERS}", "Sign"),
+    *(Entry(op, FLOATS, op.capitalize()) for op in IN_ALL_FLOATS.split()),
+    *(Entry(op, NARROW, op.capitalize()) for op in IN_NARROW_FLOATS.split()),
+    Entry("relu", f"{FLOATS} i8 i32", "Relu"),
+    Entry("leaky_relu", NARROW, "LeakyRelu", with_alpha),
+    Entry("prelu", NARROW, "PRelu", prelu),
+    Entry("elu", NARROW, "Elu", with_alpha),
+    Entry("celu", "f32", "Celu", with_alpha),
+    Entry("gelu", FLOATS, "Gelu"),
+    Entry("gelu_tanh", NARROW, "Gelu", lambda f, x: f(x, approximate="tanh")),
+    # Specified as functions of other ops, which the runtime expands.
+    Entry("silu", FLOATS, "Swish", lambda f, x: f(x, alpha=1.0), STEPWISE),
+    Entry("mish", NARROW, "Mish", settings=STEPWISE),
+    Entry("hardswish", NARROW, "HardSwish", settings=STEPWISE),
+    Entry("hardtanh", FLOATS, "Clip", hardtanh),
+    Entry("hardsigmoid", NARROW, "HardSigmoid", hardsigmoid),
+    Entry("hardshrink", NARROW, "Shrink", hardshrink),
+    Entry("softshrink", NARROW, "Shrink", softshrink),
+    Entry("add", NUMBERS, "Add"),
+    Entry("sub", NUMBERS, "Sub"),
+    Entry("mul", NUMBERS, "Mul"),
+    Entry("div", FLOATS, "Div"),
+    Entry("trunc_divide", INTEGERS, "Div"),
+    Entry("fmod", NUMBERS, "Mod", lambda f, a, b: f(a, b, fmod=1)),
+    Entry("remainder", INTEGERS, "Mod"),
+    Entry("pow", f"{FLOATS} {WORDS}", "Pow"),
+    Entry("maximum", NUMBERS, "Max"),
+    Entry("minimum", NUMBERS, "Min"),
+    Entry("where", f"{FLOATS} u8 {WORDS}", "Where"),
+]
