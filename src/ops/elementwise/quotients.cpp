@@ -120,6 +120,8 @@ Bound<R> remainder(const Element<R>& e, Towards towards) {
   const bool may_oppose = (left.lo < 0 && b.hi > 0) || (left.hi > 0 && b.lo < 0);
   if (towards == Towards::zero || !may_oppose) return left;
   Bound<R> moved = e.m.add(left, b);
+  // Where subnormals count as zeros, such a remainder has no sign to correct.
+  if (!left.contains(0) && e.m.flushed(left).contains(0)) moved = moved.joined(left);
   if (!left.contains(0) && !b.contains(0)) return moved;
   const bool opposes = left.ideal != 0 && (left.ideal < 0) != (b.ideal < 0);
   return with_ideal(b.joined(point<R>(0)).joined({0, 0, 0, left.may_nan}),
