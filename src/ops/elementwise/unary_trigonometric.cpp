@@ -194,18 +194,27 @@ const Registration kTanh(hyperbolic({
                            return one_minus_square(m, y);
                          }));
 
-const Registration kAsinh(inverse({
-                              .name = "asinh",
-                              .aliases = {"arcsinh"},
-                              .formula = "y = the number whose hyperbolic sine is x",
-                              .notes = {{kInfinities | kHuge,
-                                         "far from 0, asinh(x) is log(2|x|) with the sign of x"},
-                                        {kTiny | kSubnormal, "near 0, asinh(x) is x"}},
-                          }),
-                          monotonic([](const auto& x) { return real::asinh(x); }, Tail::absolute),
-                          slopes([](const auto& m, const auto& x, const auto&) {
-                            return one_over(m, sqrt(m, one_plus_square(m, x)));
-                          }));
+// The slopes of asinh and acosh are also 1 / cosh(y) and 1 / sinh(y). Far from 0 these turn the
+// result's absolute error into a relative one, which is a matter of conditioning.
+template <class R>
+Bound<R> or_from_result(const Arithmetic<R>& m, const Bound<R>& slope, const Bound<R>& y,
+                        std::type_identity_t<OfBound<R>> inverse_slope) {
+  if (!m.model.conditioning || !y.is_finite() || size_of_value(y).lo < 1) return slope;
+  return slope.joined(one_over(m, inverse_slope(m, y)));
+}
+
+const Registration kAsinh(
+    inverse({
+        .name = "asinh",
+        .aliases = {"arcsinh"},
+        .formula = "y = the number whose hyperbolic sine is x",
+        .notes = {{kInfinities | kHuge, "far from 0, asinh(x) is log(2|x|) with the sign of x"},
+                  {kTiny | kSubnormal, "near 0, asinh(x) is x"}},
+    }),
+    monotonic([](const auto& x) { return real::asinh(x); }, Tail::absolute),
+    slopes([](const auto& m, const auto& x, const auto& y) {
+      return or_from_result(m, one_over(m, sqrt(m, one_plus_square(m, x))), y, hyperbolic_cosine);
+    }));
 
 const Registration kAcosh(
     inverse({
@@ -215,8 +224,8 @@ const Registration kAcosh(
         .notes = {{kInfinities | kHuge, "far from 0, acosh(x) is log(2x), or NaN below 1"}},
     }),
     monotonic([](const auto& x) { return real::acosh(x); }, Tail::absolute, 1),
-    slopes([](const auto& m, const auto& x, const auto&) {
-      return one_over(m, sqrt(m, -one_minus_square(m, x)));
+    slopes([](const auto& m, const auto& x, const auto& y) {
+      return or_from_result(m, one_over(m, sqrt(m, -one_minus_square(m, x))), y, hyperbolic_sine);
     }));
 
 const Registration kAtanh(
