@@ -35,6 +35,13 @@ TEST(sparse, absent_entries_have_no_weight_in_a_softmax) {
   EXPECT_EQ(verdict(c, "[0.25, 0.25, 0]"), "error[value]");
 }
 
+TEST(sparse, a_softmax_need_not_check_its_indices) {
+  const Case c = typed("sparse_softmax", R"("row_indices": [0], "col_indices": [1], "values": [0],
+                       "rows": 1, "cols": 1)");
+  EXPECT_EQ(verdict(c, "[1]"), "pass");
+  EXPECT_EQ(verdict(c, refusal()), "pass");
+}
+
 TEST(sparse, the_mean_of_an_empty_segment_is_zero) {
   const Case c = typed("sparse_segment_mean", R"("data": [[1], [nan], [4]], "indices": [2, 0, 2],
                        "segment_ids": [1, 1, 1], "segments": 2)");

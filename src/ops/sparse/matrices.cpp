@@ -21,6 +21,14 @@ Validity sized_validity(const Case& c, const Choices& choices) {
                           unsorted);
 }
 
+// Libraries sort entries that are out of order, and give the results in that order. The indices
+// only group the values and address nothing, so no check of their range is due.
+Validity softmax_validity(const Case& c, const Choices& choices) {
+  Validity validity = sized_validity<Demand::nothing>(c, choices);
+  if (validity.demand == Demand::refuse) validity.demand = Demand::nothing;
+  return validity;
+}
+
 void conform_sized(Case& c) {
   make_entries_distinct(c, c.operands[kRows].integer(0), c.operands[kCols].integer(0));
 }
@@ -104,8 +112,7 @@ const Registration kSparseSoftmax(
             .conventions = row_distribution({.name = "softmax"}).conventions,
             .notes = row_distribution({.name = "softmax"}).notes,
             .thresholds = exp_thresholds,
-            // Libraries sort such entries, and give the results in that order.
-            .validity = sized_validity<Demand::nothing>,
+            .validity = softmax_validity,
             .conform = conform_sized,
         },
         "rows", "cols"),
