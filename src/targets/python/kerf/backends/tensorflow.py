@@ -172,4 +172,10 @@ class GraphBackend(TensorFlowBackend):
         session, placeholders, results = self.prepared(
             (key, ranks), lambda: build_graph(function, arrays)
         )
-        return session.run(results, dict(zip(placeholders, arrays)))
+        try:
+            return session.run(results, dict(zip(placeholders, arrays)))
+        except tf.errors.OpError as error:
+            # A session whose graph lacks a kernel says so only once.
+            if self.lacks_kernel(error):
+                del self._prepared[key, ranks]
+            raise

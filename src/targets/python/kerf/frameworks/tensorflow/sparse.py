@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from kerf.backends.tensorflow import VERSION
 from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry
 from kerf.frameworks.tensorflow.common import COMPOSITE, in_tf
 
@@ -29,6 +30,8 @@ def reshape(function: Any, indices: Any, values: Any, dense_shape: Any, new_shap
 
 
 def by_segment(function: Any, data: Any, indices: Any, ids: Any, segments: Any) -> Any:
+    if VERSION < (2, 4):  # early releases take only 32-bit ids
+        ids = tf.saturate_cast(ids, tf.int32)
     return function(data, indices, ids, num_segments=segments)
 
 
@@ -53,7 +56,8 @@ SPMM = in_tf("sparse.sparse_dense_matmul sparse_tensor_dense_matmul")
 
 TABLE = [
     Entry("sparse_fill_empty_rows", NUMBERS, FILL_EMPTY_ROWS, fill_empty_rows, backward=False),
-    Entry("sparse_to_dense", NUMBERS, TO_DENSE, to_dense),
+    # 1.x registers it as not differentiable.
+    Entry("sparse_to_dense", NUMBERS, TO_DENSE, to_dense, backward=VERSION >= (2, 4)),
     Entry("sparse_reshape", NUMBERS, in_sparse("reshape"), reshape),
     Entry("sparse_segment_sum", NUMBERS, in_sparse("segment_sum"), by_segment),
     Entry("sparse_segment_mean", FLOATS, in_sparse("segment_mean"), by_segment, COMPOSITE),
