@@ -20,9 +20,11 @@ Computation = Tuple[Callable[..., Any], List[Any], Hashable]
 # Attributes that are passed as tensors: as constants, they would cost a graph for each value.
 FED_IN_DTYPE = ("low", "high", "mean", "std", "on_value", "off_value", "default_value")
 FED_INTEGERS = {
-    **dict.fromkeys(("n", "k", "depth", "num_segments", "segments"), "i32"),
-    **dict.fromkeys(("seed", "rows", "cols", "m"), "i64"),
+    **dict.fromkeys(("n", "seed", "k", "depth", "num_segments", "segments"), "i32"),
+    **dict.fromkeys(("rows", "cols", "m"), "i64"),
 }
+# Beside some releases of NumPy, TensorFlow cannot make every array of these.
+AS_BITS = {"bf16": tf.uint16, "f8e4m3": tf.uint8, "f8e5m2": tf.uint8}
 # Each holds a session or compiled code.
 MAX_PREPARED = 256
 INEXPRESSIBLE = "TensorFlow's op cannot express this case"
@@ -90,10 +92,9 @@ class TensorFlowBackend(NumpyBackend):
 
     def dump(self, tensor: Any) -> RawTensor:
         dtype = KERF_DTYPES.get(tensor.dtype.name, "")
-        if not dtype.startswith("f8"):
+        if dtype not in AS_BITS or not isinstance(tensor, tf.Tensor):
             return super().dump(tensor)
-        # With some builds of ml_dtypes, TensorFlow cannot make an array of these.
-        return super().dump(tf.bitcast(tensor, tf.uint8))._replace(dtype=dtype)
+        return super().dump(tf.bitcast(tensor, AS_BITS[dtype]))._replace(dtype=dtype)
 
     def run(self, computation: Computation) -> Any:
         function, arrays, _ = computation

@@ -38,8 +38,9 @@ def in_numpy(name: str) -> str:
 SIGNED = f"{FLOATS} i8 i32 i64"
 SAME_NAME = """
     floor ceil round reciprocal sqrt rsqrt exp expm1 log log1p sin cos tan asin acos atan sinh cosh
-    tanh asinh acosh atanh erf erfc erfinv lgamma digamma sigmoid
+    tanh asinh acosh atanh erf erfc sigmoid
 """
+NUMPY_FLOATS = "f16 f32 f64"
 NUMPY_NAME = "cbrt exp2 log2 log10 hypot logaddexp"
 
 UNARY = [
@@ -47,9 +48,12 @@ UNARY = [
     Entry("neg", SIGNED, in_math("negative")),
     Entry("sign", SIGNED, in_math("sign")),
     Entry("square", NUMBERS, in_math("square")),
-    Entry("trunc", FLOATS, in_numpy("fix")),
+    Entry("erfinv", "f32 f64", in_math("erfinv")),
+    Entry("lgamma", "f16 f32 f64", in_math("lgamma")),
+    Entry("digamma", "f16 f32 f64", in_math("digamma")),
+    Entry("trunc", NUMPY_FLOATS, in_numpy("fix")),
     *(Entry(op, FLOATS, in_math(op)) for op in SAME_NAME.split()),
-    *(Entry(op, FLOATS, in_numpy(op), settings=STEPWISE) for op in NUMPY_NAME.split()),
+    *(Entry(op, NUMPY_FLOATS, in_numpy(op), settings=STEPWISE) for op in NUMPY_NAME.split()),
 ]
 ACTIVATIONS = [
     Entry("relu", NUMBERS, in_tf("nn.relu")),

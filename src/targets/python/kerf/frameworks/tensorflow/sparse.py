@@ -61,6 +61,6 @@ TABLE = [
     Entry("sparse_reshape", NUMBERS, in_sparse("reshape"), reshape),
     Entry("sparse_segment_sum", NUMBERS, in_sparse("segment_sum"), by_segment),
     Entry("sparse_segment_mean", FLOATS, in_sparse("segment_mean"), by_segment, COMPOSITE),
-    Entry("sparse_softmax", FLOATS, in_sparse("softmax"), softmax, STEPWISE),
+    Entry("sparse_softmax", "f16 f32 f64", in_sparse("softmax"), softmax, STEPWISE),
     Entry("spmm", FLOATS, SPMM, spmm, COMPOSITE),
 ]
