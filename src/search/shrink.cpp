@@ -195,25 +195,29 @@ class Shrinker {
     }
   }
 
+  void simplify_tensor(const Site& site, Role role) {
+    flatten_runs(site, 0);
+    if (role == Role::value || role == Role::mask) flatten_runs(site, 1);
+    if (site.in(best_).size() <= kMostSingleElements && role == Role::value) transform({site});
+    simplify_elements(site, true);
+    if (site.in(best_).size() <= kMostSingleElements) simplify_elements(site, false);
+  }
+
   void simplify_values(size_t call) {
     const size_t operands = op_.num_operands();
-    for (size_t i = 0; i < operands + best_[call].output_grads.size(); ++i) {
-      const Site site{call, i};
-      const Role role = i < operands ? op_.operand(i).role : Role::value;
-      if (role == Role::size || (i < operands && (space_.pinned[i] || op_.sets_form(i)))) continue;
-      if (role == Role::option || role == Role::mode) {
-        attempt_edit(site, [&](Tensor& option) {
-          for (int64_t k = 0; k < option.size(); ++k)
-            option.set_real(k, op_.operand(i).values.front());
-        });
+    for (size_t i = 0; i < operands; ++i) {
+      const Operand& operand = op_.operand(i);
+      if (operand.role == Role::size || space_.pinned[i] || op_.sets_form(i)) continue;
+      if (operand.role != Role::option && operand.role != Role::mode) {
+        simplify_tensor({call, i}, operand.role);
         continue;
       }
-      flatten_runs(site, 0);
-      if (role == Role::value || role == Role::mask) flatten_runs(site, 1);
-      if (site.in(best_).size() <= kMostSingleElements && role == Role::value) transform({site});
-      simplify_elements(site, true);
-      if (site.in(best_).size() <= kMostSingleElements) simplify_elements(site, false);
+      attempt_edit({call, i}, [&](Tensor& option) {
+        for (int64_t k = 0; k < option.size(); ++k) option.set_real(k, operand.values.front());
+      });
     }
+    for (size_t i = 0; i < best_[call].output_grads.size(); ++i)
+      simplify_tensor({call, operands + i}, Role::value);
     std::vector<Site> values;
     for (const int i : space_.value_operands()) {
       if (!space_.pinned[i]) values.push_back({call, static_cast<size_t>(i)});

@@ -110,6 +110,11 @@ std::optional<Failure> with_one_class_less(const Space& space, const Failure& fa
   return std::nullopt;
 }
 
+Case with_zeros(Case c, int operand, int64_t from, int64_t to) {
+  for (int64_t i = from; i < to; ++i) c.operands[operand].set_bits(i, 0);
+  return c;
+}
+
 // A narrow accumulator would excuse anything in a long sum, and nothing in a sum of few terms. So a
 // fault that keeps showing while ever more terms become zero is not one of precision.
 std::optional<Failure> with_fewer_terms(const Space& space, const Failure& failure,
@@ -120,9 +125,8 @@ std::optional<Failure> with_fewer_terms(const Space& space, const Failure& failu
     const int64_t middle = (from + to) / 2;
     std::optional<Verdict> verdict;
     for (const bool keep_front : {true, false}) {
-      Case half = c;
-      for (int64_t i = keep_front ? middle : from; i < (keep_front ? to : middle); ++i)
-        half.operands[operand].set_bits(i, 0);
+      Case half =
+          keep_front ? with_zeros(c, operand, middle, to) : with_zeros(c, operand, from, middle);
       if (is_fair(space, half, failure.c)) verdict = probe(half).verdict;
       if (!verdict) continue;
       c = std::move(half);
