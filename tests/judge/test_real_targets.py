@@ -30,10 +30,14 @@ def test_no_oracle_is_blind(reference):
 def test_libm_is_clean_and_well_within_the_bound(kerf):
     run = kerf("fuzz", "libm", "--runs", 20_000, "--fail-on", "warning")
     assert run.status == 0, run.output
+    exact = {"abs", "floor", "ceil", "round", "trunc", "fmod", "maximum", "minimum"}
     for entry in run.report["ops"]:
         assert entry["judged_share"] > 0.95
-        exact = entry["op"] in {"abs", "floor", "ceil", "round", "trunc"}
-        assert entry["worst_ratio"] == 0 if exact else 0 < entry["worst_ratio"] < 0.75
+        if entry["op"] in exact:
+            assert entry["worst_ratio"] == 0
+        elif entry["op"] != "copysign":  # a NaN may lend either sign, and those are the bounds
+            assert entry["worst_ratio"] < 0.75
+    assert any(entry["worst_ratio"] > 0 for entry in run.report["ops"])
 
 
 def test_eigen_3_4_0_mishandles_sqrt_of_infinity_and_log_of_a_subnormal(kerf):

@@ -16,6 +16,8 @@ const LACKS_KERNEL = /not registered for backend|gradient function not found|not
 
 /** @type {Record<string, string>} */
 const KERF_DTYPES = { float32: "f32", int32: "i32", bool: "bool" };
+/** @type {Record<string, any>} */
+const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
 
 /** @param {bigint} index */
 function narrowed(index) {
@@ -44,7 +46,10 @@ function toTensor(tf, { dtype, shape, data: { buffer } }) {
 function toRaw(tensor, isIndex) {
   const widens = isIndex && tensor.dtype === "int32";
   const held = tensor.dataSync();
-  const values = widens ? BigInt64Array.from(held, BigInt) : held;
+  // A cast that loses nothing keeps the array of the old dtype.
+  const values = widens
+    ? BigInt64Array.from(held, BigInt)
+    : (ARRAYS[tensor.dtype]?.from(held) ?? held);
   return {
     dtype: widens ? "i64" : (KERF_DTYPES[tensor.dtype] ?? tensor.dtype),
     // JSON has no NaN, and no right size is negative.

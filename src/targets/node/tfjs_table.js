@@ -222,7 +222,8 @@ const INDEXING = [
   entry("gather", NUMBERS, "gather"),
   entry("one_hot", NUMBERS, "oneHot", oneHot, { requires: "depth >= 2" }),
   entry("scatter_update", NUMBERS, "tensorScatterUpdate", scatterUpdate),
-  entry("segment_sum", NUMBERS, "unsortedSegmentSum", (f, [x, ids], attrs) =>
+  // Its result is float32, whatever it is given.
+  entry("segment_sum", F32, "unsortedSegmentSum", (f, [x, ids], attrs) =>
     f(x, ids, attrs.num_segments),
   ),
   entry("sparse_fill_empty_rows", NUMBERS, "sparse.sparseFillEmptyRows", fillEmptyRows, {

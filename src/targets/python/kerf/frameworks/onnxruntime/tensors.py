@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from kerf.declaration import Unsupported
 from kerf.frameworks.onnxruntime.nodes import NARROW, NUMBERS, OnnxBackend, element_type
-from kerf.frameworks.table import Entry
+from kerf.frameworks.table import INTEGERS, Entry
 
 # Specified: a negative index counts from the end, and any beyond the axis is an error.
 WRAPS = "indices.negative=wrap"
@@ -85,7 +85,7 @@ TABLE = [
     Entry("one_hot", "f32 i32 i64", "OneHot", one_hot, f"{WRAPS} indices.out_of_range=skip"),
     Entry("scatter_update", f"bf16 {NUMBERS}", "ScatterND", scatter("none"), WRAPS),
     *(
-        Entry(f"scatter_{reduction}", NUMBERS, "ScatterND", scatter(reduction), WRAPS)
+        Entry(f"scatter_{reduction}", f"f32 f64 {INTEGERS}", "ScatterND", scatter(reduction), WRAPS)
         for reduction in ("add", "mul", "min", "max")
     ),
     Entry("random_uniform", "f32", "RandomUniform", uniform),

@@ -1,0 +1,35 @@
+"""ONNX Runtime's table calls the library rightly."""
+
+from frameworks.releases import release
+
+# Ops with real faults in the release, none of which has to show.
+FAULTY = """
+    erf softsign prelu hardshrink softshrink sum prod mean max min argmax argmin logsumexp l1_norm
+    l2_norm top_k layer_norm group_norm l2_normalize gemm cdist max_pool2d avg_pool2d attention rope
+    one_hot scatter_min scatter_max random_uniform
+"""
+
+
+def fuzz(kerf, *options):
+    run = kerf("fuzz", "onnxruntime", *release("onnxruntime"), "--max-elements", 100, *options)
+    assert run.status in (0, 1), run.output
+    assert [entry["op"] for entry in run.report["ops"] if entry["compared"] == 0] == []
+    return run
+
+
+def test_every_op_is_judged_and_only_faulty_ones_have_errors(kerf):
+    run = fuzz(kerf, "--dtype", "f32", "--runs", 6000)
+    assert len({entry["op"] for entry in run.report["ops"]}) == 92
+    assert {finding["op"] for finding in run.errors} <= set(FAULTY.split()), run.output
+
+
+def test_faulty_reductions_are_right_along_any_axis_of_something(kerf):
+    ops = [word for op in ("sum", "max", "argmin", "top_k") for word in ("--op", op)]
+    run = fuzz(kerf, *ops, "--dtype", "i32", "--require", "rows * cols > 0", "--runs", 800)
+    assert run.errors == [], run.output
+
+
+def test_dtypes_that_numpy_lacks_arrive_and_return(kerf):
+    dtypes = ["--dtype", "bf16", "--dtype", "f8e4m3", "--dtype", "i8"]
+    run = fuzz(kerf, "--op", "cast", "--op", "dequantize", *dtypes, "--runs", 600)
+    assert run.errors == [], run.output
