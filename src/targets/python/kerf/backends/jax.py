@@ -49,6 +49,7 @@ class JaxBackend(NumpyBackend):
     has_strides = False
     has_mutable_tensors = False
     compiles_per_shape = True
+    no_kernel_phrases = ("is not supported by dot_general on",)
 
     def __init__(self, device: str) -> None:
         super().__init__()

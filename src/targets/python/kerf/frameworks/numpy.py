@@ -48,7 +48,9 @@ def spread(function: Function, x: Any, correction: int, axis: int) -> Any:
 
 def quantile(function: Function, x: Any, q: float, method: str, axis: int) -> Any:
     keyword = "method" if RELEASE >= (1, 22) else "interpolation"
-    return function(x, q, axis, **{keyword: method})
+    y = function(x, q, axis, **{keyword: method})
+    # The methods that pick an entry keep an integer's dtype.
+    return y if x.dtype.kind == "f" else y.astype("float64")
 
 
 def argsort(function: Function, x: Any, stable: int, axis: int) -> Any:

@@ -108,6 +108,8 @@ BINARY = [
     ),
 ]
 
-CAST = Entry("cast", f"{NUMBERS} bool f8e4m3 f8e5m2", "jax.lax.convert_element_type", cast, backward=False)
+CAST = Entry(
+    "cast", f"{NUMBERS} bool f8e4m3 f8e5m2", "jax.lax.convert_element_type", cast, backward=False
+)
 
 TABLE = [*UNARY, *ACTIVATIONS, *BINARY, CAST]

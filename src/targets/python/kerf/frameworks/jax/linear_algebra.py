@@ -81,7 +81,9 @@ def max_pool2d(reduce_window: Function, x: Any, **attrs: int) -> Any:
     )
 
 
-def attention(function: Function, q: Any, k: Any, v: Any, mask: Any, causal: str, scale: Any) -> Any:
+def attention(
+    function: Function, q: Any, k: Any, v: Any, mask: Any, causal: str, scale: Any
+) -> Any:
     """JAX puts the positions before the heads."""
     if causal == "bottom_right":
         mask = jnp.tril(mask, k.shape[2] - q.shape[2])

@@ -73,7 +73,7 @@ TABLE = [
     Entry("quantile", FLOATS, "jax.numpy.quantile", quantile, NAN_MEDIAN),
     Entry("cumsum", NUMBERS, "jax.lax.cumsum", scan, f"cumsum.integers=wrap {NATIVE}"),
     Entry("cumprod", NUMBERS, "jax.lax.cumprod", scan, f"cumprod.integers=wrap {NATIVE}"),
-    Entry("cummax", NUMBERS, "jax.lax.cummax", scan, PROPAGATES),
+    Entry("cummax", NUMBERS, "jax.lax.cummax", scan, f"{PROPAGATES} {NATIVE}"),
     Entry("logcumsumexp", FLOATS, "jax.lax.cumlogsumexp", scan, NATIVE),
     Entry("sort", NUMBERS, "jax.numpy.sort", sort, NAN_LARGEST),
     Entry("argsort", NUMBERS, "jax.numpy.argsort", argsort, NAN_LARGEST, backward=False),
