@@ -78,6 +78,9 @@ Bounds<R> l2_gradient(const Arithmetic<R>& m, Line<R> x, const Bound<R>& y, cons
     if (y.is(0)) return Bound<R>{}.joined(dy).joined(-dy).or_nan();
     const Bound<R> dx =
         m.mul(dy, m.div(entry, y)).joined(m.mul(entry, scale)).joined(m.div(m.mul(dy, entry), y));
+    // Autograd multiplies dy / 2y, which is 0 once the squares overflow, by 2x, which may too.
+    if (m.model.overflow && absolute(entry).hi * 2 > m.step.max)
+      return Bound<R>::anything(dx.ideal);
     if (dx.is_finite() || !m.model.overflow) return entry.is(0) ? dx : m.rounded(dx, 2);
     return Bound<R>::anything(dx.ideal);
   });
