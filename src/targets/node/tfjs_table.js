@@ -5,7 +5,8 @@ const { Unsupported } = require("./wire.js");
 
 /**
  * Takes the library's function, the op's inputs and attributes, the library, and the case's dtype.
- * @typedef {(f: any, inputs: any[], attrs: Record<string, any>, tf: any, dtype: string) => any} Call
+ * @typedef {(f: any, inputs: any[], attrs: Attributes, tf: any, dtype: string) => any} Call
+ * @typedef {Record<string, any>} Attributes
  * @typedef {object} Entry
  * @property {string} op
  * @property {string[]} dtypes
@@ -144,7 +145,8 @@ const conv2d = (f, [x, w, bias], attrs, tf) => {
 /** @type {Call} */
 const pool = (f, [x], attrs, tf) => {
   const kernel = [attrs.kernel_h, attrs.kernel_w];
-  const y = f(tf.transpose(x, CHANNELS_LAST), kernel, [attrs.stride_h, attrs.stride_w], pads(attrs));
+  const strides = [attrs.stride_h, attrs.stride_w];
+  const y = f(tf.transpose(x, CHANNELS_LAST), kernel, strides, pads(attrs));
   return tf.transpose(y, CHANNELS_FIRST);
 };
 
