@@ -17,6 +17,15 @@ std::vector<Miss> find_misses(const std::vector<ExpectedTensor>& expected,
   return misses;
 }
 
+// Whether an oracle that asked `tried` about the conventions in `consulted` would do the same for
+// `next`.
+bool settles(const Choices& tried, uint32_t consulted, const Choices& next) {
+  for (size_t i = 0; i < tried.answers().size(); ++i) {
+    if ((consulted >> i & 1U) != 0 && tried.answers()[i] != next.answers()[i]) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Comparison::Comparison(const Hearing& hearing, Pass pass,
@@ -35,7 +44,12 @@ Comparison::Comparison(const Hearing& hearing, Pass pass,
 
   owned_.reserve(choices.size());
   size_t fewest = 0;
+  std::vector<std::pair<const Choices*, uint32_t>> tried;
   for (size_t i = 0; i < choices.size() && (i == 0 || !misses_.empty()); ++i) {
+    const auto repeats = [&](const auto& earlier) {
+      return settles(*earlier.first, earlier.second, *choices[i]);
+    };
+    if (std::any_of(tried.begin(), tried.end(), repeats)) continue;
     const Expectation& expectation =
         i == 0 && first != nullptr
             ? *first
@@ -45,12 +59,12 @@ Comparison::Comparison(const Hearing& hearing, Pass pass,
     std::vector<Miss> misses = find_misses(*expected_.back(), got);
     const bool closer = i == 0 || misses.size() < fewest;
     if (closer) {
-      closest_ = i;
+      closest_ = expected_.size() - 1;
       fewest = misses.size();
       std::swap(misses, misses_);
     }
     if (i > 0) keep_rows_of(misses_, misses);
-    if (i == 0 && expectation.consulted == 0) break;
+    tried.emplace_back(choices[i], expectation.consulted);
   }
 }
 

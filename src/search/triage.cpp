@@ -7,6 +7,7 @@
 #include "search/shrink.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
+#include "tensor/wire.h"
 
 namespace kerf {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 constexpr double kShortPatience = 1.0 / 25;
 constexpr int kFurtherReplays = 2;
 constexpr uint64_t kStateKey = 1;
+constexpr uint64_t kLargeWork = 500;
 
 }  // namespace
 
@@ -62,6 +64,27 @@ bool Triage::is_familiar(const Failure& failure) {
   const uint64_t key = failure_key(task_, failure.c, failure.verdict, 1);
   const bool known = failure.verdict.timed_out ? has_hung_ : !found_.empty();
   return !buckets.is_worth_a_look(key) && known;
+}
+
+// A tolerated habit shows on inputs of every class, and each probe of it climbs the whole ladder of
+// models. So once it is known, only a few cases of each size get a look.
+bool Triage::repeats_a_warning(const Case& c, const Verdict& seen) const {
+  if (!is_tolerated(seen.check)) return false;
+  const Op& op = task_.space.op;
+  const auto size = static_cast<uint64_t>(work(op, sizes_of(op, c)));
+  const ValueClasses classes = value_classes(op, c);
+  const bool backward = seen.symptom == kInGradient;
+  const auto is_like = [&](const Finding& known) {
+    return known.verdict.check == seen.check &&
+           (known.verdict.symptom == kInGradient) == backward && !known.known_by_condition &&
+           (size > kLargeWork || (known.input.values & ~classes) == 0);
+  };
+  if (std::none_of(found_.begin(), found_.end(), is_like)) return false;
+  // In a long sum these two can hide an error, which taming brings out.
+  const bool may_hide = seen.check == Check::precision || seen.check == Check::conditioning;
+  if (size > kLargeWork && !may_hide) return true;
+  return !buckets.is_worth_a_look(
+      stable_hash(to_wire(seen.check, backward, std::bit_width(size) / 2)));
 }
 
 std::optional<Triage::Suspect> Triage::reproduce(const Calls& calls, const Verdict& seen) {
@@ -161,6 +184,7 @@ bool Triage::pursue(const Suspect& suspect, bool fresh) {
 }
 
 void Triage::examine(const Calls& calls, const Verdict& seen) {
+  if (repeats_a_warning(calls.back(), seen)) return;
   // Most failures are one that is already known, which needs no fresh process to tell.
   hurry_ = seen.timed_out && has_hung_;
   const std::optional<Verdict> again = probe({calls.back()}, false).verdict;

@@ -54,6 +54,7 @@ class Triage {
   Judgement probe(const Calls& calls, bool fresh);
   Failure plainest(const Failure& failure, bool fresh);
   void note_hang();
+  bool repeats_a_warning(const Case& c, const Verdict& seen) const;
   bool is_familiar(const Failure& failure);
   bool pursue(const Suspect& suspect, bool fresh);
   Suspect reduce(const Suspect& suspect, bool fresh);

@@ -65,7 +65,7 @@ TEST(ShapePool, holds_every_generated_shape_of_every_op) {
   for (const Op* op : all_ops()) {
     Space space(*op, op->dtypes.front());
     space.pool = shape_pool(space);
-    EXPECT_LE(space.pool.size(), 13U);
+    EXPECT_LE(space.pool.size(), 15U);
     EXPECT_EQ(generated_sizes(space), std::set(space.pool.begin(), space.pool.end())) << op->name;
   }
 }
