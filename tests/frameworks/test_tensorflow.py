@@ -43,7 +43,7 @@ def never_compared(run):
     [
         ("tensorflow", "tf-2.19", 1200, 149, ""),
         ("tensorflow", "tf-1.5", 600, 104, "cast sparsemax_loss"),
-        ("tensorflow-xla", "tf-2.19", 260, 129, "max min categorical"),
+        ("tensorflow-xla", "tf-2.19", 400, 130, "max min categorical"),
     ],
 )
 def test_every_op_is_judged_and_only_faulty_ones_have_errors(

@@ -30,8 +30,8 @@ def reshape(function: Any, indices: Any, values: Any, dense_shape: Any, new_shap
 
 
 def by_segment(function: Any, data: Any, indices: Any, ids: Any, segments: Any) -> Any:
-    if VERSION < (2, 4):  # early releases take only 32-bit ids
-        ids = tf.saturate_cast(ids, tf.int32)
+    if VERSION < (2, 4):  # early releases take only 32-bit indices
+        indices, ids = tf.saturate_cast(indices, tf.int32), tf.saturate_cast(ids, tf.int32)
     return function(data, indices, ids, num_segments=segments)
 
 
