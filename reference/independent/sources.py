@@ -22,9 +22,9 @@ SOURCES: dict[str, Source] = {}
 
 
 def source(op: str, dtypes: str = "f32") -> Callable[[Function], Function]:
-    """The function gets the inputs as f64, i64 or bool arrays in any form that the op allows, and by
-    keyword the attributes that it names, and `dtype` if it names that. It returns an array for each
-    output, and may mask elements. Only one that works in more than 53 bits can take f64.
+    """The function gets the inputs as f64, i64 or bool arrays in any form that the op allows, and
+    by keyword the attributes that it names, and `dtype` if it names that. It returns an array for
+    each output, and may mask elements. Only one that works in more than 53 bits can take f64.
     """
 
     def declare(function: Function) -> Function:

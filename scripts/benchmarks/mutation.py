@@ -12,7 +12,8 @@ REAL = "float|double|x86_fp80"
 LITERAL = r"-?\d[\dA-Fa-fxK.+-]*"
 COMPARISON = re.compile(r"\s+(%\S+) = ([if]cmp) (\w+) (\w+ \S+, [^,]+),")
 ARITHMETIC = re.compile(
-    rf"\s+(%\S+) = (fadd|fsub|fmul|fdiv|add|sub|mul)(?: nuw)?(?: nsw)? ({REAL}|i32|i64) (\S+), ([^,]+),"
+    rf"\s+(%\S+) = (fadd|fsub|fmul|fdiv|add|sub|mul)(?: nuw)?(?: nsw)? "
+    rf"({REAL}|i32|i64) (\S+), ([^,]+),"
 )
 STORE = re.compile(rf"\s+store ({REAL}|i32|i64) ({LITERAL})(, ptr .*)")
 MOVED_BOUND = {"lt": "le", "le": "lt", "gt": "ge", "ge": "gt"}
@@ -70,7 +71,9 @@ class Mutator:
 
     def _either(self, original: str, change: Change) -> str:
         number = self.mutants.setdefault(Mutant(*self._place, change.kind), len(self.mutants))
-        self._lines.append(f"  store i8 1, ptr getelementptr (i8, ptr @mutants_reached, i64 {number})")
+        self._lines.append(
+            f"  store i8 1, ptr getelementptr (i8, ptr @mutants_reached, i64 {number})"
+        )
         byte = self._fresh(f"load i8, ptr getelementptr (i8, ptr @mutants_on, i64 {number})")
         on = self._fresh(f"trunc i8 {byte} to i1")
         other = self._fresh(change.instruction)
@@ -84,7 +87,9 @@ class Mutator:
 
     def _arithmetic(self, name: str, operator: str, of_type: str, *operands: str) -> None:
         left, right = (
-            self._either(x, other_constant("constant", of_type, x)) if re.fullmatch(LITERAL, x) else x
+            self._either(x, other_constant("constant", of_type, x))
+            if re.fullmatch(LITERAL, x)
+            else x
             for x in operands
         )
         other = {"fadd": "fsub", "fsub": "fadd"}.get(operator)

@@ -32,7 +32,9 @@ def planted(arguments: argparse.Namespace, pool: ThreadPoolExecutor) -> tuple[in
         findings = fuzz(f"faulty:{fault['kernel']}", *options)["findings"]
         return any(f["severity"] == fault["severity"] for f in findings)
 
-    missed = [f for f, caught in zip(faults, pool.map(is_caught, faults), strict=True) if not caught]
+    missed = [
+        f for f, caught in zip(faults, pool.map(is_caught, faults), strict=True) if not caught
+    ]
     for fault in missed:
         print(f"  missed {fault['kernel']}: {fault['fault']}")
     ops = len({fault["op"] for fault in faults})
@@ -65,7 +67,9 @@ def mutated(arguments: argparse.Namespace, pool: ThreadPoolExecutor) -> tuple[in
         mutants = Mutants(Path(folder), arguments.file or kernel_files(), pool)
         ops = arguments.op or [op["name"] for op in catalogue()]
         users = defaultdict(list)
-        for op, reached in zip(ops, pool.map(lambda o: mutants.reached_by(o, 1500), ops), strict=True):
+        for op, reached in zip(
+            ops, pool.map(lambda o: mutants.reached_by(o, 1500), ops), strict=True
+        ):
             for number in reached:
                 users[number].append(op)
         sample = rng.sample(range(len(mutants.all)), min(arguments.mutants, len(mutants.all)))

@@ -35,7 +35,6 @@ FORMATS = {
 SOURCE_SHARE = 2.0**-16
 
 
-
 def number(value: Any) -> Any:
     return float(value.split(":")[0]) if isinstance(value, str) else value
 
@@ -61,7 +60,9 @@ def compare(expected: Json, truth: Any) -> tuple[Any, Any]:
         if "one_of" in expected:
             among = [t in group for t, group in zip(truth.flat, expected["one_of"], strict=True)]
             return np.reshape(np.array(among, bool), value.shape), np.ones(value.shape, bool)
-        low, high = (array(expected, key if key in expected else "value") for key in ("low", "high"))
+        low, high = (
+            array(expected, key if key in expected else "value") for key in ("low", "high")
+        )
         return (low <= truth) & (truth <= high), high.astype(float) - low.astype(float) < 255
     low, high = array(expected, "low"), array(expected, "high")
     nan_ok = np.reshape(np.array(expected["nan_ok"], bool), value.shape)

@@ -42,7 +42,8 @@ Options typed_options(const Arguments& arguments, const Path& folder) {
     return option.second.empty() || option.first == "--config";
   });
   for (const char* flag : {"--out", "--known", "--corpus"}) {
-    if (typed.contains(flag)) typed[flag] = {fs::proximate(fs::absolute(typed[flag].back()), folder)};
+    if (typed.contains(flag))
+      typed[flag] = {fs::proximate(fs::absolute(typed[flag].back()), folder)};
   }
   return typed;
 }

@@ -25,9 +25,7 @@ def ops_of(entries):
 
 
 @pytest.mark.parametrize(("target", "name", "runs", "count", "faulty"), TABLES)
-def test_every_op_is_judged_and_only_faulty_ones_fail(
-    kerf, target, name, runs, count, faulty
-):
+def test_every_op_is_judged_and_only_faulty_ones_fail(kerf, target, name, runs, count, faulty):
     options = ["--dtype", "f32", "--engine", "edges", "--max-elements", 100, "--runs", runs]
     run = kerf("fuzz", target, *release(name), *options)
     assert run.status in (0, 1), run.output

@@ -4,28 +4,20 @@ import pytest
 
 from frameworks.releases import release
 
-# The target, the release, the budget, how many ops it offers in f32, and those that have real
-# faults. A fault may need a certain CPU or more cases, so none of them has to show.
-TABLES = [
-    ("numpy", "stack-2026", 3000, 9, ""),
-    ("numpy", "tf-1.5", 1000, 9, ""),
-    ("scipy", "stack-2026", 500, 2, ""),
-    ("torch", "stack-2026", 1500, 13, "gelu random_uniform"),
-    ("jax", "stack-2026", 100, 13, "gelu random_uniform"),
-    ("tensorflow", "tf-2.19", 700, 14, "gelu argmax softmax random_uniform"),
-    ("tensorflow-xla", "tf-2.19", 80, 12, "gelu max argmax softmax random_uniform"),
-    ("onnxruntime", "onnxruntime", 1000, 13, "max argmax logsumexp layer_norm random_uniform"),
-    ("tfjs", "tfjs-4.22.0", 600, 12, "max argmax logsumexp random_uniform"),
-]
+# A fault may need a certain CPU or more cases, so none of them has to show.
+TORCH_FAULTS = """
+    attention batch_norm clamp cosh cosine_similarity embedding_bag fmod gelu group_norm layer_norm
+    max_pool2d median quantile quantize random_truncated_normal random_uniform remainder segment_max
+    segment_min sinh softsign
+"""
 
 
-@pytest.mark.parametrize(("target", "name", "runs", "count", "faulty"), TABLES)
-def test_every_op_runs_and_only_faulty_ones_have_errors(kerf, target, name, runs, count, faulty):
-    run = kerf("fuzz", target, *release(name), "--dtype", "f32", "--runs", runs)
-    assert run.status in (0, 1), run.output
-    assert {finding["op"] for finding in run.errors} <= set(faulty.split()), run.output
-    assert len([op for op in run.report["ops"] if op["cases"] > 0]) == count
-    assert run.report["summary"]["compared"] > runs / 2
+def test_every_op_of_torch_is_judged_and_only_faulty_ones_fail(kerf):
+    options = ["--dtype", "f32", "--engine", "edges", "--max-elements", 100, "--runs", 6000]
+    run = kerf("fuzz", "torch", *release("stack-2026"), *options)
+    assert {finding["op"] for finding in run.errors} <= set(TORCH_FAULTS.split()), run.output
+    assert run.report["problems"] == []
+    assert len({op["op"] for op in run.report["ops"] if op["compared"] > 0}) > 145
 
 
 @pytest.mark.parametrize(

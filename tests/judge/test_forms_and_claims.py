@@ -41,7 +41,8 @@ def test_write_between_strided_elements_is_a_memory_error(kerf, library):
 
 
 @pytest.mark.parametrize(
-    ("function", "op", "elements"), [("maximum_by_order", "maximum", 2), ("relu_by_position", "relu", 9)]
+    ("function", "op", "elements"),
+    [("maximum_by_order", "maximum", 2), ("relu_by_position", "relu", 9)],
 )
 def test_switch_of_convention_is_an_error_until_declared(kerf, habits, function, op, elements):
     command = [f"{habits}:{function}", "--op", op]

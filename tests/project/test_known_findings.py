@@ -89,7 +89,9 @@ def test_accept_keeps_comments_and_what_people_typed(kerf, build, newline):
     search(kerf, target)
     assert kerf("report", "accept", "kerf-out", "--known", path).status == 0
     text = path.read_text()
-    assert text.startswith('// Ours ]\n{"known": [\n  {"op": "exp", "check": "tail"}, // fast exp ]\n')
+    assert text.startswith(
+        '// Ours ]\n{"known": [\n  {"op": "exp", "check": "tail"}, // fast exp ]\n'
+    )
     assert text.endswith("]} /* end */\n")
     assert search(kerf, target, "--known", path).report["known"][0]["entry"] == 2
 

@@ -51,7 +51,9 @@ def test_command_line_selects_and_overrides(kerf, build):
 
 def test_paths_in_the_file_are_relative_to_it(kerf, build):
     build()
-    kerf.write("ci/a.toml", '\ufeff[[target]]\r\ntarget = "../libkernels.so:root"\r\nop = "sqrt"\r\n')
+    kerf.write(
+        "ci/a.toml", '\ufeff[[target]]\r\ntarget = "../libkernels.so:root"\r\nop = "sqrt"\r\n'
+    )
     run = kerf("fuzz", "--config", "ci/a.toml", "--runs", 100, "--out", "here")
     assert (run.status, run.report["summary"]["cases"]) == (0, 100)
 
@@ -76,7 +78,10 @@ def test_shards_of_a_project_merge(kerf, build):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ('[[target]]\ntarget = "libm"\ntiem = "1s"', "line 3: unknown key 'tiem'; did you mean 'time'?"),
+        (
+            '[[target]]\ntarget = "libm"\ntiem = "1s"',
+            "line 3: unknown key 'tiem'; did you mean 'time'?",
+        ),
         ("[[target]]\ntarget = libm", "line 2"),
         ('[target]\ntarget = "libm"', "[[target]]"),
         ('[[target]]\nop = "exp"', "names no target"),

@@ -20,7 +20,9 @@ def test_shards_make_between_them_the_cases_of_one_run(kerf, engine):
 
     def cases(name, *options):
         python = ["--python", sys.executable]
-        kerf("fuzz", target, *python, "--op", "exp", "--engine", engine, *options, env={"LOG": name})
+        kerf(
+            "fuzz", target, *python, "--op", "exp", "--engine", engine, *options, env={"LOG": name}
+        )
         return (kerf.folder / name).read_text().split("\n")[:-1]
 
     parts = [cases(f"part{i}", "--runs", 100, "--shard", f"{i}/3") for i in range(3)]

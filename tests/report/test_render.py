@@ -107,7 +107,9 @@ def test_report_cannot_point_outside_its_folder(kerf):
     report = kerf("fuzz", "faulty:sum_dropped_tail", "--runs", 500).report
     report["findings"][0]["case"] = "cases/../../secret.json"
     kerf.write("odd.json", report)
-    assert "not in the folder cases" in kerf("report", "merge", "odd.json", "--out", "x").complaint()
+    assert (
+        "not in the folder cases" in kerf("report", "merge", "odd.json", "--out", "x").complaint()
+    )
 
 
 @pytest.mark.parametrize(
