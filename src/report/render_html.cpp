@@ -30,7 +30,7 @@ td.clean { background: #e3f4e7 } td.warning { background: #fdf0cf } td.known { b
 td.error, td.wrong, .caveat { background: #fde0dc; color: #8a1c12; font-weight: 600 } td a { color: inherit }
 .caveat { padding: .4em .8em } .scroll { overflow-x: auto } .tensor { font-size: 13px; white-space: nowrap }
 .tensor small { display: block; font-weight: 400; color: #4b5565 } .note { color: #4b5565 }
-svg { width: 35em; max-width: 100%; font-size: 11px; fill: #4b5565 } line { stroke: #e6e9ee } .axis { stroke: #98a2b3 }
+svg { width: 530px; max-width: 100%; font-size: 11px; fill: #4b5565 } line { stroke: #e6e9ee } .axis { stroke: #98a2b3 }
 .limit { stroke: #b42318; stroke-dasharray: 4 3 } svg .right { fill: #2f6fb3 } svg .wrong { fill: #b42318 }
 </style>
 )";
