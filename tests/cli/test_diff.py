@@ -44,8 +44,11 @@ def test_a_crash_on_one_side_is_that_sides_finding(kerf):
 
 
 def test_rounding_differences_are_not_reported(kerf):
-    run = kerf("diff", "reference", "libm", "--runs", 8000, "--fail-on", "warning")
-    assert (run.status, run.findings) == (0, [])
+    run = kerf("diff", "reference", "libm", "--runs", 8000)
+    assert run.status == 0, run.output
+    # C's fmax and fmin ignore a NaN, which the reference propagates.
+    found = {(finding["op"], finding["check"]) for finding in run.findings}
+    assert found == {("maximum", "convention"), ("minimum", "convention")}
 
 
 def test_different_conventions_are_a_warning_that_replays(kerf):

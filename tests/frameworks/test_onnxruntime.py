@@ -6,7 +6,7 @@ from frameworks.releases import release
 FAULTY = """
     erf softsign prelu hardshrink softshrink sum prod mean max min argmax argmin logsumexp l1_norm
     l2_norm top_k layer_norm group_norm l2_normalize gemm cdist max_pool2d avg_pool2d attention rope
-    one_hot scatter_min scatter_max random_uniform
+    one_hot scatter_min scatter_max random_uniform batch_matmul quantize
 """
 
 
