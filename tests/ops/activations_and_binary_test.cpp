@@ -135,6 +135,19 @@ TEST(binary_ops, an_unfused_fma_is_a_warning_until_declared) {
   EXPECT_EQ(verdict(c, "[0]", "fma.product=rounded"), "pass");
 }
 
+TEST(binary_ops, a_slope_of_logaddexp_from_its_rounded_result_is_a_warning) {
+  const auto slopes = [](const char* a, const char* b, const char* y, const char* da,
+                         const char* db) {
+    return verdict(with_upstream(of_pair("logaddexp", a, b), "[1]"),
+                   Outcome{.outputs = {tensor(y)}, .input_grads = {tensor(da), tensor(db)}});
+  };
+  EXPECT_EQ(slopes("4194300", "4194310", "[4194310]", "[4.539993e-5]", "[1]"),
+            "warning[conditioning]");
+  EXPECT_EQ(slopes("4194300", "4194310", "[4194310]", "[4.539993e-5]", "[1.001]"),
+            "error[gradient]");
+  EXPECT_EQ(slopes("0", "10", "[10.000045]", "[4.539993e-5]", "[1]"), "error[gradient]");
+}
+
 TEST(binary_ops, squares_that_overflow_in_hypot_are_a_warning) {
   EXPECT_EQ(verdict(of_pair("hypot", "3e25", "4e25"), "[inf]"), "warning[overflow]");
   EXPECT_EQ(verdict(of_pair("hypot", "inf", "nan"), "[nan]"), "error[nonfinite]");

@@ -109,6 +109,18 @@ Bound<R> logaddexp(const Arithmetic<R>& m, const Bound<R>& a, const Bound<R>& b)
   return m.add(top, m.handed_on(softplus(m, gap)));
 }
 
+// The gradient of an input x that lies `gap` above the other. Kernels also compute it as
+// dy · exp(x - y), where y's rounding is an absolute error of the exponent. No movement of the
+// inputs accounts for that: once y has rounded to x, the slope is 1.
+template <class R>
+Bound<R> logaddexp_gradient(const Element<R>& e, const Bound<R>& x, const Bound<R>& gap) {
+  const Bound<R> dx = weighted(e.m, e.dy(), gap);
+  if (!e.m.model.conditioning) return dx;
+  // y is never below the larger input.
+  const Bound<R> exponent = smaller(e.m.sub(x, e.y()), point<R>(0));
+  return dx.joined(chain(e.m, e.dy(), exp(e.m, exponent)));
+}
+
 const Registration kLogAddExp(
     binary({
         .name = "logaddexp",
@@ -122,7 +134,7 @@ const Registration kLogAddExp(
     gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
       if (!e.y().is_finite()) return no_gradients<R>();
       const Bound<R> gap = e.m.handed_on(e.m.sub(e[0], e[1]));
-      return {weighted(e.m, e.dy(), gap), weighted(e.m, e.dy(), -gap)};
+      return {logaddexp_gradient(e, e[0], gap), logaddexp_gradient(e, e[1], -gap)};
     }));
 
 }  // namespace
