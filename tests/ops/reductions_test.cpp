@@ -121,6 +121,14 @@ TEST(reductions, a_quantile_lies_between_its_neighbours) {
   EXPECT_EQ(verdict(row("quantile", "[1, 2]", R"("q": 1.5)"), "[2]"), "error[accepted]");
 }
 
+TEST(reductions, a_quantile_may_overflow_in_the_gap_to_a_neighbour_without_weight) {
+  const char* first = R"("q": 0)";
+  EXPECT_EQ(verdict(row("quantile", "[-2e38, 2e38]", first), "[nan]"), "warning[overflow]");
+  EXPECT_EQ(verdict(row("quantile", "[-2e38, 2e38]", first), "[0]"), "error[value]");
+  EXPECT_EQ(verdict(row("quantile", "[1e38, 3e38]", first), "[nan]"), "error[nonfinite]");
+  EXPECT_EQ(verdict(row("median", "[-2e38, -2e38, 2e38]"), "[nan]"), "error[nonfinite]");
+}
+
 TEST(scans, exclusive_and_reverse_combine) {
   EXPECT_EQ(verdict(row("cumsum", "[1, 2, 4]", R"("exclusive": 1)"), "[[0, 1, 3]]"), "pass");
   EXPECT_EQ(verdict(row("cumprod", "[2, 3, 5]", R"("reverse": 1, "exclusive": 1)"), "[[15, 5, 1]]"),

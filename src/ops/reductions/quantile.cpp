@@ -76,6 +76,15 @@ Bound<R> interpolated(const Arithmetic<R>& m, const Bounds<R>& sorted, const Sto
           real::min(a.hi * (1 - t) + b.hi * t + lost, m.storage.max)};
 }
 
+// a + t·(b - a) forms the difference even where t is 0, and 0 times its overflow is NaN.
+template <class R>
+bool idle_difference_overflows(const Arithmetic<R>& m, const Bounds<R>& sorted, int64_t rank) {
+  if (!m.model.overflow || rank + 1 >= std::ssize(sorted)) return false;
+  const Bound<R>& a = sorted[rank];
+  const Bound<R>& b = sorted[rank + 1];
+  return a.is_finite() && b.is_finite() && b.hi - a.lo > m.step.max;
+}
+
 template <class R>
 Bound<R> quantile(const Evaluation<R>& e, const Arithmetic<R>& m, const Request& request,
                   Line<R> x) {
@@ -89,6 +98,8 @@ Bound<R> quantile(const Evaluation<R>& e, const Arithmetic<R>& m, const Request&
   Bound<R> y = interpolated(m, sorted, stops.ideal);
   if (!is_float(e.out[0].dtype))
     return {real::floor(y.ideal), real::floor(y.ideal), real::ceil(y.ideal)};
+  if (request.method == Method::linear && idle_difference_overflows(m, sorted, stops.ideal.rank))
+    y = y.or_nan();
   // The result is monotonic in the position.
   return y.joined(interpolated(m, sorted, stops.least)).joined(interpolated(m, sorted, stops.most));
 }
