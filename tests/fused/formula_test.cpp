@@ -6,6 +6,7 @@
 #include "ops/fused/definition.h"
 #include "signature/structure.h"
 #include "store/case_file.h"
+#include "support/judging.h"
 
 namespace kerf {
 namespace {
@@ -109,6 +110,19 @@ TEST(formula, mistakes_name_their_column_and_remedy) {
   EXPECT_THAT(complaint("y[r] = argmax(x[r,c]) + 1"), HasSubstr("these are positions"));
   EXPECT_THAT(complaint("t = x[n]; y[n] = z[n]"), HasSubstr("column 1: nothing uses this"));
   EXPECT_THAT(complaint("y[r,c] = x[r,64]"), HasSubstr("--require"));
+}
+
+TEST(formula, a_factor_taken_out_of_opposite_infinities_is_a_warning) {
+  const auto verdict = [](const std::string& formula, const std::string& inputs, const char* y) {
+    const std::string text = R"({"define": ")" + formula + R"(", "inputs": {)" + inputs + "}}";
+    return test::verdict(parse_case(text).last(), y);
+  };
+  const char* polynomial = "y[n] = 3 * x[n]**2 + 4 * x**3";
+  EXPECT_EQ(verdict(polynomial, R"("x": [-inf])", "[nan]"), "pass");
+  EXPECT_EQ(verdict(polynomial, R"("x": [-inf])", "[-inf]"), "warning[limit]");
+  EXPECT_EQ(verdict(polynomial, R"("x": [nan])", "[-inf]"), "error[nonfinite]");
+  EXPECT_EQ(verdict("y[n] = 3 * a[n] + 4 * b[n]", R"("a": [inf], "b": [-inf])", "[-inf]"),
+            "error[nonfinite]");
 }
 
 TEST(formula, limits_are_refused_at_once) {
