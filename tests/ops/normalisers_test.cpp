@@ -87,6 +87,21 @@ TEST(losses, a_masked_score_costs_nothing_under_a_zero_label_and_inf_under_any_o
   }
 }
 
+TEST(losses, small_terms_of_sparsemax_loss_may_round_at_the_size_of_a_large_one) {
+  // One score far below 64 equal ones, which share the weight and half the label.
+  constexpr float kLabel = 1.0F / 128, kTau = -1.0F / 64;
+  std::string x = "-2000", labels = "0.5";
+  float loss = 0.5F * (0.25F + 2000);
+  for (int i = 0; i < 64; ++i) {
+    x += ", 0";
+    labels += ", 0.0078125";
+    loss += (kLabel * kLabel - kTau * kTau) / 2;
+  }
+  const Case c = typed("sparsemax_loss", R"("x": [[)" + x + R"(]], "labels": [[)" + labels + "]]");
+  EXPECT_EQ(verdict(c, "[" + std::to_string(loss) + "]"), "pass");
+  EXPECT_EQ(verdict(c, "[1000.15]"), "error[value]");
+}
+
 TEST(losses, labels_get_their_gradient_or_none) {
   const Case c =
       with_upstream(typed("cross_entropy", R"("x": [[0, 0]], "labels": [[1, 0]])"), "[1]");

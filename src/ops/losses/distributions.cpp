@@ -223,12 +223,16 @@ Bound<R> sparsemax_loss(const Arithmetic<R>& m, Line<R> x, Line<R> labels) {
     return expected_cost(m, x, labels, Bounds<R>(x.size));
   }
   const Bound<R> squares = m.mul(Bound<R>::exact(0.5), sum_of_squares(m, line_of(gaps)));
-  const Bound<R> loss = m.add(squares, expected_cost(m, x, labels, std::move(shortfalls)));
+  const Bound<R> cost = expected_cost(m, x, labels, std::move(shortfalls));
+  const Bound<R> loss = m.add(squares, cost);
   // With z = x - max, kernels write Σ p·(z - p/2) + Σ labels·(labels/2 - z), or Σ (z² - tau²)/2 for
   // the first sum. Those terms cancel, and an error in Σ p or Σ labels counts tau times.
   const R depth = -projection.offset;
   const R magnitudes = 1 + 2 * depth + support * depth * depth;
-  const R lost = (terms * m.accumulator.u + 4 * m.step.u) * magnitudes +
+  // The labels outside the support are in the same sum, so every term rounds at the size of their
+  // cost as well.
+  const R carried = real::isfinite(cost.ideal) ? real::abs(cost.ideal) : R(0);
+  const R lost = terms * m.accumulator.u * (magnitudes + carried) + 4 * m.step.u * magnitudes +
                  depth * (widths + excess_weight(labels));
   return give_or_take(m.rounded(loss, 2), lost);
 }
