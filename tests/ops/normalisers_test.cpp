@@ -76,6 +76,18 @@ TEST(normalisers, clipping_a_row_of_zeros_has_a_gradient) {
   EXPECT_EQ(with_gradients(c, "[[0, 0]]", {"[[nan, nan]]"}), "error[gradient]");
 }
 
+TEST(normalisers, a_rounded_prefix_sum_may_take_many_near_ties_into_the_support) {
+  const auto row = [](const char* first, const char* rest) {
+    return "[[" + std::string(first) + ", " + row_of(rest, 414).substr(2);
+  };
+  const auto of = [&](const char* top, const char* weight) {
+    return verdict(typed("sparsemax", R"("x": )" + row(top, "-1")), row(weight, "0"));
+  };
+  EXPECT_EQ(of("0.002", "1.002"), "pass");
+  EXPECT_EQ(of("0.002", "1.003"), "error[value]");
+  EXPECT_EQ(of("0.1", "1.002"), "error[value]");
+}
+
 TEST(losses, a_masked_score_costs_nothing_under_a_zero_label_and_inf_under_any_other) {
   for (const char* op : {"cross_entropy", "sparsemax_loss"}) {
     const Case spared = typed(op, R"("x": [[0, -inf]], "labels": [[1, 0]])");
