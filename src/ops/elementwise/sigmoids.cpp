@@ -114,7 +114,7 @@ Bound<R> logaddexp(const Arithmetic<R>& m, const Bound<R>& a, const Bound<R>& b)
 // inputs accounts for that: once y has rounded to x, the slope is 1.
 template <class R>
 Bound<R> logaddexp_gradient(const Element<R>& e, const Bound<R>& x, const Bound<R>& gap) {
-  const Bound<R> dx = weighted(e.m, e.dy(), gap);
+  Bound<R> dx = weighted(e.m, e.dy(), gap);
   if (!e.m.model.conditioning) return dx;
   // y is never below the larger input.
   const Bound<R> exponent = smaller(e.m.sub(x, e.y()), point<R>(0));

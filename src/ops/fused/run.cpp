@@ -72,18 +72,20 @@ std::vector<uint32_t> inputs_behind(const Program& program) {
   return all;
 }
 
-// Whether a sum is NaN only as inf - inf, between terms that share an input. A kernel that takes
-// that out as a factor, as Horner's rule does, never subtracts the infinities.
+// A sum may be NaN only as inf - inf, between terms that share an input. A kernel that takes that
+// out as a factor, as Horner's rule does, never subtracts the infinities.
 template <class R>
-bool cancels_a_shared_infinity(const Step& step, const Bounds<R>& terms,
-                               const std::vector<uint32_t>& inputs) {
+Bound<R> or_factored(const Bound<R>& sum, const Bounds<R>& terms, const Step& step,
+                     const Program& program, const Model& model) {
+  if (!model.limit || !sum.only_nan()) return sum;
+  const std::vector<uint32_t> inputs = inputs_behind(program);
   uint32_t rising = 0, falling = 0;
   for (size_t k = 0; k < terms.size(); ++k) {
-    if (terms[k].only_nan()) return false;
+    if (terms[k].only_nan()) return sum;
     if (terms[k].lo == kInfinity) rising |= inputs[step.arguments[k].step];
     if (terms[k].hi == -kInfinity) falling |= inputs[step.arguments[k].step];
   }
-  return (rising & falling) != 0;
+  return (rising & falling) != 0 ? Bound<R>::anything(sum.ideal) : sum;
 }
 
 }  // namespace
@@ -146,7 +148,6 @@ Value<R> Run<R>::sum_step(const Step& step) const {
   for (size_t k = 0; k < from.size(); ++k) total.terms += value_of(step, k).terms;
   total.bounds.reserve(from[0].size());
   Bounds<R> terms(from.size());
-  const auto inputs = m_.model.limit ? inputs_behind(program_) : std::vector<uint32_t>();
   for (size_t i = 0; i < from[0].size(); ++i) {
     Span span;
     for (size_t k = 0; k < from.size(); ++k) {
@@ -155,7 +156,7 @@ Value<R> Run<R>::sum_step(const Step& step) const {
       if (m_.model.overflow) span = span.joined(term.spans[from[k][i]]);
     }
     B& y = total.bounds.emplace_back(reordering.sum_of(terms));
-    if (m_.model.limit && cancels_a_shared_infinity(step, terms, inputs)) y = B::anything(y.ideal);
+    y = or_factored(y, terms, step, program_, m_.model);
     if (m_.model.overflow) total.spans.push_back(span);
     if (total.terms == 0) continue;
     // A long sum may start from the other terms, as from a bias. All is then one sum.
