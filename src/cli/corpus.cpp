@@ -35,7 +35,8 @@ std::vector<bool> find_redundant(const Plan& plan, const std::vector<CorpusEntry
     std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
     Cover cover(plan.tasks[task].kernel, plan.timeout);
     for (const size_t i : order) {
-      const Cover::Effect effect = cover.offer(corpus[i].saved.last());
+      const Cover::Effect effect =
+          cover.offer(plan.tasks[task].space.adapted(corpus[i].saved.last()));
       if (effect != Cover::Effect::unsupported) taken[i] = true;
       if (effect == Cover::Effect::widens || effect == Cover::Effect::fails) needed[i] = true;
     }

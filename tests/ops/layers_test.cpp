@@ -194,5 +194,15 @@ TEST(many_dimensions, a_convolution_shrinks_to_the_attributes_that_matter) {
   }
 }
 
+TEST(attention, gradient_of_a_weight_that_overflows_is_a_warning_for_its_whole_row) {
+  const Case c = with_upstream(
+      typed("attention", R"("q": [[0]], "k": [[0], [0]], "v": [[2e38], [0]], "mask": [[1, 1]])"),
+      "[[[[3]]]]");
+  const Outcome outcome{.outputs = {tensor("[[[[1e38]]]]")},
+                        .input_grads = {tensor("[[[[nan]]]]"), tensor("[[[[nan], [nan]]]]"),
+                                        tensor("[[[[1.5], [1.5]]]]"), Tensor(DType::boolean, {0})}};
+  EXPECT_EQ(verdict(c, outcome), "warning[overflow]");
+}
+
 }  // namespace
 }  // namespace kerf::test

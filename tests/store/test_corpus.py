@@ -4,6 +4,7 @@ import math
 import shutil
 import struct
 
+import numpy as np
 import pytest
 
 from support.expected import accepts, numbers
@@ -72,10 +73,14 @@ def argmax(row):
 
 
 def apply(kernel, case):
-    (rows, cols), data = case["inputs"]["x"]["shape"], numbers(case["inputs"]["x"]["data"])
-    if cols == 0 and kernel is argmax:
+    x, axis = case["inputs"]["x"], case["attrs"]["axis"]
+    rows = np.moveaxis(np.reshape(numbers(x["data"]), x["shape"]), axis, -1)
+    if rows.shape[-1] == 0 and kernel is argmax:
         return None
-    return [y for row in range(rows) for y in kernel(data[row * cols : (row + 1) * cols])]
+    y = np.array([kernel(list(map(float, rows[i]))) for i in np.ndindex(rows.shape[:-1])])
+    if case["op"] == "softmax":
+        y = np.moveaxis(y.reshape(rows.shape), -1, axis)
+    return y.ravel().tolist()
 
 
 @pytest.mark.parametrize(

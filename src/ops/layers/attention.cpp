@@ -168,10 +168,12 @@ class Attention {
     const R common = real::min(weights.normalisation_error(), 1);
     R lost = 0, residue = 0;
     for (int64_t j = 0; j < nk_; ++j) {
+      // A dp that overflows takes Σ p·dp with it, though Σ dy·y may stay in range.
+      if (m.model.overflow && !dp[j].is_finite() && weights.has_weight(j)) lost = kInfinity;
       if (!dp[j].is_finite()) continue;
       lost += real::min(p[j].hi, 1) * ((dp[j].hi - dp[j].lo) / 2 + common * dp[j].magnitude());
     }
-    const bool bounded = real::isfinite(mean.lo) && real::isfinite(mean.hi);
+    const bool bounded = real::isfinite(mean.lo) && real::isfinite(mean.hi) && real::isfinite(lost);
     mean = {mean.ideal, mean.lo - lost, mean.hi + lost, mean.may_nan};
     Bounds<R> ds(nk_, bounded ? B{} : B::anything(kNaN));
     for (int64_t j = 0; j < nk_ && bounded; ++j) {
