@@ -66,7 +66,7 @@ def test_scalar_function_of_another_op_fails_and_replays(fuzz, replay):
     [
         ("exp_refuses_five exp --returns status", "refuses a valid input: it returns -22"),
         ("sum_ignores_stride sum --args x,y,rows,cols,ldx", "y[1] = nan"),
-        ("sum_clears_padding sum --args x,y,rows,cols,incy", "writes between the rows of y"),
+        ("sum_clears_padding sum --args x,y,rows,cols,incy", "writes between the elements of y"),
         ("exp_one_too_many exp --align 32", "past the end"),
         (
             "exp_forward exp --backward exp_gradient_ignores_dy --backward-args y,dx,dy,n",
