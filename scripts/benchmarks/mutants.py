@@ -1,5 +1,6 @@
 """Builds the reference kernels with all their mutants, and runs kerf on one at a time."""
 
+import json
 import os
 import shutil
 import signal
@@ -62,8 +63,8 @@ class Mutants:
         forward, backward = struct.unpack_from("QQ", log)
         return forward, backward
 
-    def is_caught(self, number: int, ops: list[str], runs: int, seed: int) -> bool:
-        """Whether a search confirms an error. It is stopped at the first."""
+    def worst_finding(self, number: int, ops: list[str], runs: int, seed: int) -> str | None:
+        """ "error" or "warning", if a search confirms one. It is stopped at the first error."""
         with tempfile.TemporaryDirectory() as out:
             options = [*selecting(ops), "--runs", runs, "--seed", seed, "--timeout", "1s"]
             with subprocess.Popen(
@@ -76,4 +77,8 @@ class Mutants:
                 caught = any("found a fault" in line for line in search.stdout or ())
                 search.send_signal(signal.SIGINT)
                 search.communicate()
-                return caught
+                if caught:
+                    return "error"
+            return (
+                "warning" if json.loads(Path(out, "report.json").read_text())["findings"] else None
+            )

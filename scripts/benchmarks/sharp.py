@@ -21,6 +21,11 @@ MOST_OPS = 3
 EVIDENCE = 3
 # A result that moves by no more steps of its dtype than this has been rounded differently.
 ROUNDING_STEPS = 2
+# Mutants that give other results, and right ones. The list is model-labelled, with a reason for each.
+RIGHT_TOO = {
+    (entry["file"], entry["text"], entry["column"], entry["kind"])
+    for entry in json.loads(Path(__file__).with_name("right_mutants.json").read_text())
+}
 
 
 def planted(arguments: argparse.Namespace, pool: ThreadPoolExecutor) -> tuple[int, int]:
@@ -46,13 +51,15 @@ def fate(mutants: Mutants, number: int, ops: list[str], arguments: argparse.Name
     if not ops:
         return "never reached"
     runs = arguments.runs * len(ops)
-    if mutants.is_caught(number, ops, runs, arguments.seed):
-        return "caught"
+    if severity := mutants.worst_finding(number, ops, runs, arguments.seed):
+        return "caught" if severity == "error" else "caught as a warning"
     forward, backward = mutants.furthest_change(number, ops, EVIDENCE * runs, arguments.seed + 1)
     if forward == backward == 0:
         return "no result changes"
     file, line, column, kind = mutants.all[number]
     text = (KERNELS / file).read_text().splitlines()[line - 1].strip()
+    if (file, text, column, kind) in RIGHT_TOO:
+        return "right too"
     print(
         f"  {file}:{line}:{column} {kind} moves results by {forward:.2g} steps and gradients by "
         f"{backward:.2g} in {', '.join(ops)}: {text}",
@@ -76,12 +83,13 @@ def mutated(arguments: argparse.Namespace, pool: ThreadPoolExecutor) -> tuple[in
         chosen = [rng.sample(users[n], min(len(users[n]), MOST_OPS)) for n in sample]
         fates = Counter(pool.map(lambda n, o: fate(mutants, n, o, arguments), sample, chosen))
     print(f"mutants: {len(sample)} drawn from {len(mutants.all)}: {dict(fates.most_common())}")
-    return fates["caught"], fates["caught"] + fates["missed"]
+    caught = fates["caught"] + fates["caught as a warning"]
+    return caught, caught + fates["missed"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--mutants", type=int, default=400, help="how many to draw")
+    parser.add_argument("--mutants", type=int, default=300, help="how many to draw")
     parser.add_argument("--file", action="append", help="mutate only this one of reference/kernels")
     parser.add_argument("--op", action="append", help="search mutants only through this op")
     parser.add_argument("--no-planted", action="store_true")

@@ -26,6 +26,8 @@ namespace {
 // less than the second proves nothing.
 constexpr double kPartlyBlind = 0.75;
 constexpr double kBlind = 0.2;
+// A few cases may all be hard ones.
+constexpr uint64_t kEnoughCases = 100;
 
 // NaN and inf give exact results however blind a bound is, so those cases do not count.
 double least_ordinary_share(const RunResult& result) {
@@ -45,8 +47,7 @@ std::string bound_notes(const RunResult& result) {
   if (const double share = least_ordinary_share(result); share < kPartlyBlind) {
     text += fmt::format(
         "note: on ordinary inputs the bound is blind for {:.0f}% of the results; it widens with "
-        "each reduction and cancellation, so lower --max-elements, use f32, or test the stages "
-        "apart\n",
+        "each reduction and cancellation, so lower --max-elements or test the stages apart\n",
         100 * (1 - share));
   }
   if (!result.kernels.empty() && is_estimated(*result.kernels[0].op)) {
@@ -102,7 +103,15 @@ std::string doubt_about(const RunResult& result, const Arguments& arguments) {
   for (size_t i = 0; i < result.kernels.size(); ++i) {
     if (result.has_checked(i)) checked.insert(result.kernels[i].op);
   }
-  if (checked.empty()) return "no result was judged: every case was unsupported, refused or empty";
+  if (checked.empty()) {
+    const bool fixes = !result.kernels.empty() && !result.kernels[0].fixed_attributes().empty();
+    return fmt::format("no result was judged: every case was unsupported, refused or empty{}",
+                       fixes ? "; check that the op has an answer for this --attr" : "");
+  }
+  if (const Tally total = result.total();
+      total.compared >= kEnoughCases && total.judged_share() < kBlind) {
+    return "nearly every result would have passed whatever it was, so the run proves nothing";
+  }
   if (least_ordinary_share(result) < kBlind) {
     return "the formula's bound is blind for nearly every result, so the run proves nothing";
   }

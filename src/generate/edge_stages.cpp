@@ -336,6 +336,8 @@ void add_long_samples(const Space& space, Stage& stage) {
     for (const double scale : {0x1p-10, 0x1p-4, 0x1p4, 0x1p10})
       add(kSomeSamples, operand, {Pattern::positive, scale});
   }
+  // Samplers choose their method by how their parameters relate, so all are also drawn together.
+  for (int draw = 0; draw < 24; ++draw) add(kDefaultMaxElements, -1, {Pattern::ordinary});
   // A remainder of random bits is most biased for a width of 2/5 of their span.
   for (const int bits : {8, 15, 16, 24, 31, 32, 53, 63, 64}) {
     const double width = 0.4 * power_of_two(bits);

@@ -125,12 +125,15 @@ std::string op_page(const Op& op) {
   line("outputs", tensors_text(op.outputs));
   for (const std::string& rule : shape_rules(op)) line("shapes", rule);
   line("gradient", op.backward ? "yes, for the inputs of type T" : "none");
-  if (!op.definition.empty()) {
-    const Prototype forward = forward_prototype({}, op, DType::f32);
+  if (!op.outputs_depend_on_data()) {
+    const DType shown = op.has_dtype(DType::f32) ? DType::f32 : op.dtypes.front();
+    const Prototype forward = forward_prototype({}, op, shown);
     line("C function", forward.declaration("f"));
     if (op.backward) {
-      line("--backward", backward_prototype({}, op, DType::f32, forward).declaration("df"));
+      line("--backward", backward_prototype({}, op, shown, forward).declaration("df"));
     }
+  }
+  if (!op.definition.empty()) {
     line("bound", is_estimated(op) ? "estimated from a reference function, by `kerf diff`"
                                    : "derived from the ops of the formula");
   }

@@ -170,7 +170,8 @@ double footprint(const Signature& signature, const Sizes& sizes) {
 }
 
 double work(const Signature& signature, const Sizes& sizes) {
-  if (signature.contracted_dim.empty()) return footprint(signature, sizes);
+  if (signature.contracted_dim.empty() && signature.work_dims.empty())
+    return footprint(signature, sizes);
   double products = elements_along(signature.outputs[0].axes, sizes) *
                     elements_along({signature.find_dim(signature.contracted_dim)}, sizes);
   for (const std::string& dim : signature.work_dims)

@@ -58,6 +58,9 @@ std::vector<List> reorderings(const List& list) {
   const List rest = without(
       list, [](const Parameter& p) { return p.kind == Kind::array || p.kind == Kind::size; });
   std::vector<List> lists;
+  // The order of the sizes is the likeliest to be guessed wrong.
+  for (const List& sizes : orders_of(only(list, Kind::size)))
+    lists.push_back(only(list, Kind::array) + sizes + rest);
   for (const List& sizes : orders_of(only(list, Kind::size))) {
     for (const List& arrays : orders_of(only(list, Kind::array))) {
       lists.push_back(arrays + sizes + rest);

@@ -35,3 +35,9 @@ def test_help_is_not_an_error(kerf):
     run = kerf("fuzz", "--help")
     assert (run.status, run.stderr) == (0, "")
     assert "--runs" in run.stdout
+
+
+def test_page_of_an_op_shows_its_c_function(kerf):
+    sizes = "int64_t nq, int64_t nk, int64_t d)"
+    assert f"const uint8_t* mask, float* y, {sizes}" in kerf("ops", "attention").stdout
+    assert "C function" not in kerf("ops", "sparse_fill_empty_rows").stdout

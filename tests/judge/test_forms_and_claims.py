@@ -69,6 +69,14 @@ def test_claim_is_held_to_and_travels_with_the_case(kerf, habits):
     assert kerf(*replay, "--ulps", 6).status == 0
 
 
+def test_domain_that_leaves_nothing_to_judge_is_not_green(kerf):
+    run = kerf(
+        "fuzz", "libm.so.6:log10f", "--op", "exp", "--runs", 500, "--set", "domain=1e39..1e40"
+    )
+    assert run.status == 2
+    assert "proves nothing" in run.stderr
+
+
 def test_bad_claim_or_profile_is_refused(kerf):
     assert "from 0.5" in kerf("fuzz", "libm", "--ulps", "0.1").complaint()
     assert "did you mean 'strict'?" in kerf("fuzz", "libm", "--profile", "strikt").complaint()

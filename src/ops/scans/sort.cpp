@@ -96,6 +96,7 @@ Signature top_k() {
                      {.name = "largest", .role = Role::mode, .values = {1, 0}}},
       .outputs = {{"values", {"rows", "k"}}, {"indices", {"rows", "k"}, DType::i64}},
       .constraints = {"k <= cols"},
+      .work_dims = {"cols"},  // for kernels that select one entry at a time
       .conventions = {argmax_ties()},
   });
   signature.validity = [](const Case& c, const Choices&) -> Validity {
