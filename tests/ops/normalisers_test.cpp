@@ -155,5 +155,17 @@ TEST(losses, the_expansion_of_cdist_is_a_warning_until_declared_and_never_nan) {
   EXPECT_EQ(verdict(c, "[[nan]]", "cdist.method=expansion"), "error[nonfinite]");
 }
 
+TEST(normalisers, folded_gradient_that_overflows_on_a_large_offset_is_a_warning) {
+  const auto nan_gradient = [](const std::string& x) {
+    const Case c = with_upstream(
+        typed("layer_norm", R"("gamma": [1, 1], "beta": [0, 0], "x": )" + x), "[[1, 0.5]]");
+    return verdict(
+        c, Outcome{.outputs = {tensor("[[0, 0]]")},
+                   .input_grads = {tensor("[[nan, nan]]"), tensor("[0, 0]"), tensor("[1, 0.5]")}});
+  };
+  EXPECT_EQ(nan_gradient("[[5e19, 5e19]]"), "warning[overflow]");
+  EXPECT_EQ(nan_gradient("[[5e9, 5e9]]"), "error[gradient]");
+}
+
 }  // namespace
 }  // namespace kerf::test

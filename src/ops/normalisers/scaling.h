@@ -49,6 +49,7 @@ template <class R>
 struct Scaled {
   Bounds<R> values;
   Bound<R> scale;
+  R offset = 0;  // the largest entry before the values were centred
 };
 
 // value · scale · gain, in any order. A composite stores the scale and the normalised value.

@@ -103,6 +103,7 @@ class Standardiser {
     }
     const R lost = (R(x.values.size()) * m_.accumulator.u + 3 * m_.step.u) * largest;
     for (B& deviation : x.values) deviation = give_or_take(deviation, lost);
+    x.offset = largest;
     return x;
   }
 
