@@ -5,6 +5,29 @@
 #include "signature/structure.h"
 
 namespace kerf {
+namespace {
+
+void fill_operands(const Op& op, const Recipe& recipe, uint64_t position, Case& c, Rng& rng) {
+  // A product is only exact if both of its factors are.
+  const Fill companion{is_exact(recipe.fill.pattern) ? Pattern::small_integers : Pattern::ordinary};
+  for (int i = 0; i < static_cast<int>(op.num_operands()); ++i) {
+    const Operand& operand = op.operand(i);
+    Tensor& tensor = c.operands[i];
+    const bool chosen = i == recipe.operand || recipe.operand < 0;
+    if (operand.role == Role::value && (chosen || operand.values.empty())) {
+      fill_tensor(tensor, axis_along(operand, recipe.dim), chosen ? recipe.fill : companion, rng);
+    } else if (operand.role == Role::seed) {
+      tensor.set_integer(0, static_cast<int64_t>(position));
+    } else if (operand.role == Role::mask) {
+      fill_mask(tensor, rng);
+    } else if (operand.role == Role::option || operand.role == Role::mode) {
+      for (int64_t k = 0; k < tensor.size(); ++k)
+        tensor.set_real(k, operand.values[recipe.option % operand.values.size()]);
+    }
+  }
+}
+
+}  // namespace
 
 EdgeWalk::EdgeWalk(const Space& space) : space_(space) {
   std::vector<std::vector<Recipe>> stages = edge_stages(space);
@@ -29,23 +52,7 @@ Case EdgeWalk::at(uint64_t position) const {
   Rng rng(position);
   Case c = blank_case(op, space_.dtype, recipe.sizes);
 
-  // A product is only exact if both of its factors are.
-  const Fill companion{is_exact(recipe.fill.pattern) ? Pattern::small_integers : Pattern::ordinary};
-  for (int i = 0; i < static_cast<int>(op.num_operands()); ++i) {
-    const Operand& operand = op.operand(i);
-    Tensor& tensor = c.operands[i];
-    const bool chosen = i == recipe.operand || recipe.operand < 0;
-    if (operand.role == Role::value && (chosen || operand.values.empty())) {
-      fill_tensor(tensor, axis_along(operand, recipe.dim), chosen ? recipe.fill : companion, rng);
-    } else if (operand.role == Role::seed) {
-      tensor.set_integer(0, static_cast<int64_t>(position));
-    } else if (operand.role == Role::mask) {
-      fill_mask(tensor, rng);
-    } else if (operand.role == Role::option || operand.role == Role::mode) {
-      for (int64_t k = 0; k < tensor.size(); ++k)
-        tensor.set_real(k, operand.values[recipe.option % operand.values.size()]);
-    }
-  }
+  fill_operands(op, recipe, position, c, rng);
   if (recipe.varied) draw_options(op, c, true, rng);
   fill_indices(space_, c, recipe.spread, rng);
   for (const int operand : recipe.stray < 0 ? std::vector<int>() : index_operands(op)) {

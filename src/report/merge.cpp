@@ -82,6 +82,7 @@ class Merger {
     json.erase("corpus");
     if (targets_.size() == 1) return;
     std::vector<std::string> names;
+    names.reserve(targets_.size());
     for (const Json& target : targets_) names.push_back(target["name"]);
     json["target"] = {{"name", fmt::format("{}", fmt::join(names, ", "))}, {"version", ""}};
     json["targets"] = targets_;

@@ -18,6 +18,18 @@ constexpr double kPatience = 0.5;
 // Many wrong ways of calling loop over a garbage size, and must not each take that long.
 constexpr double kPatienceWithOthers = 0.02;
 
+void fill_plainly(const Operand& operand, Tensor& tensor, Rng& rng) {
+  if (operand.role == Role::value && operand.values.empty()) {
+    fill_tensor(tensor, tensor.shape().rank() - 1, {Pattern::positive}, rng);
+  } else if (operand.role == Role::option) {
+    // The largest has the most effect, so it shows if it does not arrive.
+    const double largest = *std::max_element(operand.values.begin(), operand.values.end());
+    for (int64_t k = 0; k < tensor.size(); ++k) tensor.set_real(k, largest);
+  } else if (operand.role == Role::mask) {
+    for (int64_t k = 0; k < tensor.size(); ++k) tensor.set_integer(k, k % 3 == 1 ? 0 : 1);
+  }
+}
+
 // No two sizes are equal and none is 1, or mixing them up would go unseen.
 std::vector<Case> plain_cases(const Space& space, Pass pass) {
   std::vector<Case> cases;
@@ -27,19 +39,8 @@ std::vector<Case> plain_cases(const Space& space, Pass pass) {
       sizes[dim] = unit * static_cast<int64_t>(dim + 2);
     Case c = blank_case(space.op, space.dtype, space.fitted(sizes));
     Rng rng(unit);
-    for (size_t i = 0; i < c.operands.size(); ++i) {
-      const Operand& operand = space.op.operand(i);
-      Tensor& tensor = c.operands[i];
-      if (operand.role == Role::value && operand.values.empty()) {
-        fill_tensor(tensor, tensor.shape().rank() - 1, {Pattern::positive}, rng);
-      } else if (operand.role == Role::option) {
-        // The largest has the most effect, so it shows if it does not arrive.
-        const double largest = *std::max_element(operand.values.begin(), operand.values.end());
-        for (int64_t k = 0; k < tensor.size(); ++k) tensor.set_real(k, largest);
-      } else if (operand.role == Role::mask) {
-        for (int64_t k = 0; k < tensor.size(); ++k) tensor.set_integer(k, k % 3 == 1 ? 0 : 1);
-      }
-    }
+    for (size_t i = 0; i < c.operands.size(); ++i)
+      fill_plainly(space.op.operand(i), c.operands[i], rng);
     fill_indices(space, c, Spread::covering, rng);
     complete(space, c, false, rng);
     if (pass == Pass::backward) add_output_grads(space.op, c, rng);

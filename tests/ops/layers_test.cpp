@@ -204,5 +204,17 @@ TEST(attention, gradient_of_a_weight_that_overflows_is_a_warning_for_its_whole_r
   EXPECT_EQ(verdict(c, outcome), "warning[overflow]");
 }
 
+TEST(attention, running_mean_may_round_at_each_masked_key) {
+  const auto with_keys = [](int64_t keys) {
+    Case c = typed("attention", R"("q": [[0]], "k": [[0]], "v": [[1]], "mask": [[1]])");
+    c.operands[1] = Tensor(DType::f32, {1, 1, keys, 1});
+    c.operands[2] = Tensor(DType::f32, {1, 1, keys, 1}, {1});
+    c.operands[3] = Tensor(DType::boolean, {1, keys}, {1});
+    return verdict(c, "[[[[1.00002]]]]");
+  };
+  EXPECT_EQ(with_keys(200), "pass");
+  EXPECT_EQ(with_keys(2), "error[value]");
+}
+
 }  // namespace
 }  // namespace kerf::test

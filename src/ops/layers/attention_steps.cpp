@@ -73,6 +73,8 @@ template <class R>
 R KeyWeights<R>::relative_error() const {
   // For each key, both sums may be rescaled and added to, and the result divided.
   R error = 6 * keys_ * real::max(m_.step.u, m_.accumulator.u);
+  // A running mean is multiplied out and divided again at a masked key too.
+  error += 3 * (R(exponents_.size()) - keys_) * m_.step.u;
   // A weight may be computed twice, and is a factor of a matrix product.
   error += 2 * m_.function_relative_error() + (m_.as_factor(Bound<R>::exact(1)).hi - 1);
   if (staging_grid(m_).format != m_.step.format) error += 3 * staging_grid(m_).u;
