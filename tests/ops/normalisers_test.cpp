@@ -155,6 +155,11 @@ TEST(losses, the_expansion_of_cdist_is_a_warning_until_declared_and_never_nan) {
   EXPECT_EQ(verdict(c, "[[nan]]", "cdist.method=expansion"), "error[nonfinite]");
 }
 
+TEST(normalisers, folded_bias_that_overflows_is_a_warning) {
+  const Case c = typed("layer_norm", R"("x": [[-1]], "gamma": [-1e35], "beta": [-3.3e38])");
+  EXPECT_EQ(verdict(c, "[[-inf]]"), "warning[overflow]");
+}
+
 TEST(normalisers, folded_gradient_that_overflows_on_a_large_offset_is_a_warning) {
   const auto nan_gradient = [](const std::string& x) {
     const Case c = with_upstream(

@@ -71,8 +71,8 @@ bool gradient_leaves_range(const Arithmetic<R>& m, const Scaled<R>& x, Line<R> g
   const R most = real::max(total, 1) * n * real::max(spread, 1) * real::max(cube, 1);
   const R small = real::min(least_spread > 0 ? least_spread : R(1), 1);
   const R least = real::min(least_total, 1) / n * real::min(cube, 1) * small * small;
-  // With the mean folded into a bias, the slope multiplies the entries and not their deviations.
-  const R folded = total * spread * cube * x.offset;
+  // With the mean folded into a bias, g and then the slope multiply the entries themselves.
+  const R folded = total * real::max(spread * cube, 1) * x.offset;
   return real::max(most, folded) > m.step.max || (least > 0 && least < m.step.min_normal);
 }
 

@@ -122,7 +122,9 @@ class Standardiser {
     for (const B* part : {&x, given_ ? &e_.in[kMean][channel] : &deviation}) {
       if (real::isfinite(part->ideal)) size += part->magnitude();
     }
-    if (size * scale.magnitude() * real::max(gamma.magnitude(), 1) <= m_.step.max) return y;
+    const B& beta = e_.in[kBeta][channel];
+    const R in_b = beta.is_finite() ? beta.magnitude() : R(0);
+    if (size * scale.magnitude() * real::max(gamma.magnitude(), 1) + in_b <= m_.step.max) return y;
     return real::isfinite(y.ideal) ? B::anything(y.ideal) : y.or_nan();
   }
 
