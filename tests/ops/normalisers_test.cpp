@@ -99,6 +99,15 @@ TEST(losses, a_masked_score_costs_nothing_under_a_zero_label_and_inf_under_any_o
   }
 }
 
+TEST(losses, an_unshifted_sum_of_the_largest_scores_may_overflow_with_a_warning) {
+  const auto of = [](const std::string& x) {
+    const std::string scores = R"("x": [[)" + x + ", " + x + "]], ";
+    return verdict(typed("cross_entropy", scores + R"("labels": [[0.50000006, 0.5]])"), "[-inf]");
+  };
+  EXPECT_EQ(of("3.4028235e38"), "warning[conditioning]");
+  EXPECT_EQ(of("3.4e38"), "error[nonfinite]");
+}
+
 TEST(losses, small_terms_of_sparsemax_loss_may_round_at_the_size_of_a_large_one) {
   // One score far below 64 equal ones, which share the weight and half the label.
   constexpr float kLabel = 1.0F / 128, kTau = -1.0F / 64;

@@ -121,13 +121,16 @@ R largest_score(Line<R> x) {
   return largest;
 }
 
-// A kernel that does not shift by the maximum rounds Σ label·x at the size of the scores.
+// A kernel that does not shift by the maximum rounds Σ label·x at the size of the scores. That sum
+// can exceed every score by its rounding and the labels' excess, and so overflow.
 template <class R>
 Bound<R> with_unshifted_sums(const Arithmetic<R>& m, const Bound<R>& loss, Line<R> x,
                              Line<R> labels) {
   if (!m.model.conditioning) return loss;
   const R rounding = 2 * R(x.size) * m.accumulator.u + 4 * m.step.u + excess_weight(labels);
-  return give_or_take(loss, rounding * real::abs(largest_score(x)));
+  const R size = real::abs(largest_score(x));
+  if (size * (1 + rounding) > m.step.max) return Bound<R>::anything(loss.ideal);
+  return give_or_take(loss, rounding * size);
 }
 
 template <class R, class Function>
