@@ -21,7 +21,7 @@ MOST_OPS = 3
 EVIDENCE = 3
 # A result that moves by no more steps of its dtype than this has been rounded differently.
 ROUNDING_STEPS = 2
-# Mutants that give other results, and right ones. The list is model-labelled, with a reason for each.
+# Mutants whose different results are right too. The list is model-labelled, with reasons.
 RIGHT_TOO = {
     (entry["file"], entry["text"], entry["column"], entry["kind"])
     for entry in json.loads(Path(__file__).with_name("right_mutants.json").read_text())

@@ -55,8 +55,8 @@ ExpectedTensor store(const Arithmetic<R>& m, BoundTensor<R>& bounds) {
   for (const Bound<R>& value : bounds.values) {
     // Rounding is monotonic, so rounding the ends is all that the final store adds.
     Bound<R> y = value;
-    if (m.model.flush && y.lo > 0 && format.min_normal() > y.lo) y.lo = 0;
-    if (m.model.flush && y.hi < 0 && y.hi > -format.min_normal()) y.hi = 0;
+    if (m.model.flush && y.lo > 0 && y.lo < format.min_normal()) y.lo = 0;
+    if (m.model.flush && y.hi > -format.min_normal() && y.hi < 0) y.hi = 0;
     expected.floats.push_back({static_cast<double>(y.ideal), real::round_to(format, y.lo),
                                real::round_to(format, y.hi), y.may_nan});
   }
