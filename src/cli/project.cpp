@@ -24,10 +24,14 @@ bool has_budget(const Options& options) {
   return options.contains("--time") || options.contains("--runs");
 }
 
+void drop_budget(Options& options) {
+  options.erase("--time");
+  options.erase("--runs");
+}
+
 // Conventions, attributes and requirements add up, and of the rest the later stands.
 void overlay(Options& options, const Options& later) {
-  if (has_budget(later))
-    std::erase_if(options, [](const auto& option) { return has_budget({option}); });
+  if (has_budget(later)) drop_budget(options);
   for (const auto& [flag, values] : later) {
     std::vector<std::string>& kept = options[flag];
     if (flag != "--set" && flag != "--attr" && flag != "--require") kept.clear();
@@ -100,8 +104,8 @@ std::vector<ProjectTarget> chosen_targets(const Project& project, const std::str
   overlay(run, typed);
   const bool typed_budget = has_budget(typed);
   Options shared = project.shared;
-  for (Options* options : {&shared, &typed})
-    std::erase_if(*options, [](const auto& option) { return has_budget({option}); });
+  drop_budget(shared);
+  drop_budget(typed);
   std::vector<ProjectTarget> chosen;
   std::vector<std::string> names;
   for (ProjectTarget target : project.targets) {

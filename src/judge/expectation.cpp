@@ -191,10 +191,10 @@ bool is_listed(const ExpectedTensor& expected, int64_t i) {
   return !expected.one_of.empty() && !expected.one_of.of(i).empty();
 }
 
-std::string listed_floats(const std::vector<int64_t>& keys, const FloatFormat& format) {
+template <class Text>
+std::string one_of_text(const std::vector<int64_t>& keys, Text text_of) {
   std::vector<std::string> texts;
-  for (size_t i = 0; i < std::min(keys.size(), kMostListed); ++i)
-    texts.push_back(shortest_text(candidate_of_key(keys[i]), format));
+  for (size_t i = 0; i < std::min(keys.size(), kMostListed); ++i) texts.push_back(text_of(keys[i]));
   return fmt::format("one of {}{}", fmt::join(texts, ", "),
                      keys.size() > kMostListed ? ", ..." : "");
 }
@@ -280,17 +280,15 @@ std::string ExpectedTensor::describe(int64_t i, bool as_range) const {
     if (one_of.empty() && y.low < y.high)
       return fmt::format("a number from {} to {}", y.low, y.high);
     if (one_of.empty() || one_of.of(i).size() == 1) return std::to_string(y.ideal);
-    const std::vector<int64_t>& group = one_of.of(i);
-    const size_t shown = std::min(group.size(), kMostListed);
-    return fmt::format("one of {}{}", fmt::join(group.data(), group.data() + shown, ", "),
-                       shown < group.size() ? ", ..." : "");
+    return one_of_text(one_of.of(i), [](int64_t key) { return std::to_string(key); });
   }
   const FloatFormat& format = format_of(dtype);
   const Allowed& y = floats[i];
   if (y.low > y.high) return "nan";
   std::string text = shortest_text(y.low, format);
   if (y.low < y.high && is_listed(*this, i)) {
-    text = listed_floats(one_of.of(i), format);
+    text = one_of_text(one_of.of(i),
+                       [&](int64_t key) { return shortest_text(candidate_of_key(key), format); });
   } else if (y.low < y.high && is_sharp(i) && !as_range) {
     const double centre = format.round(y.ideal);
     const double radius = std::max(y.high - centre, centre - y.low);

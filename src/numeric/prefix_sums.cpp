@@ -1,7 +1,8 @@
 #include "numeric/prefix_sums.h"
 
 #include <algorithm>
-#include <bit>
+
+#include "numeric/lowest_bit.h"
 
 namespace kerf {
 namespace {
@@ -11,9 +12,7 @@ template <class R>
 double quantum_of(const Bound<R>& term) {
   const auto number = static_cast<double>(term.lo);
   if (!term.is_point() || !std::isfinite(number) || R(number) != term.lo) return 0;
-  const auto bits = std::bit_cast<uint64_t>(number);
-  const int biased = static_cast<int>(bits >> 52U & 0x7ffU);
-  return power_of_two(std::max(biased, 1) - 1075 + std::countr_zero(bits | uint64_t{1} << 52U));
+  return power_of_two(lowest_bit_of_double(number));
 }
 
 template <class R>

@@ -1,22 +1,19 @@
 #include "numeric/summation.h"
 
 #include <algorithm>
-#include <bit>
 #include <climits>
+
+#include "numeric/lowest_bit.h"
 
 namespace kerf {
 namespace {
 
 constexpr int kInexact = INT_MIN / 4;
 
-// The exponent of the lowest set bit of a finite number that is not zero.
 template <class R>
 int lowest_bit(const R& value) {
   const auto number = static_cast<double>(value);
-  if (R(number) != value) return kInexact;
-  const auto bits = std::bit_cast<uint64_t>(number);
-  const int biased = static_cast<int>(bits >> 52U & 0x7ffU);
-  return std::max(biased, 1) - 1075 + std::countr_zero(bits | uint64_t{1} << 52U);
+  return R(number) == value ? lowest_bit_of_double(number) : kInexact;
 }
 
 // What the bound of a sum needs to know about its terms.
