@@ -16,7 +16,9 @@ struct Arguments {
   std::optional<std::string> time, runs, seed, jobs, timeout, max_elements, corpus, out, fail_on,
       ulps, definition;
   std::optional<std::string> known, shard, config, format, reason, link;
-  std::vector<std::string> reports, ids;
+  std::optional<std::string> samples, from, to;
+  std::optional<std::string> program;  // after --export
+  std::vector<std::string> reports, ids, inputs;
   // Every option of the command, by flag, with the values that were typed for it.
   std::map<std::string, std::vector<std::string>> typed;
   std::map<std::string, std::vector<std::string>> target_options;  // by flag
@@ -34,9 +36,12 @@ constexpr int kExitCouldNotRun = 2;
 int fuzz_command(const Arguments& arguments);
 int diff_command(const Arguments& arguments);
 int repro_command(const Arguments& arguments);
+// `repro` for tensors that --input names.
+int dump_command(const Arguments& arguments);
 int corpus_generate_command(const Arguments& arguments);
 int corpus_run_command(const Arguments& arguments);
 int corpus_minimize_command(const Arguments& arguments);
+int corpus_export_command(const Arguments& arguments);
 int report_merge_command(const Arguments& arguments);
 int report_render_command(const Arguments& arguments);
 int report_accept_command(const Arguments& arguments);
