@@ -59,6 +59,8 @@ void signal_features(const Unit& unit, const Judgement& judgement) {
   signal(3, static_cast<uint64_t>(judgement.fate));
 }
 
+}  // namespace
+
 int test_one_input(const uint8_t* data, size_t size) {
   // libFuzzer gives up if its first inputs set no counter.
   signal_feature(UINT64_MAX);
@@ -69,12 +71,14 @@ int test_one_input(const uint8_t* data, size_t size) {
   return 0;
 }
 
-}  // namespace
+void prepare_libfuzzer(std::vector<const Task*> tasks, TryCase try_case) {
+  current_tasks = std::move(tasks);
+  current_try_case = std::move(try_case);
+}
 
 void run_libfuzzer(std::vector<const Task*> tasks, std::vector<std::string> arguments,
                    TryCase try_case) {
-  current_tasks = std::move(tasks);
-  current_try_case = std::move(try_case);
+  prepare_libfuzzer(std::move(tasks), std::move(try_case));
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) pointers.push_back(argument.data());

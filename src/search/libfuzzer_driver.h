@@ -18,4 +18,8 @@ using TryCase = std::function<std::optional<Judgement>(size_t, const Case&)>;
 [[noreturn]] void run_libfuzzer(std::vector<const Task*> tasks, std::vector<std::string> arguments,
                                 TryCase try_case);
 
+// The same in two halves, for a standalone fuzzer, in which libFuzzer has the main function.
+void prepare_libfuzzer(std::vector<const Task*> tasks, TryCase try_case);
+int test_one_input(const uint8_t* data, size_t size);
+
 }  // namespace kerf
