@@ -1,67 +1,129 @@
-// A standalone libFuzzer binary for one op, which it takes from its own name: fuzz_softmax.
-// KERF_TARGET (by default reference) and KERF_DTYPE choose the kernels.
+// A standalone libFuzzer binary for one op, which it takes from its own name: fuzz_softmax, or
+// fuzz_softmax-LABEL. With KERF_WRITE_SEEDS=DIR it writes DIR/OP/* for each op of its target, and
+// calls no kernel.
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
 
+#include "generate/edge_walk.h"
 #include "judge/judge.h"
 #include "numeric/error.h"
 #include "report/finding_text.h"
 #include "run/direct_caller.h"
 #include "search/libfuzzer_driver.h"
+#include "store/case_file.h"
+#include "subject.h"
 
 namespace kerf {
 namespace {
 
-std::string environment(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? fallback : value;
-}
+// For one kernel. Any start of the edge walk is broad.
+constexpr uint64_t kSeeds = 256;
+constexpr size_t kLargestSeed = 16384;
 
 const Op& op_named_by(const Path& program) {
   constexpr std::string_view kPrefix = "fuzz_";
   const std::string name = program.filename();
   if (!name.starts_with(kPrefix))
     throw Error("run this program by one of its links, such as fuzz_softmax");
-  return find_op(name.substr(kPrefix.size()));
+  return find_op(name.substr(0, name.find('-')).substr(kPrefix.size()));
 }
 
-[[noreturn]] void fuzz(const std::vector<std::string>& arguments) {
-  const Op& op = op_named_by(arguments.front());
-  const std::string dtype = environment("KERF_DTYPE", "");
-  LoadedTarget target({.name = environment("KERF_TARGET", "reference"), .ops = {op.name}});
-  std::deque<Task> tasks;
-  std::deque<DirectCaller> callers;
-  std::vector<const Task*> selected;
-  for (size_t i = 0; i < target.info().kernels.size(); ++i) {
-    const KernelInfo& info = target.info().kernels[i];
-    if (lookup_op(info.op) != &op || (!dtype.empty() && parse_dtype(dtype) != info.dtype)) continue;
-    selected.push_back(&tasks.emplace_back(Kernel(target.info(), i, {})));
-    callers.emplace_back(target, tasks.back().kernel);
-  }
-  if (tasks.empty())
-    throw Error("the target has no such kernel; set KERF_TARGET or KERF_DTYPE to another");
+template <class Item>
+bool is_wanted(const Item& item, const std::vector<Item>& wanted) {
+  return wanted.empty() || std::count(wanted.begin(), wanted.end(), item) > 0;
+}
 
-  run_libfuzzer(selected, arguments, [&](size_t task, const Case& c) {
-    const Kernel& kernel = tasks[task].kernel;
-    Judgement judgement = judge(kernel, c, callers[task], Scrutiny::screen);
+class Fuzzer {
+ public:
+  explicit Fuzzer(const Subject& subject) : target_(subject.target) {
+    const TargetInfo& info = target_.info();
+    for (size_t i = 0; i < info.kernels.size(); ++i) {
+      const Op* op = lookup_op(info.kernels[i].op);
+      if (op == nullptr || !is_wanted(op->name, subject.target.ops) ||
+          !is_wanted(info.kernels[i].dtype, subject.target.dtypes))
+        continue;
+      tasks_.emplace_back(Kernel(info, i, subject.pins)).space.check_has_cases();
+    }
+    if (tasks_.empty())
+      throw Error("the target has no such kernel; set KERF_TARGET or KERF_DTYPE to another");
+    for (const std::string& op : subject.target.ops) {
+      const auto has_it = [&](const Task& task) { return task.kernel.op->name == op; };
+      if (std::none_of(tasks_.begin(), tasks_.end(), has_it))
+        throw Error(fmt::format("the target has no such kernel for {}; leave that op out", op));
+    }
+  }
+
+  void write_seeds(const Path& folder) const {
+    for (const Task& task : tasks_) {
+      const Path own = folder / task.kernel.op->name;
+      prepare_folder(own, "KERF_WRITE_SEEDS");
+      const EdgeWalk walk(task.space);
+      for (uint64_t i = 0; i < std::min(walk.size(), kSeeds); ++i) {
+        const Case c = walk.at(i);
+        const std::string bytes = case_bytes(saved_case(task.kernel, {c}));
+        if (bytes.size() <= kLargestSeed && task.space.admits(c))
+          write_file(own / fmt::format("{}-{}", task.kernel.index, i), bytes);
+      }
+    }
+  }
+
+  void start() {
+    std::vector<const Task*> selected;
+    for (const Task& task : tasks_) {
+      selected.push_back(&task);
+      callers_.emplace_back(target_, task.kernel);
+    }
+    prepare_libfuzzer(selected, [this](size_t task, const Case& c) { return try_case(task, c); });
+  }
+
+ private:
+  Judgement try_case(size_t task, const Case& c) {
+    const Kernel& kernel = tasks_[task].kernel;
+    Judgement judgement = judge(kernel, c, callers_[task], Scrutiny::screen);
     if (!judgement.verdict || judgement.verdict->severity != Severity::error) return judgement;
     // An error that MPFR does not repeat is still one if the kernel has answered differently.
     const Verdict verdict =
-        judge(kernel, c, callers[task], Scrutiny::exact).verdict.value_or(*judgement.verdict);
+        judge(kernel, c, callers_[task], Scrutiny::exact).verdict.value_or(*judgement.verdict);
     std::fputs(finding_text(kernel, make_finding(kernel, 0, verdict, {c}), "").c_str(), stderr);
     std::abort();
-  });
+  }
+
+  LoadedTarget target_;
+  std::deque<Task> tasks_;
+  std::deque<DirectCaller> callers_;
+};
+
+void initialise(const Path& program) {
+  // Never destroyed, since libFuzzer may exit in the middle of a call.
+  static Fuzzer* fuzzer = nullptr;
+  if (fuzzer != nullptr) return;
+  Subject subject = subject_of(program);
+  if (const char* folder = std::getenv("KERF_WRITE_SEEDS")) {
+    Fuzzer(subject).write_seeds(folder);
+    std::_Exit(0);
+  }
+  subject.target.ops = {op_named_by(program).name};
+  fuzzer = new Fuzzer(subject);
+  fuzzer->start();
 }
 
 }  // namespace
 }  // namespace kerf
 
-int main(int argc, char** argv) {
-  try {
-    kerf::fuzz({argv, argv + argc});
-  } catch (const kerf::Error& error) {
-    std::fprintf(stderr, "%s: %s\n", argv[0], error.what());
-    return 2;
-  }
+// NOLINTBEGIN(readability-identifier-naming): libFuzzer looks for these names.
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** argv) try {
+  kerf::initialise(**argv);
+  return 0;
+} catch (const kerf::Error& error) {
+  std::fprintf(stderr, "%s: %s\n", **argv, error.what());
+  std::_Exit(2);
 }
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  return kerf::test_one_input(data, size);
+}
+// NOLINTEND(readability-identifier-naming)

@@ -15,7 +15,11 @@ set_target_properties(reference_kernels PROPERTIES
   POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(reference PRIVATE reference_kernels)
 
-foreach(name faulty honest)
+set(names faulty)
+if(KERF_DEVELOPMENT)
+  list(APPEND names honest)
+endif()
+foreach(name ${names})
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   kerf_add_plugin(${name} COVERAGE SOURCES ${sources})
   target_link_libraries(${name} PRIVATE reference_kernels)

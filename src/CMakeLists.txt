@@ -1,4 +1,5 @@
 add_library(kerf_header INTERFACE)
+add_library(kerf::header ALIAS kerf_header)
 target_include_directories(kerf_header INTERFACE include)
 target_link_libraries(kerf_header INTERFACE DLPack::DLPack)
 
@@ -33,4 +34,3 @@ file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(kerf ${cli_sources})
 target_link_libraries(kerf PRIVATE kerf_core CLI11::CLI11 TOML::TOML)
 set_target_properties(kerf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_dependencies(kerf reference faulty eigen libm)

@@ -2,8 +2,11 @@
 # COVERAGE instruments it, so that the libFuzzer engine follows its branches.
 function(kerf_add_plugin name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "COVERAGE" "" "SOURCES")
+  if(DEFINED arg_UNPARSED_ARGUMENTS OR NOT DEFINED arg_SOURCES)
+    message(FATAL_ERROR "kerf_add_plugin: write kerf_add_plugin(${name} [COVERAGE] SOURCES file...)")
+  endif()
   add_library(${name} MODULE ${arg_SOURCES})
-  target_link_libraries(${name} PRIVATE kerf_header)
+  target_link_libraries(${name} PRIVATE kerf::header)
   set_target_properties(${name} PROPERTIES
     PREFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/plugins
