@@ -71,29 +71,45 @@ bool AdapterLink::send(std::string_view bytes) const {
   return send_all(socket_.get(), bytes.data(), bytes.size());
 }
 
-std::optional<std::string> AdapterLink::read_line() {
+bool AdapterLink::refill() {
   while (true) {
-    unread_.erase(0, unread_.find_first_not_of("\r\n"));
-    const size_t end = unread_.find('\n');
-    if (end != std::string::npos || unread_.size() > kLongestLine) {
-      std::string line = unread_.substr(0, end);
-      unread_.erase(0, line.size() + 1);
-      return line;
-    }
-    char block[1U << 14U];
-    const ssize_t count = ::read(socket_.get(), block, sizeof block);
-    if (count > 0) {
-      unread_.append(block, count);
-    } else if (count == 0 || errno != EINTR) {
-      return std::nullopt;
-    }
+    const ssize_t count = ::read(socket_.get(), buffer_.data(), buffer_.size());
+    if (count < 0 && errno == EINTR) continue;
+    unread_ = {buffer_.data(), static_cast<size_t>(std::max<ssize_t>(count, 0))};
+    return count > 0;
   }
+}
+
+bool AdapterLink::read_line(std::string& line) {
+  line.clear();
+  while (line.size() <= kLongestLine) {
+    if (unread_.empty() && !refill()) return false;
+    if (line.empty())
+      unread_.remove_prefix(std::min(unread_.find_first_not_of("\r\n"), unread_.size()));
+    const size_t end = unread_.find('\n');
+    line += unread_.substr(0, end);
+    if (end != std::string_view::npos) {
+      unread_.remove_prefix(end + 1);
+      break;
+    }
+    unread_ = {};
+  }
+  return true;
 }
 
 bool AdapterLink::read(std::span<std::byte> into) {
   const size_t buffered = unread_.copy(reinterpret_cast<char*>(into.data()), into.size());
-  unread_.erase(0, buffered);
+  unread_.remove_prefix(buffered);
   return read_all(socket_.get(), into.data() + buffered, into.size() - buffered);
+}
+
+bool AdapterLink::skip(size_t bytes) {
+  while (bytes > unread_.size()) {
+    bytes -= unread_.size();
+    if (!refill()) return false;
+  }
+  unread_.remove_prefix(bytes);
+  return true;
 }
 
 std::optional<int> AdapterLink::wait_for_exit() {

@@ -26,18 +26,22 @@ class AdapterLink {
   ~AdapterLink();
 
   bool send(std::string_view bytes) const;
-  // The next line that is not empty. Nothing if the adapter has gone.
-  std::optional<std::string> read_line();
+  // The next line that is not empty. These three are false if the adapter has gone.
+  bool read_line(std::string& line);
   bool read(std::span<std::byte> into);
+  bool skip(size_t bytes);
 
   // The wait status of a program that has closed its end, if this process started it.
   std::optional<int> wait_for_exit();
 
  private:
+  bool refill();
+
   Descriptor socket_;
   pid_t owner_ = getpid();
   pid_t program_ = -1;
-  std::string unread_;
+  std::vector<char> buffer_ = std::vector<char>(size_t{1} << 16U);
+  std::string_view unread_;  // in the buffer
 };
 
 }  // namespace kerf

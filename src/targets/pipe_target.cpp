@@ -1,12 +1,12 @@
 #include "targets/pipe_target.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sys/wait.h>
 
 #include <csignal>
 #include <cstdio>
 #include <nlohmann/json.hpp>
+#include <unordered_map>
 
 #include "numeric/error.h"
 #include "numeric/number_text.h"
@@ -21,6 +21,8 @@ using Json = nlohmann::json;
 constexpr int kProtocol = 1;
 // An interpreter may collect garbage or compile in any call.
 constexpr double kAdapterPatience = 5;
+// Replies differ in their numbers far more often than in their lines, so each is parsed once.
+constexpr size_t kKeptLines = 4096, kLongestKeptLine = 1024;
 
 [[noreturn]] void die_of(int signal) {
   std::signal(signal, SIG_DFL);
@@ -69,25 +71,30 @@ void append_elements(std::string& payload, const DLTensor& tensor) {
   for (const int64_t offset : placement.offsets(shape)) payload.append(data + offset * size, size);
 }
 
+void append_list(std::string& line, std::string_view key, const int64_t* numbers, int count) {
+  line += key;
+  for (int i = 0; i < count; ++i) {
+    const fmt::format_int digits(numbers[i]);
+    (line += i == 0 ? "" : ",").append(digits.data(), digits.size());
+  }
+  line += ']';
+}
+
 // Names and dtypes are kerf's own, so they need no escaping.
 template <class Declared>
-void append_tensors(std::string& header, std::string& payload, const DLTensor* tensors,
+void append_headers(std::string& line, const DLTensor* tensors,
                     const std::vector<Declared>& declared) {
-  header += '[';
+  line += '[';
   for (size_t i = 0; i < declared.size(); ++i) {
     const DLTensor& tensor = tensors[i];
-    header +=
-        fmt::format(R"({}{{"name":"{}","dtype":"{}","shape":[{}],"bytes":{})", i == 0 ? "" : ",",
-                    declared[i].name, name_of(from_dlpack(tensor.dtype).value_or(DType::u8)),
-                    fmt::join(tensor.shape, tensor.shape + tensor.ndim, ","), byte_size(tensor));
-    if (!is_contiguous(tensor)) {
-      header += fmt::format(R"(,"strides":[{}])",
-                            fmt::join(tensor.strides, tensor.strides + tensor.ndim, ","));
-    }
-    header += '}';
-    append_elements(payload, tensor);
+    line.append(i == 0 ? R"({"name":")" : R"(,{"name":")").append(declared[i].name);
+    line.append(R"(","dtype":")").append(name_of(from_dlpack(tensor.dtype).value_or(DType::u8)));
+    append_list(line, R"(","shape":[)", tensor.shape, tensor.ndim);
+    line.append(R"(,"bytes":)").append(fmt::format_int(byte_size(tensor)).c_str());
+    if (!is_contiguous(tensor)) append_list(line, R"(,"strides":[)", tensor.strides, tensor.ndim);
+    line += '}';
   }
-  header += ']';
+  line += ']';
 }
 
 std::string attribute_text(const Operand& declared, DType dtype, const KerfAttr& attribute) {
@@ -97,20 +104,24 @@ std::string attribute_text(const Operand& declared, DType dtype, const KerfAttr&
   return Json(attribute.real).dump();
 }
 
-std::string request(size_t position, const KernelInfo& kernel, const Signature& op, Pass pass,
-                    const KerfCall& call) {
-  std::string header = fmt::format(R"({{"call":"{}","kernel":{},"op":"{}","dtype":"{}","attrs":{{)",
-                                   pass == Pass::forward ? "forward" : "backward", position,
-                                   op.name, name_of(kernel.dtype));
+// Writes over `request`, whose memory lasts from call to call.
+void write_request(std::string& request, size_t position, DType dtype, const Signature& op,
+                   Pass pass, const KerfCall& call) {
+  const bool backward = pass == Pass::backward;
+  request.assign(R"({"call":")").append(backward ? "backward" : "forward");
+  request.append(R"(","kernel":)").append(fmt::format_int(position).c_str());
+  request.append(R"(,"op":")").append(op.name);
+  request.append(R"(","dtype":")").append(name_of(dtype)).append(R"(","attrs":{)");
   for (size_t i = 0; i < op.attributes.size(); ++i) {
-    header += fmt::format(R"({}"{}":{})", i == 0 ? "" : ",", op.attributes[i].name,
-                          attribute_text(op.attributes[i], kernel.dtype, call.attrs[i]));
+    request.append(i == 0 ? "\"" : ",\"").append(op.attributes[i].name).append("\":");
+    request += attribute_text(op.attributes[i], dtype, call.attrs[i]);
   }
-  std::string payload;
-  append_tensors(header += R"(},"inputs":)", payload, call.inputs, op.inputs);
-  if (pass == Pass::backward)
-    append_tensors(header += R"(,"output_grads":)", payload, call.output_grads, op.outputs);
-  return header + "}\n" + payload;
+  append_headers(request += R"(},"inputs":)", call.inputs, op.inputs);
+  if (backward) append_headers(request += R"(,"output_grads":)", call.output_grads, op.outputs);
+  request += "}\n";
+  for (size_t i = 0; i < op.inputs.size(); ++i) append_elements(request, call.inputs[i]);
+  for (size_t i = 0; backward && i < op.outputs.size(); ++i)
+    append_elements(request, call.output_grads[i]);
 }
 
 // One that kerf does not know becomes a type that the judge rejects.
@@ -121,6 +132,43 @@ DLDataType reported_type(const std::string& name) {
   const auto bits = static_cast<uint8_t>(
       parse_integer(name.substr(std::min<size_t>(name.size(), 1))).value_or(0));
   return {static_cast<uint8_t>(name.starts_with('u') ? kDLUInt : kDLOpaqueHandle), bits, 1};
+}
+
+struct ReportedTensor {
+  DLDataType type;
+  std::vector<int64_t> shape;
+  size_t bytes;
+};
+
+// The line of a reply.
+struct Reply {
+  KerfStatus status = KERF_OK;
+  std::string message;
+  std::vector<std::optional<ReportedTensor>> outputs;
+  std::vector<int32_t> changed_inputs;
+};
+
+// Throws if it is none. Does not return from a notice of death.
+Reply parse_reply(const std::string& line) {
+  const Json json = Json::parse(line);
+  const std::string status = json.at("status");
+  if (status == "died" && json.contains("signal")) die_of(json["signal"]);
+  if (status == "died") _exit(json.value("exit", 1));
+  if (status == "refused") return {KERF_REFUSED, json.value("message", "")};
+  if (status == "unsupported") return {KERF_UNSUPPORTED, json.value("message", "")};
+  if (status != "ok") throw Error("unknown status");
+  Reply reply;
+  for (const Json& tensor : json.at("outputs")) {
+    std::optional<ReportedTensor>& output = reply.outputs.emplace_back();
+    if (tensor.is_null()) continue;
+    const auto bytes = tensor.at("bytes").get<int64_t>();
+    if (bytes < 0 || bytes > 8 * kMaxElements) throw Error("too many bytes");
+    output = {reported_type(tensor.at("dtype")), tensor.at("shape").get<std::vector<int64_t>>(),
+              static_cast<size_t>(bytes)};
+  }
+  for (const Json& input : json.value("changed_inputs", Json::array()))
+    reply.changed_inputs.push_back(input.get<int32_t>());
+  return reply;
 }
 
 class PipeTarget final : public Target {
@@ -152,11 +200,11 @@ class PipeTarget final : public Target {
     Json greeting;
     session_ = forking_ ? std::make_unique<AdapterLink>(forking_.get()) : start(greeting);
     if (!forking_) return;
-    const std::string line = session_->read_line().value_or("nothing");
-    greeting = Json::parse(line, nullptr, false);
+    if (!session_->read_line(line_)) line_ = "nothing";
+    greeting = Json::parse(line_, nullptr, false);
     if (greeting.is_object() && greeting["status"] == "ready") return;
     throw load_error(fmt::format("a new session answered {}; check that it runs by itself",
-                                 printable(line.substr(0, 200))));
+                                 printable(line_.substr(0, 200))));
   }
 
   void close_session() override { session_.reset(); }
@@ -164,14 +212,16 @@ class PipeTarget final : public Target {
   int invoke(size_t kernel, Pass pass, KerfCall& call) override {
     open_session();
     const KernelInfo& info = info_.kernels[kernel];
+    if (kernel != signature_kernel_) signature_ = &find_signature_(info.op);
+    signature_kernel_ = kernel;
+    write_request(request_, positions_[kernel], info.dtype, *signature_, pass, call);
     // If this fails, the adapter's last message or its end says why.
-    session_->send(request(positions_[kernel], info, find_signature_(info.op), pass, call));
-    const std::optional<std::string> line = session_->read_line();
-    if (!line) die_like(*session_);
+    session_->send(request_);
+    if (!session_->read_line(line_)) die_like(*session_);
     try {
-      return take_reply(Json::parse(*line), pass, call);
+      return take_reply(reply_for(line_), pass, call);
     } catch (const std::exception&) {
-      die_of_rubbish(*line);
+      die_of_rubbish(line_);
     }
   }
 
@@ -185,13 +235,13 @@ class PipeTarget final : public Target {
         {"kerf_protocol", kProtocol},
         {"error", fmt::format("cannot run {}; {}", printable(command_.words[0]), command_.remedy)}};
     auto link = std::make_unique<AdapterLink>(command_.words, not_found.dump() + "\n");
-    const std::optional<std::string> line = link->read_line();
-    if (!line) die_like(*link);
-    hello = Json::parse(*line, nullptr, false);
+    std::string line;
+    if (!link->read_line(line)) die_like(*link);
+    hello = Json::parse(line, nullptr, false);
     if (!hello.is_object() || !hello["kerf_protocol"].is_number_integer()) {
       throw load_error(fmt::format(
           "it starts with \"{}\" and not with the protocol's hello; see docs/protocol.md",
-          printable(line->substr(0, 120))));
+          printable(line.substr(0, 120))));
     }
     if (hello["kerf_protocol"] != kProtocol) {
       throw load_error(
@@ -220,49 +270,45 @@ class PipeTarget final : public Target {
     }
   }
 
-  int take_reply(const Json& reply, Pass pass, KerfCall& call) {
-    const std::string status = reply.at("status");
-    if (status == "died" && reply.contains("signal")) die_of(reply["signal"]);
-    if (status == "died") _exit(reply.value("exit", 1));
-    if (status == "refused" || status == "unsupported") {
-      message_ = reply.value("message", "");
-      call.message = message_.c_str();
-      return status == "refused" ? KERF_REFUSED : KERF_UNSUPPORTED;
-    }
-    if (status != "ok") throw Error("unknown status");
+  // Valid until the next call.
+  const Reply& reply_for(const std::string& line) {
+    if (const auto kept = replies_.find(line); kept != replies_.end()) return kept->second;
+    if (line.size() > kLongestKeptLine) return long_reply_ = parse_reply(line);
+    if (replies_.size() == kKeptLines) replies_.clear();
+    return replies_.emplace(line, parse_reply(line)).first->second;
+  }
+
+  int take_reply(const Reply& reply, Pass pass, KerfCall& call) {
+    if (reply.status != KERF_OK) call.message = reply.message.c_str();
     int32_t i = 0;
-    for (const Json& tensor : reply.at("outputs")) {
-      if (!tensor.is_null()) take_tensor(tensor, i, pass, call);
+    for (const std::optional<ReportedTensor>& tensor : reply.outputs) {
+      if (tensor) take_tensor(*tensor, i, pass, call);
       ++i;
     }
     // Passing the change on to kerf's own copy lets the one check for all targets see it.
-    for (const Json& changed : reply.value("changed_inputs", Json::array())) {
-      const auto input = changed.get<int32_t>();
+    for (const int32_t input : reply.changed_inputs) {
       if (input < 0 || input >= call.num_inputs) throw Error("no such input");
       if (byte_size(call.inputs[input]) > 0) *static_cast<uint8_t*>(call.inputs[input].data) ^= 1U;
     }
-    return KERF_OK;
+    return reply.status;
   }
 
   // The buffer gets the size that the bytes have, and the view the shape and dtype that were
   // claimed.
-  void take_tensor(const Json& tensor, int32_t i, Pass pass, KerfCall& call) {
-    const auto bytes = tensor.at("bytes").get<int64_t>();
-    if (bytes < 0 || bytes > 8 * kMaxElements) throw Error("too many bytes");
-    std::vector<std::byte> data(bytes);
-    if (!session_->read(data)) die_like(*session_);
-    const auto shape = tensor.at("shape").get<std::vector<int64_t>>();
-    const DLDataType type = reported_type(tensor.at("dtype"));
+  void take_tensor(const ReportedTensor& tensor, int32_t i, Pass pass, KerfCall& call) {
+    const auto& [type, shape, bytes] = tensor;
     DLTensor* view = nullptr;
     if (pass == Pass::forward) {
-      const int64_t elements = bytes / std::max(type.bits / 8, 1);
+      const auto elements = static_cast<int64_t>(bytes / std::max(type.bits / 8, 1));
       if (call.allocate(&call, i, type, 1, &elements) != nullptr) view = &call.outputs[i];
     } else if (i < call.num_inputs && call.input_grads[i].data != nullptr) {
       view = &call.input_grads[i];
     }
+    std::span<std::byte> room;
+    if (view != nullptr)
+      room = {static_cast<std::byte*>(view->data), std::min(bytes, byte_size(*view))};
+    if (!session_->read(room) || !session_->skip(bytes - room.size())) die_like(*session_);
     if (view == nullptr) return;
-    std::copy_n(data.begin(), std::min(data.size(), byte_size(*view)),
-                static_cast<std::byte*>(view->data));
     view->dtype = type;
     view->ndim = static_cast<int32_t>(shape.size());
     std::copy_n(shape.begin(), std::min<size_t>(shape.size(), KERF_MAX_RANK), view->shape);
@@ -273,7 +319,11 @@ class PipeTarget final : public Target {
   TargetInfo info_;
   std::vector<size_t> positions_;  // of each kernel's entry in the hello
   std::unique_ptr<AdapterLink> forking_, session_;
-  std::string message_;
+  const Signature* signature_ = nullptr;  // of the kernel that was called last
+  size_t signature_kernel_ = SIZE_MAX;
+  std::string request_, line_;
+  std::unordered_map<std::string, Reply> replies_;
+  Reply long_reply_;
 };
 
 }  // namespace

@@ -1,81 +1,90 @@
 """Answers requests, whatever the kernel does short of dying."""
 
+import functools
 import os
-from typing import Any, List, Optional, Sequence, Tuple
+from typing import Any, Dict, List, Optional, Sequence
 
 from kerf.adapter.failures import summary, summary_and_traceback, text_of
 from kerf.adapter.streams import reopen_closed_streams
 from kerf.adapter.target import Kernel
-from kerf.adapter.wire import Connection, Header, RawTensor, Request
+from kerf.adapter.wire import (
+    KEPT_LINES,
+    Connection,
+    RawTensor,
+    encode,
+    encode_results,
+    parse_request,
+)
 from kerf.backends.backend import Call
 from kerf.declaration import Unsupported
 
-Reply = Tuple[Header, Sequence[Optional[RawTensor]]]
 
+class Plan:
+    """How to answer a request's line, whatever numbers follow it."""
 
-def prepare_call(kernel: Kernel, request: Request) -> Call:
-    attrs = kernel.parameters.accepted(request.attrs)
-    if "dtype" not in attrs and kernel.parameters.wants_dtype(bool(request.inputs)):
-        attrs["dtype"] = kernel.backend.dtype(request.dtype)
-    if not request.inputs and "device" in kernel.parameters.keywords:
-        attrs["device"] = kernel.backend.device
-    inputs = [kernel.backend.load(tensor) for tensor in request.inputs]
-    differentiable = [i for i, tensor in enumerate(request.inputs) if tensor.dtype == request.dtype]
-    return Call(kernel.function, request.dtype, inputs, attrs, differentiable)
+    def __init__(self, kernels: Sequence[Kernel], line: bytes) -> None:
+        self.request = request = parse_request(line)
+        self.kernel = kernels[request.kernel]
+        self._differentiable = [i for i, x in enumerate(request.inputs) if x.dtype == request.dtype]
+        self._attrs: Optional[Dict[str, Any]] = None
 
+    def answer(self, inputs: List[RawTensor], output_grads: List[RawTensor]) -> bytes:
+        try:
+            return self._run(inputs, output_grads)
+        except Unsupported as error:
+            return encode({"status": "unsupported", "message": text_of(error)})
+        except BaseException as error:  # SystemExit too
+            self.kernel.backend.abort_if_broken(error)
+            if self.kernel.backend.lacks_kernel(error):
+                return encode({"status": "unsupported", "message": summary(error)})
+            return encode({"status": "refused", "message": summary_and_traceback(error)})
 
-def run_backward(kernel: Kernel, call: Call, request: Request) -> List[Optional[RawTensor]]:
-    backend = kernel.backend
-    grads = backend.backward(call, [backend.load(tensor) for tensor in request.output_grads])
-    by_input = dict(zip(call.differentiable, grads))
-    return [backend.dump(by_input[i]) if i in by_input else None for i in range(len(call.inputs))]
+    def _keywords(self) -> Dict[str, Any]:
+        kernel, request = self.kernel, self.request
+        attrs = kernel.parameters.accepted(request.attrs)
+        if "dtype" not in attrs and kernel.parameters.wants_dtype(bool(request.inputs)):
+            attrs["dtype"] = kernel.backend.dtype(request.dtype)
+        if not request.inputs and "device" in kernel.parameters.keywords:
+            attrs["device"] = kernel.backend.device
+        return attrs
 
-
-def run(kernel: Kernel, request: Request) -> Reply:
-    backend = kernel.backend
-    call = prepare_call(kernel, request)
-    outputs: Sequence[Optional[RawTensor]]
-    if request.call == "backward":
-        outputs = run_backward(kernel, call, request)
-    else:
-        results: Any = backend.forward(call)
-        several = isinstance(results, (tuple, list))
-        outputs = [backend.dump(result) for result in (results if several else [results])]
-    header: Header = {
-        "status": "ok",
-        "outputs": [None if tensor is None else tensor.header() for tensor in outputs],
-    }
-    if backend.has_mutable_tensors:
-        header["changed_inputs"] = [
-            i
-            for i, tensor in enumerate(call.inputs)
-            if backend.dump(tensor)[:3] != request.inputs[i][:3]
-        ]
-    return header, outputs
-
-
-def answer(kernel: Kernel, request: Request) -> Reply:
-    try:
-        return run(kernel, request)
-    except Unsupported as error:
-        return {"status": "unsupported", "message": text_of(error)}, ()
-    except BaseException as error:  # SystemExit too
-        kernel.backend.abort_if_broken(error)
-        if kernel.backend.lacks_kernel(error):
-            return {"status": "unsupported", "message": summary(error)}, ()
-        return {"status": "refused", "message": summary_and_traceback(error)}, ()
+    def _run(self, inputs: List[RawTensor], output_grads: List[RawTensor]) -> bytes:
+        backend = self.kernel.backend
+        if self._attrs is None:
+            self._attrs = self._keywords()
+        loaded = list(map(backend.load, inputs))
+        function = self.kernel.function
+        call = Call(function, self.request.dtype, loaded, self._attrs, self._differentiable)
+        outputs: List[Optional[RawTensor]]
+        if self.request.call == "backward":
+            outputs = [None] * len(inputs)
+            grads = backend.backward(call, list(map(backend.load, output_grads)))
+            for i, grad in zip(self._differentiable, grads):
+                outputs[i] = backend.dump(grad)
+        else:
+            results = backend.forward(call)
+            several = isinstance(results, (tuple, list))
+            outputs = list(map(backend.dump, results)) if several else [backend.dump(results)]
+        changed = []
+        if backend.has_mutable_tensors:
+            for i, raw in enumerate(inputs):
+                if backend.dump(loaded[i])[:3] != raw[:3]:
+                    changed.append(i)
+        return encode_results(outputs, changed)
 
 
 def serve_calls(connection: Connection, kernels: Sequence[Kernel]) -> None:
     """Returns when kerf closes the connection."""
     server = os.getpid()
+    plan_for = functools.lru_cache(maxsize=KEPT_LINES)(functools.partial(Plan, kernels))
     try:
         while True:
-            request = connection.receive()
-            reply = answer(kernels[request.kernel], request)
+            plan = plan_for(connection.read_line())
+            inputs = connection.read_tensors(plan.request.inputs)
+            reply = plan.answer(inputs, connection.read_tensors(plan.request.output_grads))
             if os.getpid() != server:  # the kernel forked, and both sides returned
                 os._exit(0)
-            connection.send(*reply)
+            connection.write(reply)
             reopen_closed_streams()
     except (EOFError, ConnectionError):
         return

@@ -21,6 +21,11 @@ def take_connection() -> Connection:
 
 def reopen_closed_streams() -> None:
     """Spares a call the consequences of an earlier one's `sys.stdout.close()`."""
+    try:
+        if not (sys.stdout.closed or sys.stderr.closed):
+            return
+    except AttributeError:  # the kernel has put something else in a stream's place
+        pass
     for name, fd in (("stdout", 1), ("stderr", 2)):
         if getattr(getattr(sys, name, None), "closed", False):
             stream = os.fdopen(fd, "w", 1, "utf-8", "backslashreplace", closefd=False)

@@ -1,17 +1,24 @@
 """Messages: a line of JSON, then the bytes of its tensors."""
 
+import functools
 import json
 import os
-from typing import Any, Dict, Iterable, List, NamedTuple, Optional, Sequence, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 PROTOCOL_VERSION = 1
+# Calls differ in their numbers far more often than in their lines, so what is worked out from a
+# line, or for one, is kept.
+KEPT_LINES = 4096
+# Most requests arrive in one read.
+READ_BUFFER = 1 << 17
 
 Header = Dict[str, Any]
+Shape = Tuple[int, ...]
 
 
 class RawTensor(NamedTuple):
     dtype: str
-    shape: List[int]
+    shape: Shape
     data: bytes  # row-major, whatever the strides
     strides: Optional[List[int]] = None  # that the kernel should see, in elements
 
@@ -20,8 +27,12 @@ class RawTensor(NamedTuple):
         reaches = [(size - 1) * step for size, step in zip(self.shape, self.strides or ())]
         return 1 + sum(map(abs, reaches)), -sum(reach for reach in reaches if reach < 0)
 
-    def header(self) -> Header:
-        return {"dtype": self.dtype, "shape": self.shape, "bytes": len(self.data)}
+
+class TensorHeader(NamedTuple):
+    dtype: str
+    shape: Shape
+    size: int  # in bytes
+    strides: Optional[List[int]]
 
 
 class Request(NamedTuple):
@@ -29,50 +40,75 @@ class Request(NamedTuple):
     kernel: int
     dtype: str
     attrs: Dict[str, Any]
-    inputs: List[RawTensor]
-    output_grads: List[RawTensor]
+    inputs: List[TensorHeader]
+    output_grads: List[TensorHeader]
+
+
+def parse_request(line: bytes) -> Request:
+    header = json.loads(line.decode())
+    attrs = {
+        name: float(value) if value in ("inf", "-inf", "nan") else value
+        for name, value in (header.get("attrs") or {}).items()
+    }
+    inputs, output_grads = (
+        [TensorHeader(t["dtype"], tuple(t["shape"]), t["bytes"], t.get("strides")) for t in listed]
+        for listed in (header["inputs"], header.get("output_grads", ()))
+    )
+    return Request(header["call"], header["kernel"], header["dtype"], attrs, inputs, output_grads)
+
+
+def encode(header: Header) -> bytes:
+    return json.dumps(header).encode() + b"\n"
+
+
+@functools.lru_cache(maxsize=KEPT_LINES)
+def encode_tensor_header(dtype: str, shape: Shape, size: int) -> bytes:
+    return json.dumps({"dtype": dtype, "shape": shape, "bytes": size}).encode()
+
+
+def encode_results(outputs: Sequence[Optional[RawTensor]], changed_inputs: List[int]) -> bytes:
+    headers, data = [], []
+    for tensor in outputs:
+        if tensor is None:
+            headers.append(b"null")
+        else:
+            headers.append(encode_tensor_header(tensor.dtype, tensor.shape, len(tensor.data)))
+            data.append(tensor.data)
+    changes = b',"changed_inputs":%a' % changed_inputs if changed_inputs else b""
+    return b'{"status":"ok","outputs":[%b]%b}\n%b' % (b",".join(headers), changes, b"".join(data))
 
 
 class Connection:
+    """Reading raises EOFError once kerf has closed its end."""
+
     def __init__(self, read_fd: int, write_fd: int) -> None:
         self.read_fd = read_fd
         self.write_fd = write_fd
-        self._reader = os.fdopen(read_fd, "rb", closefd=False)
+        self._reader = os.fdopen(read_fd, "rb", READ_BUFFER, closefd=False)
 
     def close(self) -> None:
         for fd in {self.read_fd, self.write_fd}:
             os.close(fd)
 
-    def send(self, header: Header, tensors: Iterable[Optional[RawTensor]] = ()) -> None:
-        parts = [json.dumps(header).encode(), b"\n"]
-        parts += [tensor.data for tensor in tensors if tensor is not None]
-        unsent = memoryview(b"".join(parts))
-        while unsent:
-            unsent = unsent[os.write(self.write_fd, unsent) :]
+    def send(self, header: Header) -> None:
+        self.write(encode(header))
 
-    def receive(self) -> Request:
-        """Raises EOFError once kerf has closed its end."""
+    def write(self, message: bytes) -> None:
+        sent = os.write(self.write_fd, message)
+        while sent < len(message):
+            sent += os.write(self.write_fd, memoryview(message)[sent:])
+
+    def read_line(self) -> bytes:
         line = self._reader.readline()
         if not line.endswith(b"\n"):
             raise EOFError
-        header = json.loads(line)
-        return Request(
-            call=header["call"],
-            kernel=header["kernel"],
-            dtype=header["dtype"],
-            attrs={
-                name: float(value) if value in ("inf", "-inf", "nan") else value
-                for name, value in (header.get("attrs") or {}).items()
-            },
-            inputs=self._read_tensors(header["inputs"]),
-            output_grads=self._read_tensors(header.get("output_grads", [])),
-        )
+        return line
 
-    def _read_tensors(self, headers: Sequence[Header]) -> List[RawTensor]:
+    def read_tensors(self, headers: Sequence[TensorHeader]) -> List[RawTensor]:
         tensors = []
-        for header in headers:
-            data = self._reader.read(header["bytes"])
-            if len(data) < header["bytes"]:
+        for dtype, shape, size, strides in headers:
+            data = self._reader.read(size)
+            if len(data) < size:
                 raise EOFError
-            tensors.append(RawTensor(header["dtype"], header["shape"], data, header.get("strides")))
+            tensors.append(RawTensor(dtype, shape, data, strides))
         return tensors

@@ -15,6 +15,17 @@ def dtype_name(dtype: Any) -> str:
     return KERF_DTYPES.get(dtype.name, str(dtype.name))
 
 
+@functools.lru_cache(maxsize=None)
+def numpy_dtype(name: str) -> Any:
+    if name not in ("bf16", "f8e4m3", "f8e5m2"):
+        return np.dtype(LIBRARY_DTYPES[name])
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise Unsupported(f"NumPy has {name} only with the package ml_dtypes") from None
+    return np.dtype(getattr(ml_dtypes, LIBRARY_DTYPES[name]))
+
+
 class NumpyBackend(Backend):
     library = f"NumPy {np.__version__}"
     has_mutable_tensors = True
@@ -25,13 +36,7 @@ class NumpyBackend(Backend):
         np.seterr(all="ignore")
 
     def dtype(self, name: str) -> Any:
-        if name not in ("bf16", "f8e4m3", "f8e5m2"):
-            return np.dtype(LIBRARY_DTYPES[name])
-        try:
-            import ml_dtypes
-        except ImportError:
-            raise Unsupported(f"NumPy has {name} only with the package ml_dtypes") from None
-        return np.dtype(getattr(ml_dtypes, LIBRARY_DTYPES[name]))
+        return numpy_dtype(name)
 
     def array(self, raw: RawTensor) -> Any:
         return np.frombuffer(bytearray(raw.data), self.dtype(raw.dtype)).reshape(raw.shape)
@@ -56,4 +61,4 @@ class NumpyBackend(Backend):
             raise TypeError("the function returned an array of Python objects")
         if not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
-        return RawTensor(dtype_name(array.dtype), list(array.shape), array.tobytes())
+        return RawTensor(dtype_name(array.dtype), array.shape, array.tobytes())

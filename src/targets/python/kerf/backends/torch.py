@@ -2,9 +2,10 @@
 
 import contextlib
 import ctypes
+import functools
 import importlib
 import os
-from typing import Any, Sequence
+from typing import Any, Sequence, Tuple
 
 import torch
 
@@ -13,6 +14,32 @@ from kerf.adapter.target import SetupError
 from kerf.adapter.wire import RawTensor
 from kerf.backends.backend import KERF_DTYPES, LIBRARY_DTYPES, Backend, Call, not_a_tensor
 from kerf.declaration import Unsupported
+
+CPU = torch.device("cpu")
+DTYPES = {name: getattr(torch, own) for name, own in LIBRARY_DTYPES.items() if hasattr(torch, own)}
+PLAIN_DTYPES = frozenset(DTYPES.values())
+HAS_LAZY_NEGATION = hasattr(torch.Tensor, "is_neg")
+
+
+@functools.lru_cache(maxsize=None)
+def describe(dtype: Any) -> Tuple[str, int]:
+    """Its name on the wire, and the bytes of one element."""
+    name = str(dtype).replace("torch.", "")
+    return KERF_DTYPES.get(name, name), torch.empty(0, dtype=dtype, device=CPU).element_size()
+
+
+def lies_as_it_reads(tensor: Any) -> bool:
+    """Whether the bytes at its address are its elements in order, which saves a copy."""
+    return bool(
+        type(tensor) is torch.Tensor
+        and tensor.dtype in PLAIN_DTYPES
+        and tensor.layout is torch.strided
+        and tensor.device == CPU
+        and tensor.is_contiguous()
+        and not (HAS_LAZY_NEGATION and tensor.is_neg())
+        # Autograd stands for some tensors of zeros by one without memory.
+        and tensor.data_ptr()
+    )
 
 
 class TorchBackend(Backend):
@@ -34,43 +61,57 @@ class TorchBackend(Backend):
         torch.zeros(1, device=self.device)
 
     def dtype(self, name: str) -> Any:
-        if not hasattr(torch, LIBRARY_DTYPES[name]):
+        if name not in DTYPES:
             raise Unsupported(f"{self.library} has no {name}")
-        return getattr(torch, LIBRARY_DTYPES[name])
+        return DTYPES[name]
 
     def load(self, raw: RawTensor) -> Any:
-        tensor = torch.empty(raw.shape, dtype=self.dtype(raw.dtype), device="cpu")
-        ctypes.memmove(tensor.data_ptr(), raw.data, len(raw.data))
-        tensor = tensor.to(self.device)
-        if raw.strides is None:
+        name, shape, data, strides = raw
+        # Named, since the user's code may have made another device the default.
+        tensor = torch.empty(shape, dtype=self.dtype(name), device=CPU)
+        ctypes.memmove(tensor.data_ptr(), data, len(data))
+        if self.device != "cpu":
+            tensor = tensor.to(self.device)
+        if strides is None:
             return tensor
         # torch has no negative strides.
-        steps = [abs(step) for step in raw.strides]
-        memory = torch.zeros(raw.span()[0], dtype=tensor.dtype, device=self.device)
-        distinct = tuple(slice(None if step else 1) for step in steps)
-        view = memory.as_strided(raw.shape, steps)
-        view[distinct] = tensor[distinct]
-        return view
+        steps = list(map(abs, strides))
+        memory = tensor.new_zeros(raw.span()[0])
+        if all(steps):
+            return memory.as_strided(shape, steps).copy_(tensor)
+        distinct = [size if step else min(size, 1) for size, step in zip(shape, steps)]
+        memory.as_strided(distinct, steps).copy_(tensor.as_strided(distinct, tensor.stride()))
+        return memory.as_strided(shape, steps)
 
     def dump(self, tensor: Any) -> RawTensor:
-        if not isinstance(tensor, torch.Tensor):
-            raise not_a_tensor(tensor, "a torch.Tensor")
-        dense = torch.empty(tensor.shape, dtype=tensor.dtype, device="cpu").copy_(tensor.detach())
-        data = ctypes.string_at(dense.data_ptr(), dense.numel() * dense.element_size())
-        name = str(tensor.dtype).replace("torch.", "")
-        return RawTensor(KERF_DTYPES.get(name, name), list(tensor.shape), data)
+        if not lies_as_it_reads(tensor):
+            if not isinstance(tensor, torch.Tensor):
+                raise not_a_tensor(tensor, "a torch.Tensor")
+            dense = torch.empty(tensor.shape, dtype=tensor.dtype, device=CPU)
+            # In place, and not from what copy_ returns, which a subclass may choose.
+            dense.copy_(tensor.detach())
+            tensor = dense
+        name, element_size = describe(tensor.dtype)
+        data = ctypes.string_at(tensor.data_ptr(), tensor.numel() * element_size)
+        return RawTensor(name, tensor.shape, data)
 
     def backward(self, call: Call, output_grads: Sequence[Any]) -> Sequence[Any]:
         leaves = [call.inputs[i].requires_grad_() for i in call.differentiable]
-        with torch.enable_grad():
+        if torch.is_grad_enabled():
             results = self.forward(call)
-        outputs = results if isinstance(results, (tuple, list)) else [results]
-        # Positions have no gradient.
-        output_grads = [dy for y, dy in zip(outputs, output_grads) if y.is_floating_point()]
-        outputs = [y for y in outputs if y.is_floating_point()]
-        if not all(output.requires_grad for output in outputs):
-            raise Unsupported("the result has no grad_fn")
-        grads = torch.autograd.grad(outputs, leaves, output_grads, allow_unused=True)
+        else:
+            with torch.enable_grad():
+                results = self.forward(call)
+        outputs, upstream = [], []
+        for y, dy in zip(
+            results if isinstance(results, (tuple, list)) else [results], output_grads
+        ):
+            if y.is_floating_point():  # positions have no gradient
+                if not y.requires_grad:
+                    raise Unsupported("the result has no grad_fn")
+                outputs.append(y)
+                upstream.append(dy)
+        grads = torch.autograd.grad(outputs, leaves, upstream, allow_unused=True)
         return [torch.zeros_like(x) if grad is None else grad for x, grad in zip(leaves, grads)]
 
     def abort_if_broken(self, error: BaseException) -> None:
