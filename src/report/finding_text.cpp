@@ -11,18 +11,6 @@
 namespace kerf {
 namespace {
 
-std::string shell_quoted(const std::string& word) {
-  const auto is_safe = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-./:=+,@").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
-  std::string quoted = "'";
-  for (const char letter : word)
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
-
 std::string operands_text(const Op& op, const Case& c, std::string_view indent) {
   std::string text;
   for (size_t i = 0; i < c.operands.size(); ++i) {
@@ -70,6 +58,18 @@ void append_target(std::vector<std::string>& options, const char* flag, const Ta
 }
 
 }  // namespace
+
+std::string shell_quoted(const std::string& word) {
+  const auto is_safe = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./:=+,@").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
 
 std::string headline(const Kernel& kernel, const Verdict& verdict) {
   return fmt::format("{}[{}] {} {} in {}", name_of(verdict.severity), name_of(verdict.check),

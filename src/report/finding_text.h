@@ -23,4 +23,7 @@ std::string finding_text(const Kernel& kernel, const Finding& finding, const std
 // The operands of each call, a line each.
 std::string calls_text(const Op& op, const std::vector<Case>& calls);
 
+// One word, for a POSIX shell.
+std::string shell_quoted(const std::string& word);
+
 }  // namespace kerf

@@ -46,29 +46,6 @@ void set_list(const char* name, const std::string& first, const std::string& sec
   setenv(name, (first + (first.empty() || second.empty() ? "" : ":") + second).c_str(), 1);
 }
 
-// What `ldd -r` would say: the libraries that it needs, and the symbols that none of them has. The
-// loader runs none of their code for this.
-std::string loader_listing(const std::string& library) {
-  const Descriptor log(memfd_create("kerf-loader-listing", MFD_CLOEXEC));
-  const auto list = [&](const Channel&) {
-    for (const char* name : {"LD_TRACE_LOADED_OBJECTS", "LD_WARN", "LD_BIND_NOW"})
-      setenv(name, "1", 1);
-    Dl_info loader{};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the system gives this address as a number.
-    const auto* base = reinterpret_cast<void*>(getauxval(AT_BASE));
-    if (library.starts_with('/') && dladdr(base, &loader) != 0) {
-      execl(loader.dli_fname, loader.dli_fname, library.c_str(), nullptr);
-    }
-    // Only a preloaded library is searched for.
-    setenv("LD_PRELOAD", library.c_str(), 1);
-    execl("/proc/self/exe", "kerf", nullptr);
-  };
-  Process(list, log.get()).finish(kListingPatience);
-  std::ostringstream text;
-  text << std::ifstream(fmt::format("/proc/self/fd/{}", log.get())).rdbuf();
-  return text.str();
-}
-
 // From a line such as "libasan.so.8 => /usr/lib/libasan.so.8 (0x...)".
 std::string resolved_path(const std::string& listing, const std::string& stem) {
   std::istringstream lines(listing);
@@ -178,6 +155,27 @@ std::string enable_heap_checks() {
 }
 
 }  // namespace
+
+std::string loader_listing(const std::string& library) {
+  const Descriptor log(memfd_create("kerf-loader-listing", MFD_CLOEXEC));
+  const auto list = [&](const Channel&) {
+    for (const char* name : {"LD_TRACE_LOADED_OBJECTS", "LD_WARN", "LD_BIND_NOW"})
+      setenv(name, "1", 1);
+    Dl_info loader{};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the system gives this address as a number.
+    const auto* base = reinterpret_cast<void*>(getauxval(AT_BASE));
+    if (library.starts_with('/') && dladdr(base, &loader) != 0) {
+      execl(loader.dli_fname, loader.dli_fname, library.c_str(), nullptr);
+    }
+    // Only a preloaded library is searched for.
+    setenv("LD_PRELOAD", library.c_str(), 1);
+    execl("/proc/self/exe", "kerf", nullptr);
+  };
+  Process(list, log.get()).finish(kListingPatience);
+  std::ostringstream text;
+  text << std::ifstream(fmt::format("/proc/self/fd/{}", log.get())).rdbuf();
+  return text.str();
+}
 
 void restart_with_sanitizers(std::vector<std::string> targets, char** argv) {
   if (std::getenv(kRestarted) != nullptr) {
