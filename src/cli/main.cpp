@@ -42,6 +42,8 @@ class Parser {
            "By default the case's, if it is built in");
     option(repro, "--against", "TARGET", arguments_.second_target,
            "Replay as a diff with this one");
+    option(repro, "--export", "FILE", arguments_.program,
+           "Also write a standalone program: .c, .py or .js, as the target needs");
     add_definition(repro);
     add_judging(repro, "Also write a report there");
 

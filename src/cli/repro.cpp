@@ -8,6 +8,7 @@
 #include "numeric/error.h"
 #include "ops/fused/definition.h"
 #include "report/finding_text.h"
+#include "report/reproducer.h"
 #include "report/summary_text.h"
 #include "signature/structure.h"
 
@@ -105,18 +106,56 @@ std::string obstacle(const Task& task, const Case& c) {
   return "";
 }
 
+// Before any work is done.
+void check_exportable(const Arguments& selection) {
+  if (!selection.program) return;
+  if (!selection.second_target.empty())
+    throw Error("a program calls one target and holds the oracle's bound; leave out --against");
+  const std::string extension = program_extension(selection.target);
+  const Path file = *selection.program;
+  if (file.extension() != extension) {
+    throw Error(fmt::format("a program for {} is a {} file; give --export a name that ends so",
+                            printable(selection.target), extension));
+  }
+  prepare_folder(file.has_parent_path() ? file.parent_path() : ".", "--export");
+}
+
+struct Exported {
+  const Kernel* kernel;
+  Calls calls;
+  Judgement judgement;
+  std::unique_ptr<IsolatedCaller> caller;
+};
+
+// Of several kernels, the program is for the first that fails, or else the first that passes.
+void offer(std::optional<Exported>& chosen, Exported next) {
+  if (next.judgement.fate == Fate::unsupported) return;
+  if (!chosen || (next.judgement.verdict && !chosen->judgement.verdict)) chosen = std::move(next);
+}
+
+void write_program(const Reproducer& reproducer, const Path& file) {
+  const std::string name = file.filename();
+  write_file(file, file.extension() == ".c" ? c_program(reproducer, name)
+                                            : script_program(reproducer, name));
+  print(fmt::format("wrote {}, which {} on {}\n", printable(file.string()),
+                    reproducer.verdict ? "fails" : "passes", reproducer.kernel.place()));
+}
+
 }  // namespace
 
 int repro_command(const Arguments& arguments) {
   const Severity least = failing_severity(arguments);
   const double timeout = call_timeout(arguments);
   const SavedCase saved = read_case(arguments.subject);
-  RunResult result = load_kernels(saved, with_case(arguments, saved));
+  const Arguments selection = with_case(arguments, saved);
+  check_exportable(selection);
+  RunResult result = load_kernels(saved, selection);
   std::optional<ReportFolder> out;
   if (arguments.out) out.emplace(*arguments.out, timeout, least);
   if (arguments.known) result.known = read_known(*arguments.known);
 
   bool judged = false;
+  std::optional<Exported> exported;
   for (const Kernel& kernel : result.kernels) {
     const auto position = static_cast<uint32_t>(result.tallies.size());
     Tally& tally = result.tallies.emplace_back();
@@ -129,8 +168,11 @@ int repro_command(const Arguments& arguments) {
       print(fmt::format("unsupported: {} in {} {}\n", kernel.op->name, kernel.place(), reason));
       continue;
     }
-    IsolatedCaller caller(kernel, timeout);
-    const Judgement judgement = judge_afresh(kernel, calls, caller, Scrutiny::exact);
+    auto caller = std::make_unique<IsolatedCaller>(kernel, timeout);
+    const Judgement judgement = judge_afresh(kernel, calls, *caller, Scrutiny::exact);
+    const bool state = judgement.verdict && judgement.verdict->check == Check::state;
+    const Calls needed = state || !judgement.verdict ? calls : Calls{calls.back()};
+    if (arguments.program) offer(exported, {&kernel, needed, judgement, std::move(caller)});
     tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
     tally.add(judgement);
     judged |= judgement.fate != Fate::unsupported;
@@ -138,7 +180,6 @@ int repro_command(const Arguments& arguments) {
       print(passing_text(kernel, judgement));
       continue;
     }
-    const Calls needed = judgement.verdict->check == Check::state ? calls : Calls{calls.back()};
     result.findings.push_back(
         KnownRules(result.known, kernel)
             .marked(make_finding(kernel, position, *judgement.verdict, needed)));
@@ -150,6 +191,11 @@ int repro_command(const Arguments& arguments) {
   result.cpu_seconds = cpu_seconds_used();
   if (out) out->save_report(result);
   if (!judged) throw Error("no kernel of the target judged this case; give --target another");
+  if (exported) {
+    write_program(plan_reproducer(*exported->kernel, result.target.version, exported->calls,
+                                  exported->judgement.verdict, *exported->caller, timeout),
+                  arguments.program.value_or(""));
+  }
   return has_finding(new_findings(result.findings), least) ? kExitFindings : kExitClean;
 }
 

@@ -1,0 +1,352 @@
+#include "report/reproducer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "judge/checks.h"
+#include "judge/lax_models.h"
+#include "numeric/error.h"
+#include "ops/float_candidates.h"
+#include "report/program_text.h"
+#include "signature/structure.h"
+#include "targets/adapters.h"
+
+namespace kerf {
+namespace {
+
+using Answer = std::vector<const Choices*>;
+
+long double value_of(const Tensor& tensor, int64_t i) {
+  if (is_float(tensor.dtype())) return tensor.real(i);
+  return static_cast<long double>(tensor.integer(i));
+}
+
+void add_intervals(Acceptable& into, const ExpectedTensor& expected, int64_t i) {
+  const bool real = is_float(expected.dtype);
+  if (real) into.nan |= expected.floats[i].may_nan;
+  if (!expected.one_of.empty() && !expected.one_of.of(i).empty()) {
+    for (const int64_t key : expected.one_of.of(i)) {
+      const long double value = real ? candidate_of_key(key) : static_cast<long double>(key);
+      into.intervals.push_back({value, value});
+    }
+  } else if (!real) {
+    into.intervals.push_back({static_cast<long double>(expected.integers[i].low),
+                              static_cast<long double>(expected.integers[i].high)});
+  } else if (expected.floats[i].low <= expected.floats[i].high) {
+    into.intervals.push_back({expected.floats[i].low, expected.floats[i].high});
+  }
+}
+
+void join_intervals(Acceptable& element, DType dtype) {
+  std::ranges::sort(element.intervals, {}, &Acceptable::Interval::low);
+  std::vector<Acceptable::Interval> apart;
+  for (const Acceptable::Interval& next : element.intervals) {
+    if (apart.empty() || next.low > apart.back().high + (is_float(dtype) ? 0 : 1)) {
+      apart.push_back(next);
+    } else {
+      apart.back().high = std::max(apart.back().high, next.high);
+    }
+  }
+  element.intervals = std::move(apart);
+}
+
+const ExpectedTensor& part_of(const Expectation& expected, const CheckedResult& result) {
+  return (result.pass == Pass::forward ? expected.outputs : expected.gradients)[result.index];
+}
+
+// Null if the call gave no such result.
+const Tensor* part_of(const Outcome& outcome, const CheckedResult& result) {
+  const std::vector<Tensor>& all =
+      result.pass == Pass::forward ? outcome.outputs : outcome.input_grads;
+  return result.index < all.size() ? &all[result.index] : nullptr;
+}
+
+bool fits(const Step& step, const Outcome& outcome, size_t answer) {
+  for (const CheckedResult& result : step.results) {
+    const Tensor* got = part_of(outcome, result);
+    if (got == nullptr || got->dtype() != result.dtype || got->shape() != result.shape)
+      return false;
+    for (int64_t i = 0; i < got->size(); ++i) {
+      if (!result.tables[answer][i].admits(value_of(*got, i))) return false;
+    }
+  }
+  return true;
+}
+
+std::optional<RowRule> broken_rule(const ExpectedTensor& expected, const Tensor& got) {
+  const Slices& slices = expected.slices;
+  for (const RowTotal<double>& total : expected.totals) {
+    long double sum = 0;
+    for (int64_t i = 0; i < slices.length; ++i) sum += got.real(slices.element(total.row, i));
+    if (sum >= total.lo && sum <= total.hi) continue;
+    return RowRule{slices.element(total.row, 0), slices.stride, slices.length,
+                   Acceptable::Interval{total.lo, total.hi}};
+  }
+  std::set<std::pair<int64_t, int64_t>> seen;
+  for (int64_t i = 0; expected.one_of.distinct && i < got.size(); ++i) {
+    if (seen.emplace(slices.slice_of(i), got.integer(i)).second) continue;
+    return RowRule{slices.element(slices.slice_of(i), 0), slices.stride, slices.length};
+  }
+  return std::nullopt;
+}
+
+// Keeps the calls that a check makes.
+class Recorder final : public Caller {
+ public:
+  explicit Recorder(Caller& inner) : inner_(inner) {}
+  Outcome call(const Case& c, CallOptions options) override {
+    return calls.emplace_back(c, inner_.call(c, options)).second;
+  }
+
+  std::vector<std::pair<Case, Outcome>> calls;
+
+ private:
+  Caller& inner_;
+};
+
+class Planner {
+ public:
+  explicit Planner(Reproducer& plan) : plan_(plan), kernel_(plan.kernel), op_(*kernel_.op) {
+    // A kernel that is left with a mere warning has been fixed.
+    const std::vector<LaxModel> ladder = lax_models(kernel_.model);
+    if (plan.shows(Check::consistency)) {
+      model_.overflow = true;
+    } else if (plan.verdict && plan.verdict->severity == Severity::error && !ladder.empty()) {
+      model_ = ladder.back().model;
+    }
+  }
+
+  // `outcome` is absent if the call is known not to return.
+  void add_call(Case c, const std::optional<Outcome>& outcome) {
+    const bool computed = outcome && outcome->status == Status::ok;
+    if (!kernel_.has_gradient() || (computed && outcome->input_grads.empty()))
+      c.output_grads.clear();
+    const Answer open = choices_for(c, outcome);
+    Step step = checked_step(c, {open});
+    const bool judges_results = computed && !step.results.empty() && !plan_.shows(Check::unwritten);
+    if (plan_.verdict && judges_results && fits(step, *outcome, 0) &&
+        !add_row_rule(step, *open.front(), *outcome)) {
+      step = step_by_convention(c, open, *outcome);
+    }
+    plan_.steps.push_back(step);
+    // One filling of the outputs may be a right answer, but not both.
+    step.poison = 1;
+    if (plan_.shows(Check::unwritten)) plan_.steps.push_back(step);
+  }
+
+  // Of the calls that the check makes, those that rule out one more answer.
+  void add_inconsistent_calls(Case c, Caller& caller) {
+    c.output_grads.clear();
+    Recorder recorder(caller);
+    judge_alone(kernel_, c, recorder, Scrutiny::screen);
+    const std::vector<Answer> answers =
+        answers_to(plan_.verdict.value().symptom, choices_for(c, recorder.calls.front().second));
+    std::set<size_t> ruled_out;
+    for (const auto& [relative, outcome] : recorder.calls) {
+      if (outcome.status != Status::ok) continue;
+      const Step step = checked_step(relative, answers);
+      std::set<size_t> misfits;
+      for (size_t i = 0; i < answers.size(); ++i) {
+        if (!fits(step, outcome, i)) misfits.insert(i);
+      }
+      if (misfits.size() == answers.size() && relative != c) continue;  // another fault
+      if (!std::ranges::includes(ruled_out, misfits)) plan_.steps.push_back(step);
+      ruled_out.merge(misfits);
+    }
+    if (ruled_out.size() < answers.size()) throw did_not_recur();
+  }
+
+ private:
+  static Error did_not_recur() {
+    return Error(
+        "the kernel did not fail the same way twice, so a program would not show the "
+        "fault; replay it with `kerf repro`");
+  }
+
+  // The open conventions that give the outputs the dtypes that they have, or else the first's.
+  Answer choices_for(const Case& c, const std::optional<Outcome>& outcome) const {
+    const auto dtypes_under = [&](const Choices& choices) {
+      std::vector<DType> dtypes(op_.outputs.size());
+      for (size_t i = 0; i < dtypes.size(); ++i) dtypes[i] = op_.output_dtype(i, c, choices);
+      return dtypes;
+    };
+    std::vector<DType> given;
+    for (size_t i = 0; outcome && i < outcome->outputs.size(); ++i)
+      given.push_back(outcome->outputs[i].dtype());
+    Answer fitting;
+    for (const std::vector<DType>& dtypes : {given, dtypes_under(kernel_.choices.front())}) {
+      for (const Choices& choices : kernel_.choices) {
+        if (dtypes_under(choices) == dtypes) fitting.push_back(&choices);
+      }
+      if (!fitting.empty()) break;
+    }
+    return fitting;
+  }
+
+  // Also names them in the plan.
+  std::vector<Answer> answers_to(const std::string& convention, const Answer& open) {
+    std::map<std::string, Answer> by_name;
+    for (const Choices* choices : open) {
+      std::string name;
+      for (const auto& [question, answer] : choices->answers()) {
+        if (!convention.empty() && question != convention) continue;
+        name += fmt::format("{}{}={}", name.empty() ? "" : " ", question, answer);
+      }
+      by_name[name].push_back(choices);
+    }
+    std::vector<Answer> answers;
+    plan_.answers.clear();
+    for (const auto& [name, answer] : by_name) {
+      plan_.answers.push_back(name);
+      answers.push_back(answer);
+    }
+    return answers;
+  }
+
+  Expectation expected(const Case& c, const Model& model, const Choices& choices) const {
+    return expect(op_, c, model, choices, Arithmetics::exact, !c.output_grads.empty());
+  }
+
+  Duty duty_for(const Case& c) const {
+    const Demand demand = validity_of(op_, c, kernel_.choices.front()).demand;
+    if (demand == Demand::refuse) return Duty::refuse;
+    if (demand == Demand::nothing) return Duty::anything;
+    return demand == Demand::compute || plan_.shows(Check::rejected) ? Duty::compute
+                                                                     : Duty::compute_or_refuse;
+  }
+
+  // Each element may follow any of the answer's combinations.
+  void add_tables(Step& step, const Answer& answer) const {
+    const Expectation declared = expected(step.c, kernel_.model, *answer.front());
+    for (CheckedResult& result : step.results) {
+      const ExpectedTensor& tensor = part_of(declared, result);
+      result.dtype = tensor.dtype;
+      result.shape = tensor.shape;
+      BoundTable& table = result.tables.emplace_back(tensor.shape.elements());
+      for (int64_t i = 0; i < std::ssize(table); ++i) {
+        table[i].right = is_float(tensor.dtype)
+                             ? format_of(tensor.dtype).round(tensor.floats[i].ideal)
+                             : static_cast<long double>(tensor.integers[i].ideal);
+      }
+    }
+    widen_tables(step, declared);
+    for (const Choices* choices : answer) {
+      const bool is_declared = choices == answer.front() && model_ == kernel_.model;
+      const Expectation lax = is_declared ? declared : expected(step.c, model_, *choices);
+      widen_tables(step, lax);
+      if (lax.consulted == 0) break;
+    }
+  }
+
+  static void widen_tables(Step& step, const Expectation& expectation) {
+    for (CheckedResult& result : step.results) {
+      const ExpectedTensor& tensor = part_of(expectation, result);
+      for (int64_t i = 0; tensor.shape == result.shape && i < tensor.shape.elements(); ++i) {
+        add_intervals(result.tables.back()[i], tensor, i);
+        join_intervals(result.tables.back()[i], tensor.dtype);
+      }
+    }
+  }
+
+  Step checked_step(const Case& c, const std::vector<Answer>& answers) const {
+    Step step{c, duty_for(c)};
+    if (step.duty == Duty::refuse) step.c.output_grads.clear();
+    if (step.duty == Duty::refuse || step.duty == Duty::anything) return step;
+    for (size_t i = 0; i < op_.outputs.size(); ++i) step.results.push_back({Pass::forward, i});
+    for (size_t i = 0; i < op_.inputs.size() && !c.output_grads.empty(); ++i) {
+      if (op_.inputs[i].role == Role::value) step.results.push_back({Pass::backward, i});
+    }
+    for (const Answer& answer : answers) add_tables(step, answer);
+    return step;
+  }
+
+  bool add_row_rule(Step& step, const Choices& choices, const Outcome& outcome) const {
+    const Expectation declared = expected(step.c, kernel_.model, choices);
+    for (CheckedResult& result : step.results) {
+      result.rule = broken_rule(part_of(declared, result), *part_of(outcome, result));
+      if (result.rule) return true;
+    }
+    return false;
+  }
+
+  // For a result whose elements are each right under some convention, but not under the same one.
+  Step step_by_convention(const Case& c, const Answer& open, const Outcome& outcome) {
+    const Step step = checked_step(c, answers_to("", open));
+    for (size_t i = 0; i < plan_.answers.size(); ++i) {
+      if (fits(step, outcome, i)) throw did_not_recur();
+    }
+    return step;
+  }
+
+  Reproducer& plan_;
+  const Kernel& kernel_;
+  const Op& op_;
+  Model model_ = kernel_.model;
+};
+
+std::vector<std::string> heading_of(const Kernel& kernel, const std::string& version,
+                                    const std::optional<Verdict>& verdict) {
+  const Op& op = *kernel.op;
+  std::vector<std::string> lines = {
+      fmt::format("{} {} in {}{}", op.name, name_of(kernel.dtype()), kernel.place(),
+                  version.empty() ? "" : fmt::format(" ({})", version)),
+      op.definition.empty() ? op.formula : op.definition, ""};
+  if (verdict) {
+    lines.push_back("Seen: " + verdict->message);
+    if (!verdict->why.empty()) lines.push_back("Why it is wrong: " + verdict->why);
+  } else {
+    lines.emplace_back("This case passed when it was written.");
+  }
+  for (std::string& line : lines) line = ascii_line(line);
+  return lines;
+}
+
+}  // namespace
+
+bool Acceptable::admits(long double value) const {
+  if (std::isnan(value)) return nan;
+  return std::ranges::any_of(intervals,
+                             [&](const Interval& i) { return i.low <= value && value <= i.high; });
+}
+
+Reproducer plan_reproducer(const Kernel& kernel, const std::string& version,
+                           const std::vector<Case>& calls, const std::optional<Verdict>& verdict,
+                           IsolatedCaller& caller, double timeout) {
+  Reproducer plan{kernel, verdict, heading_of(kernel, version, verdict)};
+  if (plan.shows(Check::distribution)) {
+    throw Error(
+        "a wrong distribution shows in no single sample, so it has no short program; "
+        "replay it with `kerf repro`");
+  }
+  Planner planner(plan);
+  // An interpreter takes seconds to start.
+  if (calls.size() > 1 || !is_adapter(kernel.target.name)) caller.restart();
+  const bool hangs = verdict && verdict->timed_out;
+  if (hangs) plan.seconds = static_cast<int>(std::ceil(std::min(timeout, 1e6)));
+  for (size_t i = 0; i + 1 < calls.size(); ++i) {
+    plan.steps.push_back({calls[i]});
+    if (!hangs) caller.call(calls[i], {});
+  }
+  if (plan.shows(Check::consistency)) {
+    planner.add_inconsistent_calls(calls.back(), caller);
+  } else {
+    planner.add_call(calls.back(),
+                     hangs ? std::nullopt : std::optional(caller.call(calls.back(), {})));
+  }
+  return plan;
+}
+
+std::string program_extension(const std::string& target_name) {
+  if (target_name.starts_with("exec:")) {
+    throw Error(
+        "an exec: target has no standalone form, since only kerf's protocol calls it; "
+        "`kerf corpus export` writes its inputs and bounds for NumPy");
+  }
+  if (!is_adapter(target_name)) return ".c";
+  return target_name == "tfjs" ? ".js" : ".py";
+}
+
+}  // namespace kerf
