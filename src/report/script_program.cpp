@@ -152,7 +152,8 @@ std::string script_program(const Reproducer& reproducer, const std::string& file
   const TargetSpec& spec = reproducer.kernel.target;
   AdapterLink link(writer_command(spec), "{}\n");
   link.send(request_json(reproducer, file).dump() + "\n");
-  const Json reply = Json::parse(link.read_line().value_or(""), nullptr, false);
+  std::string line;
+  const Json reply = link.read_line(line) ? Json::parse(line, nullptr, false) : Json();
   if (reply.is_object() && reply.contains("bytes")) {
     std::string source(reply["bytes"].get<size_t>(), '\0');
     if (link.read(std::as_writable_bytes(std::span(source)))) return source;

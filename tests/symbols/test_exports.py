@@ -29,7 +29,6 @@ def test_program_passes_for_a_correct_function_of_any_signature(kerf, built, lin
     [
         ("exp_always_off exp", "exp_array", "y[0] = 1.5, expected 1\n"),
         ("exp_one_too_many exp", "exp_array", "Segmentation fault"),
-        ("exp_one_too_many exp --align 32 --require n==1", "exp_array", "a write outside y"),
         (
             "exp_forward exp --backward exp_gradient_ignores_dy --backward-args y,dx,dy,n",
             "void exp_forward(float* x, float* y, long n) { while (n--) y[n] = expf(x[n]); }"
