@@ -7,11 +7,21 @@
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "numeric/error.h"
+#include "report/finding_text.h"
 #include "run/isolated_caller.h"
 #include "store/json_text.h"
+#include "targets/installation.h"
 
 namespace kerf {
 namespace {
+
+// Eigen is all headers, so another build of it is another build of its plugin.
+std::string eigen_recipe() {
+  return fmt::format(
+      "c++ -std=c++20 -O2 -DNDEBUG -march=native -shared -fPIC -fvisibility=hidden "
+      "-I EIGEN_HEADERS -I {0} {0}/*.cpp -o libeigen.so",
+      shell_quoted(installed_file("adapters/eigen")));
+}
 
 Json inspect(const BuiltInTarget& target, const Arguments& arguments) {
   Json json{{"name", target.name}, {"description", target.description}, {"available", true}};
@@ -23,6 +33,7 @@ Json inspect(const BuiltInTarget& target, const Arguments& arguments) {
       kernels.insert(kernel.name);
     }
     json.update({{"version", info.version}, {"ops", ops}, {"kernels", kernels}});
+    if (target.name == "eigen") json["recipe"] = eigen_recipe();
   } catch (const Error& error) {
     json.update({{"available", false}, {"reason", error.what()}});
   }
@@ -45,6 +56,10 @@ std::string target_text(const Json& target) {
   line("version", target["version"]);
   line("ops", list("ops"));
   if (target["kernels"] != target["ops"]) line("kernels", list("kernels"));
+  if (target.contains("recipe")) {
+    line("for other headers or instruction sets", target["recipe"]);
+    line("and then", "kerf fuzz eigen --library ./libeigen.so");
+  }
   return text;
 }
 

@@ -28,7 +28,7 @@ std::unique_ptr<Target> open_library(const TargetSpec& spec, const FindSignature
       (!is_plugin(library) || (!has_kernel(library, name.member) && library.defines(name.member)));
   if (is_function) return open_symbol(spec, library, name.member, find_signature);
 
-  std::unique_ptr<Target> plugin = open_plugin(spec, library, name.member);
+  std::unique_ptr<Target> plugin = open_plugin(spec, plugin_of(library), name.member);
   for (const TargetOption& option : library_options()) {
     if (!spec.option(option.flag)) continue;
     throw Error(fmt::format("{} describes a bare C function, and {} is a plugin; leave it out",

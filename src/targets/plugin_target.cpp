@@ -15,32 +15,6 @@ std::string text_or(const char* text, const std::string& fallback) {
   return text == nullptr ? fallback : printable(text);
 }
 
-const KerfPlugin& plugin_of(const SharedLibrary& library) {
-  const std::string& name = library.name();
-  const auto entry = reinterpret_cast<decltype(&kerf_plugin)>(library.find("kerf_plugin"));
-  if (entry == nullptr) {
-    throw Error(
-        fmt::format("{0} is not a kerf plugin: it does not export kerf_plugin; name a function as "
-                    "{0}:SYMBOL, or use KERF_DEFINE_PLUGIN",
-                    name));
-  }
-  const KerfPlugin* plugin = entry();
-  if (plugin == nullptr) {
-    throw Error(
-        fmt::format("{} is not a kerf plugin: it returns NULL from kerf_plugin; define that with "
-                    "KERF_DEFINE_PLUGIN",
-                    name));
-  }
-  if (plugin->abi_version != KERF_ABI_VERSION || plugin->struct_size < sizeof(KerfPlugin) ||
-      plugin->kernel_size < sizeof(KerfKernel)) {
-    throw Error(fmt::format(
-        "{} has ABI version {} and this kerf has {}, or its struct sizes are unset; build it "
-        "against this kerf's header, with KERF_DEFINE_PLUGIN",
-        name, plugin->abi_version, KERF_ABI_VERSION));
-  }
-  return *plugin;
-}
-
 KerfKernel kernel_at(const KerfPlugin& plugin, size_t i) {
   // A newer plugin's entries are longer than the struct that this kerf knows.
   KerfKernel kernel;
@@ -103,6 +77,32 @@ class PluginTarget final : public Target {
 
 }  // namespace
 
+const KerfPlugin& plugin_of(const SharedLibrary& library) {
+  const std::string& name = library.name();
+  const auto entry = reinterpret_cast<decltype(&kerf_plugin)>(library.find("kerf_plugin"));
+  if (entry == nullptr) {
+    throw Error(
+        fmt::format("{0} is not a kerf plugin: it does not export kerf_plugin; name a function as "
+                    "{0}:SYMBOL, or use KERF_DEFINE_PLUGIN",
+                    name));
+  }
+  const KerfPlugin* plugin = entry();
+  if (plugin == nullptr) {
+    throw Error(
+        fmt::format("{} is not a kerf plugin: it returns NULL from kerf_plugin; define that with "
+                    "KERF_DEFINE_PLUGIN",
+                    name));
+  }
+  if (plugin->abi_version != KERF_ABI_VERSION || plugin->struct_size < sizeof(KerfPlugin) ||
+      plugin->kernel_size < sizeof(KerfKernel)) {
+    throw Error(fmt::format(
+        "{} has ABI version {} and this kerf has {}, or its struct sizes are unset; build it "
+        "against this kerf's header, with KERF_DEFINE_PLUGIN",
+        name, plugin->abi_version, KERF_ABI_VERSION));
+  }
+  return *plugin;
+}
+
 bool is_plugin(const SharedLibrary& library) { return library.find("kerf_plugin") != nullptr; }
 
 bool has_kernel(const SharedLibrary& plugin, const std::string& name) {
@@ -113,9 +113,9 @@ bool has_kernel(const SharedLibrary& plugin, const std::string& name) {
   return false;
 }
 
-std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const SharedLibrary& library,
+std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const KerfPlugin& plugin,
                                     const std::string& only_kernel) {
-  return std::make_unique<PluginTarget>(spec, plugin_of(library), only_kernel);
+  return std::make_unique<PluginTarget>(spec, plugin, only_kernel);
 }
 
 }  // namespace kerf

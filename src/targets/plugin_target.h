@@ -10,10 +10,12 @@
 namespace kerf {
 
 bool is_plugin(const SharedLibrary& library);
+// Throws Error.
+const KerfPlugin& plugin_of(const SharedLibrary& library);
 bool has_kernel(const SharedLibrary& plugin, const std::string& name);
 
 // With `only_kernel`, the other kernels are left out.
-std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const SharedLibrary& library,
+std::unique_ptr<Target> open_plugin(const TargetSpec& spec, const KerfPlugin& plugin,
                                     const std::string& only_kernel);
 
 }  // namespace kerf

@@ -13,6 +13,8 @@
 namespace kerf {
 namespace {
 
+constexpr int kLoadFlags = RTLD_NOW | RTLD_LOCAL;
+
 // Empty if the file is too short.
 template <class Item>
 std::vector<Item> read_items(const std::string& path, uint64_t offset, uint64_t bytes) {
@@ -94,7 +96,21 @@ LibraryName::LibraryName(const std::string& target) {
 }
 
 SharedLibrary::SharedLibrary(const std::string& name, const std::string& path)
-    : name_(printable(name)), handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    : SharedLibrary(name, path, dlopen(path.c_str(), kLoadFlags)) {}
+
+SharedLibrary SharedLibrary::apart(const std::string& name, const std::string& path) {
+  return {name, path, dlmopen(LM_ID_NEWLM, path.c_str(), kLoadFlags)};
+}
+
+std::optional<SharedLibrary> SharedLibrary::if_installed(const std::string& file) {
+  void* handle = dlopen(file.c_str(), kLoadFlags);
+  // The loader starts its message with the file that it could not open, or the path that it found.
+  if (handle == nullptr && std::string_view(dlerror()).starts_with(file + ':')) return std::nullopt;
+  return SharedLibrary(file, file);
+}
+
+SharedLibrary::SharedLibrary(const std::string& name, const std::string& path, void* handle)
+    : name_(printable(name)), handle_(handle) {
   if (handle_ != nullptr) return;
   const std::string reason = printable(dlerror());
   std::error_code ignored;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace kerf {
@@ -18,7 +19,12 @@ class SharedLibrary {
  public:
   // Runs its initialisers. Throws Error, which calls it `name`.
   SharedLibrary(const std::string& name, const std::string& path);
+  // The same, in a namespace of the loader's own, where it shares no library with anything else.
+  static SharedLibrary apart(const std::string& name, const std::string& path);
+  // Nothing if the loader finds no file of that name. Throws Error if it cannot load the one found.
+  static std::optional<SharedLibrary> if_installed(const std::string& file);
 
+  void* handle() const { return handle_; }
   const std::string& name() const { return name_; }
   // In it or in a library that it needs. Null if there is none.
   void* find(const std::string& symbol) const;
@@ -28,6 +34,9 @@ class SharedLibrary {
   void* function(const std::string& symbol) const;
 
  private:
+  // Throws Error if `handle` is null.
+  SharedLibrary(const std::string& name, const std::string& path, void* handle);
+
   std::string name_;
   void* handle_;
 };

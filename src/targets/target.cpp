@@ -10,6 +10,7 @@
 #include "targets/call_options.h"
 #include "targets/installation.h"
 #include "targets/library_target.h"
+#include "targets/native_target.h"
 #include "targets/plugin_target.h"
 
 namespace kerf {
@@ -21,8 +22,6 @@ const std::vector<BuiltInTarget>& built_in_plugins() {
   static const std::vector<BuiltInTarget> targets = {
       {"reference", "kerf's correct kernels"},
       {"faulty", "kernels with planted faults; faulty:NAME picks one"},
-      {"eigen", "Eigen's array functions, reductions and product, as shipped"},
-      {"libm", "the C library's functions"},
       {"dynet", "DyNet, with rows as a minibatch"},
   };
   return targets;
@@ -40,7 +39,8 @@ fs::path plugin_file(const std::string& name) try {
 
 std::vector<BuiltInTarget> built_in_targets() {
   std::vector<BuiltInTarget> targets = built_in_plugins();
-  targets.insert(targets.end(), framework_targets().begin(), framework_targets().end());
+  for (const auto* more : {&native_targets(), &framework_targets()})
+    targets.insert(targets.end(), more->begin(), more->end());
   return targets;
 }
 
@@ -54,6 +54,7 @@ bool is_built_in(const std::string& name) {
 std::vector<TargetOption> target_options() {
   std::vector<TargetOption> options = call_options();
   options.insert(options.end(), library_options().begin(), library_options().end());
+  options.push_back({kLibraryFlag, "PATH", "Another build of a native library, or its folder"});
   options.insert(options.end(), adapter_options().begin(), adapter_options().end());
   return options;
 }
@@ -64,6 +65,7 @@ bool takes_option(const std::string& target_name, const std::string& flag) {
                        [&](const TargetOption& option) { return option.flag == flag; });
   };
   if (lists_it(call_options())) return true;
+  if (flag == kLibraryFlag) return is_native(target_name);
   if (is_adapter(target_name)) return adapter_takes(target_name, flag);
   return !is_built_in(target_name) && lists_it(library_options());
 }
@@ -73,8 +75,9 @@ std::unique_ptr<Target> open_target(const TargetSpec& spec, const FindSignature&
   const size_t colon = spec.name.find(':');
   const std::string head = spec.name.substr(0, colon);
   const std::string rest = colon == std::string::npos ? "" : spec.name.substr(colon + 1);
+  if (is_native(spec.name)) return open_native(spec, rest);
   if (is_built_in(spec.name))
-    return open_plugin(spec, SharedLibrary(head, plugin_file(head)), rest);
+    return open_plugin(spec, plugin_of(SharedLibrary(head, plugin_file(head))), rest);
   std::error_code ignored;
   if (head.find('/') != std::string::npos || head.find(".so") != std::string::npos ||
       fs::exists(head, ignored)) {

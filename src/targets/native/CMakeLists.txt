@@ -1,9 +1,30 @@
-kerf_add_plugin(eigen COVERAGE SOURCES eigen.cpp eigen_algebra.cpp eigen_reductions.cpp)
+file(GLOB eigen_files CONFIGURE_DEPENDS eigen/*.cpp eigen/*.h)
+kerf_add_plugin(eigen COVERAGE SOURCES ${eigen_files})
 target_link_libraries(eigen PRIVATE Eigen3::Eigen)
 
-kerf_add_plugin(libm SOURCES libm.cpp)
-# Otherwise the compiler puts its own instructions in place of the library's sqrt.
-target_compile_options(libm PRIVATE -fno-builtin)
+# All that the recipe in `kerf targets` needs, to build that plugin against other headers.
+include(GNUInstallDirs)
+set(eigen_kit ${PROJECT_BINARY_DIR}/adapters/eigen)
+foreach(file ${eigen_files})
+  get_filename_component(name ${file} NAME)
+  configure_file(${file} ${eigen_kit}/${name} COPYONLY)
+endforeach()
+configure_file(${PROJECT_SOURCE_DIR}/src/include/kerf/plugin.h ${eigen_kit}/kerf/plugin.h COPYONLY)
+configure_file(${DLPack_INCLUDE_DIR}/dlpack/dlpack.h ${eigen_kit}/dlpack/dlpack.h COPYONLY)
+install(DIRECTORY ${eigen_kit} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/kerf/adapters)
+
+# These load their library at run time, and need nothing of it to build.
+add_library(kerf_native OBJECT adapter.cpp lanes.cpp library.cpp)
+target_link_libraries(kerf_native PUBLIC kerf_header ${CMAKE_DL_LIBS})
+set_target_properties(kerf_native PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+foreach(name libm openblas sleef onednn xnnpack ggml)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}.cpp ${name}/*.cpp)
+  kerf_add_plugin(${name} SOURCES ${sources})
+  target_link_libraries(${name} PRIVATE kerf_native)
+  # The time goes into the library.
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 
 set(KERF_DYNET "" CACHE PATH "Where DyNet is installed, to build the dynet target")
 set(KERF_DYNET_VERSION unknown CACHE STRING "Its version for reports, which DyNet does not state")

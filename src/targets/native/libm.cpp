@@ -1,118 +1,108 @@
-// The `libm` target: the C library's scalar functions.
-#include <kerf/plugin.h>
+// The `libm` target: the functions of <math.h> that a library defines, as scalars or, as glibc's
+// libmvec does, under the names of the x86-64 vector function ABI.
+#include "lanes.h"
 
-#include <array>
-#include <cmath>
-#include <utility>
-
-#ifdef __GLIBC__
-#include <gnu/libc-version.h>
-#endif
-
+namespace kerf::native {
 namespace {
 
-template <class Real>
-Real element(const KerfCall* call, int input, int64_t i) {
-  return static_cast<const Real*>(call->inputs[input].data)[i];
-}
-
-template <class Real, class... Arguments>
-void apply(const KerfCall* call, Real (*function)(Arguments...)) {
-  auto* y = static_cast<Real*>(call->outputs[0].data);
-  const int64_t count = kerf_num_elements(&call->outputs[0]);
-  [&]<int... input>(std::integer_sequence<int, input...>) {
-    for (int64_t i = 0; i < count; ++i) y[i] = function(element<Real>(call, input, i)...);
-  }(std::make_integer_sequence<int, sizeof...(Arguments)>());
-}
-
-KerfStatus apply_either(KerfCall* call, auto in_float, auto in_double) {
-  if (call->inputs[0].dtype.bits == 32) {
-    apply(call, in_float);
-  } else {
-    apply(call, in_double);
-  }
-  return KERF_OK;
-}
-
-// The parameters' types pick the C function out of each name's overloads.
-template <float (*in_float)(float), double (*in_double)(double)>
-KerfStatus forward(KerfCall* call) {
-  return apply_either(call, in_float, in_double);
-}
-
-template <float (*in_float)(float, float), double (*in_double)(double, double)>
-KerfStatus binary(KerfCall* call) {
-  return apply_either(call, in_float, in_double);
-}
-
-template <float (*in_float)(float, float, float), double (*in_double)(double, double, double)>
-KerfStatus ternary(KerfCall* call) {
-  return apply_either(call, in_float, in_double);
-}
-
-KerfStatus round_halves(KerfCall* call) {
-  const bool away = kerf_attr(call, "halves")->integer == 1;
-  return away ? forward<::roundf, ::round>(call) : forward<::rintf, ::rint>(call);
-}
-
-constexpr KerfKernel offer(const char* op, KerfFunction function, const char* settings = nullptr) {
-  return {op, op, "f32,f64", function, nullptr, settings, nullptr, 0};
-}
-
-// The C names: std::sqrt(float) is a compiler builtin even under -fno-builtin.
-constexpr std::array kKernels = {
-    offer("abs", forward<::fabsf, ::fabs>),
-    offer("round", round_halves),
-    offer("floor", forward<::floorf, ::floor>),
-    offer("ceil", forward<::ceilf, ::ceil>),
-    offer("trunc", forward<::truncf, ::trunc>),
-    offer("cbrt", forward<::cbrtf, ::cbrt>),
-    offer("sqrt", forward<::sqrtf, ::sqrt>),
-    offer("exp", forward<::expf, ::exp>),
-    offer("exp2", forward<::exp2f, ::exp2>),
-    offer("expm1", forward<::expm1f, ::expm1>),
-    offer("log", forward<::logf, ::log>),
-    offer("log2", forward<::log2f, ::log2>),
-    offer("log10", forward<::log10f, ::log10>),
-    offer("log1p", forward<::log1pf, ::log1p>),
-    offer("sin", forward<::sinf, ::sin>),
-    offer("cos", forward<::cosf, ::cos>),
-    offer("tan", forward<::tanf, ::tan>),
-    offer("asin", forward<::asinf, ::asin>),
-    offer("acos", forward<::acosf, ::acos>),
-    offer("atan", forward<::atanf, ::atan>),
-    offer("sinh", forward<::sinhf, ::sinh>),
-    offer("cosh", forward<::coshf, ::cosh>),
-    offer("tanh", forward<::tanhf, ::tanh>),
-    offer("asinh", forward<::asinhf, ::asinh>),
-    offer("acosh", forward<::acoshf, ::acosh>),
-    offer("atanh", forward<::atanhf, ::atanh>),
-    offer("erf", forward<::erff, ::erf>),
-    offer("erfc", forward<::erfcf, ::erfc>),
-    offer("lgamma", forward<::lgammaf, ::lgamma>),
-    offer("pow", binary<::powf, ::pow>),
-    offer("atan2", binary<::atan2f, ::atan2>),
-    offer("hypot", binary<::hypotf, ::hypot>),
-    offer("fmod", binary<::fmodf, ::fmod>),
-    offer("copysign", binary<::copysignf, ::copysign>),
-    // C treats a NaN as missing data here.
-    offer("maximum", binary<::fmaxf, ::fmax>, "max.nan=ignore"),
-    offer("minimum", binary<::fminf, ::fmin>, "max.nan=ignore"),
-    offer("fma", ternary<::fmaf, ::fma>),
+struct Function {
+  const char* op;
+  const char* c_name = op;
+  int operands = 1;
+  const char* settings = "";
+  const char* fixed_attrs = "";
+  const char* kernel = op;
 };
 
-const char* library_version() {
-#ifdef __GLIBC__
-  return gnu_get_libc_version();
-#else
-  return "unknown";
-#endif
+constexpr Function kFunctions[] = {
+    {"abs", "fabs"},
+    {"round", "rint", 1, "", "halves=even"},
+    {"round", "nearbyint", 1, "", "halves=even", "nearbyint"},
+    {"round", "roundeven", 1, "", "halves=even", "roundeven"},
+    {"round", "round", 1, "", "halves=away", "round_away"},
+    {"floor"},
+    {"ceil"},
+    {"trunc"},
+    {"cbrt"},
+    {"sqrt"},
+    {"rsqrt"},
+    {"exp"},
+    {"exp2"},
+    {"expm1"},
+    {"log"},
+    {"log2"},
+    {"log10"},
+    {"log1p"},
+    {"sin"},
+    {"cos"},
+    {"tan"},
+    {"asin"},
+    {"acos"},
+    {"atan"},
+    {"sinh"},
+    {"cosh"},
+    {"tanh"},
+    {"asinh"},
+    {"acosh"},
+    {"atanh"},
+    {"erf"},
+    {"erfc"},
+    {"lgamma"},
+    {"pow", "pow", 2},
+    {"atan2", "atan2", 2},
+    {"hypot", "hypot", 2},
+    {"fmod", "fmod", 2},
+    {"copysign", "copysign", 2},
+    // C23 7.12.12: fmax and fmaximum_num treat a NaN as missing data, and fmaximum returns it.
+    {"maximum", "fmax", 2, "max.nan=ignore"},
+    {"maximum", "fmaximum_num", 2, "max.nan=ignore", "", "fmaximum_num"},
+    {"maximum", "fmaximum", 2, "max.nan=propagate", "", "fmaximum"},
+    {"minimum", "fmin", 2, "max.nan=ignore"},
+    {"minimum", "fminimum_num", 2, "max.nan=ignore", "", "fminimum_num"},
+    {"minimum", "fminimum", 2, "max.nan=propagate", "", "fminimum"},
+    {"fma", "fma", 3},
+};
+
+std::string vector_name(const std::string& scalar, int operands, int width,
+                        const InstructionSet& set) {
+  const char* isa = set.bytes == 16 ? "_ZGVbN" : set.bytes == 32 ? "_ZGVdN" : "_ZGVeN";
+  return isa + std::to_string(set.bytes / width) + std::string(operands, 'v') + '_' + scalar;
+}
+
+std::string version_of(const Library& library, const void* function) {
+  // glibc states its version in libc, which speaks only for the libraries that came with it.
+  const auto folder = [](const std::string& file) { return file.substr(0, file.rfind('/')); };
+  const void* getter = library.find("gnu_get_libc_version");
+  const std::string file = file_of(function), home = folder(file_of(getter));
+  if (getter != nullptr && (file == home + "/libm.so.6" || file == home + "/libmvec.so.1"))
+    return library.call<const char*>("gnu_get_libc_version");
+  return file_identity(function);
 }
 
 }  // namespace
 
-const KerfPlugin* kerf_plugin() {
-  static const KerfPlugin plugin =
-      KERF_PLUGIN_INIT("libm", library_version(), kKernels.data(), kKernels.size());
-  return &plugin;
+Catalogue catalogue_of(const Library& library) {
+  Catalogue catalogue;
+  const void* some_function = nullptr;
+  for (const Function& function : kFunctions) {
+    for (const int width : {4, 8}) {
+      const std::string symbol = std::string(function.c_name) + (width == 4 ? "f" : "");
+      const auto offer = [&](void* address, auto run, const std::string& name) {
+        some_function = address;
+        catalogue.offers.push_back({function.op, width == 4 ? "f32" : "f64", run, function.settings,
+                                    function.fixed_attrs, name});
+      };
+      if (void* scalar = library.find_own(symbol))
+        offer(scalar, each_element(scalar), function.kernel);
+      for (const InstructionSet& set : instruction_sets()) {
+        if (void* vector = library.find_own(vector_name(symbol, function.operands, width, set)))
+          offer(vector, each_register(vector, set), std::string(function.kernel) + '_' + set.name);
+      }
+    }
+  }
+  need(some_function != nullptr, "it defines no function of <math.h>");
+  catalogue.version = version_of(library, some_function);
+  return catalogue;
 }
+
+}  // namespace kerf::native

@@ -48,15 +48,58 @@ inline KerfStatus decline(KerfCall* call, KerfStatus status, const char* reason)
   return status;
 }
 
+// Whether an elementwise function of integers has a result that they cannot hold.
+template <class First, class... Others>
+bool overflows(auto function, const First& first, const Others&... others) {
+  using T = typename First::Scalar;
+  if constexpr (kMayOverflow<T>) {
+    const auto exact = [](const auto& x) {
+      return Array<long double>(x.template cast<long double>());
+    };
+    const Array<long double> y = function(exact(first), exact(others)...);
+    return (y > std::numeric_limits<T>::max() || y < std::numeric_limits<T>::min()).any();
+  }
+  return false;
+}
+
+template <class T>
+T alpha_of(const KerfCall* call) {
+  return static_cast<T>(kerf_attr(call, "alpha")->real);
+}
+
 template <class Op>
-KerfStatus on_floats(KerfCall* call) {
-  const DLDataType dtype = call->inputs[0].dtype;
+KerfStatus floats(DLDataType dtype, KerfCall* call) {
   if (dtype.code == kDLBfloat) return Op::template run<Eigen::bfloat16>(call);
   if (dtype.bits == 16) return Op::template run<Eigen::half>(call);
   return dtype.bits == 32 ? Op::template run<float>(call) : Op::template run<double>(call);
 }
 
-// Eigen computes the 16-bit types through float, and each type costs as much again to compile.
+template <class Op>
+KerfStatus integers(DLDataType dtype, KerfCall* call) {
+  if (dtype.code == kDLUInt) return Op::template run<uint8_t>(call);
+  if (dtype.bits == 8) return Op::template run<int8_t>(call);
+  return dtype.bits == 32 ? Op::template run<int32_t>(call) : Op::template run<int64_t>(call);
+}
+
+template <class Op>
+KerfStatus on_floats(KerfCall* call) {
+  return floats<Op>(call->inputs[0].dtype, call);
+}
+
+template <class Op>
+KerfStatus on_integers(KerfCall* call) {
+  return integers<Op>(call->inputs[0].dtype, call);
+}
+
+// For ops whose result has the dtype of their operands.
+template <class Op>
+KerfStatus on_numbers(KerfCall* call) {
+  const DLDataType dtype = call->outputs[0].dtype;
+  const bool is_integer = dtype.code == kDLInt || dtype.code == kDLUInt;
+  return is_integer ? integers<Op>(dtype, call) : floats<Op>(dtype, call);
+}
+
+// For Eigen's blocked algorithms, where each type costs seconds to compile.
 template <class Op>
 KerfStatus on_wide_floats(KerfCall* call) {
   return call->inputs[0].dtype.bits == 32 ? Op::template run<float>(call)
@@ -67,13 +110,6 @@ template <class Op>
 KerfStatus on_words(KerfCall* call) {
   return call->inputs[0].dtype.bits == 32 ? Op::template run<int32_t>(call)
                                           : Op::template run<int64_t>(call);
-}
-
-template <class Op>
-KerfStatus on_integers(KerfCall* call) {
-  const DLDataType dtype = call->inputs[0].dtype;
-  if (dtype.bits > 8) return on_words<Op>(call);
-  return dtype.code == kDLUInt ? Op::template run<uint8_t>(call) : Op::template run<int8_t>(call);
 }
 
 constexpr KerfKernel offer(const char* op, const char* dtypes, KerfFunction forward,
@@ -87,6 +123,14 @@ constexpr KerfKernel named(const char* name, KerfKernel kernel) {
   return kernel;
 }
 
+// For a kernel to which invalid inputs are undefined behaviour.
+constexpr KerfKernel unchecked(KerfKernel kernel) {
+  kernel.flags |= KERF_VALID_INPUTS_ONLY;
+  return kernel;
+}
+
+inline constexpr const char* kSignedOverflow = "signed overflow is undefined";
+inline constexpr const char* kNumbers = "f16,bf16,f32,f64,i8,u8,i32,i64";
 inline constexpr const char* kFloats = "f16,bf16,f32,f64";
 inline constexpr const char* kWideFloats = "f32,f64";
 inline constexpr const char* kIntegers = "i8,u8,i32,i64";
@@ -95,6 +139,8 @@ inline constexpr const char* kHalfArithmetic = "accumulate=native rounding=step"
 // Documented: without PropagateNaN or PropagateNumbers, an extreme of NaN is undefined.
 inline constexpr const char* kUndefinedNan = "max.nan=mixed";
 
+std::span<const KerfKernel> unary_kernels();
+std::span<const KerfKernel> binary_kernels();
 std::span<const KerfKernel> reduction_kernels();
 std::span<const KerfKernel> algebra_kernels();
 

@@ -9,11 +9,6 @@ namespace {
 
 bool is_set(const KerfCall* call, const char* name) { return kerf_attr(call, name)->integer != 0; }
 
-template <class T>
-T alpha_of(const KerfCall* call) {
-  return static_cast<T>(kerf_attr(call, "alpha")->real);
-}
-
 // A copy, since each arrangement of an operand would compile all of Eigen's blocked code again.
 template <class T>
 Matrix<T> transposed_if(bool transposes, const DLTensor& tensor) {
@@ -38,8 +33,7 @@ struct Matmul {
     const auto a = as_matrix<T>(call->inputs[0]);
     const auto b = as_matrix<T>(call->inputs[1]);
     if constexpr (kMayOverflow<T>) {
-      if (!product_fits(a, b))
-        return decline(call, KERF_UNSUPPORTED, "signed overflow is undefined");
+      if (!product_fits(a, b)) return decline(call, KERF_UNSUPPORTED, kSignedOverflow);
     }
     as_matrix<T>(call->outputs[0]).noalias() = a * b;
     return KERF_OK;

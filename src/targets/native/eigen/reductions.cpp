@@ -25,7 +25,7 @@ struct Sum {
       if constexpr (kMayOverflow<T>) {
         if (!every_order_fits<T>(x.size(),
                                  [&](Index i) { return static_cast<long double>(x[i]); })) {
-          return decline(call, KERF_UNSUPPORTED, "signed overflow is undefined");
+          return decline(call, KERF_UNSUPPORTED, kSignedOverflow);
         }
       }
       y[r] = x.sum();
@@ -72,12 +72,44 @@ constexpr auto kProd = [](const auto& x) { return x.prod(); };
 constexpr auto kMean = [](const auto& x) { return x.mean(); };
 constexpr auto kMax = [](const auto& x) { return x.template maxCoeff<Eigen::PropagateNaN>(); };
 constexpr auto kMin = [](const auto& x) { return x.template minCoeff<Eigen::PropagateNaN>(); };
+constexpr auto kLargestNumber = [](const auto& x) {
+  return x.template maxCoeff<Eigen::PropagateNumbers>();
+};
+constexpr auto kSmallestNumber = [](const auto& x) {
+  return x.template minCoeff<Eigen::PropagateNumbers>();
+};
 constexpr auto kArgmax = [](const auto& x, int64_t* position) { x.maxCoeff(position); };
 constexpr auto kArgmin = [](const auto& x, int64_t* position) { x.minCoeff(position); };
 constexpr auto kL1Norm = [](const auto& x) { return x.matrix().template lpNorm<1>(); };
 constexpr auto kNorm = [](const auto& x) { return x.matrix().norm(); };
 constexpr auto kStableNorm = [](const auto& x) { return x.matrix().stableNorm(); };
 constexpr auto kBlueNorm = [](const auto& x) { return x.matrix().blueNorm(); };
+constexpr auto kHypotNorm = [](const auto& x) { return x.matrix().hypotNorm(); };
+
+// Both leave a vector of norm 0 as it is.
+template <bool stable>
+struct Normalize {
+  template <class T>
+  static KerfStatus run(KerfCall* call) {
+    auto y = as_matrix<T>(call->outputs[0]);
+    for (Index r = 0; r < y.rows() && y.cols() > 0; ++r) {
+      const Row<T> x = row_of<T>(call->inputs[0], r);
+      if ((x == T(0)).all()) return decline(call, KERF_UNSUPPORTED, "a row is 0");
+      if constexpr (stable) {
+        y.row(r) = x.matrix().stableNormalized();
+      } else {
+        y.row(r) = x.matrix().normalized();
+      }
+    }
+    return KERF_OK;
+  }
+};
+
+constexpr KerfKernel offer_normalize(const char* name, KerfFunction forward) {
+  KerfKernel kernel = named(name, offer("l2_normalize", kWideFloats, forward));
+  kernel.fixed_attrs = "eps=0";
+  return kernel;
+}
 
 using Max = OfSomething<Reduction<kMax>>;
 using Min = OfSomething<Reduction<kMin>>;
@@ -88,20 +120,30 @@ constexpr std::array kKernels = {
     offer("sum", "f16,bf16", on_floats<Sum>, kHalfArithmetic),
     offer("sum", kWideFloats, on_floats<Sum>),
     offer("sum", kIntegers, on_integers<Sum>, "sum.integers=wrap"),
-    offer("prod", kWideFloats, on_wide_floats<Reduction<kProd>>),
-    offer("mean", kWideFloats, on_wide_floats<OfSomething<Reduction<kMean>>>),
+    offer("prod", kFloats, on_floats<Reduction<kProd>>, kHalfArithmetic),
+    offer("mean", kFloats, on_floats<OfSomething<Reduction<kMean>>>, kHalfArithmetic),
     offer("max", kFloats, on_floats<Max>, "max.nan=propagate"),
     offer("max", kIntegers, on_integers<Max>),
     offer("min", kFloats, on_floats<Min>, "max.nan=propagate"),
     offer("min", kIntegers, on_integers<Min>),
+    named(
+        "PropagateNumbers",
+        offer("max", kFloats, on_floats<OfSomething<Reduction<kLargestNumber>>>, "max.nan=ignore")),
+    named("PropagateNumbers",
+          offer("min", kFloats, on_floats<OfSomething<Reduction<kSmallestNumber>>>,
+                "max.nan=ignore")),
     offer("argmax", kFloats, on_floats<Argmax>),
     offer("argmax", kIntegers, on_integers<Argmax>),
     offer("argmin", kFloats, on_floats<Argmin>),
     offer("argmin", kIntegers, on_integers<Argmin>),
-    offer("l1_norm", kWideFloats, on_wide_floats<Reduction<kL1Norm>>),
-    offer("l2_norm", kWideFloats, on_wide_floats<Reduction<kNorm>>),
+    offer("l1_norm", kFloats, on_floats<Reduction<kL1Norm>>, kHalfArithmetic),
+    offer("l2_norm", kFloats, on_floats<Reduction<kNorm>>, kHalfArithmetic),
     named("stableNorm", offer("l2_norm", kWideFloats, on_wide_floats<Reduction<kStableNorm>>)),
     named("blueNorm", offer("l2_norm", kWideFloats, on_wide_floats<Reduction<kBlueNorm>>)),
+    named("hypotNorm",
+          offer("l2_norm", kWideFloats, on_wide_floats<OfSomething<Reduction<kHypotNorm>>>)),
+    offer_normalize("l2_normalize", on_wide_floats<Normalize<false>>),
+    offer_normalize("stableNormalized", on_wide_floats<Normalize<true>>),
 };
 
 }  // namespace

@@ -1,0 +1,103 @@
+#include "adapter.h"
+
+#include <forward_list>
+
+#include "entry.h"
+
+namespace kerf::native {
+namespace {
+
+// One build's kernels, as the plugin interface wants them.
+class Plugin {
+ public:
+  explicit Plugin(void* handle) : library_(handle), catalogue_(catalogue_of(library_)) {
+    const auto text = [](const std::string& s) { return s.empty() ? nullptr : s.c_str(); };
+    for (const Offer& offer : catalogue_.offers) {
+      kernels_.push_back({text(offer.name), offer.op.c_str(), offer.dtypes.c_str(), run,
+                          offer.has_backward ? run : nullptr, text(offer.settings),
+                          &bindings_.emplace_front(Binding{library_, offer}), offer.flags,
+                          text(offer.fixed_attrs), text(offer.requirement)});
+    }
+    plugin_ = KERF_PLUGIN_INIT("", catalogue_.version.c_str(), kernels_.data(), kernels_.size());
+  }
+  Plugin(const Plugin&) = delete;
+  Plugin& operator=(const Plugin&) = delete;
+
+  const KerfPlugin* get() const { return &plugin_; }
+
+  static const char* keep(const std::exception& error) {
+    static std::string message;
+    message = error.what();
+    return message.c_str();
+  }
+
+ private:
+  struct Binding {
+    const Library& library;
+    const Offer& offer;
+  };
+
+  static KerfStatus run(KerfCall* call) try {
+    const auto* binding = static_cast<const Binding*>(call->user_data);
+    binding->offer.run({binding->library, *call});
+    return KERF_OK;
+  } catch (const Unsupported& reason) {
+    call->message = keep(reason);
+    return KERF_UNSUPPORTED;
+  } catch (const Refused& reason) {
+    call->message = keep(reason);
+    return KERF_REFUSED;
+  }
+
+  Library library_;
+  Catalogue catalogue_;
+  std::forward_list<Binding> bindings_;
+  std::vector<KerfKernel> kernels_;
+  KerfPlugin plugin_{};
+};
+
+}  // namespace
+
+std::string_view Tensor::type() const {
+  switch (dtype.code) {
+    case kDLFloat:
+      return dtype.bits == 16 ? "f16" : dtype.bits == 32 ? "f32" : "f64";
+    case kDLBfloat:
+      return "bf16";
+    case kDLInt:
+      return dtype.bits == 8 ? "i8" : dtype.bits == 32 ? "i32" : "i64";
+    case kDLUInt:
+      return "u8";
+    case KERF_DL_FLOAT8_E4M3:
+      return "f8e4m3";
+    case KERF_DL_FLOAT8_E5M2:
+      return "f8e5m2";
+    default:
+      return "bool";
+  }
+}
+
+Window::Window(const Call& call) {
+  if (call.in().ndim == 3) {
+    kernel = {1, call.in(1).shape[2]};
+    stride = {1, call.integer("stride")};
+    dilation = {1, call.integer("dilation")};
+  } else {
+    kernel = call.raw.num_inputs > 1 ? Shape{call.in(1).shape[2], call.in(1).shape[3]}
+                                     : Shape{call.integer("kernel_h"), call.integer("kernel_w")};
+    stride = {call.integer("stride_h"), call.integer("stride_w")};
+    dilation = {call.integer_or("dilation_h", 1), call.integer_or("dilation_w", 1)};
+  }
+  before = {call.integer_or("pad_top", 0), call.integer("pad_left")};
+  after = {call.integer_or("pad_bottom", 0), call.integer("pad_right")};
+}
+
+}  // namespace kerf::native
+
+const KerfPlugin* kerf_adapt(void* handle, const char** complaint) try {
+  static std::forward_list<kerf::native::Plugin> plugins;
+  return plugins.emplace_front(handle).get();
+} catch (const std::runtime_error& reason) {
+  *complaint = kerf::native::Plugin::keep(reason);
+  return nullptr;
+}

@@ -1,0 +1,222 @@
+// The `onednn` target: what a build of oneDNN 2 or 3 offers on this processor.
+#include "primitives.h"
+
+namespace kerf::native {
+namespace onednn {
+namespace {
+
+// An algorithm's number in each version of dnnl_types.h, or 0 where it has none.
+struct Algorithm {
+  const char* name;
+  int v2, v3 = v2;
+};
+
+// A constant, or an attribute of the op.
+struct Parameter {
+  float value = 0;
+  const char* attribute = nullptr;
+
+  float of(const Call& call) const { return attribute == nullptr ? value : call.single(attribute); }
+};
+
+struct Eltwise {
+  const char* op;
+  Algorithm algorithm;
+  Parameter alpha, beta;
+  const char* fixed_attrs = "";
+};
+
+constexpr Parameter kAlpha{0, "alpha"};
+constexpr Algorithm kRelu{"eltwise_relu", 0x1f, 0x20}, kLinear{"eltwise_linear", 0x7f, 0x26},
+    kClip{"eltwise_clip", 0xff, 0x2e}, kPow{"eltwise_pow", 0x20, 0x30};
+
+constexpr Eltwise kEltwise[] = {
+    {"relu", kRelu},
+    {"leaky_relu", kRelu, kAlpha},
+    {"tanh", {"eltwise_tanh", 0x2f, 0x21}},
+    {"elu", {"eltwise_elu", 0x3f, 0x22}, kAlpha},
+    {"square", {"eltwise_square", 0x4f, 0x23}},
+    {"abs", {"eltwise_abs", 0x5f, 0x24}},
+    {"sqrt", {"eltwise_sqrt", 0x6f, 0x25}},
+    {"scale", kLinear, kAlpha},
+    {"neg", kLinear, {-1}},
+    {"softplus", {"eltwise_soft_relu", 0x9f, 0x27}, {1}},
+    {"log_sigmoid", {"eltwise_logsigmoid", 0x50, 0}},
+    {"log_sigmoid", {"eltwise_soft_relu", 0, 0x27}, {-1}},
+    {"hardsigmoid", {"eltwise_hardsigmoid", 0, 0x28}, kAlpha, {0, "beta"}},
+    {"sigmoid", {"eltwise_logistic", 0xaf, 0x29}},
+    {"exp", {"eltwise_exp", 0xbf, 0x2a}},
+    {"gelu_tanh", {"eltwise_gelu_tanh", 0xcf, 0x2b}},
+    {"silu", {"eltwise_swish", 0xdf, 0x2c}, {1}},
+    {"log", {"eltwise_log", 0xef, 0x2d}},
+    {"relu6", kClip, {0}, {6}},
+    {"hardtanh", kClip, {0, "min_val"}, {0, "max_val"}},
+    {"reciprocal", kPow, {1}, {-1}},
+    {"gelu", {"eltwise_gelu_erf", 0x30, 0x31}},
+    {"round", {"eltwise_round", 0x40, 0x32}, {}, {}, "halves=even"},
+    {"mish", {"eltwise_mish", 0x60, 0x33}},
+    {"hardswish", {"eltwise_hardswish", 0x70, 0x34}, {1.0F / 6}, {0.5F}},
+};
+
+constexpr uint32_t kAnyRank = KERF_VALID_INPUTS_ONLY | KERF_ANY_RANK;
+
+class Offers {
+ public:
+  explicit Offers(const Library& library) : library_(library), version_(version_of(library)) {
+    need(version_.major == 2 || version_.major == 3, "only versions 2 and 3 are known");
+    for (const DLDataType half : {DLDataType{kDLFloat, 16, 1}, DLDataType{kDLBfloat, 16, 1}}) {
+      const Tensor one{DLTensor{.dtype = half}};
+      if (computes_in(one)) floats_ += "," + std::string(one.type());
+    }
+    add_elementwise();
+    add_rows();
+    add_layers();
+    add_conversions();
+  }
+
+  Catalogue catalogue() && {
+    return {std::to_string(version_.major) + '.' + std::to_string(version_.minor) + '.' +
+                std::to_string(version_.patch),
+            std::move(list_)};
+  }
+
+ private:
+  bool since(int minor) const { return version_.major == 3 && version_.minor >= minor; }
+
+  // Whether a dtype is implemented depends on the processor.
+  bool computes_in(const Tensor& tensor) const try {
+    Api api(library_);
+    const Layout x = api.row_major({tensor});
+    const int relu = number_of(kRelu);
+    api.is_v3 ? api.plan_v3("eltwise_forward", kInference, relu, x, x, 0.0F, 0.0F)
+              : api.plan_v2("eltwise_forward", nullptr, kInference, relu, x, 0.0F, 0.0F);
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+
+  // 0 unless this build knows the number by the same name.
+  int number_of(const Algorithm& algorithm) const {
+    const int number = version_.major == 2 ? algorithm.v2 : algorithm.v3;
+    if (number == 0) return 0;
+    const std::string_view name = library_.call<const char*>("dnnl_alg_kind2str", number);
+    return name == algorithm.name ? number : 0;
+  }
+
+  Offer& add(const char* op, const std::string& dtypes, std::function<void(const Call&)> run) {
+    return list_.emplace_back(Offer{op, dtypes, std::move(run)});
+  }
+
+  Offer& add_with_backward(const char* op, std::function<void(const Call&)> run) {
+    Offer& offer = add(op, floats_, std::move(run));
+    offer.has_backward = true;
+    return offer;
+  }
+
+  void add_elementwise() {
+    for (const Eltwise& entry : kEltwise) {
+      const int number = number_of(entry.algorithm);
+      if (number == 0) continue;
+      const auto run = [number, &entry](const Call& call) {
+        const float alpha = entry.alpha.of(call), beta = entry.beta.of(call);
+        need(entry.algorithm.name != kClip.name || alpha <= beta, "the limits must be in order");
+        eltwise(call, number, alpha, beta);
+      };
+      const std::string_view op = entry.op;
+      // The guide to the primitive: round is for f32 alone, and has no backward pass.
+      Offer& offer = op == "round" ? add(entry.op, "f32", run) : add_with_backward(entry.op, run);
+      offer.fixed_attrs = entry.fixed_attrs;
+      if (op == "relu") add(entry.op, "i8,u8,i32", run);
+    }
+    // Integer arithmetic saturates, so it is not kerf's add, sub or mul.
+    const auto add_binary = [&](const char* op, const Algorithm& algorithm, const char* integers) {
+      if (const int number = number_of(algorithm))
+        add(op, floats_ + integers, [=](const Call& c) { binary(c, number); }).flags = kAnyRank;
+    };
+    add_binary("add", {"binary_add", 0x1fff0}, "");
+    add_binary("mul", {"binary_mul", 0x1fff1}, "");
+    add_binary("maximum", {"binary_max", 0x1fff2}, ",i8,u8");
+    add_binary("minimum", {"binary_min", 0x1fff3}, ",i8,u8");
+    add_binary("div", {"binary_div", 0x1fff4}, "");
+    add_binary("sub", {"binary_sub", 0x1fff5}, "");
+    if (library_.find("dnnl_binary_primitive_desc_create_v2") != nullptr)
+      add("where", floats_ + ",i8,u8", [](const Call& call) { select(call, 0x1fffc); });
+    add_with_backward("prelu", prelu);
+  }
+
+  void add_rows() {
+    const auto add_reduction = [&](const char* op, const Algorithm& algorithm, const char* integers,
+                                   float p = 0) {
+      if (const int number = number_of(algorithm)) {
+        add(op, floats_ + integers, [=](const Call& c) { reduction(c, number, p); }).flags =
+            kAnyRank;
+      }
+    };
+    add_reduction("max", {"reduction_max", 0x2fff2}, ",i8,u8");
+    add_reduction("min", {"reduction_min", 0x2fff3}, ",i8,u8");
+    add_reduction("sum", {"reduction_sum", 0x2fff4}, "");
+    add_reduction("prod", {"reduction_mul", 0x2fff5}, "");
+    add_reduction("mean", {"reduction_mean", 0x2fff6}, "");
+    add_reduction("l1_norm", {"reduction_norm_lp_sum", 0x2fff8}, "", 1);
+    add_reduction("l2_norm", {"reduction_norm_lp_sum", 0x2fff8}, "", 2);
+    add_with_backward("softmax", [](const Call& c) { softmax(c, false); }).flags = kAnyRank;
+    add_with_backward("log_softmax", [](const Call& c) { softmax(c, true); }).flags = kAnyRank;
+    add_with_backward("layer_norm", layer_norm);
+    if (since(9)) add_with_backward("rms_norm", rms_norm);
+    if (since(3)) add_with_backward("group_norm", group_norm);
+    add_with_backward("batch_norm", batch_norm).settings = "batch_norm.statistics_gradient=zero";
+  }
+
+  void add_layers() {
+    add("matmul", floats_ + (sums_bytes_exactly() ? ",i8" : ""), matmul);
+    add("batch_matmul", floats_, matmul);
+    add("gemm", "f32", sgemm);
+    for (const Format format : {Format::row_major, Format::any}) {
+      for (const char* op : {"conv1d", "conv2d"}) {
+        add_with_backward(op, [=](const Call& call) { convolution(call, format); }).name =
+            op + std::string(format == Format::any ? "_any_format" : "");
+      }
+    }
+    for (const Format format : {Format::row_major, Format::channels_last}) {
+      const auto name = [&](Offer& offer) {
+        offer.name = offer.op + (format == Format::row_major ? "" : "_channels_last");
+        offer.fixed_attrs = "ceil_mode";
+      };
+      const auto largest = [=](const Call& call) { pooling(call, format, true); };
+      name(add_with_backward("max_pool2d", largest));
+      name(add("max_pool2d", "i8,u8,i32", largest));
+      name(add_with_backward("avg_pool2d", [=](const Call& c) { pooling(c, format, false); }));
+    }
+  }
+
+  // "Nuances of int8 Computations": without VNNI, pairs of products saturate at 16 bits.
+  static bool sums_bytes_exactly() {
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    return __builtin_cpu_supports("avx512vnni");
+#else
+    return true;
+#endif
+  }
+
+  // "Data Types": conversions round as the processor does, to the nearest.
+  void add_conversions() {
+    const char* fp8 = since(4) ? ",f8e4m3,f8e5m2" : "";
+    add("cast", floats_ + ",i8,u8,i32" + fp8, cast).settings = "cast.fraction=nearest";
+    add("dequantize", "i8,u8", rescale).fixed_attrs = "block_rows block_cols";
+    // oneDNN 2 can only multiply by a scale.
+    if (since(0)) add("quantize", floats_, rescale).fixed_attrs = "block_rows block_cols";
+  }
+
+  const Library& library_;
+  Version version_;
+  std::string floats_ = "f32";
+  std::vector<Offer> list_;
+};
+
+}  // namespace
+}  // namespace onednn
+
+Catalogue catalogue_of(const Library& library) { return onednn::Offers(library).catalogue(); }
+
+}  // namespace kerf::native

@@ -1,0 +1,346 @@
+#include "primitives.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace kerf::native::onednn {
+namespace {
+
+int direction(const Call& call) { return call.is_backward() ? kTraining : kInference; }
+
+// A backward pass repeats the forward one for what that keeps, and its result goes here.
+class Result {
+ public:
+  explicit Result(const Call& call) : tensor(call.out()) {
+    if (!call.is_backward()) return;
+    bytes_.resize(tensor.bytes() + 1);
+    tensor.data = bytes_.data();
+  }
+
+  Tensor tensor;
+
+ private:
+  std::vector<char> bytes_;
+};
+
+Operand with_rank(const Tensor& tensor, size_t rank) {
+  Operand operand{tensor};
+  operand.dims.insert(operand.dims.begin(), rank - operand.dims.size(), 1);
+  return operand;
+}
+
+int axis_of(const Call& call) {
+  const auto axis = static_cast<int>(call.integer("axis"));
+  return axis < 0 ? axis + call.in().ndim : axis;
+}
+
+Layout layout_in(Api& api, Format format, const Operand& operand) {
+  if (format == Format::any) return api.any(operand);
+  return format == Format::row_major ? api.row_major(operand) : api.channels_last(operand);
+}
+
+struct NormFlags {
+  unsigned scale, shift;
+  static constexpr unsigned kGivenStatistics = 1, kRootMeanSquare = 0x20;
+
+  explicit NormFlags(const Api& api) : scale(api.is_v3 ? 2 : 8), shift(api.is_v3 ? 4 : 16) {}
+};
+
+// What the normalisations share. `make_backward` takes the forward plan.
+void normalise(Api& api, const Call& call, Plan forward, bool statistics_are_given,
+               const std::function<Plan(Plan)>& make_backward) {
+  const Result y(call);
+  const bool has_shift = call.raw.num_inputs > 2;
+  std::vector<Argument> inputs = {{kSrc, {call.in(0)}}, {kScale, {call.in(1)}}};
+  if (has_shift) inputs.push_back({kShift, {call.in(2)}});
+  std::vector<int> kept;
+  if (statistics_are_given) {
+    inputs.insert(inputs.end(), {{kMean, {call.in(3)}}, {kVariance, {call.in(4)}}});
+  } else if (call.is_backward()) {
+    kept = has_shift ? std::vector{kMean, kVariance} : std::vector{kVariance};
+  }
+  api.execute(forward, inputs, {{kDst, {y.tensor}}}, kept);
+  if (!call.is_backward()) return;
+
+  if (has_shift) inputs.erase(inputs.begin() + 2);
+  inputs.push_back({kDiffDst, {call.out_grad()}});
+  std::vector<Argument> outputs = {{kDiffSrc, {call.in_grad(0)}}, {kDiffScale, {call.in_grad(1)}}};
+  if (has_shift) outputs.push_back({kDiffShift, {call.in_grad(2)}});
+  api.execute(make_backward(forward), inputs, outputs, kept);
+  for (int i = 3; i < call.raw.num_inputs; ++i)
+    std::fill_n(static_cast<char*>(call.in_grad(i).data), call.in_grad(i).bytes(), 0);
+}
+
+void row_norm(const Call& call, bool centred) {
+  Api api(call.library);
+  const NormFlags use(api);
+  const unsigned flags = use.scale | (centred ? use.shift : NormFlags::kRootMeanSquare);
+  const Layout x = api.row_major({call.in()});
+  const float eps = call.single("eps");
+  const std::string name = "layer_normalization_";
+  const Plan forward =
+      api.is_v3 ? api.plan_v3(name + "forward", direction(call), x, x, nullptr, eps, flags)
+                : api.plan_v2(name + "forward", nullptr, direction(call), x, nullptr, eps, flags);
+  normalise(api, call, forward, false, [&](Plan hint) {
+    return api.is_v3 ? api.plan_v3(name + "backward", kBackward, x, x, x, nullptr, eps, flags, hint)
+                     : api.plan_v2(name + "backward", hint, kBackward, x, x, nullptr, eps, flags);
+  });
+}
+
+// oneDNN counts the gaps of a dilation, and has no axis of height in one dimension.
+struct Geometry : Window {
+  explicit Geometry(const Call& call) : Window(call) {
+    for (int64_t& step : dilation) --step;
+    for (Shape* numbers : {&kernel, &stride, &dilation, &before, &after}) {
+      if (call.in().ndim == 3) numbers->erase(numbers->begin());
+      numbers->resize(kMostAxes);
+    }
+  }
+
+  static constexpr size_t kMostAxes = 12;
+};
+
+}  // namespace
+
+void eltwise(const Call& call, int algorithm, float alpha, float beta) {
+  Api api(call.library);
+  const Layout x = api.row_major({call.in()});
+  const Plan forward =
+      api.is_v3
+          ? api.plan_v3("eltwise_forward", direction(call), algorithm, x, x, alpha, beta)
+          : api.plan_v2("eltwise_forward", nullptr, direction(call), algorithm, x, alpha, beta);
+  if (!call.is_backward()) {
+    api.execute(forward, {{kSrc, {call.in()}}}, {{kDst, {call.out()}}});
+    return;
+  }
+  const Plan backward =
+      api.is_v3 ? api.plan_v3("eltwise_backward", algorithm, x, x, x, alpha, beta, forward)
+                : api.plan_v2("eltwise_backward", forward, algorithm, x, x, alpha, beta);
+  api.execute(backward, {{kSrc, {call.in()}}, {kDiffDst, {call.out_grad()}}},
+              {{kDiffSrc, {call.in_grad()}}});
+}
+
+void binary(const Call& call, int algorithm) {
+  Api api(call.library);
+  const Operand y{call.out()};
+  const Operand a = with_rank(call.in(0), y.dims.size()), b = with_rank(call.in(1), y.dims.size());
+  const Layout first = api.row_major(a), second = api.row_major(b), result = api.row_major(y);
+  api.execute(api.is_v3 ? api.plan_v3("binary", algorithm, first, second, result)
+                        : api.plan_v2("binary", nullptr, algorithm, first, second, result),
+              {{kSrc, a}, {kSrc1, b}}, {{kDst, y}});
+}
+
+void select(const Call& call, int algorithm) {
+  Api api(call.library);
+  const Layout x = api.row_major({call.out()});
+  api.execute(api.plan_v3_as("dnnl_binary_primitive_desc_create_v2", algorithm, x, x,
+                             api.row_major({call.in(0)}), x),
+              {{kSrc, {call.in(1)}}, {kSrc1, {call.in(2)}}, {kSrc2, {call.in(0)}}},
+              {{kDst, {call.out()}}});
+}
+
+void prelu(const Call& call) {
+  Api api(call.library);
+  const Layout x = api.row_major({call.in()});
+  const Plan forward = api.is_v3 ? api.plan_v3("prelu_forward", direction(call), x, x, x)
+                                 : api.plan_v2("prelu_forward", nullptr, direction(call), x, x);
+  std::vector<Argument> inputs = {{kSrc, {call.in(0)}}, {kWeights, {call.in(1)}}};
+  if (!call.is_backward()) {
+    api.execute(forward, inputs, {{kDst, {call.out()}}});
+    return;
+  }
+  inputs.push_back({kDiffDst, {call.out_grad()}});
+  api.execute(api.is_v3 ? api.plan_v3("prelu_backward", x, x, x, x, x, forward)
+                        : api.plan_v2("prelu_backward", forward, x, x, x, x),
+              inputs, {{kDiffSrc, {call.in_grad(0)}}, {kDiffWeights, {call.in_grad(1)}}});
+}
+
+void reduction(const Call& call, int algorithm, float p) {
+  Api api(call.library);
+  Operand y{call.out(), call.in().dims()};
+  // The guide to the primitive: "at least one dimension must be reduced".
+  need(std::exchange(y.dims[axis_of(call)], 1) != 1, "nothing is reduced");
+  const Layout from = api.row_major({call.in()}), to = api.row_major(y);
+  api.execute(api.is_v3 ? api.plan_v3("reduction", algorithm, from, to, p, 0.0F)
+                        : api.plan_v2("reduction", nullptr, algorithm, from, to, p, 0.0F),
+              {{kSrc, {call.in()}}}, {{kDst, y}});
+}
+
+void softmax(const Call& call, bool logarithmic) {
+  Api api(call.library);
+  constexpr int kAccurate = 0x30000, kLog = 0x30001;
+  const int algorithm = logarithmic ? kLog : kAccurate, axis = axis_of(call);
+  const std::string v2 = logarithmic ? "logsoftmax_" : "softmax_";
+  const Layout x = api.row_major({call.in()});
+  const Plan forward = api.is_v3
+                           ? api.plan_v3("softmax_forward", direction(call), algorithm, x, x, axis)
+                           : api.plan_v2(v2 + "forward", nullptr, direction(call), x, axis);
+  if (!call.is_backward()) {
+    api.execute(forward, {{kSrc, {call.in()}}}, {{kDst, {call.out()}}});
+    return;
+  }
+  api.execute(api.is_v3 ? api.plan_v3("softmax_backward", algorithm, x, x, x, axis, forward)
+                        : api.plan_v2(v2 + "backward", forward, x, x, axis),
+              {{kDst, {call.out()}}, {kDiffDst, {call.out_grad()}}},
+              {{kDiffSrc, {call.in_grad()}}});
+}
+
+void layer_norm(const Call& call) { row_norm(call, true); }
+void rms_norm(const Call& call) { row_norm(call, false); }
+
+void batch_norm(const Call& call) {
+  Api api(call.library);
+  const NormFlags use(api);
+  const bool given = !call.is_set("training");
+  const unsigned flags = use.scale | use.shift | (given ? NormFlags::kGivenStatistics : 0);
+  const Layout x = api.row_major({call.in()});
+  const float eps = call.single("eps");
+  const std::string name = "batch_normalization_";
+  const Plan forward = api.is_v3
+                           ? api.plan_v3(name + "forward", direction(call), x, x, eps, flags)
+                           : api.plan_v2(name + "forward", nullptr, direction(call), x, eps, flags);
+  normalise(api, call, forward, given, [&](Plan hint) {
+    return api.is_v3 ? api.plan_v3(name + "backward", kBackward, x, x, x, eps, flags, hint)
+                     : api.plan_v2(name + "backward", hint, kBackward, x, x, eps, flags);
+  });
+}
+
+void group_norm(const Call& call) {
+  Api api(call.library);
+  const NormFlags use(api);
+  const unsigned flags = use.scale | use.shift;
+  const Layout x = api.row_major({call.in()});
+  const int64_t groups = call.integer("groups");
+  const float eps = call.single("eps");
+  const std::string name = "group_normalization_";
+  normalise(api, call, api.plan_v3(name + "forward", direction(call), x, x, groups, eps, flags),
+            false, [&](Plan hint) {
+              return api.plan_v3(name + "backward", kBackward, x, x, x, groups, eps, flags, hint);
+            });
+}
+
+void matmul(const Call& call) {
+  Api api(call.library);
+  const Layout a = api.row_major({call.in(0)}), b = api.row_major({call.in(1)});
+  const Layout y = api.row_major({call.out()});
+  api.execute(api.is_v3 ? api.plan_v3("matmul", a, b, nullptr, y)
+                        : api.plan_v2("matmul", nullptr, a, b, nullptr, y),
+              {{kSrc, {call.in(0)}}, {kWeights, {call.in(1)}}}, {{kDst, {call.out()}}});
+}
+
+void sgemm(const Call& call) {
+  const Api api(call.library);
+  const Tensor a = call.in(0), b = call.in(1), y = call.out();
+  std::copy_n(call.in(2).as<float>().begin(), y.size(), y.as<float>().begin());
+  const auto leading = [](const Tensor& matrix) { return std::max<int64_t>(matrix.shape[1], 1); };
+  const bool trans_a = call.is_set("trans_a");
+  api.invoke("dnnl_sgemm", trans_a ? 'T' : 'N', call.is_set("trans_b") ? 'T' : 'N', y.shape[0],
+             y.shape[1], a.shape[trans_a ? 0 : 1], call.single("alpha"), a.data, leading(a), b.data,
+             leading(b), call.single("beta"), y.data, leading(y));
+}
+
+void cast(const Call& call) {
+  const auto is_integer = [](const Tensor& t) {
+    return t.dtype.code == kDLInt || t.dtype.code == kDLUInt;
+  };
+  const Tensor x = call.in(), y = call.out();
+  need(y.type() != "bool", "oneDNN has no booleans");
+  need(!is_integer(x) || !is_integer(y) || y.width() > x.width() || y.type() == x.type(),
+       "a reorder saturates integers, and does not wrap them");
+  Api api(call.library);
+  need(api.is_v3 || y.dtype.code < KERF_DL_FLOAT8_E4M3, "oneDNN 2 has no 8-bit floats");
+  api.execute(api.reorder_plan(api.row_major({x}), api.row_major({y})), {{kSrc, {x}}},
+              {{kDst, {y}}});
+}
+
+void rescale(const Call& call) {
+  Api api(call.library);
+  const Tensor x = call.in(0), y = call.out();
+  need(x.size() > 0, "there is no scale");
+  const Operand scale{call.in(1), {1}}, zero_point{call.in(2), {1}};
+  const int quantized = x.width() == 1 ? kSrc : kDst;
+  constexpr int kWholeTensor = 0, kScales = 4096, kZeroPoints = 8192;
+  void* attributes = api.make("dnnl_primitive_attr_create", "dnnl_primitive_attr_destroy");
+  std::vector<Argument> inputs = {{kSrc, {x}}};
+  if (api.is_v3) {
+    api.invoke("dnnl_primitive_attr_set_scales_mask", attributes, quantized, kWholeTensor);
+    inputs.push_back({kScales | quantized, scale});
+    if (zero_point.tensor.as<int32_t>()[0] != 0) {
+      api.invoke("dnnl_primitive_attr_set_zero_points_mask", attributes, quantized, kWholeTensor);
+      inputs.push_back({kZeroPoints | quantized, zero_point});
+    }
+  } else {
+    api.invoke("dnnl_primitive_attr_set_output_scales", attributes, int64_t{1}, kWholeTensor,
+               scale.tensor.data);
+    api.invoke("dnnl_primitive_attr_set_zero_points", attributes, quantized, int64_t{1},
+               kWholeTensor, zero_point.tensor.data);
+  }
+  api.execute(api.reorder_plan(api.row_major({x}), api.row_major({y}), attributes), inputs,
+              {{kDst, {y}}});
+}
+
+void convolution(const Call& call, Format format) {
+  Api api(call.library);
+  const Geometry g(call);
+  const auto grouped = [&](const Tensor& tensor) {
+    Operand operand{tensor};
+    const int64_t groups = call.integer("groups");
+    if (groups == 1) return operand;
+    operand.dims[0] /= groups;
+    operand.dims.insert(operand.dims.begin(), groups);
+    return operand;
+  };
+  const Operand weights = grouped(call.in(1));
+  const Layout x = layout_in(api, format, {call.in(0)}), y = layout_in(api, format, {call.out()});
+  const Layout w = api.any(weights), bias = api.row_major({call.in(2)});
+  const auto plan = [&](const std::string& pass, Plan hint, auto... leading) {
+    const std::array tail = {g.stride.data(), g.dilation.data(), g.before.data(), g.after.data()};
+    if (!api.is_v3) {
+      return api.plan_v2("dilated_convolution_" + pass, hint, leading..., tail[0], tail[1], tail[2],
+                         tail[3]);
+    }
+    if (hint == nullptr)
+      return api.plan_v3("convolution_" + pass, leading..., tail[0], tail[1], tail[2], tail[3]);
+    return api.plan_v3("convolution_" + pass, leading..., tail[0], tail[1], tail[2], tail[3], hint);
+  };
+  constexpr int kDirect = 1;
+  const Plan forward = plan("forward", nullptr, direction(call), kDirect, x, w, bias, y);
+  if (!call.is_backward()) {
+    api.execute(forward, {{kSrc, {call.in(0)}}, {kWeights, weights}, {kBias, {call.in(2)}}},
+                {{kDst, {call.out()}}});
+    return;
+  }
+  const Argument dy{kDiffDst, {call.out_grad()}};
+  api.execute(plan("backward_data", forward, kDirect, x, w, y), {dy, {kWeights, weights}},
+              {{kDiffSrc, {call.in_grad(0)}}});
+  api.execute(plan("backward_weights", forward, kDirect, x, w, bias, y), {dy, {kSrc, {call.in(0)}}},
+              {{kDiffWeights, grouped(call.in_grad(1))}, {kDiffBias, {call.in_grad(2)}}});
+}
+
+void pooling(const Call& call, Format format, bool maximum) {
+  Api api(call.library);
+  const Geometry g(call);
+  constexpr int kMax = 0x1ff, kWithPadding = 0x2ff, kWithoutPadding = 0x3ff;
+  const int average = call.integer_or("count_include_pad", 0) != 0 ? kWithPadding : kWithoutPadding;
+  const int algorithm = maximum ? kMax : average;
+  const Layout x = layout_in(api, format, {call.in()}), y = layout_in(api, format, {call.out()});
+  const int64_t *stride = g.stride.data(), *kernel = g.kernel.data(), *gaps = g.dilation.data();
+  const int64_t *before = g.before.data(), *after = g.after.data();
+  const Plan forward = api.is_v3
+                           ? api.plan_v3("pooling_forward", direction(call), algorithm, x, y,
+                                         stride, kernel, gaps, before, after)
+                           : api.plan_v2("pooling_v2_forward", nullptr, direction(call), algorithm,
+                                         x, y, stride, kernel, gaps, before, after);
+  const Result result(call);
+  const std::vector<int> kept =
+      maximum && call.is_backward() ? std::vector{kWorkspace} : std::vector<int>{};
+  api.execute(forward, {{kSrc, {call.in()}}}, {{kDst, {result.tensor}}}, kept);
+  if (!call.is_backward()) return;
+  const Plan backward = api.is_v3 ? api.plan_v3("pooling_backward", algorithm, x, y, stride, kernel,
+                                                gaps, before, after, forward)
+                                  : api.plan_v2("pooling_v2_backward", forward, algorithm, x, y,
+                                                stride, kernel, gaps, before, after);
+  api.execute(backward, {{kDiffDst, {call.out_grad()}}}, {{kDiffSrc, {call.in_grad()}}}, kept);
+}
+
+}  // namespace kerf::native::onednn

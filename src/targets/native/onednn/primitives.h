@@ -1,0 +1,29 @@
+// kerf's ops as oneDNN's primitives. Those with a backward pass do whichever the call asks for.
+#pragma once
+
+#include "api.h"
+
+namespace kerf::native::onednn {
+
+void eltwise(const Call& call, int algorithm, float alpha, float beta);
+void binary(const Call& call, int algorithm);
+void select(const Call& call, int algorithm);
+void prelu(const Call& call);
+void reduction(const Call& call, int algorithm, float p);
+void softmax(const Call& call, bool logarithmic);
+void layer_norm(const Call& call);
+void rms_norm(const Call& call);
+void batch_norm(const Call& call);
+void group_norm(const Call& call);
+void matmul(const Call& call);
+void sgemm(const Call& call);
+void cast(const Call& call);
+void rescale(const Call& call);
+
+// Which of the library's implementations a layer is to reach.
+enum class Format : uint8_t { row_major, channels_last, any };
+
+void convolution(const Call& call, Format format);
+void pooling(const Call& call, Format format, bool maximum);
+
+}  // namespace kerf::native::onednn

@@ -1,0 +1,360 @@
+// The `xnnpack` target. It goes through the subgraph interface of xnnpack.h, which has kept its
+// signatures from release to release where the operator interface has not.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <list>
+
+#include "adapter.h"
+
+namespace kerf::native {
+namespace {
+
+// From xnnpack.h.
+constexpr size_t kExtraBytes = 16;
+constexpr uint32_t kExternalInput = 1, kExternalOutput = 2, kNoId = UINT32_MAX, kNoFlags = 0;
+constexpr uint32_t kTransposeWeights = 1, kForceFp16 = 4;
+constexpr int kInvalidParameter = 2;
+constexpr float kInf = std::numeric_limits<float>::infinity();
+
+using Id = uint32_t;
+
+// "The caller must allocate at least this many extra bytes after the tensor data", so tensors are
+// copied. The extra bytes hold NaN, and an unmapped page follows them.
+class Buffer {
+ public:
+  explicit Buffer(size_t bytes) : page_(getpagesize()) {
+    length_ = (bytes + kExtraBytes + page_ - 1) / page_ * page_;
+    void* pages =
+        mmap(nullptr, length_ + page_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    need(pages != MAP_FAILED, "out of memory");
+    start_ = static_cast<char*>(pages);
+    mprotect(start_ + length_, page_, PROT_NONE);
+    data = start_ + length_ - kExtraBytes - bytes;
+    std::memset(data, 0xff, bytes + kExtraBytes);
+  }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() { munmap(start_, length_ + page_); }
+
+  char* data;
+
+ private:
+  size_t page_, length_;
+  char* start_;
+};
+
+// A tensor as XNNPACK is to see it. With `channels`, kerf's has that many planes in each image, and
+// XNNPACK's has them innermost.
+struct Value {
+  Tensor tensor;
+  Shape dims = tensor.dims();
+  int64_t channels = 1;
+  float scale = 1;
+  int32_t zero_point = 0;
+};
+
+Value channels_last(const Tensor& t) {
+  const int64_t height = t.ndim == 4 ? t.shape[2] : 1;
+  return {t, {t.shape[0], height, t.shape[t.ndim - 1], t.shape[1]}, t.shape[1]};
+}
+
+// Swaps the last two axes of [images, rows, cols].
+void transpose(const char* from, char* to, int64_t size, int64_t rows, int64_t cols, size_t width) {
+  if (rows == 1 || cols == 1) {
+    std::memcpy(to, from, size * width);
+    return;
+  }
+  for (int64_t i = 0; i < size; ++i) {
+    const int64_t image = i / (rows * cols), row = i / cols % rows, col = i % cols;
+    std::memcpy(to + ((image * cols + col) * rows + row) * width, from + i * width, width);
+  }
+}
+
+// A graph of one node.
+class Graph {
+ public:
+  // Old releases take f16 only as f32 tensors in a graph that is forced to compute in f16.
+  Graph(const Library& library, bool half_as_single)
+      : library_(library), half_as_single_(half_as_single) {
+    invoke("xnn_initialize", nullptr);
+    constexpr uint32_t kMostExternals = 3;
+    invoke("xnn_create_subgraph", kMostExternals, kNoFlags, &subgraph_);
+  }
+  explicit Graph(const Call& call) : Graph(call.library, call.in().type() == "f16") {}
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+  ~Graph() {
+    if (runtime_ != nullptr) library_.call<int>("xnn_delete_runtime", runtime_);
+    library_.call<int>("xnn_delete_subgraph", subgraph_);
+  }
+
+  Id input(const Value& value) { return external(value, kExternalInput); }
+  Id weights(const Value& value) { return define(value, load(value), kNoId, kNoFlags); }
+
+  // The arguments stand between the subgraph and the output's ID.
+  template <class... Arguments>
+  void compute(const std::string& node, const Value& result, uint32_t flags,
+               Arguments... arguments) {
+    invoke("xnn_define_" + node, subgraph_, arguments..., external(result, kExternalOutput), flags);
+    invoke("xnn_create_runtime_v2", subgraph_, nullptr, half_as_single_ ? kForceFp16 : kNoFlags,
+           &runtime_);
+    invoke("xnn_setup_runtime", runtime_, externals_.size(), externals_.data());
+    invoke("xnn_invoke_runtime", runtime_);
+    store(externals_.back().data, result);
+  }
+
+ private:
+  struct External {
+    Id id;
+    char* data;
+  };
+
+  template <class... Arguments>
+  void invoke(const std::string& function, Arguments... arguments) {
+    const int status = library_.call<int>(function, arguments...);
+    if (status == 0) return;
+    const std::string message = function + " returns " + std::to_string(status);
+    if (status == kInvalidParameter) throw Refused(message);
+    throw Unsupported(message);
+  }
+
+  Id external(const Value& value, uint32_t flags) {
+    externals_.push_back({static_cast<Id>(externals_.size()), load(value)});
+    return define(value, nullptr, externals_.back().id, flags);
+  }
+
+  Id define(const Value& value, const void* data, Id external_id, uint32_t flags) {
+    const std::vector<size_t> dims(value.dims.begin(), value.dims.end());
+    const std::string_view type = value.tensor.type();
+    Id id = 0;
+    if (type == "i8" || type == "u8") {
+      invoke("xnn_define_quantized_tensor_value", subgraph_, type == "i8" ? 3 : 4, value.zero_point,
+             value.scale, dims.size(), dims.data(), data, external_id, flags, &id);
+    } else {
+      invoke("xnn_define_tensor_value", subgraph_, type == "f16" && !half_as_single_ ? 2 : 1,
+             dims.size(), dims.data(), data, external_id, flags, &id);
+    }
+    return id;
+  }
+
+  static Tensor single_copy(Tensor half, std::vector<float>& storage) {
+    storage.resize(half.size());
+    half.data = storage.data();
+    half.dtype.bits = 32;
+    return half;
+  }
+
+  void convert(const Tensor& from, const Tensor& to) {
+    Graph graph(library_, false);
+    graph.compute("convert", {to, {to.size()}}, kNoFlags, graph.input({from, {from.size()}}));
+  }
+
+  char* load(const Value& value) {
+    need(value.tensor.size() > 0, "XNNPACK has no empty tensors");
+    std::vector<float> singles;
+    const Tensor tensor = half_as_single_ ? single_copy(value.tensor, singles) : value.tensor;
+    if (half_as_single_) convert(value.tensor, tensor);
+    char* data = buffers_.emplace_back(tensor.bytes()).data;
+    transpose(static_cast<char*>(tensor.data), data, tensor.size(), value.channels, plane(value),
+              tensor.width());
+    return data;
+  }
+
+  void store(const char* data, const Value& value) {
+    std::vector<float> singles;
+    const Tensor tensor = half_as_single_ ? single_copy(value.tensor, singles) : value.tensor;
+    transpose(data, static_cast<char*>(tensor.data), tensor.size(), plane(value), value.channels,
+              tensor.width());
+    if (half_as_single_) convert(tensor, value.tensor);
+  }
+
+  static int64_t plane(const Value& value) {
+    return value.channels == 1 ? 1 : value.tensor.size() / value.tensor.shape[0] / value.channels;
+  }
+
+  const Library& library_;
+  bool half_as_single_;
+  void* subgraph_ = nullptr;
+  void* runtime_ = nullptr;
+  std::list<Buffer> buffers_;
+  std::vector<External> externals_;
+};
+
+template <class... Parameters>
+void unary(const Call& call, const char* node, Parameters... parameters) {
+  Graph graph(call);
+  graph.compute(node, {call.out()}, kNoFlags, parameters..., graph.input({call.in()}));
+}
+
+template <class... Parameters>
+void binary(const Call& call, const char* node, Parameters... parameters) {
+  Graph graph(call);
+  const Id a = graph.input({call.in(0)}), b = graph.input({call.in(1)});
+  graph.compute(node, {call.out()}, kNoFlags, parameters..., a, b);
+}
+
+void hardtanh(const Call& call) {
+  const float low = call.single("min_val"), high = call.single("max_val");
+  need(low < high, "the lower limit must be below the upper");
+  unary(call, "clamp", low, high);
+}
+
+void elu(const Call& call) {
+  need(call.single("alpha") > 0, "alpha must be positive");
+  unary(call, "elu", call.single("alpha"));
+}
+
+void prelu(const Call& call) {
+  Graph graph(call);
+  const Shape image = {1, 1, 1, call.in().size()};
+  const Id x = graph.input({call.in(), image});
+  graph.compute("prelu", {call.out(), image}, kNoFlags, x, graph.weights({call.in(1)}));
+}
+
+void mean(const Call& call) {
+  Graph graph(call);
+  const int64_t rows = call.in().shape[0], cols = call.in().shape[1];
+  graph.compute("global_average_pooling_2d", {call.out(), {rows, 1, 1, 1}}, kNoFlags, -kInf, kInf,
+                graph.input({call.in(), {rows, 1, cols, 1}}));
+}
+
+void matmul(const Call& call) {
+  Graph graph(call);
+  const Id a = graph.input({call.in(0)});
+  graph.compute("fully_connected", {call.out()}, kTransposeWeights, -kInf, kInf, a,
+                graph.weights({call.in(1)}), kNoId);
+}
+
+void batch_matmul(const Call& call) { binary(call, "batch_matrix_multiply"); }
+
+// Every node with a window starts with these parameters.
+template <class... Arguments>
+void slide(Graph& graph, const char* node, const Call& call, const Window& w,
+           Arguments... arguments) {
+  const auto u = [](int64_t number) { return static_cast<uint32_t>(number); };
+  graph.compute(node, channels_last(call.out()), kNoFlags, u(w.before[0]), u(w.after[1]),
+                u(w.after[0]), u(w.before[1]), u(w.kernel[0]), u(w.kernel[1]), u(w.stride[0]),
+                u(w.stride[1]), arguments...);
+}
+
+void convolution(const Call& call) {
+  Graph graph(call);
+  const Window window(call);
+  const Id x = graph.input(channels_last(call.in(0)));
+  const Id w = graph.weights(channels_last(call.in(1))), bias = graph.weights({call.in(2)});
+  const auto groups = static_cast<uint32_t>(call.integer("groups"));
+  slide(graph, "convolution_2d", call, window, static_cast<uint32_t>(window.dilation[0]),
+        static_cast<uint32_t>(window.dilation[1]), groups, static_cast<size_t>(call.in(1).shape[1]),
+        static_cast<size_t>(call.in(1).shape[0] / groups), -kInf, kInf, x, w, bias);
+}
+
+Window pooling_window(const Call& call) {
+  Window window(call);
+  need(window.kernel[0] * window.kernel[1] > 1, "XNNPACK has no 1x1 pooling");
+  return window;
+}
+
+void max_pool(const Call& call) {
+  Graph graph(call);
+  const Window window = pooling_window(call);
+  slide(graph, "max_pooling_2d", call, window, static_cast<uint32_t>(window.dilation[0]),
+        static_cast<uint32_t>(window.dilation[1]), -kInf, kInf,
+        graph.input(channels_last(call.in())));
+}
+
+void average_pool(const Call& call) {
+  Graph graph(call);
+  slide(graph, "average_pooling_2d", call, pooling_window(call), -kInf, kInf,
+        graph.input(channels_last(call.in())));
+}
+
+void convert(const Call& call) {
+  Value from{call.in()}, to{call.out()};
+  if (call.raw.num_inputs > 1) {
+    Value& quantized = from.tensor.width() == 1 ? from : to;
+    need(from.tensor.size() > 0, "XNNPACK has no empty tensors");
+    need(quantized.tensor.type() == "i8" || quantized.tensor.type() == "u8", "not an integer");
+    quantized.scale = call.in(1).as<float>()[0];
+    quantized.zero_point = call.in(2).as<int32_t>()[0];
+    need(std::isnormal(quantized.scale), "a scale must be a normal number");
+  }
+  Graph graph(call.library, false);
+  graph.compute("convert", to, kNoFlags, graph.input(from));
+}
+
+}  // namespace
+
+Catalogue catalogue_of(const Library& library) {
+  Catalogue catalogue{file_identity(library.require("xnn_create_runtime_v2"))};
+  // xnn_run_operator turns on the processor's flush-to-zero mode (src/operator-run.c).
+  const auto offer = [&](const char* node, Offer added) {
+    added.settings += " subnormals=flush";
+    if (library.find(std::string("xnn_define_") + node) != nullptr)
+      catalogue.offers.push_back(std::move(added));
+  };
+  const auto plain = [&](const char* op, const char* node, const char* dtypes,
+                         const char* fixed_attrs = "") {
+    offer(node, {op, dtypes, [=](const Call& call) { unary(call, node); }, "", fixed_attrs});
+  };
+  constexpr const char* kFloats = "f16,f32";
+  // Releases gained f16 for most nodes together with this one.
+  const char* newer = library.find("xnn_define_tanh") == nullptr ? "f32" : kFloats;
+  plain("abs", "abs", newer);
+  plain("neg", "negate", newer);
+  plain("floor", "floor", newer);
+  plain("ceil", "ceiling", newer);
+  plain("round", "bankers_rounding", newer, "halves=even");
+  plain("square", "square", newer);
+  plain("sqrt", "square_root", newer);
+  plain("rsqrt", "reciprocal_square_root", newer);
+  plain("exp", "exp", "f32");
+  plain("log", "log", "f32");
+  plain("tanh", "tanh", newer);
+  plain("gelu", "gelu", "f32");
+  plain("sigmoid", "sigmoid", newer);
+  plain("hardswish", "hardswish", kFloats);
+  plain("softmax", "softmax", newer);
+  offer("clamp", {"relu", "f16,f32,i8,u8", [](const Call& c) { unary(c, "clamp", 0.0F, kInf); }});
+  offer("clamp", {"relu6", kFloats, [](const Call& c) { unary(c, "clamp", 0.0F, 6.0F); }});
+  offer("clamp", {"hardtanh", kFloats, hardtanh});
+  offer("elu", {"elu", newer, elu});
+  offer("leaky_relu",
+        {"leaky_relu", kFloats, [](const Call& c) { unary(c, "leaky_relu", c.single("alpha")); }});
+  offer("prelu", {"prelu", kFloats, prelu});
+
+  const auto broadcasting = [&](const char* op, const char* node, const char* dtypes,
+                                auto... limits) {
+    offer(node, {.op = op,
+                 .dtypes = dtypes,
+                 .run = [=](const Call& call) { binary(call, node, limits...); },
+                 .flags = KERF_VALID_INPUTS_ONLY | KERF_ANY_RANK});
+  };
+  broadcasting("add", "add2", kFloats, -kInf, kInf);
+  broadcasting("mul", "multiply2", kFloats, -kInf, kInf);
+  broadcasting("sub", "subtract", newer, -kInf, kInf);
+  broadcasting("div", "divide", newer, -kInf, kInf);
+  broadcasting("maximum", "maximum2", newer);
+  broadcasting("minimum", "minimum2", newer);
+  broadcasting("copysign", "copysign", "f32");
+
+  offer("global_average_pooling_2d", {"mean", kFloats, mean});
+  offer("fully_connected", {"matmul", newer, matmul});
+  offer("batch_matrix_multiply", {"batch_matmul", newer, batch_matmul});
+  offer("convolution_2d", {"conv1d", kFloats, convolution});
+  offer("convolution_2d", {"conv2d", kFloats, convolution});
+  offer("max_pooling_2d", {"max_pool2d", "f16,f32,i8,u8", max_pool, "", "ceil_mode"});
+  offer("average_pooling_2d",
+        {"avg_pool2d", newer, average_pool, "", "ceil_mode count_include_pad=0"});
+  offer("convert", {"cast", "f32", convert, "", "to=f16"});
+  offer("convert", {"cast", "f16", convert, "", "to=f32"});
+  offer("convert", {"quantize", "f32", convert, "", "block_rows block_cols"});
+  offer("convert", {"dequantize", "i8,u8", convert, "", "block_rows block_cols to=f32"});
+  return catalogue;
+}
+
+}  // namespace kerf::native
