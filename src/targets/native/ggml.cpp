@@ -258,13 +258,6 @@ Node scatter_update(Graph& g) {
               g.constant(kI64, g.call.in(1).dims(), g.call.in(1).data));
 }
 
-Node cast(Graph& g) {
-  const int from = type_of(g.call.in()), to = type_of(g.call.out());
-  need(from == to || from == kF32 || to == kF32 || (from != kI32 && to != kI32),
-       "ggml converts integers only from and to f32");
-  return g.op("cast", g.in(), to);
-}
-
 void copy_indices(Graph& g, Node indices, const Tensor& to) {
   const std::span<const int32_t> narrow = g.values<int32_t>(indices);
   need(std::ssize(narrow) == to.size(), "the result has another size");
@@ -370,7 +363,13 @@ void add_elementwise(Offers& offers) {
     offers.add(op, both_ways(op, kFloats), [=](Graph& g) { return binary(g, op); });
   offers.add("swiglu_split", both_ways("swiglu", kNoBf16),
              [](Graph& g) { return binary(g, "swiglu_split"); });
-  offers.add("cast", forward("cast", "f32,f16,bf16,i32"), cast);
+  const auto cast = [](Graph& g) { return g.op("cast", g.in(), type_of(g.call.out())); };
+  offers.add("cast", forward("cast", "f32,f16,bf16,i32", "to=f32", "cast_to_f32"), cast);
+  offers.add("cast", forward("cast", kFloats, "to=f16", "cast_to_f16"), cast);
+  offers.add("cast", forward("cast", kFloats, "to=bf16", "cast_to_bf16"), cast);
+  // ggml.h: this "will discard the fractional part".
+  offers.add("cast", {"cast", "f32", nullptr, "cast.fraction=truncate", "to=i32", "cast_to_i32"},
+             cast);
 }
 
 void add_row_ops(Offers& offers) {

@@ -31,7 +31,8 @@ bool result_is_moderate(double a, double b, double c, bool single) {
   return is_special || std::abs(std::fma(a, b, c)) <= (single ? 1e33 : 1e300);
 }
 
-constexpr const char* kU10 = "ulps=1";
+// The reference states its bounds to four decimals at most.
+constexpr const char* kU10 = "ulps=1.00005";
 constexpr const char* kU35 = "ulps=3.5";
 
 constexpr Function kFunctions[] = {
@@ -48,7 +49,7 @@ constexpr Function kFunctions[] = {
     {"atan", "atan", "u10", kU10},
     {"atan", "atan", "u35", kU35},
     // Its error may also be as large as the smallest normal number.
-    {"atan2", "atan2", "u10", "ulps=1 subnormals=flush"},
+    {"atan2", "atan2", "u10", "ulps=1.00005 subnormals=flush"},
     {"atan2", "atan2", "u35", kU35},
     {"pow", "pow", "u10", kU10},
     {"log", "log", "u10", kU10},

@@ -291,9 +291,10 @@ void convert(const Call& call) {
 
 Catalogue catalogue_of(const Library& library) {
   Catalogue catalogue{file_identity(library.require("xnn_create_runtime_v2"))};
-  // xnn_run_operator turns on the processor's flush-to-zero mode (src/operator-run.c).
+  // xnn_run_operator turns on the processor's flush-to-zero mode (src/operator-run.c), and
+  // xnnpack.h says that f16 is "IEEE FP16 inference", emulated if need be.
   const auto offer = [&](const char* node, Offer added) {
-    added.settings += " subnormals=flush";
+    added.settings += " subnormals=flush accumulate=native rounding=step";
     if (library.find(std::string("xnn_define_") + node) != nullptr)
       catalogue.offers.push_back(std::move(added));
   };

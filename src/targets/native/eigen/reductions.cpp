@@ -86,7 +86,16 @@ constexpr auto kStableNorm = [](const auto& x) { return x.matrix().stableNorm();
 constexpr auto kBlueNorm = [](const auto& x) { return x.matrix().blueNorm(); };
 constexpr auto kHypotNorm = [](const auto& x) { return x.matrix().hypotNorm(); };
 
-// Both leave a vector of norm 0 as it is.
+struct HypotNorm {
+  template <class T>
+  static KerfStatus run(KerfCall* call) {
+    if (has_empty_rows(call->inputs[0]))
+      return decline(call, KERF_UNSUPPORTED, "it asserts that there is an element");
+    return Reduction<kHypotNorm>::run<T>(call);
+  }
+};
+
+// Documented: both return a copy of a vector whose norm, as they compute it, is 0.
 template <bool stable>
 struct Normalize {
   template <class T>
@@ -94,7 +103,8 @@ struct Normalize {
     auto y = as_matrix<T>(call->outputs[0]);
     for (Index r = 0; r < y.rows() && y.cols() > 0; ++r) {
       const Row<T> x = row_of<T>(call->inputs[0], r);
-      if ((x == T(0)).all()) return decline(call, KERF_UNSUPPORTED, "a row is 0");
+      if (stable ? (x == T(0)).all() : x.matrix().squaredNorm() == 0)
+        return decline(call, KERF_UNSUPPORTED, "the norm is 0");
       if constexpr (stable) {
         y.row(r) = x.matrix().stableNormalized();
       } else {
@@ -140,8 +150,7 @@ constexpr std::array kKernels = {
     offer("l2_norm", kFloats, on_floats<Reduction<kNorm>>, kHalfArithmetic),
     named("stableNorm", offer("l2_norm", kWideFloats, on_wide_floats<Reduction<kStableNorm>>)),
     named("blueNorm", offer("l2_norm", kWideFloats, on_wide_floats<Reduction<kBlueNorm>>)),
-    named("hypotNorm",
-          offer("l2_norm", kWideFloats, on_wide_floats<OfSomething<Reduction<kHypotNorm>>>)),
+    named("hypotNorm", offer("l2_norm", kWideFloats, on_wide_floats<HypotNorm>)),
     offer_normalize("l2_normalize", on_wide_floats<Normalize<false>>),
     offer_normalize("stableNormalized", on_wide_floats<Normalize<true>>),
 };

@@ -60,6 +60,28 @@ constexpr Eltwise kEltwise[] = {
 
 constexpr uint32_t kAnyRank = KERF_VALID_INPUTS_ONLY | KERF_ANY_RANK;
 
+std::vector<std::string> split(const std::string& dtypes) {
+  std::vector<std::string> names(1);
+  for (const char letter : dtypes) {
+    if (letter == ',') {
+      names.emplace_back();
+    } else {
+      names.back() += letter;
+    }
+  }
+  return names;
+}
+
+std::string documented_settings(const Offer& offer, const std::string& dtype) {
+  // "Input validation notes", on the page "API": NaN "may result in unexpected consequences".
+  std::string settings = " max.nan=mixed";
+  // "Data Types": the hardware for low precision may flush subnormals.
+  if (dtype == "bf16" || offer.fixed_attrs == "to=bf16") settings += " subnormals=flush";
+  // The guide to pooling gives a 16-bit type as its own accumulator.
+  if (offer.op == "avg_pool2d") settings += " accumulate=native";
+  return settings;
+}
+
 class Offers {
  public:
   explicit Offers(const Library& library) : library_(library), version_(version_of(library)) {
@@ -74,10 +96,18 @@ class Offers {
     add_conversions();
   }
 
-  Catalogue catalogue() && {
+  Catalogue catalogue() const {
+    std::vector<Offer> offers;
+    for (const Offer& offer : list_) {
+      for (const std::string& dtype : split(offer.dtypes)) {
+        offers.push_back(offer);
+        offers.back().dtypes = dtype;
+        offers.back().settings += documented_settings(offer, dtype);
+      }
+    }
     return {std::to_string(version_.major) + '.' + std::to_string(version_.minor) + '.' +
                 std::to_string(version_.patch),
-            std::move(list_)};
+            offers};
   }
 
  private:
@@ -126,7 +156,13 @@ class Offers {
       // The guide to the primitive: round is for f32 alone, and has no backward pass.
       Offer& offer = op == "round" ? add(entry.op, "f32", run) : add_with_backward(entry.op, run);
       offer.fixed_attrs = entry.fixed_attrs;
-      if (op == "relu") add(entry.op, "i8,u8,i32", run);
+      if (op != "relu") continue;
+      add(entry.op, "i8,u8", run);
+      add(entry.op, "i32", [=](const Call& call) {
+        // The guide gives f32 as the intermediate type.
+        for (const int32_t x : call.in().as<int32_t>()) need(x <= 1 << 24, "f32 cannot hold x");
+        run(call);
+      });
     }
     // Integer arithmetic saturates, so it is not kerf's add, sub or mul.
     const auto add_binary = [&](const char* op, const Algorithm& algorithm, const char* integers) {
@@ -201,8 +237,15 @@ class Offers {
 
   // "Data Types": conversions round as the processor does, to the nearest.
   void add_conversions() {
-    const char* fp8 = since(4) ? ",f8e4m3,f8e5m2" : "";
-    add("cast", floats_ + ",i8,u8,i32" + fp8, cast).settings = "cast.fraction=nearest";
+    const std::string reals = floats_ + (since(4) ? ",f8e4m3,f8e5m2" : "");
+    const auto add_cast = [&](const std::string& from, const std::string& to) {
+      list_.push_back({"cast", from, cast, "cast.fraction=nearest", "to=" + to, "cast_to_" + to});
+    };
+    for (const std::string& to : split(reals)) add_cast(reals + ",i8,u8,i32", to);
+    // Integers saturate where kerf's cast wraps.
+    add_cast(reals + ",i8,u8,i32", "i32");
+    add_cast(reals + ",i8", "i8");
+    add_cast(reals + ",u8", "u8");
     add("dequantize", "i8,u8", rescale).fixed_attrs = "block_rows block_cols";
     // oneDNN 2 can only multiply by a scale.
     if (since(0)) add("quantize", floats_, rescale).fixed_attrs = "block_rows block_cols";

@@ -62,7 +62,6 @@ void normalise(Api& api, const Call& call, Plan forward, bool statistics_are_giv
   api.execute(forward, inputs, {{kDst, {y.tensor}}}, kept);
   if (!call.is_backward()) return;
 
-  if (has_shift) inputs.erase(inputs.begin() + 2);
   inputs.push_back({kDiffDst, {call.out_grad()}});
   std::vector<Argument> outputs = {{kDiffSrc, {call.in_grad(0)}}, {kDiffScale, {call.in_grad(1)}}};
   if (has_shift) outputs.push_back({kDiffShift, {call.in_grad(2)}});
@@ -158,7 +157,7 @@ void prelu(const Call& call) {
 void reduction(const Call& call, int algorithm, float p) {
   Api api(call.library);
   Operand y{call.out(), call.in().dims()};
-  // The guide to the primitive: "at least one dimension must be reduced".
+  // By design, the primitive "doesn't support identity operation" (src/common/reduction.cpp).
   need(std::exchange(y.dims[axis_of(call)], 1) != 1, "nothing is reduced");
   const Layout from = api.row_major({call.in()}), to = api.row_major(y);
   api.execute(api.is_v3 ? api.plan_v3("reduction", algorithm, from, to, p, 0.0F)
@@ -220,6 +219,9 @@ void group_norm(const Call& call) {
 }
 
 void matmul(const Call& call) {
+  // dnnl.hpp: given a tensor of no volume, a primitive "typically does not perform any
+  // computations", so there are no zeros to expect.
+  need(call.in().size() > 0 || call.out().size() == 0, "oneDNN does not compute an empty sum");
   Api api(call.library);
   const Layout a = api.row_major({call.in(0)}), b = api.row_major({call.in(1)});
   const Layout y = api.row_major({call.out()});
@@ -240,15 +242,8 @@ void sgemm(const Call& call) {
 }
 
 void cast(const Call& call) {
-  const auto is_integer = [](const Tensor& t) {
-    return t.dtype.code == kDLInt || t.dtype.code == kDLUInt;
-  };
-  const Tensor x = call.in(), y = call.out();
-  need(y.type() != "bool", "oneDNN has no booleans");
-  need(!is_integer(x) || !is_integer(y) || y.width() > x.width() || y.type() == x.type(),
-       "a reorder saturates integers, and does not wrap them");
   Api api(call.library);
-  need(api.is_v3 || y.dtype.code < KERF_DL_FLOAT8_E4M3, "oneDNN 2 has no 8-bit floats");
+  const Tensor x = call.in(), y = call.out();
   api.execute(api.reorder_plan(api.row_major({x}), api.row_major({y})), {{kSrc, {x}}},
               {{kDst, {y}}});
 }
