@@ -58,8 +58,11 @@ function toRaw(tensor, isIndex) {
   };
 }
 
-/** @param {string} folder */
-function requireTfjs(folder) {
+/**
+ * The library first, and then its backend if that is a package of its own.
+ * @param {string} folder
+ */
+function tfjsPackages(folder) {
   const requireThere = createRequire(path.resolve(folder, "index.js"));
   const isThere = (/** @type {string} */ name) => {
     try {
@@ -74,7 +77,13 @@ function requireTfjs(folder) {
     const remedy = "run `npm install @tensorflow/tfjs` there, or give another --node-dir";
     throw new Error(`${path.resolve(folder)} has no TensorFlow.js; ${remedy}`);
   }
-  const [tf] = packages.map((name) => requireThere(name));
+  return packages;
+}
+
+/** @param {string} folder */
+function requireTfjs(folder) {
+  const requireThere = createRequire(path.resolve(folder, "index.js"));
+  const [tf] = tfjsPackages(folder).map((name) => requireThere(name));
   // Silences the advice to install the native backend.
   tf.env().set("IS_NODE", false);
   tf.setBackend("cpu");
@@ -158,4 +167,4 @@ function loadTfjs(folder) {
   };
 }
 
-module.exports = { loadTfjs };
+module.exports = { loadTfjs, tfjsPackages };
