@@ -1,0 +1,114 @@
+#!/usr/bin/python3
+"""Counts how many publicly reported bugs kerf finds again, each from an empty corpus."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from recall_causes import SAME_CAUSE, Shrunk
+from running import KERF, ROOT, Json
+
+GOAL = 36 / 39
+BUGS: list[Json] = json.loads(Path(__file__).with_name("recall_bugs.json").read_text())["bugs"]
+RELEASES = Path(os.environ.get("KERF_RELEASES") or Path.home() / ".cache/kerf/releases")
+
+
+class CouldNotRun(Exception):
+    pass
+
+
+def case_of(bug: Json) -> Path:
+    return ROOT / "corpora/public" / f"{bug['id']}.json"
+
+
+def release_options(target: str, release: str) -> list[object]:
+    if release == "system":
+        return []
+    folder = RELEASES / release
+    if not (folder / ".kerf-installed").exists():
+        raise CouldNotRun(f"run scripts/releases {release}")
+    if target == "tfjs":
+        return ["--node-dir", folder]
+    return ["--python", folder / "bin/python"]
+
+
+def findings(out: Path, *words: object) -> list[Shrunk]:
+    """Of one command, which must judge something."""
+    command = [str(word) for word in (KERF, *words, "--fail-on", "warning", "--out", out)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode not in (0, 1):
+        raise CouldNotRun((done.stderr.strip() or done.stdout.strip()).rpartition("\n")[2])
+    found = json.loads((out / "report.json").read_text())["findings"]
+    return [Shrunk(finding, json.loads((out / finding["case"]).read_text())) for finding in found]
+
+
+def replay(case: Path, bug: Json, release: str) -> list[Shrunk]:
+    options = release_options(bug["target"], release)
+    with tempfile.TemporaryDirectory() as out:
+        return findings(Path(out), "repro", case, "--target", bug["target"], *options)
+
+
+def is_cured(found: Shrunk, out: Path, bug: Json) -> bool:
+    """By the first release with the fix. A bug that has none cannot be asked."""
+    if not bug["right_in"]:
+        return True
+    after = replay(out / found.finding["case"], bug, bug["right_in"][0])
+    return all(other.check != found.check for other in after)
+
+
+def fate(bug: Json, release: str, out: Path, options: list[object]) -> tuple[str, str]:
+    """The search is told the op and the dtype, and nothing else of the bug's case."""
+    case = json.loads(case_of(bug).read_text())
+    kernel = ["--op", case["op"], "--dtype", case["dtype"]]
+    target = [bug["target"], *release_options(bug["target"], release)]
+    found = findings(out, "fuzz", *target, *kernel, *options)
+    for shrunk in filter(SAME_CAUSE[bug["id"]], found):
+        if is_cured(shrunk, out, bug):
+            return "hit", "{severity}[{check}] {message}".format(**shrunk.finding)
+    if replay(case_of(bug), bug, release):
+        return "miss", f"none of {len(found)} findings has its cause"
+    # Anywhere else, a case that passes means that kerf's adapter does not reach the faulty code.
+    if "needs_cpu" in bug:
+        return "not shown", f"its own case passes; it needs {bug['needs_cpu']}"
+    return "miss", "its own case passes too"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", metavar="WORD", help="only bugs whose id has one")
+    parser.add_argument("--runs", type=int, help="cases for each bug, in place of 10 s")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--every-release", action="store_true", help="not only the last faulty one")
+    parser.add_argument("--out", type=Path, help="keep each search's report under this folder")
+    arguments = parser.parse_args()
+    bugs = [bug for bug in BUGS if any(word in bug["id"] for word in arguments.words or [""])]
+    if not bugs:
+        parser.error("no bug's id has such a word; recall_bugs.json lists them")
+    options: list[object] = ["--runs", arguments.runs] if arguments.runs else ["--time", "10s"]
+    options += ["--seed", arguments.seed]
+
+    fates: Counter[str] = Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        for bug in bugs:
+            for release in bug["wrong_in"][0 if arguments.every_release else -1 :]:
+                out = Path(arguments.out or scratch, bug["id"], release)
+                try:
+                    outcome, reason = fate(bug, release, out, options)
+                except CouldNotRun as error:
+                    outcome, reason = "not run", str(error)
+                fates[outcome] += 1
+                print(f"{outcome:9} {bug['id']} in {release}: {reason}", flush=True)
+    total = sum(fates.values()) - fates["not shown"]
+    print(f"{fates['hit']} of {total} found: {dict(fates.most_common())}")
+    if fates["not run"] or not total:
+        return 2
+    return 0 if fates["hit"] >= GOAL * total else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,51 @@
+"""The oracle tells each public bug's right answer from its wrong one, without the faulty release."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.paths import ROOT
+from support.schemas import read_valid
+
+sys.path.append(str(ROOT / "scripts/benchmarks"))
+from recall import BUGS, case_of  # noqa: E402
+from recall_causes import SAME_CAUSE, Shrunk  # noqa: E402
+
+each_bug = pytest.mark.parametrize("bug", BUGS, ids=lambda bug: bug["id"])
+
+
+def play_back(kerf, bug, answer):
+    case = read_valid("case", case_of(bug))
+    record = kerf.write("record.json", {"op": case["op"], "dtype": case["dtype"], "answer": answer})
+    adapter = shlex.join([sys.executable, str(Path(__file__).with_name("playback.py")), record])
+    options = ["--target", f"exec:exec {adapter}", "--fail-on", "warning", "--out", "replay"]
+    return kerf("repro", case_of(bug), *options)
+
+
+def test_each_bug_has_a_case_that_credits_its_report_and_a_test_of_its_cause():
+    cases = {path.stem: path for path in (ROOT / "corpora/public").glob("*.json")}
+    assert sorted(bug["id"] for bug in BUGS) == sorted(cases) == sorted(SAME_CAUSE)
+    assert all(bug["source"] in json.loads(cases[bug["id"]].read_text())["note"] for bug in BUGS)
+
+
+@each_bug
+def test_right_answer_passes(kerf, bug):
+    run = play_back(kerf, bug, bug["right"])
+    assert run.status == 0, run.output
+
+
+@each_bug
+def test_wrong_answer_is_a_finding_with_the_cause_of_the_bug(kerf, bug):
+    run = play_back(kerf, bug, bug["wrong"])
+    assert run.status == 1, run.output
+    (finding,) = run.findings
+    assert SAME_CAUSE[bug["id"]](Shrunk(finding, run.case(finding))), run.output
+
+
+def test_reference_kernels_pass_the_corpus(kerf):
+    run = kerf("corpus", "run", "reference", "--corpus", ROOT / "corpora/public")
+    assert run.status == 0, run.output
+    assert run.report["summary"]["cases"] == len(BUGS)
