@@ -5,6 +5,7 @@ import ctypes
 import functools
 import importlib
 import os
+import signal
 from typing import Any, Sequence, Tuple
 
 import torch
@@ -54,6 +55,8 @@ class TorchBackend(Backend):
         # Otherwise each session's first backward pass spends a second on importing it.
         with contextlib.suppress(ImportError):
             importlib.import_module("torch.fx.experimental.symbolic_shapes")
+        # That may load gmpy2, whose handler would blame GMP for a kernel's division by zero.
+        signal.signal(signal.SIGFPE, signal.SIG_DFL)
 
     def start(self) -> None:
         if self.device == "cuda" and not torch.cuda.is_available():
