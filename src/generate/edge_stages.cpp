@@ -13,17 +13,35 @@ namespace {
 
 constexpr int64_t kSomeSamples = 2048, kManySamples = 1 << 16, kMostSamples = 1 << 18;
 
+bool has_size_attributes(const Op& op) {
+  return std::any_of(op.dims.begin(), op.dims.end(),
+                     [](const Dim& dim) { return dim.values.size() > 1; });
+}
+
 class Stage {
  public:
-  explicit Stage(const Space& space) : space_(space) {}
+  explicit Stage(const Space& space) : space_(space) {
+    for (const int i : switches(space)) settings_ *= std::ssize(space.op.operand(i).values);
+  }
 
   // `rank` says how unusual the recipe is among those of its size. Low ranks reach long lengths
   // before high ranks have finished with the short ones.
   void add(Recipe recipe, int64_t rank = 0) {
-    recipe.sizes = space_.pooled(space_.constrained(std::move(recipe.sizes), recipe.dim));
+    recipe.sizes = space_.constrained(std::move(recipe.sizes), recipe.dim);
+    // A pool has only the default strides and pads.
+    if (!recipe.varied || !has_size_attributes(space_.op))
+      recipe.sizes = space_.pooled(std::move(recipe.sizes));
     if (!space_.fits(recipe.sizes)) return;
     costs_.push_back((work(space_.op, recipe.sizes) + 4) * static_cast<double>(1 + rank));
     recipes_.push_back(std::move(recipe));
+  }
+
+  // Another mode is often another algorithm, which has to meet the same values as the default.
+  void add_in_two_settings(Recipe recipe, int64_t rank = 0) {
+    add(recipe, rank);
+    if (settings_ < 2) return;
+    recipe.setting = rng_.between(1, settings_ - 1);
+    add(std::move(recipe), rank);
   }
 
   std::vector<Recipe> cheapest_first() {
@@ -40,6 +58,8 @@ class Stage {
 
  private:
   const Space& space_;
+  int64_t settings_ = 1;
+  Rng rng_{0};
   std::vector<Recipe> recipes_;
   std::vector<double> costs_;
 };
@@ -138,7 +158,7 @@ void add_value(const Space& space, Stage& stage, int operand, int64_t value) {
       Recipe recipe = along(space, main_dim(space.op, operand), length, length == 3 ? 2 : 1);
       recipe.operand = operand;
       recipe.marks = {{operand, space.edges.bits(value), static_cast<Place>(place)}};
-      stage.add(std::move(recipe), core ? 0 : 3);
+      stage.add_in_two_settings(std::move(recipe), core ? 0 : 3);
     }
   }
 }
@@ -160,7 +180,7 @@ void add_blocks(const Space& space, Stage& stage) {
       for (const Place place : {Place::head, Place::tail, Place::all, Place::first}) {
         Recipe recipe = along(space, main_dim(space.op, operand), length);
         recipe.marks = {{operand, space.core.bits(value), place}};
-        stage.add(std::move(recipe), value + (place == Place::head ? 0 : 4));
+        stage.add_in_two_settings(std::move(recipe), value + (place == Place::head ? 0 : 4));
       }
     }
   }
@@ -185,7 +205,7 @@ void add_pair(const Space& space, Stage& stage, int a, uint64_t a_bits, int b, u
   for (const int64_t length : {a == b ? 2 : 1, 17}) {
     Recipe recipe = along(space, main_dim(space.op, a), length);
     recipe.marks = {{a, a_bits, Place::first}, {b, b_bits, a == b ? Place::last : Place::first}};
-    stage.add(std::move(recipe));
+    stage.add_in_two_settings(std::move(recipe));
   }
 }
 
@@ -201,6 +221,27 @@ void add_pairs(const Space& space, Stage& stage) {
       }
       for (int64_t i = 0; i < space.edges.size(); ++i) {
         add_pair(space, stage, a, space.edges.bits(i), b, space.edges.bits(i) + 1);
+      }
+    }
+  }
+}
+
+// Kernels have shortcuts for an input that is one number: x / c as x · (1 / c), pow(x, 0.5) as a
+// square root. So each edge value is broadcast against each core value.
+void add_scalars(const Space& space, Stage& stage) {
+  const Op& op = space.op;
+  if (!space.any_rank || !op.broadcasts || op.dims.size() != 1) return;
+  const std::vector<int> inputs = space.value_operands();
+  for (size_t i = 0; i < inputs.size() && inputs.size() > 1; ++i) {
+    const int scalar = inputs[i], other = inputs[i == 0 ? 1 : 0];
+    for (int64_t value = 0; value < space.edges.size(); ++value) {
+      for (int64_t core = 0; core < space.core.size(); ++core) {
+        Recipe recipe = along(space, op.batch, 17);
+        recipe.scalar = scalar;
+        recipe.marks = {
+            {scalar, space.edges.bits(value), Place::all},
+            {other, space.core.bits(core), core % 2 == value % 2 ? Place::first : Place::last}};
+        stage.add(std::move(recipe), i == 0 ? 1 : 0);
       }
     }
   }
@@ -233,7 +274,7 @@ void add_magnitudes(const Space& space, Stage& stage) {
           Recipe recipe = along(space, main_dim(space.op, operand), length);
           recipe.operand = operand;
           recipe.fill = fill;
-          stage.add(std::move(recipe), operand);
+          stage.add_in_two_settings(std::move(recipe), operand);
         }
       }
     }
@@ -348,11 +389,23 @@ void add_long_samples(const Space& space, Stage& stage) {
 
 }  // namespace
 
+std::vector<int> switches(const Space& space) {
+  std::vector<int> found;
+  for (size_t i = space.op.inputs.size(); i < space.op.num_operands(); ++i) {
+    const Role role = space.op.operand(i).role;
+    // Where each value may cost a compilation, the modes are enough.
+    const bool listed = role == Role::mode || (role == Role::option && space.pool.empty());
+    if (listed && !space.pinned[i] && space.op.operand(i).axes.empty())
+      found.push_back(static_cast<int>(i));
+  }
+  return found;
+}
+
 std::vector<std::vector<Recipe>> edge_stages(const Space& space) {
   std::vector<std::vector<Recipe>> stages;
   for (const auto add_recipes :
        {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes, add_blocks, add_masks,
-        add_structures, add_variations, add_long_sums, add_long_samples}) {
+        add_structures, add_variations, add_scalars, add_long_sums, add_long_samples}) {
     Stage stage(space);
     add_recipes(space, stage);
     stages.push_back(stage.cheapest_first());

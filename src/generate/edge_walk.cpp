@@ -1,7 +1,12 @@
 #include "generate/edge_walk.h"
 
+#include <algorithm>
+#include <map>
+#include <tuple>
+
 #include "generate/edge_stages.h"
 #include "generate/variation.h"
+#include "signature/reshaping.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -27,6 +32,61 @@ void fill_operands(const Op& op, const Recipe& recipe, uint64_t position, Case& 
   }
 }
 
+void apply_setting(const Space& space, int64_t setting, Case& c) {
+  for (const int i : switches(space)) {
+    const std::vector<double>& values = space.op.operand(i).values;
+    c.operands[i].set_real(0, values[setting % std::ssize(values)]);
+    setting /= std::ssize(values);
+  }
+}
+
+void drop_axes(const Op& op, const Recipe& recipe, Case& c) {
+  std::vector<Broadcast> broadcasts(op.inputs.size());
+  broadcasts[recipe.scalar] = {.dropped = 1, .ones = 1};
+  arrange(op, c, recipe.sizes, form_of(op, Outlines(c.operands)), broadcasts);
+}
+
+// A compilation takes as long as hundreds of calls. So recipes that can share one go in runs, and
+// the runs take turns, those first that get the most cases out of theirs.
+std::vector<Recipe> in_runs(const Space& space, std::vector<Recipe> recipes) {
+  constexpr size_t kRun = 256;
+  std::map<std::tuple<Sizes, int, int64_t, int>, std::vector<size_t>> by_compilation;
+  // Each varied recipe may need a compilation of its own. The other engines vary the pool's shapes
+  // too, so those recipes can wait.
+  std::vector<size_t> varied, waiting;
+  for (size_t i = 0; i < recipes.size(); ++i) {
+    const Recipe& r = recipes[i];
+    if (r.varied) {
+      (space.pooled(r.sizes) == r.sizes ? waiting : varied).push_back(i);
+    } else {
+      by_compilation[{r.sizes, r.option, r.setting, r.scalar}].push_back(i);
+    }
+  }
+  std::vector<std::vector<size_t>> groups;
+  groups.reserve(by_compilation.size());
+  for (auto& [key, group] : by_compilation) groups.push_back(std::move(group));
+  std::sort(groups.begin(), groups.end(), [](const auto& a, const auto& b) {
+    return std::pair(b.size(), a.front()) < std::pair(a.size(), b.front());
+  });
+
+  std::vector<Recipe> ordered;
+  const auto take = [&](const std::vector<size_t>& group, size_t first, size_t count) {
+    for (size_t i = first; i < std::min(group.size(), first + count); ++i)
+      ordered.push_back(std::move(recipes[group[i]]));
+  };
+  size_t turn = 0;
+  for (size_t first = 0; !groups.empty() && first < groups.front().size(); first += kRun) {
+    for (const std::vector<size_t>& group : groups) {
+      if (first >= group.size()) break;
+      take(group, first, kRun);
+      take(varied, turn++, 1);
+    }
+  }
+  take(varied, turn, varied.size());
+  take(waiting, 0, waiting.size());
+  return ordered;
+}
+
 }  // namespace
 
 EdgeWalk::EdgeWalk(const Space& space) : space_(space) {
@@ -44,6 +104,7 @@ EdgeWalk::EdgeWalk(const Space& space) : space_(space) {
   }
   recipes_.insert(recipes_.begin() + std::min<ptrdiff_t>(std::ssize(recipes_), 1000),
                   costly.begin(), costly.end());
+  if (!space.pool.empty()) recipes_ = in_runs(space, std::move(recipes_));
 }
 
 Case EdgeWalk::at(uint64_t position) const {
@@ -53,6 +114,7 @@ Case EdgeWalk::at(uint64_t position) const {
   Case c = blank_case(op, space_.dtype, recipe.sizes);
 
   fill_operands(op, recipe, position, c, rng);
+  if (recipe.setting != 0) apply_setting(space_, recipe.setting, c);
   if (recipe.varied) draw_options(op, c, true, rng);
   fill_indices(space_, c, recipe.spread, rng);
   for (const int operand : recipe.stray < 0 ? std::vector<int>() : index_operands(op)) {
@@ -70,6 +132,7 @@ Case EdgeWalk::at(uint64_t position) const {
   }
 
   complete(space_, c, recipe.varied, rng);
+  if (recipe.scalar >= 0) drop_axes(op, recipe, c);
   if (space_.gradients) add_output_grads(op, c, rng);
   if (rng.one_in(4)) c.guard = Guard::before;
   return c;

@@ -6,6 +6,7 @@
 #include "generate/edge_walk.h"
 #include "generate/mutation.h"
 #include "generate/random_case.h"
+#include "generate/shape_pool.h"
 #include "signature/structure.h"
 #include "support/judging.h"
 
@@ -113,6 +114,45 @@ TEST(edge_walk, has_sparse_inputs_of_every_kind) {
   }
   EXPECT_THAT(kinds,
               IsSupersetOf({"", "unsorted", "index-out-of-range", "no-dense-rows", "empty-row"}));
+}
+
+TEST(edge_walk, has_special_values_in_every_mode) {
+  std::set<std::pair<int64_t, int64_t>> modes;
+  for (const Case& c : walk_of("logcumsumexp")) {
+    const Tensor& x = c.operands[0];
+    if (x.size() == 35 && std::isnan(x.real(0)))
+      modes.emplace(c.operands[1].integer(0), c.operands[2].integer(0));
+  }
+  EXPECT_EQ(modes.size(), 4U);
+}
+
+TEST(edge_walk, broadcasts_each_threshold_against_special_values) {
+  Space space(find_op("pow"), DType::f32);
+  space.any_rank = true;
+  const EdgeWalk walk(space);
+  std::set<double> exponents;
+  for (uint64_t i = 0; i < walk.size(); ++i) {
+    const Case c = walk.at(i);
+    const Tensor &a = c.operands[0], &b = c.operands[1];
+    if (b.shape().rank() > 0 || a.size() < 16 || std::isnan(b.real(0))) continue;
+    if (a.real(0) == -kInfinity || a.real(a.size() - 1) == -kInfinity) exponents.insert(b.real(0));
+  }
+  EXPECT_THAT(exponents, IsSupersetOf({-2.0, -1.0, -0.5, 0.0, 0.5, 2.0, 3.0, kInfinity}));
+}
+
+TEST(edge_walk, keeps_cases_together_that_share_a_compilation) {
+  Space space(find_op("batch_norm"), DType::f32);
+  space.pool = shape_pool(space);
+  const EdgeWalk walk(space);
+  std::set<std::tuple<Sizes, double, int64_t>> compiled;
+  std::set<int64_t> modes;
+  for (uint64_t i = 0; i < 1000; ++i) {
+    const Case c = walk.at(i);
+    compiled.emplace(walk.sizes_at(i), c.operands[5].real(0), c.operands[6].integer(0));
+    modes.insert(c.operands[6].integer(0));
+  }
+  EXPECT_LE(compiled.size(), 10U);
+  EXPECT_EQ(modes.size(), 2U);
 }
 
 using generators = testing::TestWithParam<std::string>;

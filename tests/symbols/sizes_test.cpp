@@ -61,12 +61,18 @@ TEST(Sizes, that_are_tied_shrink_together) {
   EXPECT_EQ(sizes_of(space.op, shrunk[0]), (Sizes{3, 3}));
 }
 
-TEST(ShapePool, holds_every_generated_shape_of_every_op) {
+TEST(ShapePool, holds_every_generated_shape_but_those_with_other_strides_and_pads) {
   for (const Op* op : all_ops()) {
     Space space(*op, op->dtypes.front());
     space.pool = shape_pool(space);
     EXPECT_LE(space.pool.size(), 15U);
-    EXPECT_EQ(generated_sizes(space), std::set(space.pool.begin(), space.pool.end())) << op->name;
+    const std::set<Sizes> seen = generated_sizes(space), pool(space.pool.begin(), space.pool.end());
+    const auto has_choices = [](const Dim& dim) { return dim.values.size() > 1; };
+    if (std::any_of(op->dims.begin(), op->dims.end(), has_choices)) {
+      EXPECT_GT(seen.size(), pool.size()) << op->name;
+    } else {
+      EXPECT_EQ(seen, pool) << op->name;
+    }
   }
 }
 
