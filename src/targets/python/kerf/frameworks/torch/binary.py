@@ -1,5 +1,6 @@
 """Ops of two or three inputs that broadcast."""
 
+import math
 from typing import Any, Callable
 
 from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry
@@ -11,12 +12,37 @@ PROPAGATES = "max.nan=propagate"
 COMPOSITE = "rounding=op"
 
 
+def unwrapped(x: Any) -> Any:
+    """torch has other kernels for a Python number, which can have no gradient."""
+    return x.item() if x.dim() == 0 and not x.requires_grad else x
+
+
+def by_number(function: Function, a: Any, b: Any) -> Any:
+    return function(a, unwrapped(b))
+
+
+def power(function: Function, a: Any, b: Any) -> Any:
+    return function(unwrapped(a), b) if b.dim() > 0 else function(a, unwrapped(b))
+
+
+def clamp(function: Function, x: Any, low: Any, high: Any) -> Any:
+    """A bound that is infinite throughout is left out, since that takes other kernels."""
+    if low.shape == high.shape == x.shape and x.is_floating_point() and x.numel() > 0:
+        if (high == math.inf).all() and not high.requires_grad:
+            return function(x, min=low)
+        if (low == -math.inf).all() and not low.requires_grad:
+            return function(x, max=high)
+    if low.dim() == high.dim() == 0:
+        return function(x, unwrapped(low), unwrapped(high))
+    return function(x, low, high)
+
+
 def floor_divide(div: Function, a: Any, b: Any) -> Any:
-    return div(a, b, rounding_mode="floor")
+    return div(a, unwrapped(b), rounding_mode="floor")
 
 
 def trunc_divide(div: Function, a: Any, b: Any) -> Any:
-    return div(a, b, rounding_mode="trunc")
+    return div(a, unwrapped(b), rounding_mode="trunc")
 
 
 def fma(addcmul: Function, a: Any, b: Any, c: Any) -> Any:
@@ -27,12 +53,12 @@ TABLE = [
     Entry("add", NUMBERS, "torch.add"),
     Entry("sub", NUMBERS, "torch.sub"),
     Entry("mul", NUMBERS, "torch.mul", settings=COMPOSITE),
-    Entry("div", FLOATS, "torch.div", settings=COMPOSITE),
+    Entry("div", FLOATS, "torch.div", by_number, COMPOSITE),
     Entry("floor_divide", NUMBERS, "torch.div", floor_divide, STEPWISE),
     Entry("trunc_divide", NUMBERS, "torch.div", trunc_divide, STEPWISE),
-    Entry("fmod", NUMBERS, "torch.fmod", settings=COMPOSITE),
-    Entry("remainder", NUMBERS, "torch.remainder", settings=COMPOSITE),
-    Entry("pow", NUMBERS, "torch.pow", settings=COMPOSITE),
+    Entry("fmod", NUMBERS, "torch.fmod", by_number, COMPOSITE),
+    Entry("remainder", NUMBERS, "torch.remainder", by_number, COMPOSITE),
+    Entry("pow", NUMBERS, "torch.pow", power, COMPOSITE),
     Entry("atan2", FLOATS, "torch.atan2", settings=COMPOSITE),
     Entry("hypot", FLOATS, "torch.hypot", settings=COMPOSITE),
     Entry("maximum", NUMBERS, "torch.maximum", settings=PROPAGATES),
@@ -41,7 +67,7 @@ TABLE = [
     Entry("xlogy", FLOATS, "torch.xlogy", settings=COMPOSITE),
     Entry("copysign", FLOATS, "torch.copysign"),
     # Documented: if min is greater than max, every element becomes max.
-    Entry("clamp", NUMBERS, "torch.clamp", settings=f"{PROPAGATES} clamp.order=max_first"),
+    Entry("clamp", NUMBERS, "torch.clamp", clamp, f"{PROPAGATES} clamp.order=max_first"),
     Entry("lerp", FLOATS, "torch.lerp", settings=COMPOSITE),
     # addcmul does not promise to fuse.
     Entry("fma", NUMBERS, "torch.addcmul", fma, f"fma.product=rounded {COMPOSITE}"),

@@ -20,6 +20,24 @@ def quantile(function: Any, x: Any, q: float, method: str, axis: int) -> Any:
     return function(x, q, axis, interpolation=method)
 
 
+def of_everything(function: Any, x: Any, axis: int) -> Any:
+    """For a tensor of one row."""
+    shape = list(x.shape)
+    del shape[axis]
+    return function(x).reshape(shape)
+
+
+def spread_of_everything(function: Any, x: Any, correction: int, axis: int) -> Any:
+    return of_everything(lambda row: function(row, unbiased=correction == 1), x, axis)
+
+
+def values_along(function: Any, x: Any, axis: int) -> Any:
+    return function(x, axis)[0]
+
+
+PROPAGATES = "max.nan=propagate"
+MEDIAN = "median.nan=propagate median.integers=keep"
+ONE_ROW = "rows == 1"
 NORM = "torch.linalg.vector_norm torch.norm"
 
 TABLE = [
@@ -28,21 +46,29 @@ TABLE = [
     Entry("mean", FLOATS, "torch.mean", along_rows),
     Entry("var", FLOATS, "torch.var", spread),
     Entry("std", FLOATS, "torch.std", spread),
-    Entry("max", NUMBERS, "torch.amax", along_rows, "max.nan=propagate"),
-    Entry("min", NUMBERS, "torch.amin", along_rows, "max.nan=propagate"),
+    Entry("max", NUMBERS, "torch.amax", along_rows, PROPAGATES),
+    Entry("min", NUMBERS, "torch.amin", along_rows, PROPAGATES),
     # Documented: of several maximal or minimal values, the index of the first is returned.
     Entry("argmax", NUMBERS, "torch.argmax", along_rows, "argmax.ties=first", backward=False),
     Entry("argmin", NUMBERS, "torch.argmin", along_rows, "argmax.ties=first", backward=False),
     Entry("logsumexp", FLOATS, "torch.logsumexp", along_rows, STEPWISE),
     Entry("l1_norm", FLOATS, NORM, lambda f, x, axis: f(x, 1, axis)),
     Entry("l2_norm", FLOATS, NORM, lambda f, x, axis: f(x, 2, axis)),
-    Entry(
-        "median",
-        NUMBERS,
-        "torch.median",
-        lambda f, x, axis: f(x, axis)[0],
-        "median.nan=propagate median.integers=keep",
-        fixed="even=lower",
-    ),
+    Entry("median", NUMBERS, "torch.median", values_along, MEDIAN, fixed="even=lower"),
     Entry("quantile", "f32 f64", "torch.quantile", quantile, "median.nan=propagate"),
+    # Other code runs where no axis is named, and where positions are returned too.
+    *(
+        Entry(op, NUMBERS, f"torch.{op}", values_along, PROPAGATES, name=f"{op}_with_indices")
+        for op in ("max", "min")
+    ),
+    *(
+        Entry(op, dtypes, f"torch.{op}", call, settings, requires=ONE_ROW, name=f"{op}_all", fixed=fixed)
+        for op, dtypes, call, settings, fixed in (
+            ("max", NUMBERS, of_everything, PROPAGATES, ""),
+            ("min", NUMBERS, of_everything, PROPAGATES, ""),
+            ("median", NUMBERS, of_everything, MEDIAN, "even=lower"),
+            ("var", FLOATS, spread_of_everything, "", ""),
+            ("std", FLOATS, spread_of_everything, "", ""),
+        )
+    ),
 ]
