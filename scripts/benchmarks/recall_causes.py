@@ -4,6 +4,7 @@ A test states the report's trigger and symptom, and is model-labelled. It was wr
 report, before kerf's findings were looked at.
 """
 
+import ctypes
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,11 @@ KEY_BLOCK = 512
 def number(element: str | float) -> float:
     """A NaN may be followed by its bits."""
     return float(element.split(":")[0] if isinstance(element, str) else element)
+
+
+def to_f32(x: float) -> float:
+    """A report has a result's shortest digits, which a double reads as another number."""
+    return ctypes.c_float(x).value
 
 
 @dataclass
@@ -139,7 +145,8 @@ def lowest_over_minus_one(s: Shrunk) -> bool:
 
 def sample_at_high(s: Shrunk) -> bool:
     low, high = s.attr("low"), s.attr("high")
-    return s.check == "range" and 0 < high - low < F32_MAX and s.gave(lambda y: y == high)
+    at_high = s.gave(lambda y: to_f32(y) == high)
+    return s.check == "range" and 0 < high - low < F32_MAX and at_high
 
 
 def bounds_in_tail(s: Shrunk) -> bool:
