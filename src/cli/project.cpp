@@ -12,6 +12,7 @@
 #include "numeric/error.h"
 #include "report/merge.h"
 #include "run/interrupt.h"
+#include "store/known_file.h"
 
 // Each target of a project gets a run of kerf of its own, since one may need a sanitizer's runtime
 // loaded and another may fail to load.
@@ -39,15 +40,33 @@ void overlay(Options& options, const Options& later) {
   }
 }
 
+bool is_file(const std::string& text) {
+  std::error_code no_path;
+  return fs::is_regular_file(text, no_path);
+}
+
 // Paths on the command line are relative to where it was typed, and not to the file.
 Options typed_options(const Arguments& arguments, const Path& folder) {
   Options typed = arguments.typed;
   std::erase_if(typed, [](const auto& option) {
     return option.second.empty() || option.first == "--config";
   });
+  for (const auto& [flag, values] : typed) {
+    if (std::count(values.begin(), values.end(), "") > 0)
+      throw Error(flag + " is empty; give it a value, or leave it out");
+  }
   for (const char* flag : {"--out", "--known", "--corpus"}) {
     if (typed.contains(flag))
       typed[flag] = {fs::proximate(fs::absolute(typed[flag].back()), folder)};
+  }
+  // A bare name is looked for on PATH or by the loader, and a link to a Python must stay one.
+  for (auto& [flag, values] : typed) {
+    for (std::string& value : values) {
+      const bool is_path =
+          flag == "--node-dir" || (flag == "--define" && is_file(value)) ||
+          ((flag == "--python" || flag == "--library") && Path(value).has_parent_path());
+      if (is_path && !fs::equivalent(folder, ".")) value = fs::absolute(value);
+    }
   }
   return typed;
 }
@@ -134,8 +153,7 @@ int run_kerf(const ProjectTarget& target) {
                                     target.target};
   if (!target.against.empty()) words.push_back(target.against);
   for (const auto& [flag, values] : target.options) {
-    for (const std::string& value : values)
-      words.push_back(value.empty() ? flag : fmt::format("{}={}", flag, value));
+    for (const std::string& value : values) words.push_back(fmt::format("{}={}", flag, value));
   }
   std::vector<char*> pointers(words.size() + 1);
   std::transform(words.begin(), words.end(), pointers.begin(),
@@ -191,6 +209,10 @@ int project_command(const Arguments& arguments) {
   SavedReport unfinished = empty_report(targets.front(), out);
   unfinished.json["summary"]["interrupted"] = true;
   merge_reports({unfinished}, out, false);
+  // So that it is missed once, and not by each target. Only they know the ops that entries may
+  // name.
+  if (first.contains("--known") && !fs::exists(first.at("--known").back()))
+    read_known(first.at("--known").back());
 
   std::vector<SavedReport> reports;
   for (ProjectTarget& target : targets) {

@@ -1,8 +1,10 @@
 #include "cli/project_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
 
 #define TOML_ENABLE_FORMATTERS 0
@@ -10,6 +12,7 @@
 
 #include "numeric/error.h"
 #include "store/known_file.h"
+#include "targets/target.h"
 
 namespace kerf {
 namespace {
@@ -26,6 +29,12 @@ std::string scalar_text(const toml::node& node) {
   throw mistake(node.source(), "expected a string or a number; put it in quotes");
 }
 
+// No shell reads this file.
+std::string with_home(const std::string& text) {
+  const char* home = std::getenv("HOME");
+  return home != nullptr && text.starts_with("~/") ? home + text.substr(1) : text;
+}
+
 // A table becomes NAME=VALUE, and dotted keys join up again.
 void flatten(const toml::node& node, const std::string& name, std::vector<std::string>& values) {
   if (const toml::table* table = node.as_table()) {
@@ -34,11 +43,25 @@ void flatten(const toml::node& node, const std::string& name, std::vector<std::s
   } else if (const toml::array* list = node.as_array()) {
     if (list->empty()) throw mistake(node.source(), "the list is empty; fill it or leave it out");
     for (const toml::node& item : *list) flatten(item, name, values);
-  } else if (name.empty() && node.is_boolean()) {
-    if (node.value_or(false)) values.emplace_back();
+  } else if (name.empty() && (node.is_boolean() || scalar_text(node).empty())) {
+    throw mistake(node.source(), "this key needs a string or a number; give one, or leave it out");
   } else {
-    values.push_back((name.empty() ? "" : name + "=") + scalar_text(node));
+    values.push_back((name.empty() ? "" : name + "=") + with_home(scalar_text(node)));
   }
+}
+
+std::vector<std::string> values_of(const std::string& flag, const toml::node& node) {
+  std::vector<std::string> values;
+  flatten(node, "", values);
+  if (flag.ends_with("args")) return {fmt::format("{}", fmt::join(values, ","))};
+  // A target's option may be given once for each side of a diff.
+  const std::vector<TargetOption> of_targets = target_options();
+  const bool repeats = flag == "--op" || flag == "--dtype" || flag == "--set" ||
+                       std::any_of(of_targets.begin(), of_targets.end(),
+                                   [&](const TargetOption& known) { return known.flag == flag; });
+  if (values.size() != 1 && !repeats)
+    throw mistake(node.source(), flag.substr(2) + " takes one value; give just one");
+  return values;
 }
 
 std::string flag_of(std::string key) {
@@ -56,7 +79,7 @@ Options options_of(const toml::table& table, const std::vector<std::string>& fla
       for (const std::string& known : flags) own_keys.push_back(known.substr(2));
       throw mistake(key.source(), unknown_name("key", name, own_keys).what());
     }
-    flatten(value, "", options[flag]);
+    for (std::string& item : values_of(flag, value)) options[flag].push_back(std::move(item));
   }
   if (options.contains("--time") && options.contains("--runs"))
     throw mistake(table.source(), "time and runs are both budgets; keep one");
@@ -76,7 +99,7 @@ ProjectTarget target_of(const toml::table& table, const std::vector<std::string>
   const auto text = [&](const char* key) {
     return table.contains(key) ? scalar_text(*table.get(key)) : "";
   };
-  ProjectTarget target{text("name"), text("target"), text("against"),
+  ProjectTarget target{text("name"), with_home(text("target")), with_home(text("against")),
                        options_of(table, flags, {"name", "target", "against"})};
   for (const std::string flag : {"--out", "--shard", "--known", "--fail-on"}) {
     if (!target.options.contains(flag)) continue;
@@ -88,7 +111,7 @@ ProjectTarget target_of(const toml::table& table, const std::vector<std::string>
                   R"(this entry names no target; add target = "./libmine.so:symbol")");
   if (!target.name.empty()) {
     if (target.name != folder_name(target.name))
-      throw mistake(table.source(), "a name is made of letters, digits, - and _; change it");
+      throw mistake(table.source(), "a name is made of ASCII letters, digits, - and _; change it");
     if (!names.insert(target.name).second)
       throw mistake(table.source(), "an earlier target has this name; change one");
     return target;
@@ -117,7 +140,9 @@ Project parse_project(const std::string& text, const std::vector<std::string>& f
     project.targets.push_back(target_of(*entry.as_table(), flags, names));
   return project;
 } catch (const toml::parse_error& error) {
-  throw mistake(error.source(), printable(error.description()));
+  const bool in_value = error.description().find("expected digit") != std::string_view::npos;
+  throw mistake(error.source(), printable(error.description()) +
+                                    (in_value ? R"(; text needs quotes, as in time = "5m")" : ""));
 }
 
 }  // namespace

@@ -130,7 +130,14 @@ std::string KnownEntry::title() const {
                      words.empty() ? "any" : fmt::format("{}", fmt::join(words, " ")));
 }
 
-std::vector<KnownEntry> read_known(const Path& path) { return parse_known(path, read_file(path)); }
+std::vector<KnownEntry> read_known(const Path& path) {
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
+    throw Error(fmt::format(
+        R"(cannot read {}: No such file or directory; to start a list of known findings, write {{"known": []}} to it)",
+        printable(path.string())));
+  }
+  return parse_known(path, read_file(path));
+}
 
 size_t add_known(const Path& path, const std::vector<Json>& entries) {
   std::string text = std::filesystem::exists(path) ? read_file(path) : "";

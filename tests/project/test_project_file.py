@@ -1,5 +1,7 @@
 """kerf.toml lets CI run plain `kerf fuzz`."""
 
+import sys
+
 import pytest
 
 PROJECT = """
@@ -86,12 +88,36 @@ def test_shards_of_a_project_merge(kerf, build):
         ('[target]\ntarget = "libm"', "[[target]]"),
         ('[[target]]\nop = "exp"', "names no target"),
         ('[[target]]\ntarget = "libm"\nout = "x"', "top of the file"),
+        ('runs = false\n[[target]]\ntarget = "libm"', "line 1: this key needs a string or a number"),
+        ('corpus = ""\n[[target]]\ntarget = "libm"', "line 1: this key needs a string or a number"),
+        ('seed = [1, 2]\n[[target]]\ntarget = "libm"', "seed takes one value"),
+        ('out = {}\n[[target]]\ntarget = "libm"', "out takes one value"),
+        ("time = 5m", 'as in time = "5m"'),
+        ('known = "k.json"\n[[target]]\ntarget = "libm"', 'write {"known": []}'),
         ("format = 2", "upgrade kerf"),
     ],
 )
 def test_mistake_is_named(kerf, text, words):
     kerf.write("kerf.toml", text)
     assert words in kerf("fuzz").complaint()
+
+
+def test_home_and_a_list_of_parameters_are_understood(kerf, build):
+    build("DROPS_TAIL")
+    entry = 'target = "~/libkernels.so:row_sum"\nop = "sum"\nargs = ["x", "y", "rows", "cols"]'
+    kerf.write("sub/kerf.toml", f'runs = 500\nout = "~/out"\n[[target]]\n{entry}')
+    run = kerf("fuzz", "--config", "sub/kerf.toml", env={"HOME": str(kerf.folder)})
+    assert run.status == 1, run.output
+    assert (kerf.folder / "out/report.json").exists()
+
+
+def test_typed_paths_are_relative_to_where_they_were_typed(kerf):
+    kerf.write("sub/kerf.toml", 'runs = 50\n[[target]]\ntarget = "numpy"\nop = "abs"')
+    (kerf.folder / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"')
+    (kerf.folder / "python").chmod(0o755)
+    run = kerf("fuzz", "--config", "sub/kerf.toml", "--python", "./python")
+    assert run.status == 0, run.output
+    assert "--seed is empty" in kerf("fuzz", "--config", "sub/kerf.toml", "--seed", "").complaint()
 
 
 def test_without_a_target_or_a_file_the_remedy_is_given(kerf):
