@@ -2,6 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "numeric/error.h"
@@ -91,6 +95,19 @@ int merge(const Arguments& arguments) {
   return conclude_merge(merged);
 }
 
+// A file is replaced whole. A pipe, a device or a link, such as /dev/stdout, is written through.
+void write_output(const Path& path, const std::string& text) {
+  if (fs::is_directory(path))
+    throw Error(fmt::format("--out is the folder {}; name a file", printable(path.string())));
+  if (!fs::is_symlink(path) && !fs::is_other(path)) {
+    if (!fs::exists(path) && path.has_parent_path()) prepare_folder(path.parent_path(), "--out");
+    write_file(path, text);
+  } else if (!(std::ofstream(path, std::ios::binary) << text << std::flush)) {
+    throw Error(fmt::format("cannot write {}: {}; give --out another file",
+                            printable(path.string()), std::strerror(errno)));
+  }
+}
+
 int render(const Arguments& arguments) {
   const std::map<std::string, std::string (*)(const SavedReport&)> renderers = {
       {"html", render_html},
@@ -108,7 +125,7 @@ int render(const Arguments& arguments) {
   } else if (fs::exists(*arguments.out) && fs::equivalent(*arguments.out, report.path)) {
     throw Error("--out is the report itself; give another file");
   } else {
-    write_file(*arguments.out, text);
+    write_output(*arguments.out, text);
   }
   return kExitClean;
 }

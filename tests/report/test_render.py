@@ -1,12 +1,16 @@
 """Each format holds the findings, and a target's words stay text in it."""
 
 import json
+import os
 import re
 import sys
 import xml.etree.ElementTree as ElementTree
 from html.parser import HTMLParser
 
+import jsonschema
 import pytest
+
+from support.tools import tool_file
 
 SEARCH = ["--runs", 300, "--python", sys.executable]
 NASTY = '<script>alert("x")</script> & ]]> ``` [a](http://b) {0} @all \\ \uffff \x1b'
@@ -52,6 +56,23 @@ def test_sarif_fingerprints_do_not_depend_on_the_seed_or_the_path(module_kerf, r
         result["partialFingerprints"] for result in second["runs"][0]["results"]
     ]
     assert "\\[a\\](http://b) {{0}}" in results[0]["message"]["text"]
+
+
+def test_sarif_meets_the_standards_schema(module_kerf, run):
+    path = "sarif/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json"
+    validator = jsonschema.Draft4Validator(json.loads(tool_file(path).read_text()))
+    # A known finding, an unfinished run and a clean one add to the log, or leave it empty.
+    module_kerf("report", "accept", "kerf-out", "--known", "k.json", "--id", run.findings[0]["id"])
+    known = module_kerf("fuzz", "py:k.py", *SEARCH, "--known", "k.json", "--out", "a b")
+    known.report["summary"]["interrupted"] = True
+    module_kerf.write("a b/report.json", known.report)
+    module_kerf("fuzz", "reference", "--op", "exp", "--runs", 100, "--out", "clean")
+    for out in ("clean", "kerf-out", known.out):
+        log = json.loads(render(module_kerf, "sarif", out))
+        validator.validate(log)
+    assert any("suppressions" in result for result in log["runs"][0]["results"])
+    log["runs"][0]["results"][0]["level"] = "fatal"
+    assert not validator.is_valid(log)
 
 
 def test_markdown_keeps_foreign_text_in_code(module_kerf, run):
@@ -101,6 +122,18 @@ def test_unfinished_run_shows_in_every_format(kerf):
     kerf.write("kerf-out/report.json", report)
     for name in ("junit", "sarif", "markdown", "html"):
         assert "the run was interrupted" in render(kerf, name)
+
+
+def test_output_goes_to_a_new_folder_through_a_link_and_into_a_pipe(module_kerf, run):
+    folder, text = module_kerf.folder, render(module_kerf, "markdown")
+    (folder / "link").symlink_to("linked.md")
+    os.mkfifo(folder / "pipe")
+    with open(os.open(folder / "pipe", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
+        for out in ("new/folder/r.md", "link", "pipe"):
+            done = module_kerf("report", "render", "kerf-out", "--format", "md", "--out", out)
+            assert done.status == 0, done.output
+        assert pipe.read() == text
+    assert (folder / "new/folder/r.md").read_text() == (folder / "linked.md").read_text() == text
 
 
 def test_report_cannot_point_outside_its_folder(kerf):
