@@ -30,6 +30,8 @@ foreach(file ${python_tests})
   set_tests_properties(${file} PROPERTIES
     ENVIRONMENT "${environment}" SKIP_RETURN_CODE 5 COST 10 TIMEOUT 1200)
 endforeach()
+# It compiles kerf once more, on all cores.
+set_tests_properties(install/test_fetched.py PROPERTIES RUN_SERIAL ON TIMEOUT 2400)
 
 # ctest hides the output of a file that passes, so conftest.py notes its skips for the summary.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake @ONLY CONTENT [[

@@ -1,0 +1,85 @@
+# For .github/workflows/ of a project with a kerf.toml, and kerf as a submodule. See docs/ci.md.
+name: kerf
+on: [push, pull_request]
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with: {submodules: true}
+      - id: kerf
+        run: echo "commit=$(git -C third_party/kerf rev-parse HEAD)" >> "$GITHUB_OUTPUT"
+      - id: cache
+        uses: actions/cache@v4
+        with:
+          path: kerf_*.deb
+          key: kerf-ubuntu-24.04-${{ steps.kerf.outputs.commit }}
+      - if: steps.cache.outputs.cache-hit != 'true'
+        run: |
+          third_party/kerf/scripts/kerf --version
+          cpack -G DEB --config third_party/kerf/build/CPackConfig.cmake -B .
+      - uses: actions/upload-artifact@v4
+        with: {name: package, path: kerf_*.deb}
+
+  fuzz:
+    needs: build
+    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3, 4]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with: {name: package}
+      - run: sudo apt-get update && sudo apt-get install --yes ./kerf_*.deb
+      - run: make libmine.so
+      - uses: actions/cache@v4
+        with:
+          path: corpus/libfuzzer
+          key: corpus-${{ matrix.shard }}-${{ github.run_id }}
+          restore-keys: corpus-${{ matrix.shard }}-
+      # Findings fail the merge, where each fault is listed once.
+      - name: Search
+        env:
+          SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
+        run: |
+          kerf fuzz --shard "$SHARD/$SHARDS" --jobs 0 --corpus corpus --out "shard-$SHARD" ||
+            test $? = 1
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: shard-${{ matrix.shard }}
+          path: shard-${{ matrix.shard }}
+
+  merge:
+    needs: fuzz
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      security-events: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+      - run: sudo apt-get update && sudo apt-get install --yes ./package/kerf_*.deb
+      - name: Merge
+        run: kerf report merge shard-*/ --out kerf-out
+      - name: Render
+        if: ${{ !cancelled() }}
+        run: |
+          kerf report render kerf-out --format markdown >> "$GITHUB_STEP_SUMMARY"
+          kerf report render kerf-out --format html --out kerf-out/report.html
+          kerf report render kerf-out --format sarif --out kerf-out/report.sarif
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with: {name: kerf-findings, path: kerf-out}
+      # This needs code scanning to be turned on for the repository.
+      - uses: github/codeql-action/upload-sarif@v4
+        if: ${{ !cancelled() }}
+        with: {sarif_file: kerf-out/report.sarif}
