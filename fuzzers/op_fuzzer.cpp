@@ -77,7 +77,8 @@ class Fuzzer {
       selected.push_back(&task);
       callers_.emplace_back(target_, task.kernel);
     }
-    prepare_libfuzzer(selected, [this](size_t task, const Case& c) { return try_case(task, c); });
+    prepare_libfuzzer(selected, target_.hints(), discoveries_,
+                      [this](size_t task, const Case& c) { return try_case(task, c); });
   }
 
  private:
@@ -95,6 +96,7 @@ class Fuzzer {
   LoadedTarget target_;
   std::deque<Task> tasks_;
   std::deque<DirectCaller> callers_;
+  Discoveries discoveries_;
 };
 
 void initialise(const Path& program) {

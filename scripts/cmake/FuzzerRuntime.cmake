@@ -2,7 +2,9 @@
 # renamed out of their way.
 set(runtime ${PROJECT_BINARY_DIR}/libkerf_fuzzer_runtime.a)
 set(renames "")
-foreach(hook 8bit_counters_init trace_pc trace_pc_guard trace_pc_guard_init)
+foreach(hook 8bit_counters_init trace_pc trace_pc_guard trace_pc_guard_init
+    trace_cmp1 trace_cmp2 trace_cmp4 trace_cmp8 trace_switch
+    trace_const_cmp1 trace_const_cmp2 trace_const_cmp4 trace_const_cmp8)
   list(APPEND renames --redefine-sym __sanitizer_cov_${hook}=libfuzzer_${hook})
 endforeach()
 add_custom_command(OUTPUT ${runtime}

@@ -25,6 +25,7 @@ struct Arguments {
   std::string engine = "all";
   std::string profile = "default";
   bool json = false;
+  bool fail_fast = false;
 };
 
 // Exit statuses. An interrupted command gives 128 plus the signal.
@@ -35,6 +36,7 @@ constexpr int kExitCouldNotRun = 2;
 // Each returns the exit status, or throws Error.
 int fuzz_command(const Arguments& arguments);
 int diff_command(const Arguments& arguments);
+int sweep_command(const Arguments& arguments);
 int repro_command(const Arguments& arguments);
 // `repro` for tensors that --input names.
 int dump_command(const Arguments& arguments);

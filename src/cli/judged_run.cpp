@@ -14,6 +14,7 @@
 #include "ops/fused/definition.h"
 #include "report/finding_text.h"
 #include "report/summary_text.h"
+#include "report/sweep_report.h"
 #include "search/campaign.h"
 #include "search/signature_check.h"
 #include "search/stale_entries.h"
@@ -77,6 +78,7 @@ std::string definition_lines(const Plan& plan) {
 std::string opening_line(const Plan& plan) {
   std::string budget = plan.runs ? counted(*plan.runs, "run") : fmt::format("{:g} s", plan.seconds);
   budget = plan.engines.empty() ? "replay" : fmt::format("{}, seed {}", budget, plan.seed);
+  if (plan.tasks.front().sweep) budget = "sweep";
   if (plan.shard.count > 1)
     budget += fmt::format(", shard {}/{}", plan.shard.number, plan.shard.count);
   const auto titled = [](const TargetInfo& target) {
@@ -202,9 +204,10 @@ int JudgedRun::conclude() const {
     print("\n" + finding_text(kernel, finding, replay));
   }
   print("\n");
-  print(known_text(result_));
+  print(sweeps_text(result_) + known_text(result_));
   if (!signature_note_.empty()) print(fmt::format("note: {}\n", signature_note_));
   for (const std::string& problem : result_.problems) print(fmt::format("problem: {}\n", problem));
+  if (result_.stopped_early) print("stopped at the first finding\n");
   if (result_.interrupted) print("interrupted: this is the result so far\n");
   print(bound_notes(result_) + summary_text(result_));
   print(fmt::format("report: {}\n", printable(out_.report_path().string())));

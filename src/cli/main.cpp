@@ -47,6 +47,8 @@ class Parser {
     add_definition(repro);
     add_judging(repro, "Also write a report there");
 
+    add_sweep(add(app_, "sweep", "Try a unary op on every input", sweep_command));
+
     CLI::App& corpus = *app_.add_subcommand("corpus", "Make, replay and thin a regression corpus");
     CLI::App& generate = add_corpus(corpus, "generate", "Save failures and a covering set of cases",
                                     corpus_generate_command);
@@ -183,6 +185,23 @@ class Parser {
     return command;
   }
 
+  void add_sweep(CLI::App& command) {
+    add_selection(command);
+    option(command, "--from", "X", arguments_.from,
+           "The least input (default: all, with the NaNs)");
+    option(command, "--to", "X", arguments_.to, "The greatest input");
+    option(command, "--samples", "N", arguments_.samples, "For f64 (default: 2^26)");
+    add_workers(command);
+    add_judging(command);
+  }
+
+  void add_workers(CLI::App& command) {
+    option(command, "--jobs", "N", arguments_.jobs,
+           "Worker processes; 0 is one per core (default: 1)");
+    command.add_flag("--fail-fast", arguments_.fail_fast,
+                     "Stop at the first finding that fails the run");
+  }
+
   void add_selection(CLI::App& command) {
     command
         .add_option(
@@ -204,8 +223,7 @@ class Parser {
                                "The whole budget, start-up and shrinking aside (default: 10s)");
     option(command, "--runs", "N", arguments_.runs, "The whole budget, in cases")->excludes(time);
     option(command, "--seed", "N", arguments_.seed, "For the random engines (default: 1)");
-    option(command, "--jobs", "N", arguments_.jobs,
-           "Worker processes; 0 is one per core (default: 1)");
+    add_workers(command);
     option(command, "--shard", "I/N", arguments_.shard, "Do the I-th of N parts of the search");
     option(command, "--engine", "NAME", arguments_.engine, "all, edges, random or libfuzzer");
     option(command, "--max-elements", "N", arguments_.max_elements,

@@ -222,6 +222,7 @@ Plan budget_plan(const Arguments& arguments) {
             .jobs = parse_jobs(arguments.jobs),
             .timeout = call_timeout(arguments)};
   if (arguments.runs) plan.runs = parse_count(*arguments.runs, "--runs", 1, kMostRuns);
+  if (arguments.fail_fast) plan.stop_at = failing_severity(arguments);
   if (arguments.shard) plan.shard = parse_shard(*arguments.shard);
   if (arguments.seed) plan.seed = parse_count(*arguments.seed, "--seed", 0, UINT64_MAX);
   return plan;

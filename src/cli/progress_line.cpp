@@ -28,6 +28,17 @@ size_t terminal_width() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+std::string bar(double share_done) {
+  constexpr size_t kWidth = 16;
+  const auto done = static_cast<size_t>(share_done * kWidth);
+  return fmt::format("{:-<{}} ", std::string(done, '#'), kWidth);
+}
+
+std::string amount_text(const Tally& total) {
+  const bool sweeps = total.by_engine[static_cast<size_t>(Engine::sweep)] > 0;
+  return sweeps ? counted(total.elements, "input") : counted(total.cases, "case");
+}
+
 std::string_view activity_text(Activity activity) {
   if (activity == Activity::searching) return "";
   return activity == Activity::shrinking ? "; shrinking" : "; confirming a hang";
@@ -43,9 +54,9 @@ void ProgressLine::update(const RunResult& result, double share_done, Activity a
   const double elapsed = now_seconds() - start_;
   if (elapsed < next_update_) return;
   next_update_ = elapsed + (live_ ? kLiveInterval : std::min(elapsed, kLongestLogInterval));
-  const std::string line = fmt::format("[{:3.0f}% {:.0f}s] {}, {}{}", 100 * share_done, elapsed,
-                                       counted(result.total().cases, "case"),
-                                       findings_count_text(result), activity_text(activity));
+  const std::string line = fmt::format(
+      "{}[{:3.0f}% {:.0f}s] {}, {}{}", live_ ? bar(share_done) : "", 100 * share_done, elapsed,
+      amount_text(result.total()), findings_count_text(result), activity_text(activity));
   if (!live_) {
     say(line);
     return;

@@ -96,7 +96,7 @@ void misplace_index(const Signature& signature, Case& c, int operand, int64_t en
 }
 
 void add_output_grads(const Signature& signature, Case& c, Rng& rng) {
-  const std::vector<Shape> shapes = output_shapes(signature, c);
+  const Recycled<Shape> shapes = output_shapes(signature, c);
   c.output_grads.clear();
   for (size_t i = 0; i < signature.outputs.size(); ++i) {
     Tensor& gradient = c.output_grads.emplace_back(c.dtype, shapes[i]);

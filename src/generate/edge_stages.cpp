@@ -231,7 +231,7 @@ void add_pairs(const Space& space, Stage& stage) {
 void add_scalars(const Space& space, Stage& stage) {
   const Op& op = space.op;
   if (!space.any_rank || !op.broadcasts || op.dims.size() != 1) return;
-  const std::vector<int> inputs = space.value_operands();
+  const Recycled<int> inputs = space.value_operands();
   for (size_t i = 0; i < inputs.size() && inputs.size() > 1; ++i) {
     const int scalar = inputs[i], other = inputs[i == 0 ? 1 : 0];
     for (int64_t value = 0; value < space.edges.size(); ++value) {

@@ -4,6 +4,7 @@
 
 #include "generate/assembly.h"
 #include "generate/random_case.h"
+#include "generate/value_mutation.h"
 #include "generate/variation.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
@@ -11,64 +12,37 @@
 namespace kerf {
 namespace {
 
-void mutate_element(const Space& space, const Lane& lane, Rng& rng) {
-  Tensor& tensor = *lane.tensor;
-  const int64_t i = lane.element(rng.below(lane.size));
-  const int64_t width = 8 * static_cast<int64_t>(size_of(tensor.dtype()));
-  switch (rng.below(6)) {
-    case 0:
-      tensor.set_bits(i, tensor.bits(i) ^ uint64_t{1} << rng.below(width));
-      break;
-    case 1: {  // a step of any size, counted in ULPs
-      const int64_t reach = int64_t{1} << rng.below(width - 6);
-      tensor.set_bits(i, tensor.bits(i) + rng.between(-reach, reach));
-      break;
-    }
-    case 2:
-      tensor.set_real(i, tensor.real(i) + rng.bell());
-      break;
-    case 3:
-      tensor.set_bits(i, tensor.bits(rng.below(tensor.size())));
-      break;
-    case 4:
-      tensor.set_real(i, -tensor.real(rng.below(tensor.size())));
-      break;
-    default:
-      sprinkle(space, lane, rng);
-  }
-}
-
-void mutate_lane(const Space& space, const Lane& lane, Rng& rng) {
-  if (rng.one_in(3)) {
-    fill_lane(lane, random_fill(space, rng), rng);
-    return;
-  }
-  const double size = power_of_two(static_cast<int>(rng.between(-12, 12)));
-  const double change = rng.one_in(4) ? -size : size;
-  const bool shift = rng.one_in(2);
-  for (int64_t i = 0; i < lane.size; ++i) {
-    const double value = lane.tensor->real(lane.element(i));
-    lane.set(i, shift ? value + change : value * change);
-  }
-}
-
 // Starting anywhere also moves the values to other lanes of the kernel's vectors.
-std::vector<int64_t> cyclic_positions(int64_t old_size, int64_t size, Rng& rng) {
+Recycled<int64_t> cyclic_positions(int64_t old_size, int64_t size, Rng& rng) {
   const int64_t start = rng.one_in(2) ? 0 : rng.below(old_size);
-  std::vector<int64_t> positions(size);
+  Recycled<int64_t> positions(size);
   for (int64_t i = 0; i < size; ++i) positions[i] = (start + i) % std::max<int64_t>(old_size, 1);
   return positions;
 }
 
-void resize(const Space& space, Case& c, Rng& rng) {
+int64_t new_length(const Space& space, const Hints& hints, int64_t old_length, Rng& rng) {
+  switch (rng.below(6)) {
+    case 0:
+      return old_length + rng.between(-2, 2);
+    case 1:
+      return old_length + rng.between(-16, 16);
+    case 2:
+      return rng.one_in(2) ? 2 * old_length : rng.between(old_length / 2, 3 * old_length);
+    case 3:
+      if (!hints.lengths.empty()) return rng.pick(hints.lengths) + rng.between(-2, 2) / 2;
+      [[fallthrough]];
+    default:
+      return random_length(space, rng);
+  }
+}
+
+void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
   const std::vector<int> free = free_extents(space.op, c);
   if (free.empty()) return;
   const Sizes old_sizes = extents_of(space.op, c);
   const auto declared = static_cast<int>(space.op.dims.size());
   const int lead = rng.pick(free);
-  const int64_t choices[] = {old_sizes[lead] + 1, old_sizes[lead] - 1, old_sizes[lead] * 2,
-                             random_length(space, rng)};
-  const int64_t length = std::max<int64_t>(rng.pick(choices), 0);
+  const int64_t length = std::max<int64_t>(new_length(space, hints, old_sizes[lead], rng), 0);
   Sizes sizes(old_sizes.begin(), old_sizes.begin() + declared);
   if (lead >= declared) {
     sizes[space.op.batch] = sizes[space.op.batch] / std::max<int64_t>(old_sizes[lead], 1) * length;
@@ -100,26 +74,43 @@ void mutate_surroundings(const Space& space, Case& c, Rng& rng) {
   c.guard = rng.one_in(4) ? Guard::before : Guard::after;
 }
 
+Lane any_lane(Tensor& tensor, Rng& rng) {
+  const int rank = tensor.shape().rank();
+  const int axis = rng.one_in(4) ? static_cast<int>(rng.below(rank)) : rank - 1;
+  return lane_of(tensor, axis, rng.below(count_lanes(tensor, axis)));
+}
+
+void mutate_masks(const Op& op, Case& c, Rng& rng) {
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    if (op.inputs[i].role != Role::mask || c.operands[i].size() == 0) continue;
+    const Lane lane = any_lane(c.operands[i], rng);
+    mark_tile(lane, rng.below(2), rng);
+  }
+}
+
+// Kernels treat the ends of a row apart from the rest.
+int64_t any_position(const Lane& lane, Rng& rng) {
+  if (rng.one_in(2)) return rng.below(lane.size);
+  const int64_t inset = rng.below(std::min<int64_t>(lane.size, 2));
+  return rng.one_in(2) ? inset : lane.size - 1 - inset;
+}
+
 }  // namespace
 
-void mutate(const Space& space, Case& c, Rng& rng) {
-  const int64_t kind = rng.below(16);
+void mutate(const Space& space, const Hints& hints, Case& c, Rng& rng) {
+  const int64_t kind = rng.below(32);
   Tensor& tensor = c.operands[rng.pick(space.value_operands())];
   if (kind == 0 || tensor.size() == 0) {
     c = random_case(space, rng);
-  } else if (kind < 3) {
-    resize(space, c, rng);
-  } else if (kind < 5) {
+  } else if (kind < 8) {
+    resize(space, hints, c, rng);
+  } else if (kind < 10) {
     mutate_surroundings(space, c, rng);
+  } else if (const Lane lane = any_lane(tensor, rng); kind < 18) {
+    mutate_lane(space, hints, c, lane, rng);
+    if (rng.one_in(4)) mutate_masks(space.op, c, rng);
   } else {
-    const int rank = tensor.shape().rank();
-    const int axis = rng.one_in(4) ? static_cast<int>(rng.below(rank)) : rank - 1;
-    const Lane lane = lane_of(tensor, axis, rng.below(count_lanes(tensor, axis)));
-    if (kind < 8) {
-      mutate_lane(space, lane, rng);
-    } else {
-      mutate_element(space, lane, rng);
-    }
+    mutate_element(space, hints, c, tensor, lane.element(any_position(lane, rng)), rng);
   }
   space.finish(c);
   if (space.op.conform == nullptr || !space.admits(c) || !form_of(space.op, c).is_plain()) return;

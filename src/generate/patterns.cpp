@@ -6,9 +6,11 @@
 namespace kerf {
 namespace {
 
+constexpr int64_t kBlock = 128;
+
 double small_integer(Rng& rng) {
-  const double sign = rng.sign();
-  return sign * static_cast<double>(rng.between(1, 3));
+  static constexpr double kValues[] = {-3, -2, -1, 1, 2, 3};
+  return rng.pick(kValues);
 }
 
 double wide_magnitude(DType dtype, Rng& rng) {
@@ -25,40 +27,50 @@ struct LaneTraits {
   int64_t chosen;
 };
 
-double pattern_value(Pattern pattern, const Lane& lane, int64_t i, const LaneTraits& traits,
-                     Rng& rng) {
-  const double progress = static_cast<double>(i + 1) / static_cast<double>(lane.size);
+// The elements of a lane from `first` on.
+void draw_pattern(Pattern pattern, const Lane& lane, int64_t first, const LaneTraits& traits,
+                  std::span<double> values, Rng& rng) {
+  const auto each = [&](auto value_at) {
+    for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = value_at(first + i);
+  };
+  const auto progress = [&](int64_t i) {
+    return static_cast<double>(i + 1) / static_cast<double>(lane.size);
+  };
+  const auto spike = [&](int64_t i) {
+    return i == traits.chosen || rng.one_in(lane.size / 8 + 2) ? small_integer(rng) : 0;
+  };
   switch (pattern) {
     case Pattern::small_integers:
-      return small_integer(rng);
+      return each([&](int64_t) { return small_integer(rng); });
     case Pattern::alternating:
-      return i % 2 == 0 ? 1 : -1;
+      return each([](int64_t i) { return i % 2 == 0 ? 1 : -1; });
     case Pattern::spike_last:
-      return i == lane.size - 1 ? 8 : 0;
+      return each([&](int64_t i) { return i == lane.size - 1 ? 8 : 0; });
     case Pattern::spike_first:
-      return i == 0 ? 8 : 0;
+      return each([](int64_t i) { return i == 0 ? 8 : 0; });
     case Pattern::spikes:
-      return i == traits.chosen || rng.one_in(lane.size / 8 + 2) ? small_integer(rng) : 0;
+      return each(spike);
     case Pattern::rising:
-      return 4 * progress;
+      return each([&](int64_t i) { return 4 * progress(i); });
     case Pattern::falling:
-      return 5 - 4 * progress;
+      return each([&](int64_t i) { return 5 - 4 * progress(i); });
     case Pattern::negative:
-      return -0.5 - 2 * rng.unit();
+      return each([&](int64_t) { return -0.5 - 2 * rng.unit(); });
     case Pattern::positive:
-      return 0.5 + 2 * rng.unit();
+      return each([&](int64_t) { return 0.5 + 2 * rng.unit(); });
     case Pattern::constant:
-      return traits.level;
+      return each([&](int64_t) { return traits.level; });
     case Pattern::ties:
-      return traits.level + static_cast<double>(rng.below(2));
+      return each([&](int64_t) { return traits.level + static_cast<double>(rng.below(2)); });
     case Pattern::dominant:
-      return i == traits.chosen ? 24 : rng.bell();
-    case Pattern::wide: {
-      const double sign = rng.sign();
-      return sign * wide_magnitude(lane.tensor->dtype(), rng);
-    }
+      return each([&](int64_t i) { return i == traits.chosen ? 24 : rng.bell(); });
+    case Pattern::wide:
+      return each([&](int64_t) {
+        const double sign = rng.sign();
+        return sign * wide_magnitude(lane.tensor->dtype(), rng);
+      });
     default:
-      return rng.bell();
+      return each([&](int64_t) { return rng.bell(); });
   }
 }
 
@@ -81,6 +93,7 @@ Lane lane_of(Tensor& tensor, int axis, int64_t number) {
   const Shape& shape = tensor.shape();
   if (shape.rank() == 0) return {&tensor, 0, 1, 1};
   const int64_t stride = shape.stride(axis);
+  if (stride == 1) return {&tensor, number * shape[axis], 1, shape[axis]};
   return {&tensor, number / stride * stride * shape[axis] + number % stride, stride, shape[axis]};
 }
 
@@ -95,9 +108,16 @@ void fill_lane(const Lane& lane, const Fill& fill, Rng& rng) {
   const bool spread = !is_float(dtype) && !is_exact(fill.pattern) && fill.pattern != Pattern::ties;
   const double scale = spread ? 16 * fill.scale : fill.scale;
   const LaneTraits traits{rng.bell(), rng.below(lane.size)};
-  for (int64_t i = 0; i < lane.size; ++i) {
-    const double value = fill.offset + scale * pattern_value(fill.pattern, lane, i, traits, rng);
-    lane.set(i, dtype == DType::u8 ? std::abs(value) : std::clamp(value, -limit, limit));
+  // A block at a time, so that each step is a tight loop.
+  std::array<double, kBlock> block;
+  for (int64_t first = 0; first < lane.size; first += kBlock) {
+    const std::span<double> values(block.data(), std::min(kBlock, lane.size - first));
+    draw_pattern(fill.pattern, lane, first, traits, values, rng);
+    for (double& value : values) {
+      value = fill.offset + scale * value;
+      value = dtype == DType::u8 ? std::abs(value) : std::min(std::max(value, -limit), limit);
+    }
+    lane.tensor->set_reals(lane.element(first), lane.stride, values);
   }
   if (fill.pattern == Pattern::cancelling) cancel_halves(lane);
 }

@@ -23,7 +23,8 @@ Sizes random_sizes(const Space& space, bool varied, Rng& rng) {
     return usual ? drawn : rng.pick(space.pool);
   }
   const Op& op = space.op;
-  std::vector<int> lengths;
+  Recycled<int> lengths;
+  lengths.reserve(op.dims.size());
   for (int dim = 0; dim < static_cast<int>(op.dims.size()); ++dim) {
     if (op.dims[dim].is_length()) lengths.push_back(dim);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <iterator>
 
@@ -22,18 +23,18 @@ class Rng {
   }
 
   // In [0, count), or 0 if that is empty.
-  int64_t below(int64_t count) { return count > 0 ? static_cast<int64_t>(next() % count) : 0; }
+  int64_t below(int64_t count) {
+    return count > 0 ? static_cast<int64_t>(static_cast<__uint128_t>(next()) * count >> 64U) : 0;
+  }
   int64_t between(int64_t least, int64_t most) { return least + below(most - least + 1); }
   bool one_in(int64_t count) { return below(count) == 0; }
-  double sign() { return one_in(2) ? -1 : 1; }
+  double sign() { return static_cast<double>(2 * below(2) - 1); }
   // In [0, 1).
-  double unit() { return static_cast<double>(next() >> 11U) * 0x1p-53; }
-  // Bell-shaped, with a deviation of 1.
+  double unit() { return fraction(next()); }
+  // Bell-shaped, with a deviation of 1. Each of its three terms leads with bits of its own.
   double bell() {
-    double sum = unit();
-    sum += unit();
-    sum += unit();
-    return 2 * sum - 3;
+    const uint64_t bits = next();
+    return 2 * (fraction(bits) + fraction(std::rotl(bits, 21)) + fraction(std::rotl(bits, 42))) - 3;
   }
 
   template <class Items>
@@ -42,6 +43,9 @@ class Rng {
   }
 
  private:
+  static double fraction(uint64_t bits) {
+    return static_cast<double>(static_cast<int64_t>(bits >> 11U)) * 0x1p-53;
+  }
   uint64_t state_;
 };
 

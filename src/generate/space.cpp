@@ -162,8 +162,8 @@ void Space::finish(Case& c) const {
   // No arithmetic gives a signalling NaN, and IEEE 754 lets fmax treat one unlike any other NaN.
   const uint64_t quiet = uint64_t{1} << (format_of(dtype).precision - 2);
   for (Tensor& operand : c.operands) {
-    for (int64_t i = 0, size = is_float(dtype) && operand.dtype() == dtype ? operand.size() : 0;
-         i < size; ++i) {
+    if (operand.dtype() != dtype || (classify_elements(operand) & kNanClass) == 0) continue;
+    for (int64_t i = 0; i < operand.size(); ++i) {
       if (std::isnan(operand.real(i))) operand.set_bits(i, operand.bits(i) | quiet);
     }
   }
@@ -210,8 +210,9 @@ bool Space::admits(const Case& c) const {
   return keeps_pins(c) && fits(sizes_of(op, c)) && sendable(c);
 }
 
-std::vector<int> Space::value_operands() const {
-  std::vector<int> found;
+Recycled<int> Space::value_operands() const {
+  Recycled<int> found;
+  found.reserve(op.num_operands());
   for (size_t i = 0; i < op.num_operands(); ++i) {
     if (op.operand(i).role == Role::value) found.push_back(static_cast<int>(i));
   }

@@ -66,7 +66,7 @@ struct Space {
   // Every length is `length`, and each size attribute has its default.
   Sizes uniform_sizes(int64_t length) const;
   // The operands of Role::value. Every op has one.
-  std::vector<int> value_operands() const;
+  Recycled<int> value_operands() const;
 };
 
 }  // namespace kerf

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "judge/expectation.h"
+#include "judge/experience.h"
 #include "judge/verdict.h"
 #include "run/kernel.h"
 #include "run/outcome.h"
@@ -23,9 +24,10 @@ struct Hearing {
   Caller& caller;  // for checks that need another call
   Scrutiny scrutiny;
   Validity validity;
+  Experience* experience = nullptr;  // in a search
 
   bool has_gradients() const { return !outcome.input_grads.empty(); }
-  const std::vector<Tensor>& results(Pass pass) const {
+  const Tensors& results(Pass pass) const {
     return pass == Pass::forward ? outcome.outputs : outcome.input_grads;
   }
   std::string result_name(Pass pass, size_t i) const {
@@ -47,11 +49,13 @@ std::optional<Verdict> check_written(const Hearing& hearing, Pass pass);
 
 // value, nonfinite, range, gradient and the warnings. `choices` are the combinations of conventions
 // that fit the metadata, and `first` is the default model's expectation under the first of them.
-void check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
+// Returns whether it took no other combination than that.
+bool check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
                    const Expectation& first, Judgement& judgement);
 
 // Every check of one kernel, without regard to a peer.
-Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny);
+Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,
+                      Experience* experience = nullptr);
 
 // Keeps a verdict only if the peer does otherwise, and adds `convention` where both are right.
 Judgement judge_against_peer(const Kernel& kernel, const Case& c, Caller& caller,

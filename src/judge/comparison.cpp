@@ -6,8 +6,7 @@
 namespace kerf {
 namespace {
 
-std::vector<Miss> find_misses(const std::vector<ExpectedTensor>& expected,
-                              const std::vector<Tensor>& got) {
+std::vector<Miss> find_misses(const std::vector<ExpectedTensor>& expected, const Tensors& got) {
   std::vector<Miss> misses;
   for (size_t t = 0; t < got.size(); ++t) {
     for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
@@ -32,7 +31,7 @@ Comparison::Comparison(const Hearing& hearing, Pass pass,
                        const std::vector<const Choices*>& choices, const Model& model,
                        Arithmetics arithmetics, const Expectation* first) {
   const Op& op = *hearing.kernel.op;
-  const std::vector<Tensor>& got = hearing.results(pass);
+  const Tensors& got = hearing.results(pass);
   const auto row_of = [&](const Miss& miss) {
     return (*expected_.front())[miss.tensor].slices.slice_of(miss.element);
   };

@@ -52,8 +52,8 @@ std::optional<Difference> differing_tensors(const Case& c, const Witness& a, con
                                             Pass pass) {
   const Op& op = *a.kernel.op;
   const bool forward = pass == Pass::forward;
-  const std::vector<Tensor>& ours = forward ? a.outcome.outputs : a.outcome.input_grads;
-  const std::vector<Tensor>& theirs = forward ? b.outcome.outputs : b.outcome.input_grads;
+  const Tensors& ours = forward ? a.outcome.outputs : a.outcome.input_grads;
+  const Tensors& theirs = forward ? b.outcome.outputs : b.outcome.input_grads;
   if (ours == theirs || ours.size() != theirs.size()) return std::nullopt;
   const auto expected_of = [&](const Kernel& kernel) {
     Expectation all =

@@ -76,7 +76,7 @@ std::string misfit(const Op& op, const Case& c, const Outcome& outcome) {
     for (const std::string& line : outcome.detail) text += "\n  | " + line;
     return text;
   }
-  const std::vector<Shape> shapes = output_shapes(op, c);
+  const Recycled<Shape> shapes = output_shapes(op, c);
   for (size_t i = 0; i < shapes.size(); ++i) {
     const Tensor& y = outcome.outputs[i];
     if (y.shape() == shapes[i] && (y.dtype() == c.dtype || y.dtype() == DType::f64)) continue;

@@ -25,7 +25,7 @@ class Estimate {
 
  private:
   // Nothing if the reference gives no floats of the declared shapes.
-  using Results = std::optional<std::vector<Tensor>>;
+  using Results = std::optional<Tensors>;
   // How far the samples have moved one element. Infinite after a NaN or an infinity.
   struct Reach {
     double spread = 0;

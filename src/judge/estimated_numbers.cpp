@@ -18,8 +18,7 @@ constexpr int kMostPairs = 12;
 double tail_of(const Model& model) { return 64 * model.working_format().roundoff(); }
 
 // A NaN or inf out of place, or else the element that is furthest out.
-std::optional<Miss> worst_miss(const std::vector<ExpectedTensor>& expected,
-                               const std::vector<Tensor>& got) {
+std::optional<Miss> worst_miss(const std::vector<ExpectedTensor>& expected, const Tensors& got) {
   std::optional<Miss> worst;
   double most = 0;
   for (size_t t = 0; t < got.size(); ++t) {
@@ -94,7 +93,7 @@ std::optional<Excuse> excuse_by_input(const Hearing& hearing, const Verdict& ver
 }
 
 std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& estimate) {
-  const std::vector<Tensor>& got = hearing.outcome.outputs;
+  const Tensors& got = hearing.outcome.outputs;
   if (!worst_miss(estimate.expected(tail_of(hearing.kernel.model)), got)) {
     return {
         {Check::tail, "right only in absolute terms: within 64 roundoffs, times the inputs' size"}};
@@ -111,7 +110,7 @@ std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& es
       {Check::precision, "right for a kernel that works in 16 bits; rounding=step declares that"}};
 }
 
-void take_measures(const std::vector<ExpectedTensor>& expected, const std::vector<Tensor>& got,
+void take_measures(const std::vector<ExpectedTensor>& expected, const Tensors& got,
                    Judgement& judgement) {
   for (size_t t = 0; t < got.size(); ++t) {
     judgement.elements += got[t].size();
@@ -127,7 +126,7 @@ void take_measures(const std::vector<ExpectedTensor>& expected, const std::vecto
 }
 
 void check_estimated_numbers(const Hearing& hearing, Estimate& estimate, Judgement& judgement) {
-  const std::vector<Tensor>& got = hearing.outcome.outputs;
+  const Tensors& got = hearing.outcome.outputs;
   const Model& model = hearing.kernel.model;
   const double floor = model.approximate ? roundoff_of(model) : 0;
   estimate.sample(kFirstPairs);

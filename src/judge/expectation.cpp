@@ -50,15 +50,24 @@ ExpectedTensor store(const Arithmetic<R>& m, BoundTensor<R>& bounds) {
     }
     return expected;
   }
-  const FloatFormat& format = format_of(bounds.dtype);
-  expected.floats.reserve(bounds.size());
+  const FloatFormat format = format_of(bounds.dtype);
+  expected.floats.resize(bounds.size());
+  Allowed* next = expected.floats.data();
   for (const Bound<R>& value : bounds.values) {
     // Rounding is monotonic, so rounding the ends is all that the final store adds.
     Bound<R> y = value;
     if (m.model.flush && y.lo > 0 && y.lo < format.min_normal()) y.lo = 0;
     if (m.model.flush && y.hi > -format.min_normal() && y.hi < 0) y.hi = 0;
-    expected.floats.push_back({static_cast<double>(y.ideal), real::round_to(format, y.lo),
-                               real::round_to(format, y.hi), y.may_nan});
+    Allowed& allowed = *next++;
+    allowed.ideal = static_cast<double>(y.ideal);
+    allowed.low = real::round_to(format, y.lo);
+    allowed.high = real::round_to(format, y.hi);
+    allowed.may_nan = y.may_nan;
+    if (!std::is_same_v<R, double> && std::isfinite(allowed.ideal)) {
+      const auto excess =
+          static_cast<double>((y.ideal - allowed.ideal) / kDouble.ulp(allowed.ideal));
+      allowed.excess = static_cast<float>(excess);
+    }
   }
   for (const RowTotal<R>& total : bounds.totals) {
     expected.totals.push_back(
@@ -237,41 +246,22 @@ std::string first_outside(const Expectation& narrow, const Expectation& wide) {
   return "";
 }
 
-bool ExpectedTensor::admits(const Tensor& got, int64_t i) const {
+bool ExpectedTensor::admits_otherwise(const Tensor& got, int64_t i) const {
   if (is_float(dtype)) {
     const double value = got.real(i);
-    if (std::isnan(value)) return floats[i].may_nan;
-    if (is_listed(*this, i))
-      return std::ranges::binary_search(one_of.of(i), key_of_candidate(value));
-    return floats[i].low <= value && value <= floats[i].high;
+    if (std::isnan(value) || !is_listed(*this, i)) return floats[i].admits(value);
+    return std::ranges::binary_search(one_of.of(i), key_of_candidate(value));
   }
   const int64_t value = got.integer(i);
   if (one_of.empty()) return integers[i].low <= value && value <= integers[i].high;
   return std::binary_search(one_of.of(i).begin(), one_of.of(i).end(), value);
 }
 
-bool ExpectedTensor::is_sharp(int64_t i) const {
-  if (!is_float(dtype)) {
-    const AllowedIntegers& y = integers[i];
-    const double width = static_cast<double>(y.high) - static_cast<double>(y.low);
-    return !one_of.empty() || width <= std::max(std::abs(static_cast<double>(y.ideal)) / 4, 1.0);
-  }
-  const Allowed& y = floats[i];
-  if (y.low >= y.high || is_listed(*this, i)) return true;
-  const double half_width = y.high / 2 - y.low / 2;
-  return !y.may_nan && std::isfinite(half_width) &&
-         half_width <= std::max(std::abs(y.ideal) / 8, format_of(dtype).min_normal());
-}
-
-double ExpectedTensor::ratio(double got, int64_t i) const {
-  const Allowed& y = floats[i];
-  if (got == y.ideal || !std::isfinite(got) || !std::isfinite(y.ideal) || y.low > y.high) return 0;
-  if (y.low < y.high && is_listed(*this, i)) return 0;
-  // Halves, so that differences between extremes do not overflow.
-  const double reach = got > y.ideal ? y.high / 2 - y.ideal / 2 : y.ideal / 2 - y.low / 2;
-  const double allowed = std::max(reach, 0.0) + format_of(dtype).ulp(y.ideal) / 4;
-  const double error = std::abs(got / 2 - y.ideal / 2);
-  return std::min(error / std::max(allowed, kDouble.min_subnormal()), kDouble.max());
+bool ExpectedTensor::is_sharp_otherwise(int64_t i) const {
+  if (is_float(dtype)) return is_listed(*this, i) || floats[i].is_sharp(format_of(dtype));
+  const AllowedIntegers& y = integers[i];
+  const double width = static_cast<double>(y.high) - static_cast<double>(y.low);
+  return !one_of.empty() || width <= std::max(std::abs(static_cast<double>(y.ideal)) / 4, 1.0);
 }
 
 std::string ExpectedTensor::describe(int64_t i, bool as_range) const {

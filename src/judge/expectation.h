@@ -13,6 +13,25 @@ struct Allowed {
   double ideal;
   double low, high;  // low > high if no number is
   bool may_nan;
+  float excess = 0;  // of the ideal value over that double, in its ULPs
+
+  bool admits(double got) const { return std::isnan(got) ? may_nan : low <= got && got <= high; }
+  // Whether it is exact, or its half-width is at most an eighth of its value or the smallest
+  // normal. Beyond that a bound is blind.
+  bool is_sharp(const FloatFormat& format) const {
+    const double half_width = high / 2 - low / 2;
+    return low >= high || (!may_nan && std::isfinite(half_width) &&
+                           half_width <= std::max(std::abs(ideal) / 8, format.min_normal()));
+  }
+  // The error of a finite float over the allowed error. At most 1 if it is admitted.
+  double ratio(double got, const FloatFormat& format) const {
+    if (got == ideal || !std::isfinite(got) || !std::isfinite(ideal) || low > high) return 0;
+    // Halves, so that differences between extremes do not overflow.
+    const double reach = got > ideal ? high / 2 - ideal / 2 : ideal / 2 - low / 2;
+    const double allowed = std::max(reach, 0.0) + format.ulp(ideal) / 4;
+    const double error = std::abs(got / 2 - ideal / 2);
+    return std::min(error / std::max(allowed, kDouble.min_subnormal()), kDouble.max());
+  }
 };
 
 struct AllowedIntegers {
@@ -24,20 +43,30 @@ struct AllowedIntegers {
 struct ExpectedTensor {
   DType dtype = DType::f32;
   Shape shape;
-  std::vector<Allowed> floats;
+  Recycled<Allowed> floats;
   std::vector<AllowedIntegers> integers;
   Candidates one_of;  // if not empty, in place of the integers' intervals
   std::vector<RowTotal<double>> totals;
   Slices slices;
 
-  bool admits(const Tensor& got, int64_t i) const;
-  // Whether the element is exact, or its half-width is at most an eighth of its value or the
-  // smallest normal. Beyond that a bound is blind.
-  bool is_sharp(int64_t i) const;
-  // The error of a finite float over the allowed error. At most 1 if it is admitted.
-  double ratio(double got, int64_t i) const;
+  // As for Allowed, whatever the kind of answer.
+  bool admits(const Tensor& got, int64_t i) const {
+    return has_intervals() ? floats[i].admits(got.real(i)) : admits_otherwise(got, i);
+  }
+  bool is_sharp(int64_t i) const {
+    return has_intervals() ? floats[i].is_sharp(format_of(dtype)) : is_sharp_otherwise(i);
+  }
+  double ratio(double got, int64_t i) const {
+    const bool listed = !one_of.empty() && floats[i].low < floats[i].high && !one_of.of(i).empty();
+    return listed ? 0 : floats[i].ratio(got, format_of(dtype));
+  }
   // "1 ± 6e-7"
   std::string describe(int64_t i, bool as_range = false) const;
+
+ private:
+  bool has_intervals() const { return !floats.empty() && one_of.empty(); }
+  bool admits_otherwise(const Tensor& got, int64_t i) const;
+  bool is_sharp_otherwise(int64_t i) const;
 };
 
 struct Expectation {

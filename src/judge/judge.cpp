@@ -3,6 +3,7 @@
 #include "judge/checks.h"
 #include "judge/distribution.h"
 #include "judge/estimate.h"
+#include "judge/glance.h"
 #include "ops/fused/definition.h"
 #include "signature/structure.h"
 
@@ -24,8 +25,37 @@ std::vector<const Choices*> choices_that_fit(const Hearing& hearing) {
   return fitting;
 }
 
+const Choices* habit_of(const Hearing& hearing) {
+  return hearing.experience == nullptr ? nullptr : hearing.experience->habit(hearing.kernel);
+}
+
+bool clears_at_a_glance(const Hearing& hearing, Judgement& judgement) {
+  const Choices* habit = habit_of(hearing);
+  if (habit == nullptr) return false;
+  Experience& experience = *hearing.experience;
+  habit->take_consulted();
+  const Glance glance = glance_at(hearing, *habit, experience.is_known_for(Check::overflow));
+  if (!glance.cleared || (glance.excused && experience.reexamines())) return false;
+  if (!glance.excused && experience.sets_record(glance.worst_ratio)) return false;
+  if (const uint32_t consulted = habit->take_consulted();
+      consulted != 0 && !glance.excused && experience.doubts_habit()) {
+    judgement.verdict = check_consistency(hearing, choices_that_fit(hearing), consulted);
+  }
+  judgement.fate = Fate::compared;
+  judgement.elements = hearing.outcome.outputs[0].size();
+  judgement.sharp_elements = glance.sharp_elements;
+  judgement.worst_ratio = experience.capped(glance.worst_ratio);
+  judgement.tolerated = glance.excused;
+  judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
+  return true;
+}
+
 void judge_results(const Hearing& hearing, Judgement& judgement) {
-  const std::vector<const Choices*> choices = choices_that_fit(hearing);
+  std::vector<const Choices*> choices = choices_that_fit(hearing);
+  const Choices* habit = habit_of(hearing);
+  if (const auto found = std::find(choices.begin(), choices.end(), habit); found != choices.end())
+    std::rotate(choices.begin(), found, found + 1);
+  bool keeps_habit = choices.front() == habit;
   const Expectation expected =
       expect(*hearing.kernel.op, hearing.c, hearing.kernel.model, *choices.front(),
              hearing.scrutiny == Scrutiny::exact ? Arithmetics::exact : Arithmetics::inner,
@@ -38,10 +68,13 @@ void judge_results(const Hearing& hearing, Judgement& judgement) {
     if (!judgement.verdict) judgement.verdict = check_written(hearing, pass);
     if (judgement.verdict) return;
     judgement.fate = Fate::compared;
-    check_numbers(hearing, pass, choices, expected, judgement);
-    if (judgement.verdict) return;
+    const bool first_suffices = check_numbers(hearing, pass, choices, expected, judgement);
+    if (judgement.verdict || judgement.tolerated) return;
+    keeps_habit &= first_suffices || pass == Pass::backward;
   }
-  judgement.verdict = check_consistency(hearing, choices, expected.consulted);
+  if (habit != nullptr && !keeps_habit) hearing.experience->drop_habit();
+  if (!keeps_habit || (expected.consulted != 0 && hearing.experience->doubts_habit()))
+    judgement.verdict = check_consistency(hearing, choices, expected.consulted);
   if (!judgement.verdict) judgement.verdict = check_distribution(hearing);
 }
 
@@ -56,10 +89,12 @@ std::string Hearing::reason(std::string otherwise) const {
   return otherwise;
 }
 
-Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny) {
+Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,
+                      Experience* experience) {
   const Outcome outcome = caller.call(c, {});
-  const Hearing hearing{kernel, c,        outcome,
-                        caller, scrutiny, validity_of(*kernel.op, c, kernel.choices.front())};
+  const Hearing hearing{kernel,    c,        outcome,
+                        caller,    scrutiny, validity_of(*kernel.op, c, kernel.choices.front()),
+                        experience};
   Judgement judgement{.verdict = check_conduct(hearing)};
   if (judgement.verdict) judgement.verdict->timed_out = outcome.status == Status::hung;
   if (outcome.status == Status::refused) {
@@ -68,17 +103,22 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
     judgement.fate = Fate::unsupported;
   } else if (!judgement.verdict && hearing.validity.demand == Demand::nothing) {
     judgement.fate = Fate::survived;
-  } else if (!judgement.verdict) {
+  } else if (!judgement.verdict && !clears_at_a_glance(hearing, judgement)) {
     judge_results(hearing, judgement);
     if (judgement.verdict && !check_layout(hearing, *judgement.verdict))
       check_batch(hearing, *judgement.verdict);
+    if (experience != nullptr && judgement.verdict) experience->note(*judgement.verdict);
+    if (experience != nullptr && !judgement.verdict && !judgement.tolerated)
+      experience->note_ratio(judgement.worst_ratio);
   }
   return judgement;
 }
 
-Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny) {
+Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,
+                Experience* experience) {
   if (is_estimated(*kernel.op)) return judge_by_estimate(kernel, c, caller, scrutiny);
-  return (kernel.peer ? judge_against_peer : judge_alone)(kernel, c, caller, scrutiny);
+  if (kernel.peer) return judge_against_peer(kernel, c, caller, scrutiny);
+  return judge_alone(kernel, c, caller, scrutiny, experience);
 }
 
 }  // namespace kerf

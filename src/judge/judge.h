@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "judge/experience.h"
 #include "judge/verdict.h"
 #include "run/isolated_caller.h"
 #include "run/kernel.h"
@@ -9,8 +10,10 @@
 
 namespace kerf {
 
-// Calls the kernel on a case that fits its op, and runs every check but `state`.
-Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny);
+// Calls the kernel on a case that fits its op, and runs every check but `state`. With
+// experience it takes short cuts, and adds to it.
+Judgement judge(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,
+                Experience* experience = nullptr);
 
 // Judges the last of `calls` in a fresh process, after the others. A failure that needs those
 // earlier calls is a `state` one.

@@ -18,7 +18,7 @@ std::string_view kind_of(double value) {
 }
 
 // The miss that makes the plainest case: a NaN or inf out of place, or else the furthest out.
-Miss plainest(const Comparison& comparison, const std::vector<Tensor>& got) {
+Miss plainest(const Comparison& comparison, const Tensors& got) {
   const auto weight = [&](const Miss& miss) {
     const ExpectedTensor& expected = comparison.closest()[miss.tensor];
     if (!is_float(expected.dtype)) return 0.0;
@@ -177,7 +177,7 @@ std::optional<Verdict> repeated_position(const Hearing& hearing,
 // For results that the default model does not admit.
 Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
                      const Comparison& by_default, Arithmetics arithmetics) {
-  const std::vector<Tensor>& got = hearing.results(pass);
+  const Tensors& got = hearing.results(pass);
   const std::vector<LaxModel> ladder = lax_models(hearing.kernel.model);
   Miss miss = plainest(by_default, got);
   if (ladder.empty()) return wrong_number(hearing, pass, by_default, miss);
@@ -207,7 +207,7 @@ Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const 
 
 void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparison,
                    Judgement& judgement) {
-  const std::vector<Tensor>& got = hearing.results(pass);
+  const Tensors& got = hearing.results(pass);
   if (pass == Pass::forward) judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
   for (size_t t = 0; t < got.size(); ++t) {
     const ExpectedTensor& expected = comparison.closest()[t];
@@ -221,22 +221,39 @@ void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparis
       // Where conventions offer a choice, the distance from one of them says nothing.
       if (!has_ratio || expected.floats[i].may_nan) continue;
       const double ratio = expected.ratio(got[t].real(i), i);
-      if (ratio <= 1 || !comparison.misses().empty()) {
-        judgement.worst_ratio = std::max(judgement.worst_ratio, ratio);
+      if (ratio > judgement.worst_ratio && (ratio <= 1 || !comparison.misses().empty())) {
+        judgement.worst_ratio = ratio;
+        judgement.worst_element = pass == Pass::forward && t == 0 ? i : -1;
       }
     }
   }
 }
 
+// Two runs of the oracle, where naming the warning would take one for each rung of the ladder.
+bool earns_a_known_warning(const Hearing& hearing, Pass pass,
+                           const std::vector<const Choices*>& choices,
+                           const Comparison& by_default) {
+  if (hearing.experience == nullptr) return false;
+  const Model tolerant = hearing.experience->tolerant_model(hearing.kernel);
+  return tolerant != hearing.kernel.model &&
+         Comparison(hearing, pass, choices, tolerant, Arithmetics::inner).misses().empty() &&
+         !wrong_total(hearing, pass, by_default.closest()) && !hearing.experience->reexamines();
+}
+
 }  // namespace
 
-void check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
+bool check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
                    const Expectation& first, Judgement& judgement) {
   const Model& model = hearing.kernel.model;
   Arithmetics arithmetics =
       hearing.scrutiny == Scrutiny::exact ? Arithmetics::exact : Arithmetics::inner;
   std::optional<Comparison> by_default;
   by_default.emplace(hearing, pass, choices, model, arithmetics, &first);
+  if (!by_default->misses().empty() && earns_a_known_warning(hearing, pass, choices, *by_default)) {
+    take_measures(hearing, pass, *by_default, judgement);
+    judgement.tolerated = true;
+    return false;
+  }
   if (!by_default->misses().empty() && arithmetics == Arithmetics::inner) {
     // What also fails the wider screen fails in MPFR. Between the two, only MPFR can say.
     by_default.emplace(hearing, pass, choices, model, arithmetics = Arithmetics::outer);
@@ -260,6 +277,7 @@ void check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Ch
   if (!verdict && pass == Pass::forward)
     verdict = repeated_position(hearing, by_default->closest());
   judgement.verdict = std::move(verdict);
+  return by_default->expected().size() == 1;
 }
 
 }  // namespace kerf

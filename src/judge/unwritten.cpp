@@ -5,15 +5,15 @@ namespace kerf {
 std::optional<Verdict> check_written(const Hearing& hearing, Pass pass) {
   // A kernel can give the poison's bits by right, so only a second call with another one tells.
   std::optional<Outcome> again;
-  const std::vector<Tensor>& results = hearing.results(pass);
+  const Tensors& results = hearing.results(pass);
   for (size_t t = 0; t < results.size(); ++t) {
     const Tensor& first = results[t];
     const uint64_t poison = poison_bits(first.dtype(), 0);
+    if (!first.contains_bits(poison)) continue;
     for (int64_t i = 0, size = first.size(); i < size; ++i) {
       if (first.bits(i) != poison) continue;
       if (!again) again = hearing.caller.call(hearing.c, {.poison = 1});
-      const std::vector<Tensor>& seconds =
-          pass == Pass::forward ? again->outputs : again->input_grads;
+      const Tensors& seconds = pass == Pass::forward ? again->outputs : again->input_grads;
       if (seconds.size() != results.size() || seconds[t].size() != size) return std::nullopt;
       const bool untouched = seconds[t].bits(i) == poison_bits(first.dtype(), 1);
       // Adding to the first poison, a NaN, keeps its bits.

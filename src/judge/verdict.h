@@ -142,6 +142,9 @@ struct Judgement {
   int64_t elements = 0;        // that were compared
   int64_t sharp_elements = 0;  // those whose bound is narrow enough to count as judged
   double worst_ratio = 0;
+  int64_t worst_element = -1;  // of the first output, if that has the worst ratio and it is known
+  // It fails, but only as the kernel is known to be warned for, and so has no verdict.
+  bool tolerated = false;
   uint8_t classes = 0;  // the ValueClasses of its input
 };
 

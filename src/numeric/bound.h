@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "numeric/real.h"
+#include "numeric/recycling.h"
 
 namespace kerf {
 
@@ -38,7 +39,7 @@ struct Bound {
 };
 
 template <class R>
-using Bounds = std::vector<Bound<R>>;
+using Bounds = Recycled<Bound<R>>;
 
 // A row or column of bounds.
 template <class R>

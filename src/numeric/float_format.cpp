@@ -6,23 +6,14 @@
 namespace kerf {
 namespace {
 
-// floor(log2(|value|)) for normal doubles, and -1023 below them.
-int exponent_of(double value) {
-  return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52U & 0x7ffU) - 1023;
-}
-
 unsigned sign_bit(const FloatFormat& format) {
   return static_cast<unsigned>(2 * (2 - format.min_exponent())) << (format.precision - 1);
 }
 
 }  // namespace
 
-double FloatFormat::ulp(double value) const {
-  return power_of_two(std::clamp(exponent_of(value), min_exponent(), max_exponent) - precision + 1);
-}
-
-double FloatFormat::round(double value) const {
-  if (*this == kDouble || !std::isfinite(value)) return value;
+double FloatFormat::round_to_few_bits(double value) const {
+  if (!std::isfinite(value)) return value;
   // Next to this number, the doubles are one ulp of the format apart, so the addition rounds.
   const double magnet = ulp(value) * 0x1.8p52;
   const double rounded = (std::abs(value) + magnet) - magnet;

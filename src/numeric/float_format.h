@@ -15,6 +15,11 @@ constexpr double power_of_two(int exponent) {
                                                  : uint64_t{1} << (exponent + 1074));
 }
 
+// floor(log2(|value|)) for normal doubles, and -1023 below them.
+constexpr int exponent_of(double value) {
+  return static_cast<int>(std::bit_cast<uint64_t>(value) >> 52U & 0x7ffU) - 1023;
+}
+
 // An IEEE 754 style binary format whose values are all doubles.
 struct FloatFormat {
   int precision;     // significand bits, the hidden one included
@@ -32,9 +37,16 @@ struct FloatFormat {
   }
 
   // The gap between the numbers of this format around a finite value.
-  double ulp(double value) const;
+  double ulp(double value) const {
+    const int exponent = exponent_of(value), least = min_exponent();
+    const int binade = exponent < least ? least : exponent > max_exponent ? max_exponent : exponent;
+    return power_of_two(binade - precision + 1);
+  }
   // To nearest, ties to even, in one step. Beyond max() it is infinite, in any format.
-  double round(double value) const;
+  double round(double value) const {
+    if (precision == std::numeric_limits<float>::digits) return static_cast<float>(value);
+    return precision == std::numeric_limits<double>::digits ? value : round_to_few_bits(value);
+  }
   // The neighbours of a number of this format.
   double above(double value) const;
   double below(double value) const { return -above(-value); }
@@ -44,6 +56,9 @@ struct FloatFormat {
   uint16_t encode(double value) const;
 
   constexpr bool operator==(const FloatFormat&) const = default;
+
+ private:
+  double round_to_few_bits(double value) const;
 };
 
 inline constexpr FloatFormat kFloat8E4M3{4, 8, false};

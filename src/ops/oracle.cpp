@@ -17,15 +17,18 @@ Outlines outlines_of(const Op& op, const std::vector<BoundTensor<R>>& operands) 
 
 template <class R>
 void gather(BoundTensor<R>& tensor, const Arrangement& arrangement) {
+  tensor.shape = arrangement.plain_shape;
+  if (arrangement.keeps_order()) return;
   Bounds<R> plain;
   plain.reserve(arrangement.plain_shape.elements());
   for (const int64_t place : arrangement.places()) plain.push_back(tensor[place]);
   tensor.values = std::move(plain);
-  tensor.shape = arrangement.plain_shape;
 }
 
 template <class R>
 void scatter(BoundTensor<R>& tensor, const Arrangement& arrangement) {
+  tensor.shape = arrangement.shape;
+  if (arrangement.keeps_order() && tensor.size() == tensor.shape.elements()) return;
   const Bounds<R> plain = std::move(tensor.values);
   const std::vector<int32_t> groups = tensor.one_of.group_of;
   tensor.resize(arrangement.shape);
@@ -58,10 +61,10 @@ template <class R>
 BoundTensor<R> to_bounds(const Tensor& tensor) {
   BoundTensor<R> bounds{tensor.dtype(), tensor.shape()};
   const int64_t size = tensor.size();
-  bounds.values.reserve(size);
+  bounds.values.resize(size);
   const bool floats = is_float(tensor.dtype());
   for (int64_t i = 0; i < size; ++i) {
-    bounds.values.push_back(Bound<R>::exact(floats ? R(tensor.real(i)) : R(tensor.integer(i))));
+    bounds[i] = Bound<R>::exact(floats ? R(tensor.real(i)) : R(tensor.integer(i)));
   }
   return bounds;
 }

@@ -212,7 +212,7 @@ void CBlock::place_forward() {
     inputs.push_back(place(x.name, x.name, c.operands[i], c.layout(i), true));
     ++i;
   }
-  const std::vector<Shape> shapes = output_shapes(op, c);
+  const Recycled<Shape> shapes = output_shapes(op, c);
   for (size_t i = 0; const Output& y : op.outputs) {
     const DType dtype = op.output_dtype(i, c, reproducer_.kernel.choices.front());
     outputs.push_back(

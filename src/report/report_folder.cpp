@@ -6,6 +6,7 @@
 #include "ops/fused/definition.h"
 #include "report/cpu_features.h"
 #include "report/finding_text.h"
+#include "report/sweep_report.h"
 #include "signature/structure.h"
 #include "store/json_text.h"
 
@@ -61,6 +62,14 @@ Json tally_json(const Tally& tally) {
           {"unsupported", tally.unsupported},
           {"skipped", tally.skipped},
           {"engines", std::move(engines)}};
+}
+
+void add_timings(Json& entry, const Tally& tally) {
+  const auto rounded = [](double seconds) { return std::round(seconds * 1e6) / 1e6; };
+  if (tally.first_failure.cases == 0) return;
+  entry["first_failure"] = {{"case", tally.first_failure.cases},
+                            {"cpu_seconds", rounded(tally.first_failure.cpu_seconds)}};
+  entry["shrink_seconds"] = rounded(tally.shrink_seconds);
 }
 
 Json evidence_json(const Evidence& evidence) {
@@ -148,6 +157,7 @@ void ReportFolder::save_report(const RunResult& result) const {
               {"known", Json::array()},
               {"stale", Json::array()},
               {"matched_entries", result.matched_entries}};
+  if (result.stopped_early) report["summary"]["stopped_early"] = true;
   if (result.shard.count > 1)
     report["shards"] = {{"count", result.shard.count}, {"numbers", {result.shard.number}}};
   if (!result.corpus.empty()) report["corpus"] = std::filesystem::proximate(result.corpus, folder_);
@@ -156,6 +166,8 @@ void ReportFolder::save_report(const RunResult& result) const {
     Json& entry = report["ops"].emplace_back(names_json(result.kernels[i]));
     entry.update(tally_json(result.tallies[i]));
     entry["settings"] = result.kernels[i].settings;
+    add_timings(entry, result.tallies[i]);
+    if (!result.sweeps.empty()) entry["sweep"] = sweep_json(result.kernels[i], result.sweeps[i]);
   }
   for (const Finding& finding : findings) {
     report["findings"].push_back(finding_json(result.kernels[finding.kernel], finding, timeout_));

@@ -59,8 +59,7 @@ const ExpectedTensor& part_of(const Expectation& expected, const CheckedResult& 
 
 // Null if the call gave no such result.
 const Tensor* part_of(const Outcome& outcome, const CheckedResult& result) {
-  const std::vector<Tensor>& all =
-      result.pass == Pass::forward ? outcome.outputs : outcome.input_grads;
+  const Tensors& all = result.pass == Pass::forward ? outcome.outputs : outcome.input_grads;
   return result.index < all.size() ? &all[result.index] : nullptr;
 }
 

@@ -102,6 +102,11 @@ std::string known_text(const RunResult& result) {
 
 std::string summary_text(const RunResult& result) {
   const Tally total = result.total();
+  if (!result.sweeps.empty()) {
+    return fmt::format("{}{} on {}; judged {} of {}\n", gaps_text(result),
+                       findings_count_text(result), counted(result.kernels.size(), "kernel"),
+                       percent(total.judged_share()), counted(total.elements, "input"));
+  }
   return fmt::format("{}{} in {} on {}; judged {} of {}\n", gaps_text(result),
                      findings_count_text(result), counted(total.cases, "case"),
                      counted(result.kernels.size(), "kernel"), percent(total.judged_share()),

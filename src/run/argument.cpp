@@ -116,11 +116,11 @@ std::optional<ptrdiff_t> Argument::damage() const {
   if (const std::optional<ptrdiff_t> offset = buffer_.damaged_canary()) return offset;
   if (offsets_.empty()) return std::nullopt;
   const size_t size = size_of(dtype_);
-  std::vector<bool> own(buffer_.data().size() / size);
-  for (const int64_t offset : offsets_) own[offset] = true;
+  Recycled<uint8_t> own(buffer_.data().size() / size);
+  for (const int64_t offset : offsets_) own[offset] = 1;
   const uint64_t poison = poison_bits(dtype_, around_.poison);
   for (size_t i = 0; i < own.size(); ++i) {
-    if (!own[i] && std::memcmp(&buffer_.data()[i * size], &poison, size) != 0) return i * size;
+    if (own[i] == 0 && std::memcmp(&buffer_.data()[i * size], &poison, size) != 0) return i * size;
   }
   return std::nullopt;
 }

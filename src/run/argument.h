@@ -57,7 +57,7 @@ class Argument {
   DType dtype_ = DType::f32;
   Shape allocated_;
   bool present_ = false;
-  std::vector<int64_t> offsets_;  // of the elements, if it is strided
+  Recycled<int64_t> offsets_;  // of the elements, if it is strided
   std::array<int64_t, KERF_MAX_RANK> shape_{}, strides_{};
 };
 

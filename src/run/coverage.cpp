@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <numeric>
 #include <span>
 
 namespace kerf {
@@ -21,7 +23,32 @@ std::vector<std::span<uint8_t>>& counter_regions() {
   return regions;
 }
 
+void add_hits(std::span<const uint8_t> counters, uint32_t first, Recycled<Hit>& hits) {
+  // Nearly all are zero.
+  constexpr size_t kStride = 64;
+  for (size_t start = 0; start < counters.size(); start += kStride) {
+    uint64_t words[kStride / 8] = {};
+    if (start + kStride <= counters.size()) {
+      std::memcpy(words, &counters[start], kStride);
+    } else {
+      std::memcpy(words, &counters[start], counters.size() - start);
+    }
+    if (std::accumulate(words, std::end(words), uint64_t{0}, std::bit_or()) == 0) continue;
+    for (size_t word = 0; word < std::size(words); ++word) {
+      for (uint64_t rest = words[word]; rest != 0;) {
+        const unsigned byte = std::countr_zero(rest) / 8;
+        const size_t i = start + 8 * word + byte;
+        hits.push_back({static_cast<uint32_t>(first + i), counters[i]});
+        rest &= ~(uint64_t{0xff} << 8 * byte);
+      }
+    }
+  }
+}
+
+bool counts_blocks = false;
+
 void count_block(uint64_t identity) {
+  counts_blocks = true;
   uint8_t& counter = extra_counters[(identity * 0x9e3779b97f4a7c15 >> 32U) % kBlockCounters];
   if (counter != UINT8_MAX) ++counter;
 }
@@ -50,15 +77,20 @@ void clear_coverage() {
   }
 }
 
+Recycled<Hit> read_hits() {
+  Recycled<Hit> hits;
+  hits.reserve(256);
+  uint32_t first = 0;
+  for (const std::span<uint8_t> region : counter_regions()) {
+    if (counts_blocks || region.data() != extra_counters) add_hits(region, first, hits);
+    first += region.size();
+  }
+  return hits;
+}
+
 std::vector<uint32_t> read_coverage() {
   std::vector<uint32_t> reached;
-  uint32_t number = 0;
-  for (const std::span<uint8_t> region : counter_regions()) {
-    for (const uint8_t counter : region) {
-      if (counter != 0) reached.push_back(number);
-      ++number;
-    }
-  }
+  for (const Hit& hit : read_hits()) reached.push_back(hit.counter);
   return reached;
 }
 
@@ -92,8 +124,20 @@ void __sanitizer_cov_trace_pc_guard_init(uint32_t* start, uint32_t* stop) {
 
 void __sanitizer_cov_trace_pc_guard(uint32_t* guard) { kerf::count_block(*guard); }
 
-// gcc's trace-cmp also reports floats, which libFuzzer has no hooks for.
-void __sanitizer_cov_trace_cmpf(float /*a*/, float /*b*/) {}
-void __sanitizer_cov_trace_cmpd(double /*a*/, double /*b*/) {}
+// libFuzzer notes these operands for its mutator of bytes, which never runs here, and that would
+// double the time of a kernel's loops. gcc also reports floats, which libFuzzer has no hooks for.
+#define KERF_IGNORE(hook, Operand) \
+  void __sanitizer_cov_trace_##hook(Operand, Operand) {}
+KERF_IGNORE(cmp1, uint8_t)
+KERF_IGNORE(cmp2, uint16_t)
+KERF_IGNORE(cmp4, uint32_t)
+KERF_IGNORE(cmp8, uint64_t)
+KERF_IGNORE(const_cmp1, uint8_t)
+KERF_IGNORE(const_cmp2, uint16_t)
+KERF_IGNORE(const_cmp4, uint32_t)
+KERF_IGNORE(const_cmp8, uint64_t)
+KERF_IGNORE(cmpf, float)
+KERF_IGNORE(cmpd, double)
+void __sanitizer_cov_trace_switch(uint64_t /*value*/, uint64_t* /*cases*/) {}
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming,readability-non-const-parameter)

@@ -1,13 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
+
+#include "numeric/recycling.h"
 
 // Code coverage of instrumented plugins, from clang's counters or gcc's callbacks.
 namespace kerf {
 
+// An edge or block that has run, and how often, up to 255.
+struct Hit {
+  uint32_t counter, count;
+};
+
 void clear_coverage();
-// A number for each edge or block that ran since then. Empty if nothing is instrumented.
+// Since then. Empty if nothing is instrumented.
+Recycled<Hit> read_hits();
+// Just their counters.
 std::vector<uint32_t> read_coverage();
 
 // Tells libFuzzer of something about the current input that code coverage does not show.

@@ -7,6 +7,7 @@
 
 #include "numeric/error.h"
 #include "run/coverage.h"
+#include "run/process.h"
 #include "signature/structure.h"
 #include "targets/dlpack_types.h"
 
@@ -125,7 +126,7 @@ void DirectCaller::prepare_forward(const Case& c) {
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     inputs_.views[i] = inputs_.items[i].bind_copy(c.operands[i], c.layout(i), around_);
   }
-  const std::vector<Shape> shapes = output_shapes(op, c);
+  const Recycled<Shape> shapes = output_shapes(op, c);
   for (size_t i = 0; i < op.outputs.size(); ++i) {
     const DType dtype = op.output_dtype(i, c, kernel_.choices.front());
     Argument& output = outputs_.items[i];
@@ -228,6 +229,7 @@ Outcome DirectCaller::collect(const Arguments& arguments, bool all_required) con
 }
 
 void DirectCaller::for_each_buffer(void (GuardedBuffer::*action)() const) const {
+  if (!GuardedBuffer::has_fences()) return;
   for (const Arguments* arguments : {&inputs_, &outputs_, &output_grads_, &input_grads_}) {
     for (const Argument& argument : arguments->items) (argument.buffer().*action)();
   }
@@ -236,8 +238,9 @@ void DirectCaller::for_each_buffer(void (GuardedBuffer::*action)() const) const 
 Outcome DirectCaller::run(Pass pass, const Case& c) {
   bad_allocation_.reset();
   for_each_buffer(&GuardedBuffer::fence);
-  const int status = target_.invoke(kernel_.index, pass, frame_.call);
+  const auto [status, signal] = target_.invoke(kernel_.index, pass, frame_.call);
   for_each_buffer(&GuardedBuffer::unfence);
+  if (signal != 0) return failure(Status::crashed, "crashes", signal_name(signal));
   if (std::optional<Outcome> damage = find_damage(c, pass)) return *std::move(damage);
   if (bad_allocation_) return *bad_allocation_;
   if (status == KERF_OK)

@@ -101,6 +101,8 @@ void GuardedBuffer::fill(std::span<const std::byte> element) const {
   for (size_t i = 1; i < rows_.count; ++i) std::memcpy(row(i).data(), first, rows_.length);
 }
 
+bool GuardedBuffer::has_fences() { return asan_poison != nullptr; }
+
 void GuardedBuffer::fence() const {
   if (asan_poison == nullptr || watched_.empty()) return;
   for (size_t i = 0; i <= rows_.count; ++i) asan_poison(canary(i).data(), canary(i).size());

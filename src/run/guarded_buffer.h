@@ -40,6 +40,7 @@ class GuardedBuffer {
 
   // While they are fenced, AddressSanitizer reports any access to the canaries, kerf's included.
   // Without it these do nothing.
+  static bool has_fences();
   void fence() const;
   void unfence() const;
 

@@ -23,8 +23,8 @@ enum class Status : uint8_t {
 struct Outcome {
   Status status = Status::ok;
   // With Status::ok. A backward pass that is unsupported leaves `input_grads` empty.
-  std::vector<Tensor> outputs;
-  std::vector<Tensor> input_grads;
+  Tensors outputs;
+  Tensors input_grads;
   // Otherwise: what happened, and a short name that stays the same while a case shrinks.
   std::string message;
   std::string symptom;

@@ -60,6 +60,14 @@ double now_seconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+std::string signal_name(int signal) {
+  const char* abbreviation = sigabbrev_np(signal);
+  return abbreviation == nullptr ? fmt::format("signal {}", signal)
+                                 : std::string("SIG") + abbreviation;
+}
+
+double Process::cpu_seconds() const { return cpu_seconds_of(pid_); }
+
 Process::Process(const std::function<void(const Channel&)>& body, int log) {
   auto [parents_end, childs_end] = Channel::pair();
   const pid_t parent = getpid();
@@ -100,9 +108,7 @@ Process::Ending Process::finish(double patience) {
   if (!WIFSIGNALED(status)) {
     return {"exit", fmt::format("ends the process with status {}", WEXITSTATUS(status))};
   }
-  const char* abbreviation = sigabbrev_np(WTERMSIG(status));
-  const std::string name = abbreviation == nullptr ? fmt::format("signal {}", WTERMSIG(status))
-                                                   : fmt::format("SIG{}", abbreviation);
+  const std::string name = signal_name(WTERMSIG(status));
   return {name, fmt::format("dies with {} ({})", name, strsignal(WTERMSIG(status)))};
 }
 

@@ -12,6 +12,9 @@ namespace kerf {
 // On a clock that never goes back.
 double now_seconds();
 
+// "SIGFPE"
+std::string signal_name(int signal);
+
 // A child process and a channel to it. It dies with this object, and with its parent.
 class Process {
  public:
@@ -25,6 +28,7 @@ class Process {
   pid_t pid() const { return pid_; }
   const Channel& channel() const { return channel_; }
   bool has_ended() const;
+  double cpu_seconds() const;
 
   struct Ending {
     std::string name;         // "SIGFPE", "exit"

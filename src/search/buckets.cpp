@@ -44,17 +44,17 @@ uint64_t failure_key(const Task& task, const Case& c, const Verdict& verdict, in
   const ValueClasses classes =
       elementwise ? classify_element(c.operands[0], verdict.element) : value_classes(op, c);
   const bool empty = input_elements(op, c) == 0;
-  return stable_hash(to_wire(stage, verdict.check, verdict.severity, verdict.symptom, verdict.gross,
-                             verdict.is_convincing(), verdict.blame, classes, empty,
-                             task.known.has_condition_for(c, verdict.check), kind_of(kernel, c)));
+  return hash_of(stage, verdict.check, verdict.severity, verdict.symptom, verdict.gross,
+                 verdict.is_convincing(), verdict.blame, classes, empty,
+                 task.known.has_condition_for(c, verdict.check), kind_of(kernel, c));
 }
 
 uint64_t input_key(const Kernel& kernel, const Case& c) {
   Sizes kinds = sizes_of(*kernel.op, c);
   for (int64_t& size : kinds)
     size = size < 2 ? size : 2 + (size % 16 == 0 ? 1 : 0) + (size > 16 ? 2 : 0);
-  return stable_hash(to_wire(kinds, value_classes(*kernel.op, c), c.guard, c.output_grads.empty(),
-                             c.layouts.empty(), kind_of(kernel, c)));
+  return hash_of(kinds, value_classes(*kernel.op, c), c.guard, c.output_grads.empty(),
+                 c.layouts.empty(), kind_of(kernel, c));
 }
 
 }  // namespace kerf

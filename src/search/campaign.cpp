@@ -8,6 +8,7 @@
 
 #include "run/interrupt.h"
 #include "run/process.h"
+#include "search/sweep_summary.h"
 
 namespace kerf {
 namespace {
@@ -36,7 +37,7 @@ class Supervisor {
   }
 
   RunResult run() {
-    while (!workers_.empty() && interrupt_signal() == 0) {
+    while (!workers_.empty() && interrupt_signal() == 0 && !result_.stopped_early) {
       std::vector<pollfd> channels;
       for (const Process& worker : workers_) channels.push_back({worker.channel().fd(), POLLIN, 0});
       poll(channels.data(), channels.size(), kTickMilliseconds);
@@ -51,6 +52,7 @@ class Supervisor {
     end_descendants();
     count_up();
     report_unconfirmed();
+    add_sweep_results(plan_, result_);
     return result_;
   }
 
@@ -69,6 +71,8 @@ class Supervisor {
       if (message->kind == worker_message::kFinding) {
         const auto finding = from_wire<Finding>(message->body);
         if (add_finding(result_.findings, finding)) listener_.on_finding(result_, finding);
+        result_.stopped_early |=
+            plan_.stop_at && has_finding(new_findings(result_.findings), *plan_.stop_at);
       }
       if (message->kind == worker_message::kUnconfirmed) {
         uint32_t task = 0;

@@ -6,14 +6,30 @@
 
 #include "generate/random_case.h"
 #include "judge/judge.h"
+#include "run/crash_catcher.h"
 #include "run/direct_caller.h"
 #include "search/libfuzzer_driver.h"
+#include "search/sweep.h"
 
 namespace kerf {
 namespace {
 
 // A space in which this many draws in a row cannot be sent has nothing to offer.
 constexpr int kMostFutileDraws = 1000;
+
+// Each crash may leak what the kernel had allocated.
+constexpr uint64_t kMostCrashes = 8192;
+
+// What a case has shown, coarsely enough that a kernel soon has nothing new to show.
+uint64_t behaviour_of(const Judgement& judgement) {
+  const auto ratio = static_cast<uint64_t>(std::min(judgement.worst_ratio, 1.0) * 16);
+  const uint64_t size = std::bit_width<uint64_t>(judgement.elements) / 2;
+  const uint64_t check =
+      judgement.verdict ? 1 + static_cast<uint64_t>(judgement.verdict->check) : 0;
+  const uint64_t how = check == 0 ? 32 + ratio : check;
+  return ((how * 16 + size) * 8 + static_cast<uint64_t>(judgement.fate)) * 256 +
+         std::bit_floor(judgement.classes);
+}
 
 class Explorer final : public Caller {
  public:
@@ -31,11 +47,15 @@ class Explorer final : public Caller {
   Caller* peer() override { return peer_ ? &*peer_ : nullptr; }
 
   Outcome call(const Case& c, CallOptions options) override {
-    return x_.history.call(direct_, c, options);
+    Outcome outcome = x_.history.call(direct_, c, options);
+    if (outcome.status == Status::crashed) ++x_.allowance.crashes;
+    return outcome;
   }
 
   [[noreturn]] void run() {
+    if (x_.allowance.survives_crashes) catch_crashes();
     if (x_.engine == Engine::corpus) replay_saved();
+    if (x_.engine == Engine::sweep) sweep();
     if (x_.engine == Engine::edges) walk_edges();
     if (x_.engine == Engine::random) draw_at_random();
     if (x_.engine == Engine::libfuzzer && can_draw()) follow_feedback();
@@ -62,7 +82,7 @@ class Explorer final : public Caller {
       const Calls& calls = task_.saved[i];
       count_case();
       for (size_t earlier = 0; earlier + 1 < calls.size(); ++earlier) call(calls[earlier], {});
-      screen(calls.back());
+      x_.progress.tally.add(screen(calls.back(), nullptr));
     }
   }
 
@@ -70,6 +90,15 @@ class Explorer final : public Caller {
     for (uint64_t i = take_position(); i < x_.walk->size(); i = take_position()) {
       const Case c = x_.walk->at(i);
       if (task_.space.admits(c)) attempt(c);
+      stop_if_spent();
+    }
+  }
+
+  void sweep() {
+    const auto fails = [this](const Case& c) { return screen(c, nullptr).verdict.has_value(); };
+    for (uint64_t i = take_position(); i < task_.sweep->size(); i = take_position()) {
+      count_case();
+      x_.progress.tally.add(task_.sweep->run_part(task_, i, *this, fails));
       stop_if_spent();
     }
   }
@@ -109,16 +138,21 @@ class Explorer final : public Caller {
           "handle_int", "handle_term", "handle_xfsz", "handle_usr1", "handle_usr2"}) {
       arguments.push_back(fmt::format("-{}=0", flag));
     }
-    run_libfuzzer({&task_}, std::move(arguments), [this](size_t, const Case& c) {
-      std::optional<Judgement> judgement = attempt(c);
-      stop_if_spent();
-      return judgement;
-    });
+    prepare_libfuzzer({&task_}, x_.target.hints(), x_.progress.discoveries,
+                      [this](size_t, const Case& c) {
+                        std::optional<Judgement> judgement = attempt(c);
+                        stop_if_spent();
+                        return judgement;
+                      });
+    run_libfuzzer(std::move(arguments));
   }
 
   void stop_if_spent() const {
     if (x_.progress.attempts() >= x_.allowance.attempts || now_seconds() >= x_.allowance.deadline)
       finish();
+    if (x_.allowance.crashes < kMostCrashes) return;
+    x_.allowance.worn_out = true;
+    _exit(0);
   }
 
   void count_case() const {
@@ -127,21 +161,23 @@ class Explorer final : public Caller {
   }
 
   std::optional<Judgement> attempt(const Case& c) {
-    const uint64_t key = x_.progress.has_died ? input_key(task_.kernel, c) : 0;
+    const bool wary = x_.progress.deaths > 0 && !x_.allowance.survives_crashes;
+    const uint64_t key = wary ? input_key(task_.kernel, c) : 0;
     if (key != 0 && x_.triage.buckets.is_quarantined(key)) {
       ++x_.progress.tally.skipped;
       return std::nullopt;
     }
     count_case();
-    Judgement judgement = screen(c);
+    Judgement judgement = screen(c, &x_.progress.experience);
+    x_.progress.tally.add(judgement);
+    x_.progress.discoveries.note(behaviour_of(judgement));
     if (key != 0) x_.triage.buckets[key].deaths_in_a_row = 0;
     return judgement;
   }
 
-  Judgement screen(const Case& c) {
+  Judgement screen(const Case& c, Experience* experience) {
     const uint64_t calls_before = x_.history.count();
-    Judgement judgement = judge(task_.kernel, c, *this, Scrutiny::screen);
-    x_.progress.tally.add(judgement);
+    Judgement judgement = judge(task_.kernel, c, *this, Scrutiny::screen, experience);
     const std::optional<Verdict>& verdict = judgement.verdict;
     if (verdict && x_.triage.buckets.is_worth_a_look(failure_key(task_, c, *verdict))) {
       worker_.send(kFailureMessage, to_wire(c, *verdict, calls_before));

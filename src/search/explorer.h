@@ -4,9 +4,11 @@
 #include <cstdint>
 
 #include "generate/edge_walk.h"
+#include "judge/experience.h"
 #include "run/channel.h"
 #include "run/loaded_target.h"
 #include "search/call_history.h"
+#include "search/discoveries.h"
 #include "search/plan.h"
 #include "search/triage.h"
 
@@ -17,7 +19,12 @@ struct Progress {
   Tally tally;
   // For each engine, how many of this worker's cases have been taken.
   std::array<uint64_t, kEngineNames.size()> taken;
-  bool has_died;
+  Experience experience;
+  Discoveries discoveries;
+  uint64_t deaths;        // of its explorers
+  bool has_error;         // a finding
+  bool cannot_survive;    // going on after a crash has failed
+  double search_seconds;  // of CPU time
 
   uint64_t attempts() const { return tally.cases + tally.skipped; }
 };
@@ -26,8 +33,11 @@ struct Progress {
 struct Allowance {
   std::atomic<double> deadline;
   uint64_t attempts;
-  bool finished;   // set by the explorer, to tell its own exit from a kernel's
-  bool exhausted;  // the engine has no more cases
+  bool finished;          // set by the explorer, to tell its own exit from a kernel's
+  bool exhausted;         // the engine has no more cases
+  bool survives_crashes;  // set by the worker
+  uint64_t crashes;       // that the explorer has survived
+  bool worn_out;          // it has left after too many of those, and another is to go on
 };
 
 // One engine at work on one task, in a process of its own.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,8 @@ constexpr double kDefaultTimeout = 10;
 
 // Earlier calls, if a failure needs any, and then the case.
 using Calls = std::vector<Case>;
+
+class Sweep;
 
 // One kernel to search.
 struct Task {
@@ -55,6 +58,7 @@ struct Task {
   Space space;
   std::vector<Calls> saved;  // replayed before anything else, whatever the budget
   KnownRules known;
+  std::shared_ptr<const Sweep> sweep;  // for Engine::sweep
 };
 
 struct Plan {
@@ -69,6 +73,7 @@ struct Plan {
   unsigned jobs = 1;
   Shard shard;
   std::vector<KnownEntry> known;
+  std::optional<Severity> stop_at;   // the first new finding of at least this severity
   double timeout = kDefaultTimeout;  // for one call
   Path scratch;                      // an empty folder
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace kerf {
 namespace {
@@ -13,6 +14,10 @@ constexpr double kSkimSecondsPerTask = 0.01;
 constexpr double kSecondsPerTurn = 0.125;
 // Less than this is not worth a round of process starts.
 constexpr double kShortestRound = 0.02;
+
+// A turn that found nothing new keeps this much of its share, since a deep fault gives no sign.
+constexpr double kIdleShare = 1.0 / 3;
+constexpr double kMostEagerness = 4;
 
 double weight_of(Engine engine) {
   if (engine == Engine::edges) return 3;
@@ -39,6 +44,26 @@ double Schedule::amount_of(const Spent& spent) const {
   return counts_runs_ ? static_cast<double>(spent.runs) : spent.seconds;
 }
 
+void Schedule::weigh_turns() {
+  // The walk is finite, and has its share until it is done.
+  const auto is_judged = [](const Turn& turn) {
+    return turn.yield && turn.engine != Engine::edges;
+  };
+  double yields = 0, judged = 0;
+  for (const Turn& turn : turns_) {
+    yields += is_judged(turn) ? turn.yield.value_or(0) : 0;
+    judged += is_judged(turn) ? 1 : 0;
+  }
+  round_weight_ = 0;
+  for (Turn& turn : std::span(turns_).first(round_size_)) {
+    const double eagerness =
+        is_judged(turn) && yields > 0 ? turn.yield.value_or(0) * judged / yields : 1;
+    turn.weight = weight_of(turn.engine) *
+                  (kIdleShare + (1 - kIdleShare) * std::min(eagerness, kMostEagerness));
+    round_weight_ += turn.weight;
+  }
+}
+
 bool Schedule::start_round() {
   std::erase_if(turns_, [](const Turn& turn) { return turn.exhausted; });
   const double left = budget_ - used_;
@@ -49,8 +74,7 @@ bool Schedule::start_round() {
   const double length = kSecondsPerTurn * turns * std::exp2(rounds_++);
   round_limit_ = counts_runs_ || left < 2 * length ? budget_ : used_ + length;
   if (skimming_) round_limit_ = std::min(budget_, kSkimSecondsPerTask * turns);
-  round_weight_ = 0;
-  for (size_t i = 0; i < round_size_; ++i) round_weight_ += weight_of(turns_[i].engine);
+  weigh_turns();
   position_ = 0;
   return true;
 }
@@ -60,8 +84,7 @@ std::optional<Slice> Schedule::next() {
   const Turn& turn = turns_[position_];
   // However little time there is, each kernel gets a first case.
   if (used_ >= budget_ && !skimming_) return std::nullopt;
-  const double amount =
-      std::max(round_limit_ - used_, 0.0) * weight_of(turn.engine) / round_weight_;
+  const double amount = std::max(round_limit_ - used_, 0.0) * turn.weight / round_weight_;
   if (!counts_runs_) return Slice{turn.task, turn.engine, amount};
   return Slice{turn.task, turn.engine, kInfinity, static_cast<uint64_t>(std::ceil(amount))};
 }
@@ -70,7 +93,9 @@ void Schedule::settle(const Spent& spent) {
   Turn& turn = turns_[position_++];
   turn.exhausted = spent.exhausted;
   used_ += amount_of(spent);
-  round_weight_ -= weight_of(turn.engine);
+  round_weight_ -= turn.weight;
+  if (!counts_runs_ && spent.seconds > 0)
+    turn.yield = static_cast<double>(spent.discoveries) / spent.seconds;
 }
 
 double Schedule::share_done(const Spent& running) const {

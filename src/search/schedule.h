@@ -20,10 +20,13 @@ struct Spent {
   double seconds;
   uint64_t runs;
   bool exhausted;  // the engine has nothing more for this task
+  uint64_t discoveries = 0;
 };
 
 // Shares one worker's budget among tasks and engines, in rounds. In each round every task has its
 // edges walked before any is searched at random, and what a slice leaves goes to the later ones.
+// Time goes where the last round found the most that was new. Runs are shared evenly, so that a
+// kernel gets the same cases whatever the others do.
 class Schedule {
  public:
   Schedule(const Plan& plan, unsigned worker);
@@ -40,10 +43,13 @@ class Schedule {
     size_t task;
     Engine engine;
     bool exhausted = false;
+    std::optional<double> yield;  // discoveries a second, the last time
+    double weight = 0;
   };
 
   double amount_of(const Spent& spent) const;
   bool start_round();
+  void weigh_turns();
 
   bool counts_runs_;
   double budget_;  // in runs or in seconds

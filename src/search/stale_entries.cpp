@@ -30,7 +30,8 @@ void review_known_entries(const Plan& plan, RunResult& result) {
   }
   result.matched_entries.assign(matched.begin(), matched.end());
   // A diff leaves out what both sides get wrong.
-  if (plan.engines.empty() || plan.second_target || result.interrupted || !result.problems.empty())
+  if (plan.engines.empty() || plan.second_target || result.interrupted || result.stopped_early ||
+      !result.sweeps.empty() || !result.problems.empty())
     return;
   for (const KnownEntry& entry : plan.known) {
     if (!matched.contains(entry.number) && was_searched_in_full(entry, result))

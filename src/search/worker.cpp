@@ -6,14 +6,18 @@
 #include <deque>
 
 #include "numeric/error.h"
+#include "run/guarded_buffer.h"
 #include "search/schedule.h"
 #include "search/triage.h"
 #include "signature/structure.h"
+#include "targets/adapters.h"
 
 namespace kerf {
 namespace {
 
 constexpr double kWatchInterval = 0.004;
+// After so many deaths by a signal, explorers go on in the same process.
+constexpr uint64_t kDeathsBeforeSurviving = 8;
 
 int64_t largest_case(const Plan& plan) {
   double largest = 0;
@@ -66,7 +70,8 @@ class Worker {
   Triage::Listener listener_for(uint32_t task) {
     return {
         .on_finding =
-            [this](const Finding& finding) {
+            [this, task](const Finding& finding) {
+              note_finding(progress_[task], finding.verdict.severity);
               supervisor_.send(worker_message::kFinding, to_wire(finding));
             },
         .on_unconfirmed =
@@ -77,13 +82,37 @@ class Worker {
     };
   }
 
+  void note_finding(Progress& progress, Severity severity) {
+    const FirstFailure failure{progress.tally.cases, examined_after_, severity};
+    if (failure.precedes(progress.tally.first_failure)) progress.tally.first_failure = failure;
+    progress.has_error |= severity == Severity::error;
+    // The supervisor may stop the search at this finding.
+    progress.tally.shrink_seconds += cpu_seconds_used() - triage_clock_;
+    triage_clock_ = cpu_seconds_used();
+  }
+
+  // Only once it has an error, since damage from a crash could pass for a failure that no fresh
+  // process repeats. An adapter's crash is another process's, and a sanitizer's is its own to
+  // report.
+  bool may_survive_crashes(size_t task) const {
+    const Progress& progress = progress_[task];
+    return progress.deaths >= kDeathsBeforeSurviving && progress.has_error &&
+           !progress.cannot_survive && !triages_[task].has_hung() && !GuardedBuffer::has_fences() &&
+           !is_adapter(plan_.tasks[task].kernel.target.name);
+  }
+
   Spent run_slice(const Slice& slice) {
     Progress& progress = progress_[slice.task];
-    std::optional<EdgeWalk> walk;
-    if (slice.engine == Engine::edges) walk.emplace(plan_.tasks[slice.task].space);
     LoadedTarget& target = target_of(slice.task);
     target.open_session();
+    const double cpu_before = cpu_seconds_used();
+    std::optional<EdgeWalk> walk;
+    if (slice.engine == Engine::edges) walk.emplace(plan_.tasks[slice.task].space);
+    // Once here, and not in each explorer.
+    if (slice.engine == Engine::libfuzzer) target.hints();
+    progress.search_seconds += cpu_seconds_used() - cpu_before;
     const uint64_t attempts_before = progress.attempts();
+    const uint64_t discoveries_before = progress.discoveries.count();
     slice_start_ = now_seconds();
     Allowance& allowance = allowance_[0];
     allowance.deadline = slice_start_ + slice.seconds;
@@ -102,22 +131,41 @@ class Worker {
                                 triages_[slice.task]};
     const auto spent = [&] {
       return Spent{now_seconds() - slice_start_, progress.attempts() - attempts_before,
-                   allowance.exhausted};
+                   allowance.exhausted, progress.discoveries.count() - discoveries_before};
     };
     // A crash or a hang ends one explorer, and the next goes on from the following case.
     do {
-      history_.clear();
-      target.open_session();
-      Process explorer([&](const Channel& channel) { explore(expedition, channel); });
-      const bool hung = watch(explorer, slice.task, spent);
-      const Process::Ending ending = explorer.finish(hung || allowance.finished ? 0 : 1);
-      if (allowance.finished) break;
-      target.close_session();
-      after_death(slice, hung, ending);
+      run_explorer(slice, expedition, spent);
     } while (!allowance.finished && progress.attempts() < allowance.attempts &&
              now_seconds() < allowance.deadline);
+    triage_clock_ = cpu_seconds_used();
     triages_[slice.task].rest();
+    progress.tally.shrink_seconds += cpu_seconds_used() - triage_clock_;
     return spent();
+  }
+
+  void run_explorer(const Slice& slice, const Expedition& expedition,
+                    const std::function<Spent()>& spent) {
+    Allowance& allowance = allowance_[0];
+    allowance.survives_crashes = may_survive_crashes(slice.task);
+    allowance.crashes = 0;
+    allowance.worn_out = false;
+    history_.clear();
+    expedition.target.open_session();
+    Process explorer([&](const Channel& channel) { explore(expedition, channel); });
+    explorer_ = &explorer;
+    const bool hung = watch(explorer, slice.task, spent);
+    explorer_ = nullptr;
+    expedition.progress.search_seconds += explorer.cpu_seconds();
+    const Process::Ending ending = explorer.finish(hung || allowance.finished ? 0 : 1);
+    if (allowance.finished || allowance.worn_out) return;
+    expedition.target.close_session();
+    // A crash may have left a lock taken.
+    if (hung && allowance.crashes > 0) {
+      expedition.progress.cannot_survive = true;
+      return;
+    }
+    after_death(slice, hung, ending);
   }
 
   // Until the explorer has ended, or (true) is taken to hang.
@@ -146,6 +194,7 @@ class Worker {
   bool is_hang(const Process& explorer, size_t task, double elapsed, uint64_t& call_examined) {
     Triage& triage = triages_[task];
     if (elapsed < triage.patience()) return false;
+    if (allowance_[0].crashes > 0) return true;
     if (!triage.has_hung() && call_examined != history_.count()) {
       call_examined = history_.count();
       kill(explorer.pid(), SIGSTOP);
@@ -193,7 +242,10 @@ class Worker {
       allowance_[0].finished = allowance_[0].exhausted = true;
       return;
     }
-    progress_[slice.task].has_died = true;
+    ++progress_[slice.task].deaths;
+    // The quarantine has to deal with an exit, and with a crash among threads.
+    progress_[slice.task].cannot_survive |=
+        allowance_[0].survives_crashes && allowance_[0].crashes == 0;
     ++progress_[slice.task].tally.failed;
     const Buckets& buckets = triages_[slice.task].buckets;
     // A hang costs enough that one is a pattern.
@@ -210,7 +262,12 @@ class Worker {
     if (calls.empty()) return;
     const double start = now_seconds();
     status_.activity = Activity::shrinking;
+    Progress& progress = progress_[task];
+    examined_after_ =
+        progress.search_seconds + (explorer_ == nullptr ? 0 : explorer_->cpu_seconds());
+    triage_clock_ = cpu_seconds_used();
     triages_[task].examine(calls, seen);
+    progress.tally.shrink_seconds += cpu_seconds_used() - triage_clock_;
     status_.activity = Activity::searching;
     const double taken = now_seconds() - start;
     slice_start_ += taken;
@@ -228,6 +285,9 @@ class Worker {
   SharedArray<Allowance> allowance_{1};
   std::deque<Triage> triages_;
   double slice_start_ = 0;
+  const Process* explorer_ = nullptr;  // while one runs
+  double examined_after_ = 0;  // the CPU time of the search that led to the failure in triage
+  double triage_clock_ = 0;
 };
 
 }  // namespace

@@ -61,7 +61,7 @@ void join_frame(const Signature& signature, const Operand& input, const Shape& o
 
 }  // namespace
 
-Outlines::Outlines(const std::vector<Tensor>& operands) {
+Outlines::Outlines(const Tensors& operands) {
   for (const Tensor& operand : operands) {
     const bool whole = operand.dtype() == DType::i64 && operand.shape().rank() == 0;
     add(operand.shape(), whole ? operand.integer(0) : 0);
@@ -120,6 +120,8 @@ Arrangement::Arrangement(const Signature& signature, const Form& form, const Siz
                          const std::vector<int>& declared_axes, bool transposed) {
   const bool batched = signature.has_batch(declared_axes);
   const int frame_rank = batched ? form.frame.rank() : 0;
+  plain_dims_.reserve(kMaxRank);
+  dims.reserve(kMaxRank);
   for (int axis = 0; axis < frame_rank; ++axis) {
     plain_dims_.push_back(static_cast<int>(sizes.size()) + axis);
     plain_axes_.push_back(form.frame[axis]);
@@ -166,7 +168,12 @@ void Arrangement::broadcast(int dropped, uint32_t ones) {
   sources_.erase(sources_.begin(), sources_.begin() + dropped);
 }
 
-std::vector<int64_t> Arrangement::places() const {
+bool Arrangement::keeps_order() const {
+  return std::is_sorted(sources_.begin(), sources_.end()) &&
+         shape.elements() == plain_shape.elements();
+}
+
+Recycled<int64_t> Arrangement::places() const {
   Placement placement;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] > 1) placement.strides[sources_[axis]] = shape.stride(axis);

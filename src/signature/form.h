@@ -14,7 +14,7 @@ namespace kerf {
 // What decides a call's form and sizes: each operand's shape and, if it is whole, its value.
 class Outlines {
  public:
-  explicit Outlines(const std::vector<Tensor>& operands);
+  explicit Outlines(const Tensors& operands);
   Outlines() = default;
 
   void add(const Shape& shape, int64_t value) { items_.at(count_++) = {&shape, value}; }
@@ -58,19 +58,21 @@ class Arrangement {
 
   // The dimension of each axis. The frame's axes are numbered on from the signature's last
   // dimension, and one that is broadcast is -1.
-  std::vector<int> dims;
+  Recycled<int> dims;
   Shape shape;
   Shape plain_shape;
 
   // Drops the first `dropped` axes, and gives those in the bits of `ones` the size 1.
   void broadcast(int dropped, uint32_t ones);
   // For each element of the plain form, the one that holds it.
-  std::vector<int64_t> places() const;
+  Recycled<int64_t> places() const;
+  // Whether each holds its own, so that only the shapes differ.
+  bool keeps_order() const;
 
  private:
-  std::vector<int> plain_dims_;  // the frame's axes, and then the tensor's own
-  Shape plain_axes_;             // the sizes of those
-  std::vector<int> sources_;     // for each axis, its place among those
+  Recycled<int> plain_dims_;  // the frame's axes, and then the tensor's own
+  Shape plain_axes_;          // the sizes of those
+  Recycled<int> sources_;     // for each axis, its place among those
 };
 
 // Which elements of a tensor belong to which slice of the batch.

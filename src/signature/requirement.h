@@ -5,12 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "numeric/recycling.h"
+
 namespace kerf {
 
 struct Expression;
 struct Signature;
 
-using Sizes = std::vector<int64_t>;  // one per Dim of a signature
+using Sizes = Recycled<int64_t>;  // one per Dim of a signature
 
 // A condition on the sizes of a call, in C's integer arithmetic: cols % 8 == 0.
 class Requirement {

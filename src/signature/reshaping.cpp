@@ -7,14 +7,21 @@
 namespace kerf {
 namespace {
 
-Tensor gathered(const Tensor& tensor, const Arrangement& arrangement) {
+Tensor reshaped(Tensor tensor, const Shape& shape) {
+  tensor.reshape(shape);
+  return tensor;
+}
+
+Tensor gathered(Tensor tensor, const Arrangement& arrangement) {
+  if (arrangement.keeps_order()) return reshaped(std::move(tensor), arrangement.plain_shape);
   Tensor plain(tensor.dtype(), arrangement.plain_shape);
   for (int64_t i = 0; const int64_t place : arrangement.places())
     plain.set_bits(i++, tensor.bits(place));
   return plain;
 }
 
-Tensor scattered(const Tensor& plain, const Arrangement& arrangement) {
+Tensor scattered(Tensor plain, const Arrangement& arrangement) {
+  if (arrangement.keeps_order()) return reshaped(std::move(plain), arrangement.shape);
   Tensor tensor(plain.dtype(), arrangement.shape);
   for (int64_t i = 0; const int64_t place : arrangement.places())
     tensor.set_bits(place, plain.bits(i++));
@@ -69,7 +76,7 @@ void renumber(Tensor& indices, int64_t old_size, std::span<const int64_t> positi
 
 Case in_plain_form(const Signature& signature, const Case& c) {
   Case plain = edit_tensors(signature, c, [](Tensor& tensor, const Arrangement& arrangement) {
-    tensor = gathered(tensor, arrangement);
+    tensor = gathered(std::move(tensor), arrangement);
   });
   for (size_t i = signature.inputs.size(); i < c.operands.size(); ++i) {
     if (!signature.sets_form(i)) continue;
@@ -83,7 +90,7 @@ void arrange(const Signature& signature, Case& c, const Sizes& sizes, const Form
   for (size_t i = 0; i < signature.inputs.size(); ++i) {
     Arrangement arrangement(signature, form, sizes, signature.inputs[i].axes, form.transposes(i));
     if (i < broadcasts.size()) arrangement.broadcast(broadcasts[i].dropped, broadcasts[i].ones);
-    c.operands[i] = scattered(c.operands[i], arrangement);
+    c.operands[i] = scattered(std::move(c.operands[i]), arrangement);
   }
   for (size_t i = 0; i < c.output_grads.size(); ++i) {
     c.output_grads[i] =

@@ -78,6 +78,7 @@ void Signature::resolve() {
 }
 
 int Signature::find_dim(std::string_view dim_name) const {
+  if (dim_name.empty()) return -1;
   for (size_t i = 0; i < dims.size(); ++i) {
     if (dims[i].name == dim_name) return static_cast<int>(i);
   }
@@ -85,6 +86,7 @@ int Signature::find_dim(std::string_view dim_name) const {
 }
 
 int Signature::find_operand(std::string_view operand_name) const {
+  if (operand_name.empty()) return -1;
   for (size_t i = 0; i < num_operands(); ++i) {
     if (operand(i).name == operand_name) return static_cast<int>(i);
   }

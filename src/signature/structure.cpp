@@ -127,11 +127,11 @@ Sizes sizes_of(const Signature& signature, const Case& c) {
   return sizes_of(signature, form_of(signature, outlines), outlines);
 }
 
-std::vector<Shape> output_shapes(const Signature& signature, const Case& c) {
+Recycled<Shape> output_shapes(const Signature& signature, const Case& c) {
   const Outlines outlines(c.operands);
   const Form form = form_of(signature, outlines);
   const Sizes sizes = sizes_of(signature, form, outlines);
-  std::vector<Shape> shapes(signature.outputs.size());
+  Recycled<Shape> shapes(signature.outputs.size());
   for (size_t i = 0; i < shapes.size(); ++i) {
     shapes[i] = form.is_plain()
                     ? signature.output_shape(i, sizes)

@@ -19,7 +19,7 @@ void check_attribute(const Operand& attribute, const Tensor& value);
 Form form_of(const Signature& signature, const Case& c);
 Sizes sizes_of(const Signature& signature, const Case& c);
 // Sizes that depend on the data are 0.
-std::vector<Shape> output_shapes(const Signature& signature, const Case& c);
+Recycled<Shape> output_shapes(const Signature& signature, const Case& c);
 int64_t input_elements(const Signature& signature, const Case& c);
 ValueClasses value_classes(const Signature& signature, const Case& c);
 Validity validity_of(const Signature& signature, const Case& c, const Choices& choices);

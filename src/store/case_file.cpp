@@ -89,10 +89,10 @@ std::vector<std::string> tensor_names(const Op& op) {
   return names;
 }
 
-std::vector<Layout> parse_layouts(const Op& op, const Json& named) {
+Recycled<Layout> parse_layouts(const Op& op, const Json& named) {
   const std::vector<std::string> names = tensor_names(op);
   check_keys(named, "layouts", names);
-  std::vector<Layout> layouts(named.empty() ? 0 : names.size());
+  Recycled<Layout> layouts(named.empty() ? 0 : names.size());
   for (size_t i = 0; i < layouts.size(); ++i) {
     if (named.contains(names[i]))
       layouts[i] = parse_layout(string_of(named[names[i]], names[i] + "'s layout"));
@@ -260,10 +260,17 @@ std::string case_text(const SavedCase& saved, const Kernel* expected_of) {
   return json_text(json);
 }
 
-std::string case_bytes(const SavedCase& saved) {
+void write_case_bytes(const SavedCase& saved, WireWriter& writer) {
+  for (const char byte : kMagic) writer(byte);
+  writer(kBinaryFormat, saved);
   const Op* defined = saved.calls.empty() ? nullptr : lookup_defined(saved.last().op);
-  return std::string(kMagic) + kBinaryFormat +
-         (defined == nullptr ? to_wire(saved) : to_wire(saved, defined->definition));
+  if (defined != nullptr) writer(defined->definition);
+}
+
+std::string case_bytes(const SavedCase& saved) {
+  WireWriter writer;
+  write_case_bytes(saved, writer);
+  return std::string(writer.bytes());
 }
 
 SavedCase parse_case(std::string_view contents) {

@@ -10,6 +10,8 @@
 
 namespace kerf {
 
+class WireWriter;
+
 constexpr int kCaseFormat = 1;
 
 // A case as it is kept. It is data: nothing that it names is loaded on its word alone.
@@ -34,6 +36,7 @@ SavedCase saved_case(const Kernel& kernel, std::vector<Case> calls);
 std::string case_text(const SavedCase& saved, const Kernel* expected_of = nullptr);
 // The form that libFuzzer mutates, and writes to its crash files.
 std::string case_bytes(const SavedCase& saved);
+void write_case_bytes(const SavedCase& saved, WireWriter& writer);
 
 // Either form. The cases fit their op. Throws Error.
 SavedCase parse_case(std::string_view contents);

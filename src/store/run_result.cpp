@@ -7,7 +7,7 @@ namespace kerf {
 void Tally::add(const Judgement& judgement) {
   refused += judgement.fate == Fate::refused ? 1 : 0;
   unsupported += judgement.fate == Fate::unsupported ? 1 : 0;
-  failed += judgement.verdict ? 1 : 0;
+  failed += judgement.verdict || judgement.tolerated ? 1 : 0;
   if (judgement.elements == 0) return;
   ++compared;
   elements += judgement.elements;
@@ -33,6 +33,8 @@ Tally& Tally::operator+=(const Tally& other) {
   unsupported += other.unsupported;
   failed += other.failed;
   skipped += other.skipped;
+  shrink_seconds += other.shrink_seconds;
+  if (other.first_failure.precedes(first_failure)) first_failure = other.first_failure;
   elements += other.elements;
   judged_shares += other.judged_shares;
   worst_ratio = std::max(worst_ratio, other.worst_ratio);

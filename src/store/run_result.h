@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "store/known_file.h"
+#include "store/sweep_result.h"
 
 namespace kerf {
 
-enum class Engine : uint8_t { corpus, edges, random, libfuzzer };
-constexpr std::array<std::string_view, 4> kEngineNames = {"corpus", "edges", "random", "libfuzzer"};
+enum class Engine : uint8_t { corpus, edges, random, libfuzzer, sweep };
+constexpr std::array<std::string_view, 5> kEngineNames = {"corpus", "edges", "random", "libfuzzer",
+                                                          "sweep"};
 
 // The classes of input that judged_share is broken down by: ordinary, then each bit of ValueClass.
 constexpr size_t kNumInputClasses = 7;
@@ -30,6 +32,19 @@ struct Shard {
   bool takes(uint64_t position) const { return position % count == number - 1; }
 };
 
+// How far one worker's search of a kernel had come when it met the failure of a finding.
+struct FirstFailure {
+  uint64_t cases = 0;  // 0 if it has met none
+  double cpu_seconds = 0;
+  Severity severity = Severity::warning;
+
+  // An error comes before a warning.
+  bool precedes(const FirstFailure& other) const {
+    if (cases == 0 || other.cases == 0) return cases != 0;
+    return severity != other.severity ? severity > other.severity : cases < other.cases;
+  }
+};
+
 // What has been done with one kernel.
 struct Tally {
   uint64_t cases = 0;     // that were sent
@@ -46,6 +61,9 @@ struct Tally {
   // A case counts for each class that it has a number of.
   std::array<uint64_t, kNumInputClasses> compared_by_class{};
   std::array<double, kNumInputClasses> judged_shares_by_class{};
+
+  FirstFailure first_failure;
+  double shrink_seconds = 0;  // of CPU time, with all of triage
 
   // The case itself is counted before the call, which may not return.
   void add(const Judgement& judgement);
@@ -71,6 +89,8 @@ struct RunResult {
   std::vector<KnownEntry> known;
   std::vector<uint32_t> matched_entries, stale_entries;  // by number
   std::string corpus;
+  bool stopped_early = false;       // at a finding, as asked
+  std::vector<SweepResult> sweeps;  // one per kernel, or none
 
   Tally total() const;
   // Whether the run says anything about a kernel, by its position.

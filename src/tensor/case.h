@@ -17,12 +17,12 @@ struct Case {
   std::string op;
   DType dtype = DType::f32;
   // The op's inputs and then its attributes, which are scalars, in the order of its signature.
-  std::vector<Tensor> operands;
+  Tensors operands;
   // One per output if the backward pass is to be judged too; otherwise empty.
-  std::vector<Tensor> output_grads;
+  Tensors output_grads;
   Guard guard = Guard::after;
   // One per input and then per output, or empty if all are contiguous.
-  std::vector<Layout> layouts;
+  Recycled<Layout> layouts;
 
   Layout layout(size_t tensor) const {
     return tensor < layouts.size() ? layouts[tensor] : Layout::contiguous;

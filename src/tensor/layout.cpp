@@ -14,8 +14,8 @@ constexpr std::array<std::string_view, kNumLayouts> kNames = {
 // Odd, so that rows after the first lose their alignment.
 constexpr int64_t kPadding = 3;
 
-std::vector<int> innermost_first(Layout layout, int rank) {
-  std::vector<int> axes(rank);
+Recycled<int> innermost_first(Layout layout, int rank) {
+  Recycled<int> axes(rank);
   std::iota(axes.begin(), axes.end(), 0);
   if (layout == Layout::channels_last && rank > 1) {
     std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
@@ -44,10 +44,10 @@ Layout parse_layout(std::string_view name) {
   return static_cast<Layout>(found - kNames.begin());
 }
 
-std::vector<int64_t> Placement::offsets(const Shape& shape) const {
+Recycled<int64_t> Placement::offsets(const Shape& shape) const {
   if (shape.elements() == 0) return {};
-  std::vector<int64_t> all = {origin};
-  all.resize(shape.elements());
+  Recycled<int64_t> all(shape.elements());
+  all[0] = origin;
   int64_t done = 1;
   for (int axis = shape.rank(); axis-- > 0; done *= shape[axis]) {
     for (int64_t i = done; i < done * shape[axis]; ++i) all[i] = all[i - done] + strides[axis];

@@ -33,7 +33,7 @@ struct Placement {
   int64_t extent = 0;
 
   // From the lowest address, for each element in row-major order.
-  std::vector<int64_t> offsets(const Shape& shape) const;
+  Recycled<int64_t> offsets(const Shape& shape) const;
 };
 
 // Without `values`, as for an output, nothing is expanded.

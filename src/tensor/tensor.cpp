@@ -1,23 +1,29 @@
 #include "tensor/tensor.h"
 
-#include <bit>
 #include <cmath>
-#include <cstring>
+#include <utility>
+
+#include "numeric/lanes.h"
 
 namespace kerf {
 namespace {
 
-template <class Word>
-uint64_t load(const std::byte* base, int64_t i) {
-  Word word = 0;
-  std::memcpy(&word, base + i * sizeof word, sizeof word);
-  return word;
+KERF_INLINED void widen_floats(const Tensor& tensor, int64_t first, std::span<double> values) {
+  for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.word<float>(first + i);
+}
+
+KERF_INLINED void narrow_to_floats(std::byte* to, std::span<const double> values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto narrow = static_cast<float>(values[i]);
+    std::memcpy(to + i * sizeof narrow, &narrow, sizeof narrow);
+  }
 }
 
 template <class Word>
-void store(std::byte* base, int64_t i, uint64_t bits) {
-  const auto word = static_cast<Word>(bits);
-  std::memcpy(base + i * sizeof word, &word, sizeof word);
+KERF_INLINED bool contains(const Tensor& tensor, uint64_t bits) {
+  Word found = 0;
+  for (int64_t i = 0; i < tensor.size(); ++i) found |= tensor.word<Word>(i) == Word(bits) ? 1 : 0;
+  return found != 0;
 }
 
 int64_t saturate(DType dtype, double value) {
@@ -38,10 +44,37 @@ bool Shape::within_limits() const {
   return true;
 }
 
-int64_t Shape::stride(int axis) const {
-  int64_t product = 1;
-  for (int later = axis + 1; later < rank_; ++later) product *= sizes_[later];
-  return product;
+Tensor::Tensor(DType dtype, const Shape& shape)
+    : dtype_(dtype), shape_(shape), size_(shape.elements()) {
+  if (size_ == 0) return;
+  data_ = static_cast<std::byte*>(take_block(bytes().size()));
+  std::memset(data_, 0, bytes().size());
+}
+
+Tensor::Tensor(const Tensor& other)
+    : dtype_(other.dtype_), shape_(other.shape_), size_(other.size_) {
+  if (size_ == 0) return;
+  data_ = static_cast<std::byte*>(take_block(bytes().size()));
+  std::memcpy(data_, other.data_, bytes().size());
+}
+
+Tensor::Tensor(Tensor&& other) noexcept
+    : dtype_(other.dtype_),
+      shape_(other.shape_),
+      size_(std::exchange(other.size_, 0)),
+      data_(std::exchange(other.data_, nullptr)) {}
+
+Tensor& Tensor::operator=(Tensor&& other) noexcept {
+  std::swap(dtype_, other.dtype_);
+  std::swap(shape_, other.shape_);
+  std::swap(size_, other.size_);
+  std::swap(data_, other.data_);
+  return *this;
+}
+
+bool Tensor::operator==(const Tensor& other) const {
+  return dtype_ == other.dtype_ && shape_ == other.shape_ && size_ == other.size_ &&
+         (size_ == 0 || std::memcmp(data_, other.data_, bytes().size()) == 0);
 }
 
 Tensor::Tensor(DType dtype, const Shape& shape, std::initializer_list<double> values)
@@ -55,48 +88,74 @@ Tensor::Tensor(DType dtype, const Shape& shape, std::initializer_list<double> va
 uint64_t Tensor::bits(int64_t i) const {
   switch (size_of(dtype_)) {
     case 1:
-      return load<uint8_t>(bytes_.data(), i);
+      return word<uint8_t>(i);
     case 2:
-      return load<uint16_t>(bytes_.data(), i);
+      return word<uint16_t>(i);
     case 4:
-      return load<uint32_t>(bytes_.data(), i);
+      return word<uint32_t>(i);
     default:
-      return load<uint64_t>(bytes_.data(), i);
+      return word<uint64_t>(i);
   }
 }
 
 void Tensor::set_bits(int64_t i, uint64_t bits) {
   switch (size_of(dtype_)) {
     case 1:
-      store<uint8_t>(bytes_.data(), i, bits);
+      set_word(i, static_cast<uint8_t>(bits));
       break;
     case 2:
-      store<uint16_t>(bytes_.data(), i, bits);
+      set_word(i, static_cast<uint16_t>(bits));
       break;
     case 4:
-      store<uint32_t>(bytes_.data(), i, bits);
+      set_word(i, static_cast<uint32_t>(bits));
       break;
     default:
-      store<uint64_t>(bytes_.data(), i, bits);
+      set_word(i, bits);
   }
 }
 
-double Tensor::real(int64_t i) const {
-  if (dtype_ == DType::f32) return std::bit_cast<float>(static_cast<uint32_t>(bits(i)));
-  if (dtype_ == DType::f64) return std::bit_cast<double>(bits(i));
+double Tensor::other_real(int64_t i) const {
+  if (dtype_ == DType::f64) return word<double>(i);
   if (is_float(dtype_)) return format_of(dtype_).decode(static_cast<uint16_t>(bits(i)));
   return static_cast<double>(integer(i));
 }
 
-void Tensor::set_real(int64_t i, double value) {
-  if (dtype_ == DType::f32) {
-    set_bits(i, std::bit_cast<uint32_t>(static_cast<float>(value)));
-  } else if (dtype_ == DType::f64) {
-    set_bits(i, std::bit_cast<uint64_t>(value));
+void Tensor::set_other_real(int64_t i, double value) {
+  if (dtype_ == DType::f64) {
+    set_word(i, value);
   } else if (is_float(dtype_)) {
     set_bits(i, format_of(dtype_).encode(value));
   } else {
     set_integer(i, saturate(dtype_, value));
+  }
+}
+
+void Tensor::get_reals(int64_t first, int64_t stride, std::span<double> values) const {
+  if (dtype_ == DType::f32 && stride == 1) {
+    dispatched<widen_floats>(*this, first, values);
+    return;
+  }
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = real(first + i * stride);
+}
+
+void Tensor::set_reals(int64_t first, int64_t stride, std::span<const double> values) {
+  if (dtype_ == DType::f32 && stride == 1) {
+    dispatched<narrow_to_floats>(data_ + first * sizeof(float), values);
+    return;
+  }
+  for (int64_t i = 0; i < std::ssize(values); ++i) set_real(first + i * stride, values[i]);
+}
+
+bool Tensor::contains_bits(uint64_t bits) const {
+  switch (size_of(dtype_)) {
+    case 1:
+      return contains<uint8_t>(*this, bits);
+    case 2:
+      return contains<uint16_t>(*this, bits);
+    case 4:
+      return dispatched<contains<uint32_t>>(*this, bits);
+    default:
+      return contains<uint64_t>(*this, bits);
   }
 }
 
@@ -109,10 +168,10 @@ Tensor Tensor::take(int axis, std::span<const int64_t> positions) const {
   taken[axis] = static_cast<int64_t>(positions.size());
   Tensor result(dtype_, taken);
   const size_t slice = shape_.stride(axis) * size_of(dtype_);
-  const std::byte* block = bytes_.data();
-  for (size_t written = 0; written < result.bytes_.size(); block += shape_[axis] * slice) {
+  const std::byte* block = data_;
+  for (size_t written = 0; written < result.bytes().size(); block += shape_[axis] * slice) {
     for (const int64_t position : positions) {
-      std::memcpy(&result.bytes_[written], block + position * slice, slice);
+      std::memcpy(result.data_ + written, block + position * slice, slice);
       written += slice;
     }
   }

@@ -2,14 +2,17 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "numeric/dtype.h"
+#include "numeric/recycling.h"
 
 namespace kerf {
 
@@ -35,7 +38,11 @@ class Shape {
   bool within_limits() const;
   int64_t elements() const { return stride(-1); }
   // Row-major, in elements.
-  int64_t stride(int axis) const;
+  int64_t stride(int axis) const {
+    int64_t product = 1;
+    for (int later = axis + 1; later < rank_; ++later) product *= sizes_[later];
+    return product;
+  }
   // The position along `axis` of a row-major element number.
   int64_t coordinate(int64_t element, int axis) const {
     return element / stride(axis) % sizes_[axis];
@@ -53,23 +60,47 @@ class Tensor {
  public:
   Tensor() = default;
   // Zero-filled.
-  Tensor(DType dtype, const Shape& shape)
-      : dtype_(dtype), shape_(shape), bytes_(shape.elements() * size_of(dtype)) {}
+  Tensor(DType dtype, const Shape& shape);
   Tensor(DType dtype, const Shape& shape, std::initializer_list<double> values);
+  Tensor(const Tensor& other);
+  Tensor(Tensor&& other) noexcept;
+  Tensor& operator=(const Tensor& other) { return *this = Tensor(other); }
+  Tensor& operator=(Tensor&& other) noexcept;
+  ~Tensor() {
+    if (data_ != nullptr) recycle_block(data_, bytes().size());
+  }
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
-  int64_t size() const { return static_cast<int64_t>(bytes_.size() / size_of(dtype_)); }
-  std::span<const std::byte> bytes() const { return bytes_; }
-  std::span<std::byte> bytes() { return bytes_; }
+  int64_t size() const { return size_; }
+  std::span<const std::byte> bytes() const { return {data_, size_ * size_of(dtype_)}; }
+  std::span<std::byte> bytes() { return {data_, size_ * size_of(dtype_)}; }
   // To a shape with as many elements.
   void reshape(const Shape& shape) { shape_ = shape; }
 
+  // An element as a type of its width.
+  template <class Word>
+  Word word(int64_t i) const {
+    Word value;
+    std::memcpy(&value, data_ + i * sizeof value, sizeof value);
+    return value;
+  }
+  template <class Word>
+  void set_word(int64_t i, Word value) {
+    std::memcpy(data_ + i * sizeof value, &value, sizeof value);
+  }
+
   uint64_t bits(int64_t i) const;
   void set_bits(int64_t i, uint64_t bits);
-  double real(int64_t i) const;
+  double real(int64_t i) const { return dtype_ == DType::f32 ? word<float>(i) : other_real(i); }
   // Floats round to nearest. Integers round and saturate, and NaN becomes 0.
-  void set_real(int64_t i, double value);
+  void set_real(int64_t i, double value) {
+    dtype_ == DType::f32 ? set_word(i, static_cast<float>(value)) : set_other_real(i, value);
+  }
+  // The same for elements that lie `stride` apart, and faster.
+  void get_reals(int64_t first, int64_t stride, std::span<double> values) const;
+  void set_reals(int64_t first, int64_t stride, std::span<const double> values);
+  bool contains_bits(uint64_t bits) const;
   // A NaN with other bits than the one that set_real writes.
   bool is_unusual_nan(int64_t i) const;
   // For integer dtypes.
@@ -79,13 +110,19 @@ class Tensor {
   // The slices at `positions` along `axis`, in that order.
   Tensor take(int axis, std::span<const int64_t> positions) const;
 
-  bool operator==(const Tensor&) const = default;
+  bool operator==(const Tensor& other) const;
 
  private:
+  double other_real(int64_t i) const;
+  void set_other_real(int64_t i, double value);
+
   DType dtype_ = DType::f32;
   Shape shape_;
-  std::vector<std::byte> bytes_;
+  int64_t size_ = 0;
+  std::byte* data_ = nullptr;  // a recycled block, unless there are no elements
 };
+
+using Tensors = Recycled<Tensor>;
 
 std::string to_text(const Shape& shape);
 std::string element_text(const Tensor& tensor, int64_t i);

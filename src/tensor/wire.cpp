@@ -6,12 +6,12 @@ namespace kerf {
 
 void WireWriter::put(const std::string& text) {
   put(static_cast<uint32_t>(text.size()));
-  bytes_ += text;
+  put_raw(text.data(), text.size());
 }
 
 void WireWriter::put(const Shape& shape) {
   put(static_cast<uint8_t>(shape.rank()));
-  for (const int64_t size : shape) put(size);
+  put_raw(shape.begin(), shape.rank() * sizeof(int64_t));
 }
 
 void WireWriter::put(const Tensor& tensor) {

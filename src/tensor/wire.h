@@ -24,12 +24,14 @@ class WireWriter {
   void operator()(const Values&... values) {
     (put(values), ...);
   }
-  const std::string& bytes() const { return bytes_; }
-  void clear() { bytes_.clear(); }
+  std::string_view bytes() const { return {buffer_.data(), size_}; }
+  void clear() { size_ = 0; }
 
  private:
   void put_raw(const void* data, size_t size) {
-    if (size > 0) bytes_.append(static_cast<const char*>(data), size);
+    if (size_ + size > buffer_.size()) buffer_.resize(std::max<size_t>(2 * (size_ + size), 256));
+    if (size > 0) std::memcpy(&buffer_[size_], data, size);
+    size_ += size;
   }
   template <class T>
   void put(const T& value) {
@@ -39,8 +41,8 @@ class WireWriter {
       describe(*this, const_cast<T&>(value));
     }
   }
-  template <class T>
-  void put(const std::vector<T>& values) {
+  template <class T, class Allocator>
+  void put(const std::vector<T, Allocator>& values) {
     put(static_cast<uint32_t>(values.size()));
     for (const T& value : values) put(value);
   }
@@ -48,7 +50,8 @@ class WireWriter {
   void put(const Shape& shape);
   void put(const Tensor& tensor);
 
-  std::string bytes_;
+  Recycled<char> buffer_;
+  size_t size_ = 0;
 };
 
 // Takes any bytes: malformed ones throw Error, and never allocate much more than their own size.
@@ -72,8 +75,8 @@ class WireReader {
       describe(*this, value);
     }
   }
-  template <class T>
-  void get(std::vector<T>& values) {
+  template <class T, class Allocator>
+  void get(std::vector<T, Allocator>& values) {
     uint32_t size = 0;
     get(size);
     values.clear();
@@ -98,7 +101,7 @@ template <class... Values>
 std::string to_wire(const Values&... values) {
   WireWriter writer;
   writer(values...);
-  return writer.bytes();
+  return std::string(writer.bytes());
 }
 
 template <class T>
@@ -110,5 +113,12 @@ T from_wire(std::string_view bytes) {
 
 // FNV-1a, which is the same on every platform and in every release.
 uint64_t stable_hash(std::string_view bytes);
+
+template <class... Values>
+uint64_t hash_of(const Values&... values) {
+  WireWriter writer;
+  writer(values...);
+  return stable_hash(writer.bytes());
+}
 
 }  // namespace kerf

@@ -176,7 +176,8 @@ TEST_P(generators, make_only_cases_that_fit_the_op) {
       ASSERT_TRUE(space.fits(sizes_of(op, parent))) << shown(parent);
       Case c = parent;
       for (int step = 0; step < 10; ++step) {
-        step == 5 ? cross_over(space, c, parent, rng) : mutate(space, c, rng);
+        step == 5 ? cross_over(space, c, parent, rng)
+                  : mutate(space, {{0.5, 88.7}, {48, 1600}}, c, rng);
         // A mutant may outgrow the limits, and is then not sent.
         if (!space.admits(c)) break;
         ASSERT_NO_THROW(check_structure(op, c)) << shown(c);
@@ -198,7 +199,7 @@ TEST(random_case, keeps_a_pinned_attribute_through_mutations) {
   Rng rng(1);
   for (int i = 0; i < 300; ++i) {
     Case c = random_case(space, rng);
-    mutate(space, c, rng);
+    mutate(space, {{0.5, 88.7}, {48, 1600}}, c, rng);
     ASSERT_EQ(c.operands.back().real(0), 0.25);
   }
 }

@@ -6,7 +6,11 @@ ENGINES = ["edges", "random", "libfuzzer"]
 
 
 def without_timings(report):
-    return report | {"summary": report["summary"] | {"cpu_seconds": 0}}
+    ops = [
+        entry | {"shrink_seconds": 0, "first_failure": entry.get("first_failure", {}).get("case")}
+        for entry in report["ops"]
+    ]
+    return report | {"summary": report["summary"] | {"cpu_seconds": 0}, "ops": ops}
 
 
 @pytest.mark.parametrize("engine", [*ENGINES, "all"])

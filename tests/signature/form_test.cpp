@@ -87,7 +87,8 @@ TEST(form, a_kernel_that_asks_for_nothing_gets_only_the_plain_form) {
 }
 
 std::vector<int64_t> offsets(Layout layout, const Tensor& x) {
-  return place(layout, x.shape(), &x).offsets(x.shape());
+  const Recycled<int64_t> all = place(layout, x.shape(), &x).offsets(x.shape());
+  return {all.begin(), all.end()};
 }
 
 TEST(layout, places_each_element) {

@@ -27,7 +27,7 @@ std::set<Sizes> generated_sizes(const Space& space) {
   for (int i = 0; i < 500; ++i) {
     Case c = random_case(space, rng);
     seen.insert(sizes_of(space.op, c));
-    mutate(space, c, rng);
+    mutate(space, {{0.5, 88.7}, {48, 1600}}, c, rng);
     check_structure(space.op, c);
     seen.insert(sizes_of(space.op, c));
   }

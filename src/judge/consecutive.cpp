@@ -1,0 +1,180 @@
+#include <numeric>
+
+#include "judge/curve.h"
+#include "judge/grades.h"
+#include "judge/lax_models.h"
+#include "numeric/lanes.h"
+
+namespace kerf {
+namespace {
+
+using Elements = Recycled<int64_t>;
+
+// A block that is not smooth is tried again in short ones.
+constexpr int64_t kLongBlock = 4096, kShortBlock = 256;
+
+struct ErrorRange {
+  double least, most;  // NaN if a result is not finite
+};
+
+// Of a short block that starts at `position` on the curve.
+KERF_INLINED ErrorRange errors_of(const Tensor& y, int64_t first, const Curve& curve,
+                                  int64_t position) {
+  using namespace lanes;
+  using Floats = float __attribute__((vector_size(kWidth * sizeof(float))));
+  const std::array<double, 5>& c = curve.coefficients;
+  Lanes t = Lanes{0, 1, 2, 3} + static_cast<double>(position);
+  Lanes least{}, most{}, sum{};
+  const std::byte* results = &y.bytes()[first * sizeof(float)];
+  for (int64_t i = 0; i < kShortBlock; i += kWidth, t += kWidth) {
+    Floats got;
+    std::memcpy(&got, results + i * sizeof(float), sizeof got);
+    const Lanes ideal = (c[0] + c[1] * t) + t * t * (c[2] + t * (c[3] + t * c[4]));
+    const Lanes error = __builtin_convertvector(got, Lanes) - ideal;
+    least = min(least, error);
+    most = max(most, error);
+    sum += error;
+  }
+  if (!std::isfinite(total(sum))) return {kNaN, kNaN};
+  return {-largest(-least), largest(most)};
+}
+
+class ConsecutiveGrader {
+ public:
+  ConsecutiveGrader(const Hearing& hearing, Grades& grades)
+      : hearing_(hearing), y_(hearing.outcome.outputs[0]), grades_(grades) {}
+
+  void run(int64_t count) {
+    Elements long_blocks, short_blocks;
+    int64_t first = 0;
+    for (; first + kLongBlock <= count; first += kLongBlock) long_blocks.push_back(first);
+    for (const int64_t rough : grade_blocks(long_blocks, kLongBlock)) {
+      for (int64_t i = 0; i < kLongBlock; i += kShortBlock) short_blocks.push_back(rough + i);
+    }
+    for (; first + kShortBlock <= count; first += kShortBlock) short_blocks.push_back(first);
+    for (const int64_t rough : grade_blocks(short_blocks, kShortBlock)) leave(rough, kShortBlock);
+    leave(first, count - first);
+    std::sort(undecided_.begin(), undecided_.end());
+    grade_each(hearing_, undecided_, grades_);
+  }
+
+ private:
+  struct Block {
+    int64_t first, size;
+    std::span<const Allowed> nodes;
+    std::optional<Curve> curve;  // none if it is flat
+    Envelope bound;
+    bool has_conventions;
+    std::optional<Envelope> laxest;  // once it is needed
+  };
+
+  void leave(int64_t first, int64_t count) {
+    undecided_.resize(undecided_.size() + count);
+    std::iota(undecided_.end() - count, undecided_.end(), first);
+  }
+
+  Expectation expect_at_nodes(std::span<const int64_t> blocks, int64_t size,
+                              const Model& model) const {
+    Elements nodes;
+    nodes.reserve(blocks.size() * kNodes);
+    for (const int64_t first : blocks) {
+      for (const int64_t offset : nodes_of(size)) nodes.push_back(first + offset);
+    }
+    return expect(*hearing_.kernel.op, only_elements(hearing_.c, nodes), model,
+                  hearing_.kernel.choices.front(), Arithmetics::inner, false);
+  }
+
+  // Returns those that are neither smooth nor flat.
+  Elements grade_blocks(const Elements& blocks, int64_t size) {
+    if (blocks.empty()) return {};
+    const Expectation expected = expect_at_nodes(blocks, size, hearing_.kernel.model);
+    const ExpectedTensor& answers = expected.outputs[0];
+    if (!answers.one_of.empty()) return blocks;
+    Elements rough;
+    for (size_t i = 0; i < blocks.size(); ++i) {
+      const auto nodes = std::span(answers.floats).subspan(i * kNodes, kNodes);
+      const std::optional<Curve> curve = Curve::through(size, nodes, kSingle);
+      if (!curve && !is_flat(nodes)) {
+        rough.push_back(blocks[i]);
+        continue;
+      }
+      Block block{blocks[i], size, nodes, curve, Envelope(nodes, curve), expected.consulted != 0};
+      const size_t undecided_before = undecided_.size();
+      for (int64_t start = 0; start < size; start += kShortBlock) {
+        if (!clears(block, start)) grade_elements(block, start);
+      }
+      const auto is_sharp = [](const Allowed& node) { return node.is_sharp(kSingle); };
+      const auto decided = size - static_cast<int64_t>(undecided_.size() - undecided_before);
+      grades_.sharp +=
+          decided * std::count_if(nodes.begin(), nodes.end(), is_sharp) / std::ssize(nodes);
+    }
+    return rough;
+  }
+
+  // Whether a short block's results all pass, and set no record.
+  bool clears(const Block& block, int64_t start) const {
+    const int64_t first = block.first + start;
+    if (!block.curve) {
+      const std::byte* results = &y_.bytes()[first * sizeof(float)];
+      return block.bound.admits(y_.real(first), kNaN) &&
+             std::memcmp(results, results + sizeof(float), (kShortBlock - 1) * sizeof(float)) == 0;
+    }
+    const auto [least, most] = dispatched<errors_of>(y_, first, *block.curve, start);
+    return block.bound.admits_errors(least, most) &&
+           std::max(-least, most) <= (grades_.worst_ulps + 0x1p-12) * block.curve->ulp;
+  }
+
+  void grade_elements(Block& block, int64_t start) {
+    for (int64_t position = start; position < start + kShortBlock; ++position) {
+      const int64_t i = block.first + position;
+      const double got = y_.real(i);
+      const double error =
+          block.curve ? got - block.curve->at(static_cast<double>(position)) : kNaN;
+      if (!block.bound.admits(got, error)) {
+        const std::optional<Severity> severity = severity_of(block, got, error);
+        if (!severity) {
+          undecided_.push_back(i);
+          continue;
+        }
+        grades_.add_failure(*severity, i);
+      }
+      if (block.curve && std::isfinite(error))
+        grades_.add_error(std::abs(error) / block.curve->ulp, i);
+    }
+  }
+
+  // Nothing unless the result surely fails, and surely as one kind.
+  std::optional<Severity> severity_of(Block& block, double got, double error) const {
+    if (block.has_conventions || !block.bound.refuses(got, error)) return std::nullopt;
+    if (!block.laxest) {
+      const Model laxest = lax_models(hearing_.kernel.model).back().model;
+      const Expectation lax = expect_at_nodes({&block.first, 1}, block.size, laxest);
+      block.laxest.emplace(lax.outputs[0].floats, block.curve);
+    }
+    if (block.laxest->admits(got, error)) return Severity::warning;
+    if (block.laxest->refuses(got, error)) return Severity::error;
+    return std::nullopt;
+  }
+
+  const Hearing& hearing_;
+  const Tensor& y_;
+  Grades& grades_;
+  Elements undecided_;
+};
+
+}  // namespace
+
+void grade_consecutive(const Hearing& hearing, int64_t count, Grades& grades) {
+  const bool in_floats =
+      hearing.c.dtype == DType::f32 && hearing.outcome.outputs[0].dtype() == DType::f32;
+  // A formula may do anything between the nodes.
+  if (in_floats && hearing.kernel.op->definition.empty()) {
+    ConsecutiveGrader(hearing, grades).run(count);
+    return;
+  }
+  Elements all(count);
+  std::iota(all.begin(), all.end(), 0);
+  grade_each(hearing, all, grades);
+}
+
+}  // namespace kerf

@@ -1,0 +1,43 @@
+#include "judge/experience.h"
+
+#include <bit>
+
+namespace kerf {
+namespace {
+
+constexpr uint64_t kAlwaysSampled = 128;
+constexpr uint64_t kLongestGap = 256;
+
+uint32_t bit_of(Check check) { return 1U << static_cast<unsigned>(check); }
+
+}  // namespace
+
+bool Experience::is_sampled(uint64_t& counter) {
+  ++counter;
+  return counter % std::min(std::bit_ceil(counter / kAlwaysSampled + 1), kLongestGap) == 0;
+}
+
+void Experience::note(const Verdict& verdict) {
+  if (is_tolerated(verdict.check)) warnings_ |= bit_of(verdict.check);
+}
+
+bool Experience::is_known_for(Check warning) const { return (warnings_ & bit_of(warning)) != 0; }
+
+// Not `precision` and `conditioning`: in a long sum they can hide an error, which triage brings
+// out.
+Model Experience::tolerant_model(const Kernel& kernel) const {
+  Model model = kernel.model;
+  model.flush |= is_known_for(Check::flush);
+  model.tail |= is_known_for(Check::tail);
+  model.overflow |= is_known_for(Check::overflow);
+  model.limit |= is_known_for(Check::limit);
+  return model;
+}
+
+bool Experience::sets_record(double glanced_ratio) {
+  if (glanced_ratio <= glanced_record_) return false;
+  glanced_record_ = glanced_ratio;
+  return true;
+}
+
+}  // namespace kerf

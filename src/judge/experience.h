@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "judge/verdict.h"
+#include "run/kernel.h"
+
+namespace kerf {
+
+// What a search has learnt about one kernel, which spares the judge from finding it out again for
+// each case. It never lets an error of the numbers pass. All zeros is no experience, so it can lie
+// in shared memory.
+class Experience {
+ public:
+  // The combination of conventions that the kernel has kept to so far. Null once none is left.
+  const Choices* habit(const Kernel& kernel) const {
+    return habit_ < kernel.choices.size() ? &kernel.choices[habit_] : nullptr;
+  }
+  void drop_habit() { ++habit_; }
+  // For a call that keeps to the habit where a convention has a say: whether to ask the kernel
+  // about related cases too. A kernel that switches shows that across cases, by using up its
+  // habits.
+  bool doubts_habit() { return is_sampled(consultations_); }
+
+  void note(const Verdict& verdict);
+  bool is_known_for(Check warning) const;
+  // The kernel's model, with the allowances of the warnings that it is known for.
+  Model tolerant_model(const Kernel& kernel) const;
+  // Whether a case that only those allowances admit should get its verdict all the same.
+  bool reexamines() { return is_sampled(tolerated_); }
+
+  // A glance only estimates the ratio of error to bound, so the oracle takes the cases that may set
+  // a record.
+  bool sets_record(double glanced_ratio);
+  void note_ratio(double ratio) { exact_record_ = std::max(exact_record_, std::min(ratio, 1.0)); }
+  double capped(double glanced_ratio) const { return std::min(glanced_ratio, exact_record_); }
+
+ private:
+  // The first few, and then ever fewer.
+  static bool is_sampled(uint64_t& counter);
+
+  size_t habit_ = 0;
+  uint32_t warnings_ = 0;  // a bit for each Check
+  uint64_t consultations_ = 0, tolerated_ = 0;
+  double glanced_record_ = 0, exact_record_ = 0;
+};
+
+}  // namespace kerf

@@ -1,0 +1,106 @@
+#include "report/sweep_report.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "numeric/number_text.h"
+#include "report/summary_text.h"
+
+namespace kerf {
+namespace {
+
+constexpr size_t kMostPrinted = 8;
+
+std::string input_text(const Kernel& kernel, double x) {
+  return shortest_text(x, format_of(kernel.dtype()));
+}
+
+// A result may have another dtype than the input.
+std::string result_text(double y) {
+  return shortest_text(y, kSingle.round(y) == y ? kSingle : kDouble);
+}
+
+std::string ulps_text(double ulps) {
+  return ulps < 1000 ? fmt::format("{:.3f}", ulps) : rounded_text(ulps, 3);
+}
+
+std::string interval_text(const Kernel& kernel, const SweepResult::Interval& interval) {
+  const std::string from = input_text(kernel, interval.from);
+  const bool single = interval.inputs == 1 || std::isnan(interval.from);
+  const std::string where =
+      single ? "x = " + from : fmt::format("x in [{}, {}]", from, input_text(kernel, interval.to));
+  const std::string all = counted(interval.inputs, "input"),
+                    some = counted(interval.failing, "input");
+  const std::string how_many = interval.inputs == 1 ? ""
+                               : interval.failing == interval.inputs
+                                   ? ": all " + all
+                                   : fmt::format(": {} of {}", some.substr(0, some.find(' ')), all);
+  return fmt::format("  {} for {}{}\n", name_of(interval.severity), where, how_many);
+}
+
+std::string sweep_text(const Kernel& kernel, const SweepResult& sweep) {
+  std::string text = fmt::format("{} {}: {}", kernel.info.name, name_of(kernel.dtype()),
+                                 counted(sweep.inputs, sweep.is_exhaustive ? "input" : "sample"));
+  if (sweep.compared < sweep.inputs)
+    text += fmt::format(", with no result for {}", counted(sweep.inputs - sweep.compared, "input"));
+  text +=
+      sweep.intervals.empty() && sweep.compared == sweep.inputs ? ", all within the bound\n" : "\n";
+  if (sweep.worst_ulps >= 0) {
+    text += fmt::format("  worst error: {} ULP at x = {}, where y = {} and exactly {}\n",
+                        ulps_text(sweep.worst_ulps), input_text(kernel, sweep.worst_input),
+                        result_text(sweep.worst_result),
+                        rounded_text(sweep.worst_exact, kernel.dtype() == DType::f64 ? 17 : 11));
+  }
+  for (const Severity severity : {Severity::error, Severity::warning}) {
+    size_t count = 0;
+    for (const SweepResult::Interval& interval : sweep.intervals) {
+      if (interval.severity == severity && ++count <= kMostPrinted)
+        text += interval_text(kernel, interval);
+    }
+    if (count > kMostPrinted) {
+      text += fmt::format("  and {} with {}s, which the report lists\n",
+                          counted(count - kMostPrinted, "more interval"), name_of(severity));
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string sweeps_text(const RunResult& result) {
+  std::string text;
+  for (size_t i = 0; i < result.sweeps.size(); ++i) {
+    if (result.has_checked(i)) text += sweep_text(result.kernels[i], result.sweeps[i]);
+  }
+  return text;
+}
+
+Json sweep_json(const Kernel& kernel, const SweepResult& sweep) {
+  Json json{{"exhaustive", sweep.is_exhaustive}, {"inputs", sweep.inputs},
+            {"compared", sweep.compared},        {"errors", sweep.errors},
+            {"warnings", sweep.warnings},        {"intervals", Json::array()}};
+  if (sweep.worst_ulps >= 0) {
+    json["worst"] = {{"ulps", sweep.worst_ulps},
+                     {"x", input_text(kernel, sweep.worst_input)},
+                     {"y", result_text(sweep.worst_result)},
+                     {"exact", shortest_text(sweep.worst_exact, kDouble)}};
+  }
+  for (const SweepResult::Interval& interval : sweep.intervals) {
+    json["intervals"].push_back({{"severity", name_of(interval.severity)},
+                                 {"from", input_text(kernel, interval.from)},
+                                 {"to", input_text(kernel, interval.to)},
+                                 {"failing", interval.failing},
+                                 {"inputs", interval.inputs}});
+  }
+  Json& peaks =
+      json["peaks"] = {{"x", Json::array()}, {"ulps", Json::array()}, {"fails", Json::array()}};
+  for (const SweepResult::Peak& peak : sweep.peaks) {
+    peaks["x"].push_back(input_text(kernel, peak.x));
+    peaks["ulps"].push_back(parse_real(rounded_text(peak.ulps, 4)).value_or(peak.ulps));
+    peaks["fails"].push_back(peak.fails);
+  }
+  return json;
+}
+
+}  // namespace kerf

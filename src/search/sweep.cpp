@@ -1,0 +1,132 @@
+#include "search/sweep.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "numeric/lanes.h"
+#include "ops/fused/definition.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+// Short enough to examine quickly, and long enough for any vector body.
+constexpr int64_t kWindow = 128;
+
+KERF_INLINED void count_up(std::byte* to, uint32_t first, uint32_t count) {
+  for (uint32_t i = 0; i < count; ++i) {
+    const uint32_t bits = first + i;
+    std::memcpy(to + size_t{i} * sizeof bits, &bits, sizeof bits);
+  }
+}
+
+// The last input fills the rest.
+void fill_inputs(Tensor& x, const GridPart& part, uint64_t first, int64_t count) {
+  if (x.dtype() == DType::f32) {
+    dispatched<count_up>(x.bytes().data(), part.bits(first), count);
+  } else {
+    for (int64_t i = 0; i < count; ++i) x.set_bits(i, part.bits(first + i));
+  }
+  for (int64_t i = count; i < x.size(); ++i) x.set_bits(i, x.bits(count - 1));
+}
+
+bool has_results(const Hearing& hearing) {
+  const Op& op = *hearing.kernel.op;
+  if (hearing.outcome.status != Status::ok || hearing.validity.demand >= Demand::refuse)
+    return false;
+  const Tensor& y = hearing.outcome.outputs[0];
+  return y.shape() == hearing.c.operands[0].shape() &&
+         y.dtype() == op.output_dtype(0, hearing.c, hearing.kernel.choices.front()) &&
+         !check_written(hearing, Pass::forward);
+}
+
+// Copies of the failing input come first, so that a warning is not hidden behind an error.
+void report(const Space& space, const Case& c, int64_t element, const Sweep::Fails& fails) {
+  const Case window =
+      only_elements(c, Recycled<int64_t>(std::min(kWindow, c.operands[0].size()), element));
+  if (!space.admits(window) || !fails(window)) fails(c);
+}
+
+void add_grades(Sweep::PartResult& result, const Grades& grades, uint64_t first, const Tensor& y) {
+  for (size_t severity = 0; severity < grades.failures.size(); ++severity) {
+    const Grades::Failures& fresh = grades.failures[severity];
+    Grades::Failures& all = result.failures[severity];
+    const auto offset = static_cast<int64_t>(first);
+    if (fresh.count == 0) continue;
+    all = {all.count + fresh.count, all.count == 0 ? offset + fresh.first : all.first,
+           offset + fresh.last};
+  }
+  if (grades.worst_element < 0) return;
+  result.worst_ulps = grades.worst_ulps;
+  result.worst_input = first + grades.worst_element;
+  result.worst_result = y.real(grades.worst_element);
+}
+
+}  // namespace
+
+std::string obstacle_to_sweeping(const Kernel& kernel) {
+  const Op& op = *kernel.op;
+  if (op.inputs.size() != 1 || !op.is_elementwise() || op.samples || is_estimated(op))
+    return fmt::format("{} is not a function of one number", op.name);
+  if (!is_float(kernel.dtype()) || is_float8(kernel.dtype()))
+    return fmt::format("{} is not f16, bf16, f32 or f64", name_of(kernel.dtype()));
+  return "";
+}
+
+Sweep::Sweep(const Task& task, const SweepRange& range)
+    : parts_(sweep_grid(task.space.dtype, range)), results_(parts_.size()) {
+  const Space& space = task.space;
+  uint64_t length = 1;
+  for (const GridPart& part : parts_) length = std::max(length, part.count);
+  // Most parts of an f64 grid are short, and a call is padded to its length.
+  length = std::min<uint64_t>(length, space.dtype == DType::f64 ? 1024 : space.max_elements);
+  const Sizes sizes = space.fitted(space.uniform_sizes(static_cast<int64_t>(length)));
+  blank_ = blank_case(space.op, space.dtype, sizes);
+  space.apply_pins(blank_);
+}
+
+Case Sweep::case_of(uint64_t bits) const {
+  const int64_t first = 0;
+  Case c = only_elements(blank_, {&first, 1});
+  c.operands[0].set_bits(0, bits);
+  return c;
+}
+
+Judgement Sweep::run_part(const Task& task, uint64_t number, Caller& caller,
+                          const Fails& fails) const {
+  const GridPart& part = parts_[number];
+  PartResult& result = results_[number];
+  result.worst_ulps = -1;
+  Judgement judgement{.fate = Fate::compared};
+  Case c = blank_;
+  const Validity validity = validity_of(task.space.op, c, task.space.choices);
+  const auto length = static_cast<uint64_t>(c.operands[0].size());
+  for (uint64_t first = 0; first < part.count && length > 0; first += length) {
+    const auto count = static_cast<int64_t>(std::min(length, part.count - first));
+    fill_inputs(c.operands[0], part, first, count);
+    const Outcome outcome = caller.call(c, {});
+    const Hearing hearing{task.kernel, c, outcome, caller, Scrutiny::screen, validity};
+    if (!has_results(hearing)) {
+      judgement.tolerated = fails(c);
+      if (outcome.status == Status::unsupported) judgement.fate = Fate::unsupported;
+      break;
+    }
+    Grades grades{.worst_ulps = result.worst_ulps};
+    grade_consecutive(hearing, count, grades);
+    for (size_t severity = 0; severity < grades.failures.size(); ++severity) {
+      if (grades.failures[severity].count == 0 || result.failures[severity].count > 0) continue;
+      judgement.tolerated = true;
+      report(task.space, c, grades.failures[severity].first, fails);
+    }
+    add_grades(result, grades, first, outcome.outputs[0]);
+    result.compared += count;
+    judgement.elements += count;
+    judgement.sharp_elements += grades.sharp;
+    judgement.worst_ratio = std::max(judgement.worst_ratio, grades.worst_ratio);
+    judgement.classes |= classify_element(c.operands[0], 0);
+  }
+  return judgement;
+}
+
+}  // namespace kerf
