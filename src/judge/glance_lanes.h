@@ -47,7 +47,7 @@ class Score {
   KERF_INLINED explicit Score(const FloatFormat& format)
       : roundoff_(format.roundoff()),
         min_normal_(format.min_normal()),
-        overflow_(format.max() * (1 + 2 * format.roundoff())) {}
+        overflow_(format.max() + format.ulp(format.max()) / 2) {}
 
   // A result passes if a number within `radius` of the ideal rounds to it, or if it is the ideal
   // itself, which may be NaN or infinite. The oracle's own interval is `half_width` to each side.
@@ -56,10 +56,13 @@ class Score {
     // Half of the narrower gap beside the result.
     const Lanes rounding = max(splat(min_normal_), binade(got * (1 - 0x1p-30))) * roundoff_;
     const Mask near = error < radius + rounding;
-    const Mask beyond = (size >= overflow_) & (got == ideal * kInfinity);
+    const Mask beyond = (size + radius > overflow_) & (got == ideal * kInfinity);
     const Mask special = beyond | (is_nan(got) & is_nan(ideal));
     failed_ |= live & ~(near | special);
-    sharp_ += live & (special | (half_width <= max(splat(min_normal_), size * 0.125)));
+    // An interval that reaches from numbers to infinity is blind.
+    const Mask straddles = (size + half_width >= overflow_) & (size - half_width < overflow_);
+    const Mask narrow = half_width <= max(splat(min_normal_), size * 0.125);
+    sharp_ += live & ~straddles & (special | narrow);
     worst_ = max(worst_, where(live & near, error / (max(radius, error) + rounding)));
   }
   KERF_INLINED void require(Mask live, Mask holds) { failed_ |= live & ~holds; }
@@ -77,7 +80,8 @@ class Score {
   }
 
  private:
-  double roundoff_, min_normal_, overflow_;
+  double roundoff_, min_normal_;
+  double overflow_;  // what lies beyond this rounds to infinity
   Mask failed_{}, sharp_{};
   Lanes worst_{};
   int64_t exact_ = 0;

@@ -33,8 +33,10 @@ KERF_INLINED Glance glance_at_rows(const Glimpse& g) {
     // The larger of the positive and the negative terms' totals.
     const double partial = (total(magnitudes) + std::abs(ideal[row])) / 2;
     const bool exact = !std::isfinite(partial) || adds_up_exactly(x, partial);
-    const auto additions = static_cast<double>(exact ? 0 : count(terms) - 1);
+    const auto additions = static_cast<double>(count(terms) - 1);
     radius[row] = exact ? 0 : additions * g.m.accumulator.u * total(magnitudes);
+    // In 16 bits an exact sum is often a tie, which no radius settles.
+    if (exact) ideal[row] = g.m.storage.format.round(ideal[row]);
   }
   y.read(g.y);
   Score score(g.m.storage.format);
