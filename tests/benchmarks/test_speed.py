@@ -89,7 +89,8 @@ def test_python_baselines_find_gross_planted_faults_and_no_subtle_one(bench, met
 def test_scalar_sweep_measures_errors_in_ulps(bench):
     def worst(*flags):
         program = bench.build(f"sweep{len(flags)}", PROGRAMS / "scalar_sweep.c", *flags)
-        return json.loads(bench.succeed(program, *map(sweep.bits_of, [1, 1.5])).stdout)["worst_ulps"]
+        printed = bench.succeed(program, sweep.bits_of(1), sweep.bits_of(1.5)).stdout
+        return json.loads(printed)["worst_ulps"]
 
     assert 0.4 < worst() < 1
     assert worst("-DFUNCTION=exp2f") > 1e6

@@ -10,6 +10,9 @@ from speed_parts.baselines.cases import Cases, InvalidCaseError, Values
 from speed_parts.baselines.methods import Source, assert_close, widened
 from speed_parts.baselines.plugin import ANY_FORM, DTYPES, Call, KerfAttr, KerfKernel, words
 
+# On a window that holds nothing but padding, torch's backward pass writes outside its gradient.
+SPARES_TORCH = {"max_pool2d": "dilation_h <= height && dilation_w <= width"}
+
 
 class LeftOutError(Exception):
     """A generic test has no fair chance at this fault."""
@@ -69,6 +72,7 @@ class Problem:
         self._op, self._reference = op, reference
         self._has_backward = bool(kernel.backward) and reference.backward
         requirements = [*reference.requirements, (kernel.requirement or b"1").decode()]
+        requirements.append(SPARES_TORCH.get(op["name"], "1"))
         self._cases = Cases(op, self.dtype, ours | theirs, requirements)
 
     def _output_dtype(self, declared: Values, attrs: Values) -> Any:
