@@ -80,12 +80,16 @@ Lane any_lane(Tensor& tensor, Rng& rng) {
   return lane_of(tensor, axis, rng.below(count_lanes(tensor, axis)));
 }
 
-void mutate_masks(const Op& op, Case& c, Rng& rng) {
+// False if the case has none.
+bool mutate_masks(const Op& op, Case& c, Rng& rng) {
+  bool found = false;
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     if (op.inputs[i].role != Role::mask || c.operands[i].size() == 0) continue;
     const Lane lane = any_lane(c.operands[i], rng);
     mark_tile(lane, rng.below(2), rng);
+    found = true;
   }
+  return found;
 }
 
 // Kernels treat the ends of a row apart from the rest.
@@ -107,8 +111,7 @@ void mutate(const Space& space, const Hints& hints, Case& c, Rng& rng) {
   } else if (kind < 10) {
     mutate_surroundings(space, c, rng);
   } else if (const Lane lane = any_lane(tensor, rng); kind < 18) {
-    mutate_lane(space, hints, c, lane, rng);
-    if (rng.one_in(4)) mutate_masks(space.op, c, rng);
+    if (rng.one_in(2) || !mutate_masks(space.op, c, rng)) mutate_lane(space, hints, c, lane, rng);
   } else {
     mutate_element(space, hints, c, tensor, lane.element(any_position(lane, rng)), rng);
   }

@@ -33,7 +33,7 @@ struct SizeSolver::Search {
   const Sizes& wanted;
   const std::vector<Requirement>& requirements;
   Sizes& sizes;
-  std::vector<int> order;
+  Recycled<int> order;
   int lead;
   int64_t reach;  // how many sizes to try for one dimension
   int64_t effort;
@@ -112,7 +112,10 @@ std::optional<Sizes> SizeSolver::solve(const Sizes& wanted, int lead, int64_t re
   };
   Sizes sizes = wanted;
   for (const Cluster& cluster : clusters_) {
-    Search search{wanted, cluster.requirements, sizes, cluster.dims, lead, reach, effort};
+    Search search{wanted, cluster.requirements,
+                  sizes,  {cluster.dims.begin(), cluster.dims.end()},
+                  lead,   reach,
+                  effort};
     std::sort(search.order.begin(), search.order.end(),
               [&](int a, int b) { return firmness(a) > firmness(b); });
     if (!assign(search, 0)) return std::nullopt;

@@ -51,7 +51,7 @@ Form draw_form(const Space& space, Case& c, int64_t count, bool varied, Rng& rng
 
 // Each of the frame's axes stays whole in at least one input, so that the frame stays as it is.
 std::vector<Broadcast> draw_broadcasts(const Op& op, int rank, Rng& rng) {
-  std::vector<size_t> batched;
+  Recycled<size_t> batched;
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     if (op.has_batch(op.inputs[i].axes)) batched.push_back(i);
   }
@@ -161,7 +161,7 @@ void complete(const Space& space, Case& c, bool varied, Rng& rng) {
   const Op& op = space.op;
   space.finish(c);
   // The attributes of the form wait outside while the case is read as a plain one.
-  std::vector<std::pair<size_t, Tensor>> form_attributes;
+  Recycled<std::pair<size_t, Tensor>> form_attributes;
   for (size_t i = op.inputs.size(); i < c.operands.size(); ++i) {
     if (!op.sets_form(i)) continue;
     form_attributes.emplace_back(

@@ -8,7 +8,7 @@ namespace {
 using namespace lanes;
 
 struct Statistics {
-  double mean, variance;
+  double mean, most_variance;
   double lost;                            // in each deviation
   double scale, least_scale, most_scale;  // 1 / sqrt(variance + eps), and what a kernel may get
 };
@@ -32,7 +32,7 @@ KERF_INLINED Statistics statistics_of(const Arithmetic<double>& m, const Row& x,
   // The root, which is off by at least a roundoff for each ULP, and the division.
   const double in_scale = (m.model.function_ulps + 2) * u;
   return {mean,
-          variance,
+          most * most,
           lost,
           1 / std::sqrt(variance + eps),
           (1 - in_scale) / std::sqrt(most * most * (1 + rounding) + eps),
@@ -46,19 +46,22 @@ struct Rows {
 KERF_INLINED void score_row(const Arithmetic<double>& m, const Rows& rows, const Statistics& s,
                             Score& score) {
   const double u = m.step.u;
-  const double reach = std::min(s.scale - s.least_scale, s.most_scale - s.scale) + 2 * u * s.scale;
   for (int64_t i = 0; i < rows.x.size(); i += kWidth) {
     const Lanes deviation = rows.x.at(i) - s.mean, size = abs(deviation);
     const Lanes gamma = rows.gamma.at(i), beta = rows.beta.at(i), got = rows.y.at(i);
     const Lanes ideal = deviation * s.scale * gamma + beta;
     const Lanes folding = where((gamma != 0) & (beta != 0), abs(ideal));
     const Lanes last = u * (abs(beta) + folding) + where(gamma != 0, splat(m.step.tiny));
-    const Lanes radius = abs(gamma) * (size * reach + s.lost * s.least_scale) + last;
-    const Lanes nearest = size - s.lost;
-    const Lanes low = min(nearest * s.least_scale, nearest * s.most_scale);
-    const Lanes half_width = abs(gamma) * ((size + s.lost) * s.most_scale - low) * 0.5 + last;
-    // An infinite gamma may give NaN.
-    const Mask open = (abs(gamma) == kInfinity) & is_nan(got);
+    // How far the normalised value may lie from its ideal, away from zero and towards it.
+    const Lanes nearest = size - s.lost, normalised = size * s.scale;
+    const Lanes outward = (size + s.lost) * s.most_scale - normalised;
+    const Lanes inward = normalised - min(nearest * s.least_scale, nearest * s.most_scale);
+    const Lanes reach = select((got - ideal) * gamma * deviation > 0, outward, inward);
+    const Lanes radius = abs(gamma) * (reach + 2 * u * normalised) + last;
+    const Lanes half_width = abs(gamma) * (outward + inward) * 0.5 + last;
+    // An infinite gamma may give NaN, and either infinity if the deviation's sign is in doubt.
+    const Mask either = (nearest < 0) & (abs(got) == kInfinity) & (abs(beta) < kInfinity);
+    const Mask open = (abs(gamma) == kInfinity) & (is_nan(got) | either);
     score.add(rows.x.live(i), got, select(open, got, ideal), where(radius < kInfinity, radius),
               half_width);
   }
@@ -67,7 +70,7 @@ KERF_INLINED void score_row(const Arithmetic<double>& m, const Rows& rows, const
 // Once the squares overflow a deviation may be anything, which only gamma and beta can limit.
 bool is_excused(const Rows& rows, const Statistics& s) {
   const auto n = static_cast<double>(rows.x.size());
-  if (s.variance * n * n <= 2 * kSingle.max()) return false;
+  if (s.most_variance * n * n <= kSingle.max()) return false;
   for (int64_t i = 0; i < rows.x.size(); ++i) {
     const double gamma = rows.gamma[i], beta = rows.beta[i], got = rows.y[i];
     const bool limited = gamma == 0 || !std::isfinite(beta);

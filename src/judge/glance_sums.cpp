@@ -18,8 +18,17 @@ KERF_INLINED bool adds_up_exactly(const Row& x, double largest_partial) {
   return true;
 }
 
+// Whether finite terms that add up beyond the range, of one sign or of both, explain the result.
+bool overflows_to(double got, double sum, double magnitudes) {
+  const bool up = (magnitudes + sum) / 2 > kSingle.max(),
+             down = (magnitudes - sum) / 2 > kSingle.max();
+  return std::isfinite(magnitudes) && (std::isnan(got) ? up && down : got > 0 ? up : down);
+}
+
 KERF_INLINED Glance glance_at_rows(const Glimpse& g) {
   const Row x(g.rows.length), y(g.y.size()), ideal(y.size()), radius(y.size());
+  y.read(g.y);
+  Score score(g.m.storage.format);
   for (int64_t row = 0; row < y.size(); ++row) {
     x.read(g.c.operands[0], g.rows, row);
     Lanes sum{}, magnitudes{};
@@ -35,11 +44,15 @@ KERF_INLINED Glance glance_at_rows(const Glimpse& g) {
     const bool exact = !std::isfinite(partial) || adds_up_exactly(x, partial);
     const auto additions = static_cast<double>(count(terms) - 1);
     radius[row] = exact ? 0 : additions * g.m.accumulator.u * total(magnitudes);
+    const double nearest = g.m.storage.format.round(ideal[row]);
+    if (g.excuses_overflow && !std::isfinite(y[row]) && y[row] != nearest &&
+        overflows_to(y[row], ideal[row], total(magnitudes))) {
+      y[row] = nearest;
+      score.excuse();
+    }
     // In 16 bits an exact sum is often a tie, which no radius settles.
-    if (exact) ideal[row] = g.m.storage.format.round(ideal[row]);
+    if (exact) ideal[row] = nearest;
   }
-  y.read(g.y);
-  Score score(g.m.storage.format);
   for (int64_t i = 0; i < y.size(); i += kWidth)
     score.add(y.live(i), y.at(i), ideal.at(i), radius.at(i), radius.at(i));
   return score.result();

@@ -1,20 +1,35 @@
 #include "numeric/big_float.h"
 
-namespace kerf {
+#include "numeric/recycling.h"
 
-BigFloat::BigFloat() {
-  mpfr_init(value_);
-  mpfr_set_zero(value_, 1);
+namespace kerf {
+namespace {
+
+// An oracle makes a number for each step, and MPFR's own allocation would take half of its time.
+void start_at_zero(mpfr_ptr value) {
+  const mpfr_prec_t bits = mpfr_get_default_prec();
+  void* limbs = take_block(mpfr_custom_get_size(bits));
+  mpfr_custom_init(limbs, bits);
+  mpfr_custom_init_set(value, MPFR_ZERO_KIND, 0, bits, limbs);
 }
 
-BigFloat::BigFloat(const BigFloat& other) { mpfr_init_set(value_, other.value_, MPFR_RNDN); }
+}  // namespace
+
+BigFloat::BigFloat() { start_at_zero(value_); }
+
+BigFloat::BigFloat(const BigFloat& other) {
+  start_at_zero(value_);
+  mpfr_set(value_, other.value_, MPFR_RNDN);
+}
 
 BigFloat& BigFloat::operator=(const BigFloat& other) {
   if (this != &other) mpfr_set(value_, other.value_, MPFR_RNDN);
   return *this;
 }
 
-BigFloat::~BigFloat() { mpfr_clear(value_); }
+BigFloat::~BigFloat() {
+  recycle_block(mpfr_custom_get_significand(value_), mpfr_custom_get_size(mpfr_get_prec(value_)));
+}
 
 BigFloat& BigFloat::operator+=(const BigFloat& other) {
   mpfr_add(value_, value_, other.value_, MPFR_RNDN);

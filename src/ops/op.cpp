@@ -55,13 +55,22 @@ const Op& find_op(std::string_view name) {
 }
 
 void check_settings(const Settings& settings) {
-  std::map<std::string, const Convention*> known;
-  for (const Convention& convention : precision_conventions()) known[convention.name] = &convention;
-  for (const std::vector<const Op*>& ops : {defined_ops(), all_ops()}) {
-    for (const Op* op : ops) {
-      for (const Convention& convention : op->conventions) known[convention.name] = &convention;
+  if (settings.empty()) return;
+  // Only those that are named, since every saved case and every kernel comes this way.
+  const auto conventions = [](auto is_wanted) {
+    std::map<std::string, const Convention*> found;
+    const auto add = [&](const std::vector<Convention>& some) {
+      for (const Convention& convention : some) {
+        if (is_wanted(convention.name)) found[convention.name] = &convention;
+      }
+    };
+    add(precision_conventions());
+    for (const std::vector<const Op*>& ops : {defined_ops(), all_ops()}) {
+      for (const Op* op : ops) add(op->conventions);
     }
-  }
+    return found;
+  };
+  auto known = conventions([&](const std::string& name) { return settings.contains(name); });
   for (const auto& [name, answer] : settings) {
     if (is_claim(name)) {
       declared_model(DType::f32, {{name, answer}});
@@ -69,7 +78,8 @@ void check_settings(const Settings& settings) {
     }
     if (!known.contains(name)) {
       std::vector<std::string> names = {"domain", "ulps"};
-      for (const auto& entry : known) names.push_back(entry.first);
+      for (const auto& entry : conventions([](const std::string&) { return true; }))
+        names.push_back(entry.first);
       throw unknown_name("convention", name, names);
     }
     const std::vector<std::string>& answers = known[name]->answers;

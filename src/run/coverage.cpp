@@ -7,19 +7,24 @@
 #include <cstring>
 #include <numeric>
 #include <span>
+#include <utility>
+
+extern "C" void libfuzzer_8bit_counters_init(uint8_t* start, uint8_t* stop);
 
 namespace kerf {
 namespace {
 
 constexpr size_t kBlockCounters = 8192;
-constexpr size_t kFeatureCounters = 1024;
+constexpr size_t kFeatureCounters = 512;
 
 // libFuzzer treats this section as more coverage.
 alignas(64) __attribute__((section("__libfuzzer_extra_counters"),
-                           used)) uint8_t extra_counters[kBlockCounters + kFeatureCounters];
+                           used)) uint8_t feature_counters[kFeatureCounters];
+// For instrumentation that calls back and has no counters of its own.
+alignas(64) uint8_t block_counters[kBlockCounters];
 
 std::vector<std::span<uint8_t>>& counter_regions() {
-  static std::vector<std::span<uint8_t>> regions = {{extra_counters, kBlockCounters}};
+  static std::vector<std::span<uint8_t>> regions = {{block_counters, kBlockCounters}};
   return regions;
 }
 
@@ -49,7 +54,7 @@ bool counts_blocks = false;
 
 void count_block(uint64_t identity) {
   counts_blocks = true;
-  uint8_t& counter = extra_counters[(identity * 0x9e3779b97f4a7c15 >> 32U) % kBlockCounters];
+  uint8_t& counter = block_counters[(identity * 0x9e3779b97f4a7c15 >> 32U) % kBlockCounters];
   if (counter != UINT8_MAX) ++counter;
 }
 
@@ -82,7 +87,7 @@ Recycled<Hit> read_hits() {
   hits.reserve(256);
   uint32_t first = 0;
   for (const std::span<uint8_t> region : counter_regions()) {
-    if (counts_blocks || region.data() != extra_counters) add_hits(region, first, hits);
+    if (counts_blocks || region.data() != block_counters) add_hits(region, first, hits);
     first += region.size();
   }
   return hits;
@@ -94,8 +99,14 @@ std::vector<uint32_t> read_coverage() {
   return reached;
 }
 
+void show_blocks_to_libfuzzer() {
+  static bool shown = false;
+  if (counts_blocks && !std::exchange(shown, true))
+    libfuzzer_8bit_counters_init(std::begin(block_counters), std::end(block_counters));
+}
+
 void signal_feature(uint64_t feature) {
-  extra_counters[kBlockCounters + (feature * 0x9e3779b97f4a7c15 >> 32U) % kFeatureCounters] = 1;
+  feature_counters[(feature * 0x9e3779b97f4a7c15 >> 32U) % kFeatureCounters] = 1;
 }
 
 }  // namespace kerf
@@ -104,8 +115,6 @@ void signal_feature(uint64_t feature) {
 // ends the process on the callback styles, and does not tell where the counters are.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming,readability-non-const-parameter)
 extern "C" {
-
-void libfuzzer_8bit_counters_init(uint8_t* start, uint8_t* stop);
 
 void __sanitizer_cov_8bit_counters_init(uint8_t* start, uint8_t* stop) {
   auto& regions = kerf::counter_regions();

@@ -20,6 +20,10 @@ Recycled<Hit> read_hits();
 // Just their counters.
 std::vector<uint32_t> read_coverage();
 
+// For after a call. libFuzzer clears and reads all of its counters each time, so it gets those of
+// gcc's callbacks only once they are in use.
+void show_blocks_to_libfuzzer();
+
 // Tells libFuzzer of something about the current input that code coverage does not show.
 void signal_feature(uint64_t feature);
 
