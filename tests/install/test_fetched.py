@@ -1,4 +1,4 @@
-"""A project fetches kerf from git and builds it. build.sh goes on from that build, to spare a second."""
+"""A project fetches kerf from git and builds it. To save time, build.sh goes on from there."""
 
 import json
 import shutil
@@ -82,7 +82,9 @@ def run_script(project, clang, folder, *arguments, status=0, **variables):
 
 def compile_sum(project, clang, folder, right="", wrong=""):
     (folder / "sum.c").write_text(project.correct.replace(right, wrong))
-    call(clang["CC"], *SANITIZED.split(), "-shared", "-fPIC", "sum.c", "-o", "libsum.so", cwd=folder)
+    call(
+        clang["CC"], *SANITIZED.split(), "-shared", "-fPIC", "sum.c", "-o", "libsum.so", cwd=folder
+    )
 
 
 def test_build_script_makes_fuzzers_that_run_elsewhere(project, clang, tmp_path):

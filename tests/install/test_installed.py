@@ -115,7 +115,9 @@ def package(generator, folder):
 
 
 def finds_a_fault(tree):
-    output = call(tree / "bin/kerf", "fuzz", "faulty:sum_dropped_tail", "--runs", 500, cwd=tree, status=1)
+    output = call(
+        tree / "bin/kerf", "fuzz", "faulty:sum_dropped_tail", "--runs", 500, cwd=tree, status=1
+    )
     return "error[value] sum" in output
 
 

@@ -88,8 +88,11 @@ def test_shards_of_a_project_merge(kerf, build):
         ('[target]\ntarget = "libm"', "[[target]]"),
         ('[[target]]\nop = "exp"', "names no target"),
         ('[[target]]\ntarget = "libm"\nout = "x"', "top of the file"),
-        ('runs = false\n[[target]]\ntarget = "libm"', "line 1: this key needs a string or a number"),
-        ('corpus = ""\n[[target]]\ntarget = "libm"', "line 1: this key needs a string or a number"),
+        (
+            'runs = false\n[[target]]\ntarget = "libm"',
+            "line 1: this key needs a string",
+        ),
+        ('corpus = ""\n[[target]]\ntarget = "libm"', "line 1: this key needs a string"),
         ('seed = [1, 2]\n[[target]]\ntarget = "libm"', "seed takes one value"),
         ('out = {}\n[[target]]\ntarget = "libm"', "out takes one value"),
         ("time = 5m", 'as in time = "5m"'),

@@ -27,7 +27,7 @@ def tool_file(relative):
 
 
 def call(*command, cwd=None, env=None, status=0):
-    """Gives all its output. `env` adds to the environment, and a `status` of None admits any but 0."""
+    """Gives all its output. `env` adds to the environment; `status=None` admits any but 0."""
     done = subprocess.run(
         [str(word) for word in command],
         cwd=cwd,
