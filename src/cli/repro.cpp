@@ -10,6 +10,7 @@
 #include "report/finding_text.h"
 #include "report/reproducer.h"
 #include "report/summary_text.h"
+#include "search/boundary.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -141,6 +142,18 @@ void write_program(const Reproducer& reproducer, const Path& file) {
                     reproducer.verdict ? "fails" : "passes", reproducer.kernel.place()));
 }
 
+// A neighbour that hangs is not waited out.
+Boundary boundary_of(const Task& task, const Case& c, const Judgement& judgement,
+                     IsolatedCaller& caller, double patience, double timeout) {
+  if (!judgement.verdict) return {};
+  caller.set_timeout(std::min(timeout, judgement.verdict->timed_out
+                                           ? kShortPatience * patience
+                                           : std::max(patience, 4 * caller.last_duration())));
+  Boundary boundary = find_boundary(task, c, judgement, caller);
+  caller.set_timeout(timeout);
+  return boundary;
+}
+
 }  // namespace
 
 int repro_command(const Arguments& arguments) {
@@ -172,6 +185,8 @@ int repro_command(const Arguments& arguments) {
     const Judgement judgement = judge_afresh(kernel, calls, *caller, Scrutiny::exact);
     const bool state = judgement.verdict && judgement.verdict->check == Check::state;
     const Calls needed = state || !judgement.verdict ? calls : Calls{calls.back()};
+    const Boundary boundary =
+        boundary_of(task, calls.back(), judgement, *caller, result.target.patience, timeout);
     if (arguments.program) offer(exported, {&kernel, needed, judgement, std::move(caller)});
     tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
     tally.add(judgement);
@@ -183,6 +198,7 @@ int repro_command(const Arguments& arguments) {
     result.findings.push_back(
         KnownRules(result.known, kernel)
             .marked(make_finding(kernel, position, *judgement.verdict, needed)));
+    result.findings.back().boundary = boundary;
     print(finding_text(kernel, result.findings.back(), ""));
     if (out) out->save_case(result, result.findings.back());
   }

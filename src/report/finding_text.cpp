@@ -111,7 +111,7 @@ std::string finding_text(const Kernel& kernel, const Finding& finding, const std
   for (const std::string& line : finding.verdict.detail) text += fmt::format("    | {}\n", line);
   text += fmt::format("  why: {}\n", finding.verdict.why);
   if (kernel.peer) text += arbitration_text(kernel, finding.verdict);
-  if (!finding.passes_with.empty()) text += fmt::format("  passes with {}\n", finding.passes_with);
+  for (const std::string& line : finding.boundary.lines) text += fmt::format("  {}\n", line);
   if (!replay.empty()) text += fmt::format("  replay: {}\n", replay);
   return text;
 }

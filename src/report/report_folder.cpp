@@ -108,7 +108,10 @@ Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) 
   for (const Check check : finding.verdict.also_named) json["also_named"].push_back(name_of(check));
   if (!finding.verdict.evidence.elements.empty())
     json["result"] = evidence_json(finding.verdict.evidence);
-  if (!finding.passes_with.empty()) json["passes_with"] = finding.passes_with;
+  if (!finding.boundary.lines.empty()) {
+    json["passes_with"] = finding.boundary.passes_with;
+    json["boundary"] = finding.boundary.lines;
+  }
   if (!finding.verdict.detail.empty()) json["detail"] = finding.verdict.detail;
   if (const Blame blame = finding.verdict.blame; blame == Blame::this_side) {
     json["blames"] = name_of(kernel.side);

@@ -112,7 +112,9 @@ std::string SavedReport::text_of(const Json& finding) const {
   for (const std::string& line : finding.value("detail", std::vector<std::string>()))
     text += fmt::format("    | {}\n", printable(line));
   if (finding.contains("why")) text += fmt::format("  why: {}\n", line_at(finding, "why"));
-  if (finding.contains("passes_with"))
+  for (const std::string& line : finding.value("boundary", std::vector<std::string>()))
+    text += fmt::format("  {}\n", printable(line));
+  if (finding.contains("passes_with") && !finding.contains("boundary"))
     text += fmt::format("  passes with {}\n", line_at(finding, "passes_with"));
   const std::string replay = replay_command(
       case_path(finding), finding.value("replay_options", std::vector<std::string>()));

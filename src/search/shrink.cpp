@@ -1,32 +1,27 @@
 #include "search/shrink.h"
 
-#include <numeric>
+#include <bit>
 #include <set>
+#include <unordered_set>
 
 #include "generate/edge_values.h"
+#include "generate/patterns.h"
+#include "search/neighbour.h"
 #include "search/simpler_values.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
+#include "tensor/wire.h"
 
 namespace kerf {
 namespace {
 
-// In probes of a small case. A large case costs more.
-constexpr double kEffort = 6000;
-constexpr double kElementsPerProbe = 1000;
 // Beyond these, only runs and groups of elements are changed.
 constexpr int64_t kMostPieces = 16;
 constexpr int64_t kMostSingleElements = 48;
-
-using Positions = std::vector<int64_t>;
-
-// [0, size) without [from, to).
-Positions all_but(int64_t size, int64_t from, int64_t to) {
-  Positions kept(size - (to - from));
-  std::iota(kept.begin(), kept.begin() + from, 0);
-  std::iota(kept.begin() + from, kept.end(), to);
-  return kept;
-}
+// Up to this length, every run of slices is tried anyway.
+constexpr int64_t kShortAxis = 16;
+// Other values are tried for a shorter case only while the effort has room for this many probes.
+constexpr double kProbesForOtherValues = 400;
 
 bool is_flat(const Tensor& tensor, int64_t from, int64_t to, double plain) {
   for (int64_t i = from; i < to; ++i) {
@@ -35,10 +30,48 @@ bool is_flat(const Tensor& tensor, int64_t from, int64_t to, double plain) {
   return true;
 }
 
+// Changes the ordinary elements of the inputs, to change(tensor)'s.
+template <class Change>
+Case with_ordinary_values(const Op& op, Case c, Change change) {
+  for (size_t input = 0; input < op.inputs.size(); ++input) {
+    if (op.inputs[input].role != Role::value) continue;
+    Tensor& tensor = c.operands[input];
+    Tensor changed = tensor;
+    change(changed);
+    for (int64_t i = 0; i < tensor.size(); ++i) {
+      if (classify_element(tensor, i) == 0 && classify_element(changed, i) == 0)
+        tensor.set_bits(i, changed.bits(i));
+    }
+  }
+  return c;
+}
+
+// For a shorter case that has lost the entry that showed the fault, or a lucky rounding, or what
+// made it valid.
+std::vector<Case> with_other_values(const Op& op, const Case& c) {
+  std::vector<Case> variants = {c};
+  Rng rng(0);
+  for (const Pattern pattern : {Pattern::rising, Pattern::ordinary}) {
+    variants.push_back(with_ordinary_values(op, c, [&](Tensor& tensor) {
+      fill_tensor(tensor, tensor.shape().rank() - 1, {pattern}, rng);
+    }));
+  }
+  for (const double factor : {3.0, 5.0, 7.0, 11.0, 13.0, 0.1}) {
+    variants.push_back(with_ordinary_values(op, c, [&](Tensor& tensor) {
+      for (int64_t i = 0; i < tensor.size(); ++i) tensor.set_real(i, tensor.real(i) * factor);
+    }));
+  }
+  return variants;
+}
+
 class Shrinker {
  public:
-  Shrinker(const Space& space, Calls calls, const StillFails& still_fails)
-      : space_(space), op_(space.op), best_(std::move(calls)), still_fails_(still_fails) {}
+  Shrinker(const Space& space, Calls calls, const StillFails& still_fails, double effort)
+      : space_(space),
+        op_(space.op),
+        best_(std::move(calls)),
+        still_fails_(still_fails),
+        effort_(effort) {}
 
   Calls run() {
     drop_earlier_calls();
@@ -50,6 +83,8 @@ class Shrinker {
         for (const int dim : free_extents(op_, best_[call])) shorten(call, dim);
       }
       for (size_t call = best_.size(); call-- > 0;) simplify_values(call);
+      while (best_.size() == 1 && shorten_with_other_values()) {
+      }
     }
     return best_;
   }
@@ -68,8 +103,10 @@ class Shrinker {
 
   bool attempt(Calls candidate) {
     if (effort_ <= 0 || candidate == best_) return false;
+    // Each round meets many candidates of the last, and so do the steps of a bisection.
+    if (!tried_.insert(std::hash<std::string>()(to_wire(candidate))).second) return false;
     for (const Case& c : candidate) {
-      effort_ -= 1 + work(op_, sizes_of(op_, c)) / kElementsPerProbe;
+      effort_ -= probe_cost(op_, c);
       if (!space_.sendable(c) || (!space_.keeps_pins(c) && space_.keeps_pins(best_.back())))
         return false;
     }
@@ -143,7 +180,7 @@ class Shrinker {
 
   // Sizes that a requirement ties to this one are cut with it.
   Case cut(const Case& whole, int dim, const Positions& positions) const {
-    Case c = take(op_, whole, dim, positions);
+    Case c = take_tied(op_, whole, dim, positions);
     const Sizes sizes = sizes_of(op_, c), required = space_.constrained(sizes, dim);
     for (const int tied : free_extents(op_, c)) {
       if (!is_declared(tied) || required[tied] >= sizes[tied]) continue;
@@ -165,6 +202,7 @@ class Shrinker {
 
   // Stale state often depends on calls having one shape, so those that do are cut together first.
   bool attempt_take(size_t call, int dim, const Positions& positions) {
+    if (effort_ <= 0) return false;
     const int64_t old_size = size_of_dim(call, dim);
     if (allowed_length(call, dim, std::ssize(positions)) != std::ssize(positions)) return false;
     Calls together = best_, alone = best_;
@@ -176,23 +214,98 @@ class Shrinker {
     return attempt(std::move(together)) || (differ && attempt(std::move(alone)));
   }
 
-  void shorten(size_t call, int dim) {
-    // Whether a length fails need not be monotonic, so the short ones are tried in turn.
+  bool attempt_length(size_t call, int dim, int64_t length, Cut where) {
+    const int64_t size = size_of_dim(call, dim);
+    return length < size && attempt_take(call, dim, resizing(size, length, where));
+  }
+
+  double probes_left(size_t call) const { return effort_ / probe_cost(op_, best_[call]); }
+
+  // Whether a length fails need not be monotonic, so the short ones are tried in turn. Returns the
+  // longest that passed.
+  int64_t try_edge_lengths(size_t call, int dim) {
+    int64_t passed = 0;
     for (const int64_t length : allowed_lengths(call, dim)) {
-      const int64_t size = size_of_dim(call, dim);
-      if (length >= size) break;
-      if (attempt_take(call, dim, all_but(size, length, size))) break;
-      if (length > 0 && attempt_take(call, dim, all_but(size, 0, size - length))) break;
-      if (length > 1 && attempt_take(call, dim, all_but(size, length - 1, size - 1))) break;
+      for (const Cut where : kCuts) {
+        if (where != Cut::middle && attempt_length(call, dim, length, where)) return passed;
+      }
+      passed = length;
     }
-    for (int64_t run = size_of_dim(call, dim) / 2; run > 0; run /= 2) {
-      for (int64_t from = 0; from + run <= size_of_dim(call, dim);) {
+    return passed;
+  }
+
+  // For a threshold between two edge lengths. The cut is the first that keeps the fault in place.
+  void bisect_length(size_t call, int dim, int64_t passed) {
+    for (const Cut where : kCuts) {
+      const int64_t size = size_of_dim(call, dim);
+      if (size <= kShortAxis || size - passed <= 2) return;
+      if (!attempt_length(call, dim, allowed_length(call, dim, size - 2), where)) continue;
+      while (size_of_dim(call, dim) - passed > 1 && effort_ > 0) {
+        const int64_t middle = (passed + size_of_dim(call, dim)) / 2;
+        if (!attempt_length(call, dim, allowed_length(call, dim, middle), where)) passed = middle;
+      }
+      return;
+    }
+  }
+
+  // Powers of two keep the other slices' places in a vector or a tile.
+  void drop_runs(size_t call, int dim) {
+    // On a large case, the values must get their share of the effort.
+    double misses_left = std::max(probes_left(call) / 8, 4.0);
+    const auto half = static_cast<uint64_t>(std::max<int64_t>(size_of_dim(call, dim), 0) / 2);
+    for (auto run = static_cast<int64_t>(std::bit_floor(half)); run > 0; run /= 2) {
+      for (int64_t from = 0; from + run <= size_of_dim(call, dim) && misses_left > 0;) {
         const int64_t size = size_of_dim(call, dim);
-        if (!attempt_take(call, dim, all_but(size, from, from + run))) {
-          from += std::max(run, size / kMostPieces);
-        }
+        if (attempt_take(call, dim, all_but(size, from, from + run))) continue;
+        from += std::max(run, size / kMostPieces);
+        --misses_left;
       }
     }
+  }
+
+  void shorten(size_t call, int dim) {
+    bisect_length(call, dim, try_edge_lengths(call, dim));
+    drop_runs(call, dim);
+  }
+
+  // Made valid again, and with no new class of value, which would make it another finding.
+  bool attempt_revalued(Case c) {
+    if (op_.conform != nullptr && form_of(op_, c).is_plain()) op_.conform(c);
+    return (value_classes(op_, c) & ~value_classes(op_, best_[0])) == 0 && attempt({c});
+  }
+
+  bool attempt_with_other_values(int dim, int64_t length, Cut where) {
+    const int64_t size = size_of_dim(0, dim);
+    if (length < 1 || length >= size || probes_left(0) < kProbesForOtherValues) return false;
+    const std::vector<Case> variants =
+        with_other_values(op_, cut(best_[0], dim, resizing(size, length, where)));
+    return std::any_of(variants.begin(), variants.end(),
+                       [this](const Case& variant) { return attempt_revalued(variant); });
+  }
+
+  // For what depends on a total. Whichever slice is the culprit, one of the pairs spares it.
+  bool attempt_merge(int dim) {
+    const int64_t last = size_of_dim(0, dim) - 1;
+    if (last < 1 || !is_declared(dim) || !form_of(op_, best_[0]).is_plain()) return false;
+    if (allowed_length(0, dim, last) != last || probes_left(0) < kProbesForOtherValues)
+      return false;
+    return attempt_revalued(merged(op_, best_[0], dim, 0, 1)) ||
+           attempt_revalued(merged(op_, best_[0], dim, 0, last)) ||
+           attempt_revalued(merged(op_, best_[0], dim, last - 1, last));
+  }
+
+  bool shorten_with_other_values() {
+    for (const int dim : free_extents(op_, best_[0])) {
+      if (is_declared(dim) && !op_.dims[dim].is_length()) continue;
+      if (attempt_merge(dim)) return true;
+      for (const int64_t wanted : {int64_t{1}, size_of_dim(0, dim) - 1}) {
+        const int64_t length = allowed_length(0, dim, wanted);
+        if (attempt_with_other_values(dim, length, Cut::end) ||
+            attempt_with_other_values(dim, length, Cut::start))
+          return true;
+      }
+    }
+    return false;
   }
 
   void simplify_tensor(const Site& site, Role role) {
@@ -229,9 +342,9 @@ class Shrinker {
   // Sets ever shorter runs to one plain value. Zeros stay.
   void flatten_runs(const Site& site, double plain) {
     const int64_t size = site.in(best_).size();
-    for (int64_t run = size; run > 0; run = run == 1 ? 0 : (run + 1) / 2) {
-      int64_t failures = 0;
-      for (int64_t from = 0; from < size && failures < kMostPieces; from += run) {
+    for (int64_t run = size; run > 0 && effort_ > 0; run = run == 1 ? 0 : (run + 1) / 2) {
+      double misses_left = std::max<double>(kMostPieces, probes_left(site.call) / kMostPieces);
+      for (int64_t from = 0; from < size && misses_left > 0; from += run) {
         // Copying the case for each run that is already plain would take quadratic time.
         if (is_flat(site.in(best_), from, std::min(from + run, size), plain)) continue;
         Calls candidate = best_;
@@ -239,7 +352,7 @@ class Shrinker {
         for (int64_t i = from; i < std::min(from + run, size); ++i) {
           if (tensor.bits(i) != 0) tensor.set_real(i, plain);
         }
-        if (candidate != best_ && !attempt(std::move(candidate))) ++failures;
+        if (candidate != best_ && !attempt(std::move(candidate))) --misses_left;
       }
     }
   }
@@ -303,13 +416,14 @@ class Shrinker {
   const Op& op_;
   Calls best_;
   const StillFails& still_fails_;
-  double effort_ = kEffort;
+  double effort_;
+  std::unordered_set<size_t> tried_;
 };
 
 }  // namespace
 
-Calls shrink(const Space& space, Calls calls, const StillFails& still_fails) {
-  return Shrinker(space, std::move(calls), still_fails).run();
+Calls shrink(const Space& space, Calls calls, const StillFails& still_fails, double effort) {
+  return Shrinker(space, std::move(calls), still_fails, effort).run();
 }
 
 }  // namespace kerf

@@ -1,9 +1,10 @@
 #include "search/triage.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "judge/judge.h"
-#include "search/neighbour.h"
+#include "search/boundary.h"
 #include "search/shrink.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
@@ -12,11 +13,15 @@
 namespace kerf {
 namespace {
 
-// Of the target's own patience: once a kernel is known to hang, and while a hang shrinks.
-constexpr double kShortPatience = 1.0 / 25;
 constexpr int kFurtherReplays = 2;
-constexpr uint64_t kStateKey = 1;
 constexpr uint64_t kLargeWork = 500;
+// Each probe of a warning climbs the whole ladder of models, and a known fault has a case already.
+constexpr double kWarningEffort = kFullEffort / 3;
+constexpr double kRepeatEffort = kFullEffort / 6;
+
+uint64_t work_of(const Op& op, const Case& c) {
+  return static_cast<uint64_t>(work(op, sizes_of(op, c)));
+}
 
 }  // namespace
 
@@ -31,18 +36,23 @@ Triage::Triage(const Task& task, uint32_t position, LoadedTarget& target, Loaded
           timeout, std::max(target.info().patience, peer != nullptr ? peer->info().patience : 0))),
       listener_(std::move(listener)) {}
 
-Judgement Triage::probe(const Calls& calls, bool fresh) {
+IsolatedCaller& Triage::caller(bool hurry) {
   if (!caller_) caller_.emplace(task_.kernel, patience_, &target_, peer_);
-  caller_->set_timeout(hurry_ ? std::min(patience_, kShortPatience * target_.info().patience)
-                              : patience_);
-  if (!fresh && calls.size() == 1) return judge(task_.kernel, calls[0], *caller_, Scrutiny::screen);
-  return judge_afresh(task_.kernel, calls, *caller_, Scrutiny::screen);
+  caller_->set_timeout(hurry ? std::min(patience_, kShortPatience * target_.info().patience)
+                             : patience_);
+  return *caller_;
 }
 
-Failure Triage::plainest(const Failure& failure, bool fresh) {
+Judgement Triage::probe(const Calls& calls, Probing probing) {
+  if (!probing.fresh && calls.size() == 1)
+    return judge(task_.kernel, calls[0], caller(probing.hurry), Scrutiny::screen);
+  return judge_afresh(task_.kernel, calls, caller(probing.hurry), Scrutiny::screen);
+}
+
+Failure Triage::plainest(const Failure& failure, Probing probing) {
   const bool is_known = task_.known.has_condition_for(failure.c, failure.verdict.check);
   return tame(task_.space, failure, [&](const Case& c) {
-    Judgement judgement = probe({c}, fresh);
+    Judgement judgement = probe({c}, probing);
     std::optional<Verdict>& verdict = judgement.verdict;
     if (verdict && !is_known && task_.known.has_condition_for(c, verdict->check)) verdict.reset();
     return judgement;
@@ -60,42 +70,63 @@ void Triage::note_unconfirmed_hang(const Verdict& seen) {
   listener_.on_unconfirmed(seen);
 }
 
-bool Triage::is_familiar(const Failure& failure) {
-  const uint64_t key = failure_key(task_, failure.c, failure.verdict, 1);
-  const bool known = failure.verdict.timed_out ? has_hung_ : !found_.empty();
-  return !buckets.is_worth_a_look(key) && known;
+Finding Triage::draft_of(const Suspect& suspect) const {
+  return task_.known.marked(make_finding(task_.kernel, position_, suspect.verdict, suspect.calls));
 }
 
-// A tolerated habit shows on inputs of every class, and each probe of it climbs the whole ladder of
-// models. So once it is known, only a few cases of each size get a look.
-bool Triage::repeats_a_warning(const Case& c, const Verdict& seen) const {
-  if (!is_tolerated(seen.check)) return false;
-  const Op& op = task_.space.op;
-  const auto size = static_cast<uint64_t>(work(op, sizes_of(op, c)));
-  const ValueClasses classes = value_classes(op, c);
-  const bool backward = seen.symptom == kInGradient;
-  const auto is_like = [&](const Finding& known) {
-    return known.verdict.check == seen.check &&
-           (known.verdict.symptom == kInGradient) == backward && !known.known_by_condition &&
-           (size > kLargeWork || (known.input.values & ~classes) == 0);
+// The gravest finding that this failure is, or is likely to turn out as.
+const Finding* Triage::cover_of(const Suspect& suspect) const {
+  const Finding draft = draft_of(suspect);
+  const Verdict& seen = suspect.verdict;
+  // These are too dear to find out that their further classes are bystanders.
+  const bool dear_warning =
+      is_tolerated(seen.check) && work_of(task_.space.op, suspect.calls.back()) > kLargeWork;
+  const auto is_alike = [&](const Finding& known) {
+    if (known.known != draft.known || known.verdict.check != seen.check) return false;
+    if (dear_warning)
+      return (known.verdict.symptom == kInGradient) == (seen.symptom == kInGradient);
+    return seen.timed_out && (known.input.values & ~draft.input.values) == 0;
   };
-  if (std::none_of(found_.begin(), found_.end(), is_like)) return false;
+  const Finding* cover = nullptr;
+  for (const Finding& known : found_) {
+    const bool graver = cover == nullptr || known.verdict.severity > cover->verdict.severity;
+    if (graver && (covers(known, draft) || is_alike(known))) cover = &known;
+  }
+  return cover;
+}
+
+// A broken kernel fails on inputs of every class and size. Those that a finding covers can give no
+// more than a better case, so they share a few looks, and large ones get none.
+bool Triage::is_worth_a_look(const Suspect& suspect, Stage stage) const {
+  const Case& c = suspect.calls.back();
+  const Verdict& seen = suspect.verdict;
+  const Finding* cover = found_.empty() ? nullptr : cover_of(suspect);
+  if (cover == nullptr) {
+    // The search has counted the sightings.
+    if (stage == Stage::sighted) return true;
+    const bool is_first = seen.timed_out ? !has_hung_ : found_.empty();
+    return buckets.is_worth_a_look(failure_key(task_, c, seen, 1)) || is_first;
+  }
+  const uint64_t size = work_of(task_.space.op, c);
   // In a long sum these two can hide an error, which taming brings out.
-  const bool may_hide = seen.check == Check::precision || seen.check == Check::conditioning;
-  if (size > kLargeWork && !may_hide) return true;
-  return !buckets.is_worth_a_look(
-      stable_hash(to_wire(seen.check, backward, std::bit_width(size) / 2)));
+  const bool may_hide = stage == Stage::sighted && cover->verdict.severity != Severity::error &&
+                        (seen.check == Check::precision || seen.check == Check::conditioning);
+  const bool is_smaller = 2 * size <= work_of(task_.space.op, cover->calls.back());
+  if (size > kLargeWork && !may_hide && !is_smaller) return false;
+  const uint64_t size_class = stage == Stage::sighted ? std::bit_width(size) / 2 : 0;
+  return buckets.is_worth_a_look(stable_hash(
+      to_wire(stage, cover->id, seen.check, seen.is_convincing(), is_smaller, size_class)));
 }
 
 std::optional<Triage::Suspect> Triage::reproduce(const Calls& calls, const Verdict& seen) {
-  const std::optional<Verdict> alone = probe({calls.back()}, true).verdict;
+  const std::optional<Verdict> alone = probe({calls.back()}, {.fresh = true}).verdict;
   if (alone && alone->severity >= seen.severity) return Suspect{{calls.back()}, *alone};
-  const std::optional<Verdict> after = probe(calls, true).verdict;
+  const std::optional<Verdict> after = probe(calls, {.fresh = true}).verdict;
   if (after && after->check == Check::state) return Suspect{calls, *after};
   return std::nullopt;
 }
 
-Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
+Triage::Suspect Triage::reduce(const Suspect& suspect, Probing probing) {
   const Verdict& first = suspect.verdict;
   std::string kind = input_class(task_.kernel, suspect.calls.back(), first.check).kind;
   const double least_ratio = std::min(first.ratio, kConvincingRatio);
@@ -108,39 +139,41 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, bool fresh) {
                   [](const EdgeNote& note) { return note.classes == kNegativeInfinity; });
   const bool is_known = task_.known.has_condition_for(suspect.calls.back(), first.check);
   Verdict verdict = first;
-  Calls calls = shrink(task_.space, suspect.calls, [&](const Calls& candidate) {
+  const auto still_fails = [&](const Calls& candidate) {
     // Another kind of input is likely to fail for another reason.
     const std::string new_kind = input_class(task_.kernel, candidate.back(), first.check).kind;
     if (!is_within(new_kind, kind)) return false;
     if (task_.known.has_condition_for(candidate.back(), first.check) != is_known) return false;
     if (needs_mask && (value_classes(op, candidate.back()) & kNegativeInfinity) == 0) return false;
-    const std::optional<Verdict> now = probe(candidate, fresh).verdict;
+    const std::optional<Verdict> now = probe(candidate, probing).verdict;
     if (!now || !now->same_failure(first) || (now->ratio > 0 && now->ratio < least_ratio))
       return false;
     verdict = *now;
     if (!new_kind.empty()) kind = new_kind;
     return true;
-  });
+  };
+  double effort = is_tolerated(first.check) ? kWarningEffort : kFullEffort;
+  if (cover_of(suspect) != nullptr) effort = kRepeatEffort;
+  Calls calls = shrink(task_.space, suspect.calls, still_fails, effort);
   return {std::move(calls), std::move(verdict)};
 }
 
 bool Triage::confirm(const Suspect& suspect) {
   const bool hang = suspect.verdict.timed_out;
-  const Finding draft =
-      task_.known.marked(make_finding(task_.kernel, position_, suspect.verdict, suspect.calls));
-  std::vector<Finding> with_draft = found_;
-  const bool improves = add_finding(with_draft, draft);
-  // A smaller case of a known hang is not worth the wait.
-  if (!improves || (hang && with_draft.size() == found_.size())) return true;
+  const Finding draft = draft_of(suspect);
+  const auto outdoes = [&](const Finding& known) {
+    // A smaller case of a known hang is not worth the wait.
+    return covers(known, draft) && (known.id != draft.id || hang || !draft.is_better_than(known));
+  };
+  if (std::any_of(found_.begin(), found_.end(), outdoes)) return true;
 
-  hurry_ = false;
   if (hang) listener_.on_long_wait();
   // An adapter's kernel runs in a new session either way, and starting it all again takes seconds.
   const bool adapter = is_adapter(task_.kernel.target.name);
   IsolatedCaller fresh_run(task_.kernel, timeout_, adapter ? &target_ : nullptr,
                            adapter ? peer_ : nullptr);
-  const std::optional<Verdict> verdict =
-      judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::exact).verdict;
+  const Judgement judgement = judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::exact);
+  const std::optional<Verdict>& verdict = judgement.verdict;
   if (verdict && verdict->timed_out) {
     note_hang();
   } else {
@@ -158,49 +191,49 @@ bool Triage::confirm(const Suspect& suspect) {
 
   const bool needs_history = verdict->check == Check::state;
   Finding finding =
-      task_.known.marked(make_finding(task_.kernel, position_, *verdict,
-                                      needs_history ? suspect.calls : Calls{suspect.calls.back()}));
-  if (!needs_history) {
-    finding.passes_with = passing_neighbour(task_.space, suspect.calls.back(), [&](const Case& c) {
-      if (!task_.space.sendable(c)) return false;
-      const Judgement judgement = probe({c}, false);
-      return judgement.fate == Fate::compared && !judgement.verdict;
-    });
-  }
+      draft_of({needs_history ? suspect.calls : Calls{suspect.calls.back()}, *verdict});
+  finding.boundary =
+      find_boundary(task_, suspect.calls.back(), judgement, caller(verdict->timed_out));
   if (add_finding(found_, finding)) listener_.on_finding(finding);
   return true;
 }
 
-bool Triage::pursue(const Suspect& suspect, bool fresh) {
-  hurry_ = suspect.verdict.timed_out && !fresh;
-  if (suspect.calls.size() > 1) return confirm(reduce(suspect, fresh));
-  const Failure plain = plainest({suspect.calls[0], suspect.verdict}, fresh);
-  Suspect small = reduce({{plain.c}, plain.verdict}, fresh);
+bool Triage::pursue_tamed(const Failure& plain, Probing probing) {
+  Suspect small = reduce({{plain.c}, plain.verdict}, probing);
   if (plain.undecided) {
-    const Failure plainer = plainest({small.calls[0], small.verdict}, fresh);
-    if (plainer.c != small.calls[0]) small = reduce({{plainer.c}, plainer.verdict}, fresh);
+    const Failure plainer = plainest({small.calls[0], small.verdict}, probing);
+    if (plainer.c != small.calls[0]) small = reduce({{plainer.c}, plainer.verdict}, probing);
   }
   return confirm(small);
 }
 
+bool Triage::pursue(const Suspect& suspect, bool fresh) {
+  const Probing probing{.fresh = fresh, .hurry = suspect.verdict.timed_out && !fresh};
+  if (suspect.calls.size() > 1) return confirm(reduce(suspect, probing));
+  return pursue_tamed(plainest({suspect.calls[0], suspect.verdict}, probing), probing);
+}
+
 void Triage::examine(const Calls& calls, const Verdict& seen) {
-  if (repeats_a_warning(calls.back(), seen)) return;
+  if (!is_worth_a_look({{calls.back()}, seen}, Stage::sighted)) return;
   // Most failures are one that is already known, which needs no fresh process to tell.
-  hurry_ = seen.timed_out && has_hung_;
-  const std::optional<Verdict> again = probe({calls.back()}, false).verdict;
-  const Failure failure{calls.back(), again.value_or(seen)};
-  const bool familiar = is_familiar(again && !seen.timed_out ? plainest(failure, false) : failure);
-  hurry_ = false;
-  if (familiar) return;
+  const Probing shared{.hurry = seen.timed_out && has_hung_};
+  const std::optional<Verdict> again = probe({calls.back()}, shared).verdict;
+  const bool tames = again && again->severity >= seen.severity && !seen.timed_out;
+  const Failure plain =
+      tames ? plainest({calls.back(), *again}, shared) : Failure{calls.back(), seen};
+  if (!is_worth_a_look({{plain.c}, plain.verdict}, Stage::tamed)) return;
+
+  // One process serves all probes, which is fast. If its state misleads, each gets a fresh one.
+  const std::optional<Verdict> alone =
+      tames ? probe({plain.c}, {.fresh = true}).verdict : std::nullopt;
+  const bool stands_alone = alone && alone->same_failure(plain.verdict);
+  if (stands_alone && pursue_tamed(plain, shared)) return;
 
   const std::optional<Suspect> original = reproduce(calls, seen);
-  // Stale state spoils inputs of every class, and each of its probes takes two processes.
-  if (original && original->calls.size() > 1 && !buckets.is_worth_a_look(kStateKey) &&
-      !found_.empty())
-    return;
-  // One process serves all probes, which is fast. If its state misleads, each gets a fresh one.
-  const bool settled =
-      original && (pursue(*original, false) || pursue(*original, true) || confirm(*original));
+  // Only now is it clear that the cause is stale state.
+  if (original && original->calls.size() > 1 && !is_worth_a_look(*original, Stage::tamed)) return;
+  const bool settled = original && ((!stands_alone && pursue(*original, false)) ||
+                                    pursue(*original, true) || confirm(*original));
   // The worker waits a suspected hang out, since it may only be slow.
   if (!settled && !seen.timed_out) listener_.on_unconfirmed(seen);
 }

@@ -50,14 +50,24 @@ class Triage {
     Verdict verdict;
   };
 
-  std::optional<Suspect> reproduce(const Calls& calls, const Verdict& seen);
-  Judgement probe(const Calls& calls, bool fresh);
-  Failure plainest(const Failure& failure, bool fresh);
+  struct Probing {
+    bool fresh = false;  // each probe gets a process of its own
+    bool hurry = false;  // a hang is expected, and not waited for long
+  };
+
+  enum class Stage : uint8_t { sighted, tamed };
+
+  IsolatedCaller& caller(bool hurry);
+  Judgement probe(const Calls& calls, Probing probing);
+  Failure plainest(const Failure& failure, Probing probing);
   void note_hang();
-  bool repeats_a_warning(const Case& c, const Verdict& seen) const;
-  bool is_familiar(const Failure& failure);
+  Finding draft_of(const Suspect& suspect) const;
+  const Finding* cover_of(const Suspect& suspect) const;
+  bool is_worth_a_look(const Suspect& suspect, Stage stage) const;
+  std::optional<Suspect> reproduce(const Calls& calls, const Verdict& seen);
   bool pursue(const Suspect& suspect, bool fresh);
-  Suspect reduce(const Suspect& suspect, bool fresh);
+  bool pursue_tamed(const Failure& plain, Probing probing);
+  Suspect reduce(const Suspect& suspect, Probing probing);
   bool confirm(const Suspect& suspect);
 
   const Task& task_;
@@ -66,7 +76,6 @@ class Triage {
   LoadedTarget* peer_;
   double timeout_;
   double patience_;
-  bool hurry_ = false;
   bool has_hung_ = false;
   Listener listener_;
   std::optional<IsolatedCaller> caller_;

@@ -149,6 +149,12 @@ bool add_finding(std::vector<Finding>& findings, const Finding& finding) {
   return true;
 }
 
+bool covers(const Finding& known, const Finding& other) {
+  if (known.id == other.id) return known.known == other.known;
+  // An entry whose finding went unseen would look stale.
+  return (other.known == 0 || other.known == known.known) && explains(known, other);
+}
+
 std::vector<Finding> by_cause(const std::vector<Finding>& findings) {
   std::vector<Finding> causes;
   for (const Finding& finding : findings) {

@@ -24,13 +24,19 @@ struct InputClass {
 
 InputClass input_class(const Kernel& kernel, const Case& c, Check check);
 
+// Where a fault lives, as far as probes around its case have shown.
+struct Boundary {
+  std::string passes_with;         // the nearest change that makes the case pass
+  std::vector<std::string> lines;  // "fails for cols = 7, 15; passes for 6, 8". They cover that too
+};
+
 // One cause of failure in one kernel, and a case that shows it.
 struct Finding {
   std::string id;
   uint32_t kernel = 0;  // its position among the kernels of the run
   Verdict verdict;
   InputClass input;
-  std::string passes_with;  // the nearest change that makes the case pass, if one was found
+  Boundary boundary;
   std::vector<Case> calls;  // as in SavedCase
   uint32_t known = 0;       // the number of the entry that lists it, if one does
   bool known_by_condition = false;
@@ -45,8 +51,8 @@ struct Finding {
 };
 
 void describe(auto& wire, Finding& f) {
-  wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.passes_with, f.calls, f.known,
-       f.known_by_condition);
+  wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.boundary.passes_with,
+       f.boundary.lines, f.calls, f.known, f.known_by_condition);
 }
 
 Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
@@ -55,6 +61,9 @@ SavedCase saved_case(const Kernel& kernel, const Finding& finding);
 
 // Keeps the best case for each id. False if `findings` did not change.
 bool add_finding(std::vector<Finding>& findings, const Finding& finding);
+
+// Whether `other` would add nothing to a report that has `known`, but perhaps a better case.
+bool covers(const Finding& known, const Finding& other);
 
 // One per cause: without those that are another finding seen from a different side. Errors come
 // first, and the order does not depend on the order of discovery.

@@ -14,7 +14,7 @@ TEST(finding_text, reads_like_a_compiler_error) {
       [](const Case&, CallOptions) { return Outcome{.outputs = {tensor("[[nan, 0]]")}}; });
   Finding finding =
       make_finding(kernel, 0, *judge(kernel, c, caller, Scrutiny::exact).verdict, {c});
-  finding.passes_with = "x[0,1] = -3.4e38";
+  finding.boundary = {"x[0,1] = -3.4e38", {"passes with x[0,1] = -3.4e38"}};
   EXPECT_EQ(finding_text(kernel, finding, "kerf repro case.json"),
             "error[nonfinite] sparsemax f32 in fake\n"
             "  x = [[1, -inf]]\n"

@@ -64,6 +64,48 @@ TEST(shrink, one_bad_value_is_all_that_remains) {
       << shown(shrunk.back());
 }
 
+TEST(shrink, a_long_threshold_is_found_with_the_culprit_kept_in_the_middle) {
+  const Space space(find_op("sum"), DType::f32);
+  Case start = blank_case(space.op, space.dtype, {1, 30001});
+  start.operands[0].set_real(15000, 7);
+  const Calls shrunk = shrink(space, {start}, [](const Calls& calls) {
+    const Tensor& x = calls.back().operands[0];
+    return x.size() >= 5555 && x.real(x.size() / 2) != 0;
+  });
+  EXPECT_EQ(shrunk.back().operands[0].size(), 5555);
+}
+
+TEST(shrink, a_size_that_follows_another_keeps_the_same_slices) {
+  const Space space(find_op("conv1d"), DType::f32);
+  const Case start = typed("conv1d", R"("x": [[[0], [0], [inf]]], "w": [[[0], [0], [nan]]],
+      "bias": [0])");
+  const Calls shrunk = shrink(space, {start}, [&](const Calls& calls) {
+    return value_classes(space.op, calls.back()) == (kNanClass | kPositiveInfinity);
+  });
+  EXPECT_EQ(shrunk.back().operands[1].size(), 1) << shown(shrunk.back());
+}
+
+TEST(shrink, labels_are_merged_so_that_they_still_add_up_to_1) {
+  const Space space(find_op("cross_entropy"), DType::f32);
+  const Case start = typed("cross_entropy", R"("x": [[0, 0, 0, 0, 0]],
+      "labels": [[0.25, 0.0625, 0.25, 0.25, 0.1875]])");
+  const Calls shrunk = shrink(space, {start}, [&](const Calls& calls) {
+    return has_answer(space, calls.back()) && holds(calls.back().operands[1], 0.0625);
+  });
+  EXPECT_EQ(input_elements(space.op, shrunk.back()), 4) << shown(shrunk.back());
+}
+
+TEST(shrink, no_candidate_is_probed_twice) {
+  const Space space(find_op("sum"), DType::f32);
+  std::vector<Calls> probed;
+  shrink(space, {noisy(space, {2, 20}, 1)}, [&](const Calls& calls) {
+    EXPECT_EQ(std::count(probed.begin(), probed.end(), calls), 0);
+    probed.push_back(calls);
+    return calls.back().operands[0].size() >= 5;
+  });
+  EXPECT_GT(probed.size(), 10);
+}
+
 TEST(shrink, every_candidate_fits_the_op_and_keeps_the_pins) {
   const Space space(find_op("layer_norm"), DType::f32, {}, {{"eps", "0.25"}});
   const Calls shrunk = shrink(space, {noisy(space, {6, 30}, 1)}, [&](const Calls& calls) {

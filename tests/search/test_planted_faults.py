@@ -57,6 +57,15 @@ def test_founding_fault_shrinks_to_at_most_8_elements(run, other_seed, fault):
 
 
 @every_fault
+def test_fault_shrinks_to_at_most_twice_its_smallest_input(run, other_seed, fault):
+    # An empty input is a class of its own, so shrinking does not make one of another.
+    goal = 2 * fault.get("smallest_not_empty", fault["smallest"])
+    for each in (run, other_seed):
+        largest = max(finding["input_elements"] for finding in findings_of(each, fault))
+        assert fault["smallest"] <= largest <= goal
+
+
+@every_fault
 def test_single_fault_does_not_multiply_and_two_separate(run, other_seed, fault):
     for each in (run, other_seed):
         checks = sorted(finding["check"] for finding in findings_of(each, fault))

@@ -7,7 +7,8 @@ def test_fault_shrinks_to_the_least_size_that_is_allowed(fuzz, built, replay):
     run = fuzz(built("faulty"), "exp_skips_third_eight exp --require 'n % 8 == 0'")
     assert {finding["check"] for finding in run.errors} == {"value"}, run.output
     assert run.errors[0]["input_elements"] == 24
-    assert "passes with n = 16" in run.stdout
+    assert run.errors[0]["passes_with"] == "n = 16"
+    assert "fails for n = 24, 32, 40, 48, 56, 64; passes for 16" in run.stdout
     assert replay(run).status == 1
 
 

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "run/outcome.h"
+#include "search/plan.h"
+#include "store/finding.h"
+
+namespace kerf {
+
+// The share of a target's patience that a call gets once the kernel is known to hang.
+constexpr double kShortPatience = 1.0 / 25;
+
+// Changes one size, element or attribute of a failing case at a time, to say where the fault lives.
+// The effort is bounded by a count and not by a clock, so the result can be repeated.
+Boundary find_boundary(const Task& task, const Case& c, const Judgement& judgement, Caller& caller);
+
+}  // namespace kerf
