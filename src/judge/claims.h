@@ -23,7 +23,10 @@ Bound<R> claimed_bound(const Model& model, const FloatFormat& format, const Boun
   const double lean = 1 + (model.scale - 1) * 0x1p-40;
   R reach = R(format.ulp(static_cast<double>(derived.ideal) * lean)) * model.claimed_ulps;
   // The screen's own error is a share of the derived allowance, however small the claim.
-  const R allowance = derived.is_finite() ? (derived.hi - derived.lo) / 2 : R(0);
+  R allowance = derived.is_finite() ? (derived.hi - derived.lo) / 2 : R(0);
+  // What these two add to it is not lost by the screen, and is no part of the claim.
+  if (model.conditioning || (model.tail && !model.approximate))
+    allowance = real::min(allowance, R(format.ulp(static_cast<double>(derived.ideal))) * 32);
   reach += (model.scale - 1) * real::max(reach, allowance);
   double low = real::round_to(format, derived.ideal - reach);
   double high = real::round_to(format, derived.ideal + reach);

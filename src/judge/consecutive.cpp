@@ -65,7 +65,7 @@ class ConsecutiveGrader {
     std::optional<Curve> curve;  // none if it is flat
     Envelope bound;
     bool has_conventions;
-    std::optional<Envelope> laxest;  // once it is needed
+    std::optional<Envelope> outer, laxest;  // once a result is outside the bound
   };
 
   void leave(int64_t first, int64_t count) {
@@ -73,21 +73,22 @@ class ConsecutiveGrader {
     std::iota(undecided_.end() - count, undecided_.end(), first);
   }
 
-  Expectation expect_at_nodes(std::span<const int64_t> blocks, int64_t size,
-                              const Model& model) const {
+  Expectation expect_at_nodes(std::span<const int64_t> blocks, int64_t size, const Model& model,
+                              Arithmetics arithmetics) const {
     Elements nodes;
     nodes.reserve(blocks.size() * kNodes);
     for (const int64_t first : blocks) {
       for (const int64_t offset : nodes_of(size)) nodes.push_back(first + offset);
     }
     return expect(*hearing_.kernel.op, only_elements(hearing_.c, nodes), model,
-                  hearing_.kernel.choices.front(), Arithmetics::inner, false);
+                  hearing_.kernel.choices.front(), arithmetics, false);
   }
 
   // Returns those that are neither smooth nor flat.
   Elements grade_blocks(const Elements& blocks, int64_t size) {
     if (blocks.empty()) return {};
-    const Expectation expected = expect_at_nodes(blocks, size, hearing_.kernel.model);
+    const Expectation expected =
+        expect_at_nodes(blocks, size, hearing_.kernel.model, Arithmetics::inner);
     const ExpectedTensor& answers = expected.outputs[0];
     if (!answers.one_of.empty()) return blocks;
     Elements rough;
@@ -145,12 +146,15 @@ class ConsecutiveGrader {
 
   // Nothing unless the result surely fails, and surely as one kind.
   std::optional<Severity> severity_of(Block& block, double got, double error) const {
-    if (block.has_conventions || !block.bound.refuses(got, error)) return std::nullopt;
-    if (!block.laxest) {
-      const Model laxest = lax_models(hearing_.kernel.model).back().model;
-      const Expectation lax = expect_at_nodes({&block.first, 1}, block.size, laxest);
-      block.laxest.emplace(lax.outputs[0].floats, block.curve);
-    }
+    if (block.has_conventions) return std::nullopt;
+    const auto envelope = [&](const Model& model) {
+      const Expectation wide =
+          expect_at_nodes({&block.first, 1}, block.size, model, Arithmetics::outer);
+      return Envelope(wide.outputs[0].floats, block.curve);
+    };
+    if (!block.outer) block.outer = envelope(hearing_.kernel.model);
+    if (!block.outer->refuses(got, error)) return std::nullopt;
+    if (!block.laxest) block.laxest = envelope(lax_models(hearing_.kernel.model).back().model);
     if (block.laxest->admits(got, error)) return Severity::warning;
     if (block.laxest->refuses(got, error)) return Severity::error;
     return std::nullopt;

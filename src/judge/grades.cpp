@@ -99,7 +99,8 @@ void grade_each(const Hearing& hearing, std::span<const int64_t> elements, Grade
   const ExpectedTensor& expected = comparison.closest()[0];
   for (int64_t i = 0; i < std::ssize(elements); ++i) {
     grades.sharp += int{expected.is_sharp(i)};
-    if (!is_float(expected.dtype)) continue;
+    // Which number a NaN may give is a convention, and no matter of accuracy.
+    if (!is_float(expected.dtype) || std::isnan(hearing.c.operands[0].real(elements[i]))) continue;
     const double got = hearing.outcome.outputs[0].real(elements[i]);
     grades.add_error(error_in_ulps(got, expected.floats[i], format_of(expected.dtype)),
                      elements[i]);

@@ -46,6 +46,14 @@ void add_tally(Json& sum, const Json& other) {
   }
 }
 
+void keep_worse_sweep(Json& kept, const Json& other) {
+  const auto worst = [](const Json& entry) {
+    return entry.value(Json::json_pointer("/sweep/worst/ulps"), -1.0);
+  };
+  if (other.contains("sweep") && (!kept.contains("sweep") || worst(other) > worst(kept)))
+    kept["sweep"] = other["sweep"];
+}
+
 // As much of a finding as it takes to tell which others it explains.
 Finding outline_of(const Json& json, uint32_t kernel) {
   Finding finding{.id = json["id"],
@@ -133,6 +141,7 @@ class Merger {
       const uint32_t position = position_of(named);
       if (position < json["ops"].size()) {
         add_tally(json["ops"][position], entry);
+        keep_worse_sweep(json["ops"][position], entry);
       } else {
         json["ops"].push_back(named);
       }

@@ -204,6 +204,39 @@ std::string ratio_plots(const SavedReport& report) {
          "\n";
 }
 
+// Along x the floats are evenly spaced, so each binade is as wide as the next.
+std::string sweep_plot(const Json& sweep) {
+  const Json& peaks = sweep.at("peaks");
+  const Json& inputs = peaks.at("x");
+  std::vector<Mark> marks;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const double ulps = peaks.at("ulps").at(i);
+    marks.push_back({static_cast<double>(i), ulps,
+                     fmt::format("{} ULP at x = {}", ulps, inputs[i].get<std::string>()),
+                     peaks.at("fails").at(i)});
+  }
+  if (marks.empty()) return "";
+  return scatter_plot(marks, {"x, over the floats in order", "worst error in ULP", inputs.front(),
+                              inputs.back(), 0.5});
+}
+
+std::string sweep_sections(const SavedReport& report) {
+  std::string html;
+  for (const Json& entry : report.json["ops"]) {
+    if (!entry.contains("sweep")) continue;
+    const Json& sweep = entry["sweep"];
+    html += fmt::format("<h4>{} {}</h4>", markup_escaped(row_name(report, entry)),
+                        text_at(entry, "dtype"));
+    if (sweep.contains("worst")) {
+      html += fmt::format("<p>Of {}, the worst is {} ULP off, at x = {}.</p>",
+                          counted(sweep.at("compared"), "input"),
+                          rounded_text(sweep["worst"].at("ulps"), 4), text_at(sweep["worst"], "x"));
+    }
+    html += sweep_plot(sweep) + "\n";
+  }
+  return html.empty() ? "" : "<h2>Sweeps</h2>" + html;
+}
+
 }  // namespace
 
 std::string render_html(const SavedReport& report) {
@@ -218,7 +251,7 @@ std::string render_html(const SavedReport& report) {
   for (const Json& entry : json["stale"])
     html += fmt::format("<p>Known {} no longer fails: {}</p>", text_at(entry, "title"),
                         text_at(entry, "reason"));
-  html += grid(report) + ratio_plots(report);
+  html += grid(report) + ratio_plots(report) + sweep_sections(report);
   for (size_t number = 1; const Json* finding : all_findings(report)) {
     if (number == 1) html += "<h2>Findings</h2>\n";
     html += finding_section(report, *finding, number++);

@@ -42,3 +42,19 @@ def test_fault_shows_on_its_witness_and_not_when_mended(kerf, fault):
 def test_mended_kernels_are_clean(kerf):
     run = kerf("fuzz", PLUGINS / "deep_mended.so", "--runs", 5000 * len(FAULTS))
     assert (run.status, run.findings) == (0, []), run.output
+
+
+@pytest.mark.parametrize(
+    ("op", "plugin"),
+    [
+        ("tanh", "deep_uninstrumented"),  # a constant of the code
+        ("mean", "deep_uninstrumented"),  # a length that it compares with
+        ("atan", "deep_uninstrumented"),  # the ratio of error to bound
+        ("sum", "deep"),  # coverage
+    ],
+)
+def test_guidance_finds_what_the_edge_walk_misses(kerf, op, plugin):
+    command = ["fuzz", PLUGINS / f"{plugin}.so", "--op", op, "--fail-fast", "--engine"]
+    runs = 150_000 if plugin == "deep" else 10_000
+    statuses = [kerf(*command, engine, "--runs", runs).status for engine in ("edges", "libfuzzer")]
+    assert statuses == [0, 1]

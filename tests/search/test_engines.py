@@ -64,3 +64,31 @@ def test_time_budget_reaches_every_kernel(kerf):
     run = kerf("fuzz", "libm", "--time", "200ms")
     assert run.status == 0, run.output
     assert all(entry["cases"] > 0 for entry in run.report["ops"])
+
+
+def test_frequent_crash_is_survived_and_masks_no_other_fault(kerf, library):
+    target = library("crashing.c") + ":neg_that_often_crashes"
+    run = kerf("fuzz", target, "--op", "neg", "--runs", 200_000, "--engine", "random")
+    summary = run.report["summary"]
+    assert sorted(error["check"] for error in run.errors) == ["crash", "value"]
+    assert summary["failed"] > 15_000
+    assert summary["skipped"] < 100
+    assert run.report["problems"] == []
+
+
+def test_crash_that_leaves_a_lock_taken_is_no_hang(kerf, library):
+    target = library("crashing.c") + ":neg_that_crashes_under_a_lock"
+    run = kerf("fuzz", target, "--op", "neg", "--runs", 3000, "--engine", "random")
+    assert [error["check"] for error in run.findings] == ["crash"]
+    assert run.report["problems"] == []
+    assert run.report["summary"]["compared"] > 300
+
+
+def test_fail_fast_stops_at_the_first_failing_finding(kerf):
+    budget = ["--runs", 10**12, "--fail-fast"]
+    run = kerf("fuzz", "faulty:sum_dropped_tail", *budget)
+    assert (run.status, run.report["summary"]["stopped_early"]) == (1, True)
+    assert not run.report["summary"]["interrupted"]
+    assert 0 < run.report["ops"][0]["first_failure"]["case"] <= run.report["summary"]["cases"]
+    warned = kerf("fuzz", "faulty:sum_overflowing_partials", "--runs", 3000, "--fail-fast")
+    assert (warned.status, len(warned.findings), warned.report["summary"]["cases"]) == (0, 1, 3000)
