@@ -139,9 +139,19 @@ class ConsecutiveGrader {
         }
         grades_.add_failure(*severity, i);
       }
-      if (block.curve && std::isfinite(error))
-        grades_.add_error(std::abs(error) / block.curve->ulp, i);
+      if (!block.curve || !std::isfinite(error)) continue;
+      if (std::abs(error) <= grades_.worst_ulps * block.curve->ulp) continue;
+      grades_.add_error(std::abs(error) / block.curve->ulp, i);
+      grades_.worst_ratio = std::max(grades_.worst_ratio, ratio_of(block, *block.curve, error));
     }
+  }
+
+  // As Allowed::ratio has it at the node with the most room.
+  static double ratio_of(const Block& block, const Curve& curve, double error) {
+    double reach = 0;
+    for (const Allowed& node : block.nodes)
+      reach = std::max(reach, error > 0 ? node.high - node.ideal : node.ideal - node.low);
+    return std::abs(error) / (reach + curve.ulp / 2);
   }
 
   // Nothing unless the result surely fails, and surely as one kind.

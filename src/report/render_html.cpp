@@ -234,7 +234,9 @@ std::string sweep_sections(const SavedReport& report) {
     }
     html += sweep_plot(sweep) + "\n";
   }
-  return html.empty() ? "" : "<h2>Sweeps</h2>" + html;
+  if (html.empty()) return "";
+  return R"(<h2>Sweeps</h2><p class="note">The line is half an ULP, the most that correct rounding loses.</p>)" +
+         html;
 }
 
 }  // namespace
