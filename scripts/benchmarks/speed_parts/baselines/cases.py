@@ -1,5 +1,6 @@
 """Draws valid cases of any op, from its entry in `kerf ops --json`."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -96,13 +97,15 @@ class Cases:
 
     def _mend(self, values: Values) -> None:
         """Meets the simple conditions by construction, since rejection would waste most draws."""
-        for term in self._terms:
+        # Twice, since meeting one may undo another.
+        for term in self._terms * 2:
             if found := re.fullmatch(r"(\w+) % (\w+) == 0", term):
                 values[found[1]] += -values[found[1]] % (values.get(found[2]) or int(found[2]))
             elif found := re.fullmatch(r"([a-z]\w*) == ([a-z]\w*)", term):
                 values[found[2]] = values[found[1]]
-            elif found := re.fullmatch(r"(?:(\d+) \* )?([a-z]\w*) <(=?) ([a-z]\w*)", term):
-                most = (values[found[4]] - (not found[3])) // int(found[1] or 1)
+            elif found := re.fullmatch(r"(?:(\d+) \* )?([a-z]\w*) <(=?) ([a-z_ *]+)", term):
+                product = math.prod(values[name] for name in found[4].split(" * "))
+                most = (product - (not found[3])) // int(found[1] or 1)
                 values[found[2]] = min(values[found[2]], most)
 
     def _values(self, source: Source) -> Values:
