@@ -86,6 +86,14 @@ def test_python_baselines_find_gross_planted_faults_and_no_subtle_one(bench, met
     assert "left_out" in results[sampler]
 
 
+def test_input_that_ends_the_correct_kernel_too_is_no_finding(bench):
+    """The baselines draw d = 0, on which both attention kernels divide by zero."""
+    bench.options.python, bench.options.cap = python_of("stack-2026"), 0.5
+    fault = {"kernel": "attention_masked_first_block", "checks": ["nonfinite"]}
+    (result,) = faults.run_baseline(bench, "random", [fault])
+    assert not result["died"]
+
+
 def test_scalar_sweep_measures_errors_in_ulps(bench):
     def worst(*flags):
         program = bench.build(f"sweep{len(flags)}", PROGRAMS / "scalar_sweep.c", *flags)

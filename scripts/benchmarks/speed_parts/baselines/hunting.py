@@ -22,10 +22,11 @@ from kerf.frameworks.torch import load as load_torch
 from speed_parts.baselines.cases import InvalidCaseError
 from speed_parts.baselines.methods import Source, search_by
 from speed_parts.baselines.plugin import KerfKernel, kernels_of, words
-from speed_parts.baselines.problems import LeftOutError, Problem
+from speed_parts.baselines.problems import LeftOutError, Problem, Trial
 
 # Before the clock starts, so that the search does not pay for what libraries do on first use.
 WARM_UP = 3
+MOST_STARTS = 1000
 NEEDS_MORE = {"hang": "hangs", "accepted": "needs invalid inputs"}
 
 
@@ -38,6 +39,7 @@ class Progress(ctypes.Structure):
             (name, ctypes.c_int64)
             for name in ("cases", "calls", "false_alarms", "invalid", "found")
         ),
+        ("in_correct_kernel", ctypes.c_bool),
     ]
 
 
@@ -48,8 +50,20 @@ class Hunt:
         self._start = self._cap = 0.0
 
     def _warm_up(self, source: Source) -> None:
-        with contextlib.suppress(InvalidCaseError, AssertionError):
-            self._problem.draw(source).check(self._correct)
+        with contextlib.suppress(InvalidCaseError):
+            self._is_fair(self._problem.draw(source))
+
+    def _is_fair(self, trial: Trial) -> bool:
+        asked = time.process_time()
+        self._progress.in_correct_kernel = True
+        try:
+            trial.check(self._correct)
+            return True
+        except AssertionError:
+            return False
+        finally:
+            self._progress.in_correct_kernel = False
+            self._start += time.process_time() - asked
 
     def _note_time(self) -> None:
         self._progress.spent = time.process_time() - self._start
@@ -69,14 +83,9 @@ class Hunt:
             return
         progress.cases += not progress.found
         self._note_time()
-        asked = time.process_time()
-        try:
-            trial.check(self._correct)
-        except AssertionError:
+        if not self._is_fair(trial):
             progress.false_alarms += not progress.found
             return
-        finally:
-            self._start += time.process_time() - asked
         progress.calls += 1
         try:
             trial.check(self._faulty)
@@ -85,16 +94,17 @@ class Hunt:
             progress.found = True
             raise
 
-    def _search(self, task: dict[str, Any]) -> NoReturn:
+    def _search(self, task: dict[str, Any], seed: int) -> NoReturn:
         try:
             os.dup2(2, 1)  # BLAS prints its complaints among the results
             self._cap = task["cap"]
             # For a call that never returns. A timer of CPU time would make the clock coarse.
             signal.alarm(int(100 * self._cap) + 100)
             search = search_by(task["method"])
-            search(self._warm_up, task["seed"], WARM_UP)
-            self._start = self._progress.warm_up = time.process_time()
-            search(self._test, task["seed"], sys.maxsize)
+            search(self._warm_up, seed, WARM_UP)
+            self._progress.warm_up = time.process_time()
+            self._start = self._progress.warm_up - self._progress.spent
+            search(self._test, seed, sys.maxsize)
         except Exception:
             # Hypothesis raises other errors too once it has a failure, if that depends on state.
             if not self._progress.found:
@@ -104,11 +114,19 @@ class Hunt:
         os._exit(0)
 
     def run(self, task: dict[str, Any], start_up: float) -> dict[str, Any]:
-        child = os.fork()
-        if child == 0:
-            self._search(task)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         progress = self._progress
+        # An input that ends the correct kernel is a false alarm too. The search goes on afresh.
+        for seed in range(task["seed"], task["seed"] + MOST_STARTS):
+            progress.in_correct_kernel = False
+            child = os.fork()
+            if child == 0:
+                self._search(task, seed)
+            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+            if progress.found or not progress.in_correct_kernel:
+                break
+            progress.false_alarms += 1
+        else:
+            status = 1
         # A stray write may end the process at any later time, but none comes before a call.
         if status > 0 or status == -signal.SIGALRM or (status < 0 and not progress.calls):
             raise SystemExit(f"the test of {self._faulty.name.decode()} ended with {status}")
