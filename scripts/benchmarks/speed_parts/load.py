@@ -36,7 +36,8 @@ def measure_crashes(bench: Bench) -> list[Row]:
         note(
             f"{symbol}: {finished / search.cpu:,.0f} finished cases/s of "
             f"{search.total('elements') / finished:,.0f} elements; of {search.total('cases'):,.0f} "
-            f"calls {search.total('failed'):,.0f} failed; {search.total('skipped'):,.0f} skipped"
+            f"calls {search.total('failed') / search.total('cases'):.1%} failed; "
+            f"{search.total('skipped'):,.0f} skipped"
         )
         return finished / search.cpu
 

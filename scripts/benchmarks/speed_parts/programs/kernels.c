@@ -59,7 +59,8 @@ static volatile uint64_t last_eighth;
 static void softmax_or_crash(const float* x, float* y, int64_t rows, int64_t cols, uint64_t hash,
                              int may_crash) {
   last_eighth = hash % 8;
-  if (last_eighth == 7 && may_crash) __builtin_trap();
+  // Sizes are not uniform, and of rows + cols this remainder comes nearest to an eighth.
+  if (last_eighth == 2 && may_crash) __builtin_trap();
   plain_softmax(x, y, rows, cols);
 }
 
