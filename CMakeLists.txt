@@ -43,6 +43,7 @@ find_package(Threads REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(TOML REQUIRED)
+find_package(Zip REQUIRED)
 include(FuzzerRuntime)
 include(Plugin)
 

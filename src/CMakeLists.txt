@@ -13,7 +13,7 @@ endforeach()
 add_library(kerf_core OBJECT ${sources})
 target_include_directories(kerf_core PUBLIC .)
 target_link_libraries(kerf_core PUBLIC
-  kerf_header kerf_libfuzzer FFI::FFI MPFR::MPFR fmt::fmt nlohmann_json::nlohmann_json)
+  kerf_header kerf_libfuzzer FFI::FFI MPFR::MPFR Zip::Zip fmt::fmt nlohmann_json::nlohmann_json)
 # The oracles count their own roundings, which fused multiply-adds would change.
 target_compile_options(kerf_core PUBLIC -ffp-contract=off)
 target_compile_definitions(kerf_core PUBLIC KERF_VERSION="${PROJECT_VERSION}")

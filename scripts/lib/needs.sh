@@ -44,6 +44,7 @@ check_build_needs() {
   need_library Eigen libeigen3-dev eigen3/Eigen/Core Eigen3_DIR
   need_library MPFR libmpfr-dev mpfr.h MPFR_LIBRARY
   need_library libffi libffi-dev ffi.h FFI_LIBRARY
+  need_library libzip libzip-dev zip.h ZIP_LIBRARY
   need_library toml++ libtomlplusplus-dev toml++/toml.h TOML_INCLUDE_DIR
   need_library DLPack libdlpack-dev dlpack/dlpack.h DLPack_INCLUDE_DIR
 }

@@ -70,6 +70,7 @@ COMMON = {
     "libeigen3-dev": {"usr/include/eigen3/Eigen/Core": ""},
     "libmpfr-dev": {"usr/include/mpfr.h": ""},
     "libffi-dev": {"usr/include/ffi.h": ""},
+    "libzip-dev": {"usr/include/zip.h": ""},
     "libdlpack-dev": {"usr/include/dlpack/dlpack.h": ""},
     "libtomlplusplus-dev": {"usr/include/toml++/toml.h": ""},
 }
