@@ -40,6 +40,9 @@ const SAME_NAME = `floor ceil reciprocal sqrt rsqrt exp expm1 log log1p sin cos 
   sinh cosh tanh asinh acosh atanh erf relu6 selu sigmoid softplus prelu div atan2`;
 const SAME_NAME_WITH_INTEGERS = "abs neg sign square relu add sub mul pow maximum minimum where";
 
+/** @type {Call} */
+const cast = (f, [x], { to }) => f(x, LIBRARY_DTYPES[to]);
+
 const ELEMENTWISE = [
   ...SAME_NAME.split(/\s+/).map((op) => entry(op, F32, op)),
   ...SAME_NAME_WITH_INTEGERS.split(" ").map((op) => entry(op, NUMBERS, op)),
@@ -51,8 +54,8 @@ const ELEMENTWISE = [
   // Its result is int32, whatever it is given.
   entry("floor_divide", ["i32"], "floorDiv"),
   entry("remainder", NUMBERS, "mod"),
-  ...Object.entries(LIBRARY_DTYPES).map(([to, dtype]) =>
-    entry("cast", Object.keys(LIBRARY_DTYPES), "cast", (f, [x]) => f(x, dtype), {
+  ...Object.keys(LIBRARY_DTYPES).map((to) =>
+    entry("cast", Object.keys(LIBRARY_DTYPES), "cast", cast, {
       label: `cast_to_${to}`,
       fixed: [`to=${to}`],
     }),
