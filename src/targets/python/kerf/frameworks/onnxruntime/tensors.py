@@ -5,8 +5,9 @@ from typing import Any, Callable, Dict, Tuple
 import numpy as np
 from onnx import TensorProto
 
+from kerf.backends.numpy import numpy_dtype
 from kerf.declaration import Unsupported
-from kerf.frameworks.onnxruntime.nodes import NARROW, NUMBERS, OnnxBackend, element_type
+from kerf.frameworks.onnxruntime.nodes import NARROW, NUMBERS, element_type
 from kerf.frameworks.table import INTEGERS, Entry
 
 # Specified: a negative index counts from the end, and any beyond the axis is an error.
@@ -14,8 +15,6 @@ WRAPS = "indices.negative=wrap"
 FLOAT8 = "f8e4m3 f8e5m2"
 # Specified, as the default of the attribute `saturate`.
 SATURATES = "cast.fp8_overflow=saturate"
-
-dtype_named = OnnxBackend().dtype
 
 
 def one_hot(node: Any, indices: Any, depth: int, on_value: Any, off_value: Any, dtype: Any) -> Any:
@@ -49,7 +48,7 @@ def categorical(node: Any, logits: Any, n: int, seed: int) -> Any:
 
 
 def cast(node: Any, x: Any, to: str) -> Any:
-    return node(x, to=element_type(dtype_named(to)))
+    return node(x, to=element_type(numpy_dtype(to)))
 
 
 def blocks(rows: int, cols: int) -> Tuple[Any, Dict[str, int]]:
@@ -70,7 +69,7 @@ def blocks(rows: int, cols: int) -> Tuple[Any, Dict[str, int]]:
 def quantize(node: Any, *inputs: Any, block_rows: int, block_cols: int, to: str) -> Any:
     x, scale, zero_point = inputs
     part, attributes = blocks(block_rows, block_cols)
-    return node(x, scale[part], zero_point[part].astype(dtype_named(to)), **attributes)
+    return node(x, scale[part], zero_point[part].astype(numpy_dtype(to)), **attributes)
 
 
 def dequantize(node: Any, *inputs: Any, block_rows: int, block_cols: int) -> Any:
