@@ -34,7 +34,7 @@ std::string passed_type(const CType& type) {
 
 std::string passed(const std::string& element, DType dtype, const CType& type) {
   if (!type.is_real()) return element;
-  const std::string value = c_converted(element, dtype, type.format);
+  std::string value = c_converted(element, dtype, type.format);
   if (!travels_as_bits(type)) return value;
   return fmt::format("(union {{ uint32_t bits; float value; }}){{{}}}.value", value);
 }
@@ -75,6 +75,7 @@ class FunctionCallee final : public CCallee {
     std::string text;
     for (size_t pass = 0; const auto& [symbol, prototype] : passes_) {
       std::vector<std::string> types;
+      types.reserve(prototype.parameters.size());
       for (const Parameter& p : prototype.parameters) types.push_back(type_of(prototype, p));
       text += fmt::format("  {} (*{})({}) = find(library, {});\n",
                           prototype.result == nullptr ? "void" : passed_type(*prototype.result),

@@ -148,10 +148,10 @@ class CProgram {
 
   std::string text(const std::string& file) {
     std::string code = main_text();
-    for (auto helper = std::rbegin(kHelpers); helper != std::rend(kHelpers); ++helper) {
-      if (code.find(helper->call) != std::string::npos)
-        code.insert(0, fmt::format("{}\n", helper->text));
-    }
+    std::for_each(std::rbegin(kHelpers), std::rend(kHelpers), [&](const Helper& helper) {
+      if (code.find(helper.call) != std::string::npos)
+        code.insert(0, fmt::format("{}\n", helper.text));
+    });
     const bool plugin = code.find("KerfKernel* kernel") != std::string::npos;
     const std::string hooks = coverage_hooks();
     std::string includes = "#define _GNU_SOURCE\n";

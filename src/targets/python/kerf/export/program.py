@@ -1,0 +1,190 @@
+"""Puts a pytest file together."""
+
+import builtins
+import keyword
+import re
+from typing import Any, Dict, List, Sequence
+
+from kerf.adapter.target import Kernel
+from kerf.backends.backend import LIBRARY_DTYPES
+from kerf.export.callees import library_function, user_function
+from kerf.export.dialects import Backward, Forward, dialect_for
+from kerf.export.literals import Json, bound_lines, wrapped
+from kerf.export.sources import Code, Sources
+
+WRONG_ELEMENTS = '''def wrong_elements(name, y, dtype, shape, bounds):
+    """A bound is the right answer, then the ends of each acceptable interval; nan admits nan."""
+    {}
+    assert (found, tuple(y.shape), len(values)) == (dtype, shape, len(bounds))
+    return [
+        f"{{name}}[{{i}}] = {{got}}, expected {{right}}"
+        for i, (got, (right, *ends)) in enumerate(zip(values, bounds))
+        if not any(a <= got <= b or (a != a and got != got) for a, b in zip(ends[::2], ends[1::2]))
+    ]
+'''
+OWN_NAMES = """wrong wrong_elements function gradients leaves grads result tape run strided
+    before row error inf nan signal ml_dtypes functools"""
+
+
+def indented(lines: Sequence[str]) -> List[str]:
+    return [line and f"    {line}" for line in lines]
+
+
+def attribute_value(attribute: Json) -> Any:
+    text = attribute.get("number")
+    if text is None:
+        return attribute["text"]
+    return int(text) if text.lstrip("-").isdigit() else float(text)
+
+
+class Program:
+    def __init__(self, request: Json, kernel: Kernel, target: str) -> None:
+        self.request, self.kernel = request, kernel
+        self.sources = Sources()
+        self.dialect = dialect_for(kernel.backend, self.sources)
+        self.is_users = target.startswith("py:")
+        self.function = (
+            user_function(kernel, target[len("py:") :], self.sources)
+            if self.is_users
+            else library_function(kernel, self.sources)
+        )
+        self._variables: Dict[str, Code] = {}
+
+    def variable(self, name: str) -> Code:
+        """A formula's tensors have the user's names, and a table's helpers those of ops."""
+        taken = {*OWN_NAMES.split(), *self.sources.names, *keyword.kwlist, *dir(builtins)}
+        free = name
+        while name not in self._variables and free in {*taken, *self._variables.values()}:
+            free += "_"
+        return self._variables.setdefault(name, Code(free))
+
+    def given(self, tensor: Json) -> List[str]:
+        name = self.variable(tensor["name"])
+        lines = [f"# {name} = {tensor['text']}"] * tensor["as_bits"]
+        lines += wrapped(f"{name} = {self.dialect.array(tensor)}")
+        if "strides" in tensor and self.kernel.backend.has_strides:
+            lines.append(f"{name} = {self.dialect.with_strides(name, tensor)}")
+        return lines
+
+    def keywords(self, step: Json) -> Dict[str, Any]:
+        """As the adapter chooses them."""
+        parameters = self.kernel.parameters
+        attrs = parameters.accepted({a["name"]: attribute_value(a) for a in step["attrs"]})
+        if "dtype" not in attrs and parameters.wants_dtype(bool(step["inputs"])):
+            attrs["dtype"] = self.dialect.dtype(self.request["dtype"])
+        if not step["inputs"] and "device" in parameters.keywords:
+            attrs["device"] = self.kernel.backend.device
+        return attrs
+
+    def calls(self, step: Json, lines: List[str]) -> List[str]:
+        """Adds what they need to `lines`."""
+        attrs = self.keywords(step)
+        texts = {k: Code(repr(v)) if isinstance(v, float) else v for k, v in attrs.items()}
+        fed = self.dialect.fed(attrs, texts, self.request["dtype"])
+        lines += [f"{self.variable(name)} = {text}" for name, text in fed.items()]
+        inputs = [self.variable(tensor["name"]) for tensor in step["inputs"]]
+        variables = {name: self.variable(name) for name in fed}
+        call = Forward(
+            self.sources.call(self.function, inputs, {**texts, **variables}),
+            [*inputs, *variables.values()],
+            [self.variable(name) for name in self.request["outputs"]],
+        )
+        statements = self.dialect.forward(call, bool(step["output_grads"]))
+        if not step["output_grads"]:
+            return statements
+        forward = [result for result in step["results"] if result["pass"] == "forward"]
+        real = next((r["index"] for r in forward if "f" in r["dtype"]), 0)
+        lines += self.given(step["output_grads"][real])
+        varied = [x["name"] for x in step["inputs"] if x["dtype"] == self.request["dtype"]]
+        back = Backward(
+            [self.variable(name) for name in varied],
+            [self.variable(f"d{name}") for name in varied],
+            f"[{real}]" * (len(call.outputs) > 1),
+            self.variable(step["output_grads"][real]["name"]),
+        )
+        return statements + self.dialect.backward(call, back)
+
+    def checks(self, result: Json) -> List[str]:
+        reading = [*self.dialect.reading]
+        if self.is_users:
+            reading.insert(0, "(y,) = y if isinstance(y, (tuple, list)) else (y,)")
+        self.sources.define("wrong_elements", WRONG_ELEMENTS.format("\n    ".join(reading)))
+        name, lines = self.variable(result["name"]), []
+        form = f'"{LIBRARY_DTYPES[result["dtype"]]}", {tuple(result["shape"])}'
+        for answer, table in zip(self.request["answers"], result["tables"]):
+            into = f'wrong["{answer}"]' if len(result["tables"]) > 1 else "wrong"
+            lines += [
+                f'{into} += wrong_elements("{name}", {name}, {form}, [',
+                *bound_lines(table),
+                "])",
+            ]
+        row = result.get("row")
+        if row:
+            stop = row["first"] + row["length"] * row["stride"]
+            flat = f"{name}.flatten()" if "np" not in self.sources.names else f"np.ravel({name})"
+            lines.append(f"row = list(map(float, {flat}))[{row['first']}:{stop}:{row['stride']}]")
+            total = row.get("total")
+            lines.append(
+                f"assert {total[0]} <= sum(row) <= {total[1]}"
+                if total
+                else 'assert len(set(row)) == len(row), "a position comes twice"'
+            )
+        return lines
+
+    def step(self, step: Json) -> List[str]:
+        lines = [line for tensor in step["inputs"] for line in self.given(tensor)]
+        calls = self.calls(step, lines)
+        after = []
+        if self.request["check"] == "memory" and self.kernel.backend.has_mutable_tensors:
+            lists = ", ".join(f"{self.variable(x['name'])}.tolist()" for x in step["inputs"])
+            lines.append(f"before = repr([{lists}])")
+            after.append(f'assert repr([{lists}]) == before, "an input has changed"')
+        after += [line for result in step["results"] for line in self.checks(result)]
+        if step["duty"] == "compute":
+            return [*lines, *calls, *after]
+        if step["duty"] == "refuse":
+            after.append('raise AssertionError("this input is invalid, and must be refused")')
+        refusal = ["except Exception as error:", '    print("refused, as it may be:", repr(error))']
+        otherwise = ["else:", *indented(after)] if after else []
+        return [*lines, "try:", *indented(calls), *refusal, *otherwise]
+
+    def body(self) -> List[str]:
+        steps, answers = self.request["steps"], self.request["answers"]
+        elements = max(sum(n for x in step["inputs"] for _, n in x["values"]) for step in steps)
+        lines = self.dialect.setup(elements)
+        if self.request["seconds"]:
+            self.sources.add_import("import signal")
+            lines.append(f"signal.alarm({self.request['seconds']})  # ends a call that hangs")
+        checked = any(step["results"] for step in steps)
+        if len(answers) > 1:
+            lines.append(f"wrong = {ascii({answer: [] for answer in answers})}")
+        elif checked:
+            lines.append("wrong = []")
+        for step in steps:
+            lines += [*[""] * bool(lines), *self.step(step)]
+        lines += ["signal.alarm(0)"] * bool(self.request["seconds"])
+        if len(answers) > 1:
+            lines.append("# Any one convention is right, if the kernel keeps to it.")
+            return [*lines, "assert not all(wrong.values()), wrong"]
+        return lines + ["assert not wrong, wrong[:10]"] * checked
+
+    def text(self) -> str:
+        # The first draft shows which names the copied helpers take.
+        self.body()
+        self._variables.clear()
+        body = "\n".join(indented(self.body()))
+        special = [name for name in ("inf", "nan") if re.search(rf"(?<![.\w]){name}\b", body)]
+        if special:
+            self.sources.add_import(f"from math import {', '.join(special)}")
+        test = "test_" + re.sub(r"\W", "_", self.request["op"])
+        # Text from the target stays off the first two lines, where it could name an encoding.
+        heading = ["Passes only if the kernel is right. Run it with pytest, or as a script.", ""]
+        parts = [
+            "".join(f"# {line}".rstrip() + "\n" for line in heading + self.request["heading"])
+            + "\n".join(sorted(self.sources.imports, key=lambda line: line.split()[1]))
+            + "\n",
+            *self.sources.definitions.values(),
+            f"def {test}():\n{body}\n",
+            f'if __name__ == "__main__":\n    {test}()\n',
+        ]
+        return "\n\n".join(parts)

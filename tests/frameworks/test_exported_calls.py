@@ -1,0 +1,170 @@
+"""Exported programs fail on the releases that have a bug, and pass on those that do not."""
+
+import ast
+import builtins
+import io
+import json
+import re
+import subprocess
+
+import pytest
+
+from frameworks.releases import python_of, release, release_folder
+from support.exporting import execute, export, run_script
+from support.paths import KERF, ROOT
+
+ADAPTERS = KERF.parent / "adapters"
+
+
+def exported(kerf, target, name, case, status, file="test_repro.py"):
+    words = ["repro", kerf.write("case.json", case), "--target", target, *release(name)]
+    program = export(kerf, words, file)
+    assert ("Seen: " in program.read_text()) == (status == 1)
+    assert "kerf" not in program.read_text()
+    return program
+
+
+def run_js(program, name):
+    modules = release_folder(name) / "node_modules"
+    return execute(["node", program.name], program.parent, NODE_PATH=str(modules))
+
+
+def test_shape_bug_of_tfjs_3_6_is_gone_in_3_7(kerf):
+    options = ["--op", "sparse_fill_empty_rows", "--dtype", "f32", "--runs", 200]
+    run = kerf("fuzz", "tfjs", *release("tfjs-3.6.0"), *options)
+    (finding,) = [error for error in run.errors if error["check"] == "shape"]
+    program = exported(kerf, "tfjs", "tfjs-3.6.0", run.case(finding), 1, "repro.js")
+    assert "tf.sparse.sparseFillEmptyRows" in program.read_text()
+    assert "AssertionError" in run_js(program, "tfjs-3.6.0").stdout
+    assert run_js(program, "tfjs-3.7.0").returncode == 0
+
+
+def test_division_by_zero_kills_tensorflow_1_14_and_not_2_4(kerf):
+    inputs = {"x": [[1]], "indices": [0], "updates": [[0]]}
+    case = {"op": "scatter_div", "dtype": "i32", "inputs": inputs}
+    program = exported(kerf, "tensorflow", "tf-1.14", case, 1)
+    assert run_script(program, python_of("tf-1.14")).returncode == -8
+    # A program for graphs needs 1.x.
+    program = exported(kerf, "tensorflow", "tf-2.4", case, 0)
+    assert run_script(program, python_of("tf-2.4")).returncode == 0
+
+
+def test_sparsemax_throws_in_tensorflow_1_5_and_not_in_1_14(kerf):
+    case = {"op": "sparsemax", "inputs": {"x": [[1, "inf"]]}}
+    program = exported(kerf, "tensorflow", "tf-1.5", case, 1)
+    assert "InvalidArgumentError" in run_script(program, python_of("tf-1.5")).stdout
+    assert run_script(program, python_of("tf-1.14")).returncode == 0
+
+
+def test_tfjs_program_names_the_wrong_element(kerf):
+    case = (ROOT / "corpora/public/tfjs-max-nan.json").read_text()
+    program = exported(kerf, "tfjs", "tfjs-3.6.0", case, 1, "repro.js")
+    assert "const y = tf.max(x, -1);" in program.read_text()
+    assert "y[0] = 3, expected NaN" in run_js(program, "tfjs-3.6.0").stdout
+    assert run_js(program, "tfjs-4.22.0").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("bug", "name"),
+    [
+        ("torch-51102-layer_norm-offset", "torch-1.9"),
+        ("torch-109586-maxpool-int-channels-last", "stack-2024"),
+    ],
+)
+def test_public_bug_of_torch_is_gone_in_the_newest(kerf, bug, name):
+    case = (ROOT / f"corpora/public/{bug}.json").read_text()
+    program = exported(kerf, "torch", name, case, 1)
+    assert "AssertionError: ['y[0] = " in run_script(program, python_of(name)).stdout
+    assert run_script(program, python_of("stack-2026")).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "call"),
+    [
+        ("torch", "stack-2026", "y = torch.softmax(x, -1)"),
+        ("jax", "stack-2026", "return jax.nn.softmax(x, -1)"),
+        ("tensorflow-xla", "tf-2.19", "jit_compile=True"),
+    ],
+)
+def test_program_reads_as_a_call_and_holds_the_gradient_too(kerf, target, name, call):
+    case = {"op": "softmax", "inputs": {"x": [[0, 0]]}, "output_grads": {"y": [[1, 0]]}}
+    program = exported(kerf, target, name, case, 0)
+    text = program.read_text()
+    assert call in text
+    # In one run the forward pass is right, and the gradient's bound is made wrong.
+    program.write_text(re.sub(r"\(-0\.25, .*?\)", "(7, 7, 7)", text))
+    done = run_script(program, python_of(name))
+    assert done.returncode == 1
+    assert "AssertionError: ['dx[1] = -0.25, expected 7']" in done.stdout
+
+
+def programs_for_every_kernel(command, writer):
+    """For calls with one element each, which are never run."""
+    hello = subprocess.run(command, input=b"", stdout=subprocess.PIPE).stdout.splitlines()[0]
+    ops = {op["name"]: op for op in json.loads(subprocess.check_output([KERF, "ops", "--json"]))}
+    requests = []
+    for kernel in json.loads(hello)["kernels"]:
+        op, dtype = ops[kernel["op"]], kernel["dtypes"][0]
+        one = {"dtype": dtype, "shape": [1], "values": [["1", 1]], "as_bits": False, "text": ""}
+        step = {
+            "duty": "compute",
+            "inputs": [one | {"name": x["name"]} for x in op["inputs"]],
+            "attrs": [{"name": a["name"], "number": "1"} for a in op["attributes"]],
+            "output_grads": [],
+            "results": [],
+        }
+        requests.append(
+            {"op": op["name"], "kernel": kernel.get("name", op["name"]), "dtype": dtype}
+            | {"outputs": [y["name"] for y in op["outputs"]], "steps": [step], "answers": [""]}
+            | {"heading": [], "check": "", "seconds": 0, "file": "repro"}
+        )
+    lines = "".join(json.dumps(request) + "\n" for request in requests).encode()
+    command = [command[0], writer, *command[2:]]
+    replies = io.BytesIO(subprocess.run(command, input=lines, stdout=subprocess.PIPE).stdout)
+    assert len(requests) > 30
+    for request in requests:
+        reply = json.loads(replies.readline())
+        assert "bytes" in reply, (request["op"], reply)
+        yield replies.read(reply["bytes"]).decode()
+
+
+def undefined_names(program):
+    bound, read = {*dir(builtins)}, set()
+    for node in ast.walk(ast.parse(program)):
+        if isinstance(node, ast.Name):
+            (read if isinstance(node.ctx, ast.Load) else bound).add(node.id)
+        elif isinstance(node, ast.alias):
+            bound.add((node.asname or node.name).partition(".")[0])
+        else:
+            bound.add(getattr(node, "name", None) or getattr(node, "arg", None))
+    return read - bound
+
+
+@pytest.mark.parametrize(
+    ("target", "name"),
+    [
+        *((target, "stack-2026") for target in ("torch", "jax", "numpy", "scipy")),
+        ("tensorflow", "tf-1.5"),
+        ("tensorflow", "tf-2.19"),
+        ("onnxruntime", "onnxruntime"),
+    ],
+)
+def test_every_entry_of_a_python_table_is_copied_whole(target, name):
+    command = [python_of(name), ADAPTERS / "python/serve.py", target]
+    for program in programs_for_every_kernel(command, ADAPTERS / "python/export.py"):
+        assert "kerf" not in program
+        assert undefined_names(program) == set(), program
+
+
+def test_every_entry_of_the_tfjs_table_is_copied_whole(tmp_path):
+    name = "tfjs-4.22.0"
+    command = ["node", ADAPTERS / "node/serve.js", "tfjs", *release(name)]
+    programs = programs_for_every_kernel(command, ADAPTERS / "node/export.js")
+    runner = "".join(
+        f"try {{ eval({json.dumps(program)}); }} catch (error) {{ console.log(String(error)); }}\n"
+        for program in programs
+    )
+    (tmp_path / "all.js").write_text(runner)
+    done = run_js(tmp_path / "all.js", name)
+    assert done.returncode == 0
+    assert not re.search("ReferenceError|SyntaxError", done.stdout), done.stdout
