@@ -10,6 +10,8 @@
 #include "report/summary_text.h"
 #include "search/covering_set.h"
 #include "signature/structure.h"
+#include "store/corpus_arrays.h"
+#include "store/npz.h"
 
 namespace kerf {
 namespace {
@@ -56,6 +58,13 @@ bool drop(const CorpusEntry& entry) {
   } while (std::filesystem::exists(aside));
   std::filesystem::rename(entry.path, aside);
   return true;
+}
+
+bool is_selected(const Case& c, const Arguments& arguments) {
+  const auto is_op = [&](const std::string& name) { return find_op(name).name == c.op; };
+  const auto is_dtype = [&](const std::string& name) { return parse_dtype(name) == c.dtype; };
+  return (arguments.ops.empty() || std::ranges::count_if(arguments.ops, is_op) > 0) &&
+         (arguments.dtypes.empty() || std::ranges::count_if(arguments.dtypes, is_dtype) > 0);
 }
 
 }  // namespace
@@ -109,6 +118,26 @@ int corpus_minimize_command(const Arguments& arguments) {
     print(fmt::format("renamed {} that kerf did not generate to *.redundant\n",
                       counted(set_aside, "file")));
   }
+  return kExitClean;
+}
+
+int corpus_export_command(const Arguments& arguments) {
+  const Path folder = arguments.corpus.value_or(""), file = arguments.out.value_or("");
+  if (file.extension() != ".npz") throw Error("--out gets a NumPy archive; end its name in .npz");
+  std::map<std::string, std::string> arrays;
+  size_t count = 0;
+  for (const CorpusEntry& entry : read_corpus(folder)) {
+    if (!is_selected(entry.saved.last(), arguments)) continue;
+    add_case_arrays(arrays, entry.path.lexically_relative(folder).replace_extension(), entry);
+    ++count;
+  }
+  if (count == 0) {
+    throw Error(fmt::format("{} holds no such case; `kerf corpus generate` makes some",
+                            printable(folder.string())));
+  }
+  prepare_folder(file.has_parent_path() ? file.parent_path() : ".", "--out");
+  write_file(file, npz_bytes(arrays));
+  print(fmt::format("wrote {} to {}\n", counted(count, "case"), printable(file.string())));
   return kExitClean;
 }
 

@@ -36,8 +36,13 @@ class Parser {
         ->required();
 
     CLI::App& repro = add(app_, "repro", "Replay one case in a fresh process", repro_command);
-    repro.add_option("CASE", arguments_.subject, "A case file, or a fuzzer's crash file")
-        ->required();
+    repro.add_option("CASE", arguments_.subject, "A case file, or a fuzzer's crash file");
+    option(repro, "--input", "NAME=FILE[:KEY]", arguments_.inputs,
+           "In place of a case: a tensor to judge and shrink, from .npy, .npz or safetensors")
+        ->allow_extra_args(false)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    repeatable(repro, "--op", "OP", arguments_.ops, "The op that --input is for");
+    repeatable(repro, "--dtype", "DTYPE", arguments_.dtypes, "Convert --input to this dtype");
     option(repro, "--target", "TARGET", arguments_.target,
            "By default the case's, if it is built in");
     option(repro, "--against", "TARGET", arguments_.second_target,
@@ -57,6 +62,12 @@ class Parser {
     add_judging(add_corpus(corpus, "run", "Replay and judge every case", corpus_run_command));
     add_rules(
         add_corpus(corpus, "minimize", "Drop the cases that add nothing", corpus_minimize_command));
+    CLI::App& arrays =
+        add(corpus, "export", "Write the inputs and their bounds for NumPy", corpus_export_command);
+    option(arrays, "--corpus", "DIR", arguments_.corpus, "The folder of cases")->required();
+    option(arrays, "--out", "FILE", arguments_.out, "The .npz file to write")->required();
+    repeatable(arrays, "--op", "OP", arguments_.ops, "Only these ops");
+    repeatable(arrays, "--dtype", "DTYPE", arguments_.dtypes, "Only these dtypes");
 
     add_reports(*app_.add_subcommand("report", "Join, render and accept reports"));
 

@@ -157,6 +157,11 @@ Boundary boundary_of(const Task& task, const Case& c, const Judgement& judgement
 }  // namespace
 
 int repro_command(const Arguments& arguments) {
+  if (!arguments.inputs.empty()) return dump_command(arguments);
+  if (arguments.subject.empty())
+    throw Error("a CASE is required, or --input; see `kerf repro --help`");
+  if (!arguments.typed.at("--op").empty() || !arguments.dtypes.empty())
+    throw Error("a case has its own op and dtype; --op and --dtype are for --input");
   const Severity least = failing_severity(arguments);
   const double timeout = call_timeout(arguments);
   const SavedCase saved = read_case(arguments.subject);

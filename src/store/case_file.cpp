@@ -30,19 +30,6 @@ std::vector<std::string> names_of(const std::vector<Named>& items) {
   return names;
 }
 
-// Leading axes of size 1 may be left out.
-Tensor fit_rank(const Op& op, Tensor tensor, const std::vector<int>& axes) {
-  const Shape& shape = tensor.shape();
-  if (axes.empty() && tensor.size() == 1) tensor.reshape({});
-  const int least = static_cast<int>(axes.size()) - (op.any_rank && op.has_batch(axes) ? 1 : 0);
-  if (shape.rank() >= least || shape == Shape{0}) return tensor;
-  Shape fitted;
-  while (fitted.rank() + shape.rank() < least) fitted.push_back(1);
-  for (const int64_t size : shape) fitted.push_back(size);
-  tensor.reshape(fitted);
-  return tensor;
-}
-
 // `[]` says nothing about the sizes of its other axes, so those come from the other inputs.
 void widen_empty_lists(const Op& op, Case& c) {
   for (size_t i = 0; i < op.inputs.size(); ++i) {
@@ -231,6 +218,18 @@ void add_call(Json& json, const Op& op, const Case& c) {
 }
 
 }  // namespace
+
+Tensor fit_rank(const Op& op, Tensor tensor, const std::vector<int>& axes) {
+  const Shape& shape = tensor.shape();
+  if (axes.empty() && tensor.size() == 1) tensor.reshape({});
+  const int least = static_cast<int>(axes.size()) - (op.any_rank && op.has_batch(axes) ? 1 : 0);
+  if (shape.rank() >= least || shape == Shape{0}) return tensor;
+  Shape fitted;
+  while (fitted.rank() + shape.rank() < least) fitted.push_back(1);
+  for (const int64_t size : shape) fitted.push_back(size);
+  tensor.reshape(fitted);
+  return tensor;
+}
 
 Settings SavedCase::pins() const { return parse_assignments(settings, "settings"); }
 

@@ -44,4 +44,7 @@ SavedCase read_case(const Path& path);
 // Nothing unless the bytes are a case in the binary form.
 std::optional<SavedCase> decode_case(std::string_view bytes);
 
+// Adds the leading axes of size 1, which people may leave out.
+Tensor fit_rank(const Op& op, Tensor tensor, const std::vector<int>& axes);
+
 }  // namespace kerf
