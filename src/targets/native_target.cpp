@@ -137,6 +137,15 @@ const std::vector<BuiltInTarget>& native_targets() {
 
 bool is_native(const std::string& name) { return find_library(name) != nullptr; }
 
+NativeFiles native_files(const TargetSpec& spec) {
+  const NativeLibrary& library = *find_library(spec.name);
+  const std::optional<std::string> given = spec.option(kLibraryFlag);
+  const std::string own = installed_file("plugins/" + library.name + ".so");
+  if (library.files.empty()) return {given ? chosen_file(library, *given) : own, ""};
+  set_default_environment();
+  return {given ? chosen_file(library, *given) : load_installed(library).name(), own};
+}
+
 std::unique_ptr<Target> open_native(const TargetSpec& spec, const std::string& only_kernel) {
   const NativeLibrary& library = *find_library(spec.name);
   const std::optional<std::string> given = spec.option(kLibraryFlag);

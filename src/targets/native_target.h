@@ -16,4 +16,10 @@ const std::vector<BuiltInTarget>& native_targets();
 bool is_native(const std::string& name);
 std::unique_ptr<Target> open_native(const TargetSpec& spec, const std::string& only_kernel);
 
+// What open_native loads. Without an adapter, the library is a plugin.
+struct NativeFiles {
+  std::string library, adapter;
+};
+NativeFiles native_files(const TargetSpec& spec);
+
 }  // namespace kerf
