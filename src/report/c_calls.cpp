@@ -8,6 +8,7 @@
 #include "signature/structure.h"
 #include "targets/dlpack_types.h"
 #include "targets/installation.h"
+#include "targets/native_target.h"
 #include "targets/parameter_parser.h"
 #include "targets/shared_library.h"
 
@@ -175,15 +176,23 @@ std::string size_list(const Sizes& sizes) {
 
 class PluginCallee final : public CCallee {
  public:
-  PluginCallee(const Reproducer& reproducer, std::string library)
-      : reproducer_(reproducer), op_(*reproducer.kernel.op), library_(std::move(library)) {}
+  PluginCallee(const Reproducer& reproducer, std::string library, std::string adapter = "")
+      : reproducer_(reproducer),
+        op_(*reproducer.kernel.op),
+        library_(std::move(library)),
+        adapter_(std::move(adapter)) {}
 
   std::string library() const override { return library_; }
 
   std::string lookup() const override {
     const KernelInfo& info = reproducer_.kernel.info;
-    return fmt::format("  const KerfKernel* kernel = find_kernel(library, {}, {}, {});\n",
-                       c_string(info.name), c_string(info.op), c_string(name_of(info.dtype)));
+    const std::string plugin =
+        adapter_.empty() ? R"(((const KerfPlugin* (*)(void))find(library, "kerf_plugin"))())"
+                         : fmt::format("adapted(library, {})", c_string(adapter_));
+    return fmt::format(
+        "  const KerfPlugin* plugin = {};\n"
+        "  const KerfKernel* kernel = find_kernel(plugin, {}, {}, {});\n",
+        plugin, c_string(info.name), c_string(info.op), c_string(name_of(info.dtype)));
   }
 
   bool call(CBlock& block, const Step& step, Pass pass) const override {
@@ -269,33 +278,27 @@ class PluginCallee final : public CCallee {
 
   const Reproducer& reproducer_;
   const Op& op_;
-  std::string library_;
+  std::string library_, adapter_;
 };
 
-// Empty for an op that the libm target does not compute by one call for each element.
-std::string libm_function(const Op& op, const Case& c) {
-  const std::map<std::string, std::string> renamed = {
-      {"abs", "fabs"}, {"maximum", "fmax"}, {"minimum", "fmin"}};
-  std::string name = renamed.contains(op.name) ? renamed.at(op.name) : op.name;
-  if (op.name == "round") {
-    name = c.operands[op.find_operand("halves")].integer(0) == 1 ? "round" : "rint";
-  } else if (!op.attributes.empty()) {
-    return "";
-  }
-  if (c.dtype != DType::f32 && c.dtype != DType::f64) return "";
-  return name + (c.dtype == DType::f32 ? "f" : "");
-}
-
-std::unique_ptr<CCallee> libm_callee(const Reproducer& reproducer) {
-  const Kernel& kernel = reproducer.kernel;
+// Null for a vector function, which only the adapter can call.
+std::unique_ptr<CCallee> libm_callee(const Kernel& kernel, const std::string& library) {
+  const std::map<std::string, std::string> renamed = {{"abs", "fabs"},
+                                                      {"maximum", "fmax"},
+                                                      {"minimum", "fmin"},
+                                                      {"round", "rint"},
+                                                      {"round_away", "round"}};
+  const std::string& name = kernel.info.name;
+  if (name.find("_sse") != std::string::npos || name.find("_avx") != std::string::npos)
+    return nullptr;
   const Op& op = *kernel.op;
-  const std::string name = libm_function(op, reproducer.steps.back().c);
-  const std::string library = "libm.so.6";
-  if (name.empty() || SharedLibrary(library, library).find(name) == nullptr) return nullptr;
-  TargetSpec spec{library, {{"--returns", op.outputs[0].name}}};
-  return std::make_unique<FunctionCallee>(
-      op, library,
-      std::vector<FunctionCallee::Function>{{name, forward_prototype(spec, op, kernel.dtype())}});
+  std::string parameters;
+  for (const Operand& input : op.inputs) parameters += (parameters.empty() ? "" : ",") + input.name;
+  const TargetSpec spec{library, {{"--args", parameters}, {"--returns", op.outputs[0].name}}};
+  const FunctionCallee::Function function{(renamed.contains(name) ? renamed.at(name) : name) +
+                                              (kernel.dtype() == DType::f32 ? "f" : ""),
+                                          forward_prototype(spec, op, kernel.dtype())};
+  return std::make_unique<FunctionCallee>(op, library, std::vector{function});
 }
 
 }  // namespace
@@ -305,9 +308,12 @@ std::unique_ptr<CCallee> c_callee(const Reproducer& reproducer) {
   const TargetSpec& spec = kernel.target;
   if (is_built_in(spec.name)) {
     const std::string head = spec.name.substr(0, spec.name.find(':'));
-    std::unique_ptr<CCallee> direct = head == "libm" ? libm_callee(reproducer) : nullptr;
+    const NativeFiles files = is_native(head)
+                                  ? native_files(spec)
+                                  : NativeFiles{installed_file("plugins/" + head + ".so")};
+    std::unique_ptr<CCallee> direct = head == "libm" ? libm_callee(kernel, files.library) : nullptr;
     if (direct) return direct;
-    return std::make_unique<PluginCallee>(reproducer, installed_file("plugins/" + head + ".so"));
+    return std::make_unique<PluginCallee>(reproducer, files.library, files.adapter);
   }
   if (kernel.info.calling.prototype.empty())
     return std::make_unique<PluginCallee>(reproducer, typed_library(spec.name));

@@ -31,10 +31,20 @@ constexpr Helper kHelpers[] = {
   return address;
 }
 )"},
+    {"adapted(", R"(static const KerfPlugin* adapted(const char* library, const char* adapter) {
+  setenv("OMP_NUM_THREADS", "1", 0), setenv("GGML_NO_BACKTRACE", "1", 0);
+  void* build = dlopen(library, RTLD_NOW);
+  if (!build) puts(dlerror()), _exit(2);
+  const KerfPlugin* (*adapt)(void*, const char**) = find(adapter, "kerf_adapt");
+  const char* complaint;
+  const KerfPlugin* plugin = adapt(build, &complaint);
+  if (!plugin) puts(complaint), _exit(2);
+  return plugin;
+}
+)"},
     {"find_kernel(",
-     R"(static const KerfKernel* find_kernel(const char* library, const char* name, const char* op,
+     R"(static const KerfKernel* find_kernel(const KerfPlugin* plugin, const char* name, const char* op,
                                      const char* dtype) {
-  const KerfPlugin* plugin = ((const KerfPlugin* (*)(void))find(library, "kerf_plugin"))();
   const KerfKernel* named = NULL;
   int count = 0;
   for (size_t i = 0; i < plugin->num_kernels; ++i) {

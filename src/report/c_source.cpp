@@ -23,7 +23,8 @@ constexpr std::string_view kTaken =
     "inline int long register restrict return short signed sizeof static struct switch typedef "
     "union unsigned void volatile while asm typeof bool true false linux unix NAN INFINITY NULL "
     "ROOM FENCE stdin stdout stderr memcmp memset printf at other sum status call inputs outputs "
-    "attrs output_grads input_grads kernel backward place check fail stray decode encode offset "
+    "attrs output_grads input_grads kernel plugin backward place check fail stray decode encode "
+    "offset "
     "allocate has_form sizes wrong misfits fence_first";
 
 std::string bit_widths(DType dtype) {

@@ -29,15 +29,16 @@ Case slice(const Op& op, const Case& c, int frame_axis, int64_t first, int64_t c
   const Sizes sizes = sizes_of(op, c);
   Case part{c.op, c.dtype};
   for (size_t i = 0; const Tensor& tensor : c.operands) {
-    const std::vector<int> dims = i < op.inputs.size()
-                                      ? Arrangement(op, form, sizes, i, tensor.shape()).dims
-                                      : std::vector<int>();
+    if (i == op.inputs.size()) break;
+    const auto dims = Arrangement(op, form, sizes, i, tensor.shape()).dims;
     const auto axis = std::ranges::find(dims, std::ssize(op.dims) + frame_axis);
     part.operands.push_back(axis == dims.end() ? tensor
                                                : tensor.take(static_cast<int>(axis - dims.begin()),
                                                              positions(first, count)));
     ++i;
   }
+  part.operands.insert(part.operands.end(), c.operands.begin() + std::ssize(op.inputs),
+                       c.operands.end());
   return part;
 }
 
