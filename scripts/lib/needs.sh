@@ -85,6 +85,14 @@ test_settings() {
   printf '%s\n' KERF_TESTS=ON "KERF_TEST_PYTHON=$test_python" "KERF_TEST_CLANG=$test_clang"
 }
 
+# The libraries behind the native targets. kerf builds without them, and their tests are skipped.
+check_native_libraries() {
+  need_library OpenBLAS libopenblas-dev openblas_config.h none
+  need_library SLEEF libsleef-dev sleef.h none
+  need_library oneDNN libdnnl-dev dnnl.h none
+  need_library XNNPACK libxnnpack-dev xnnpack.h none
+}
+
 check_test_needs() {
   need_library GoogleTest libgtest-dev gtest/gtest.h GTest_DIR
   need_library GoogleMock libgmock-dev gmock/gmock.h GTest_DIR
