@@ -96,7 +96,9 @@ class Parser {
       if (known->nonpositional() && known != named.get_help_ptr())
         arguments_.typed[known->get_name()] = known->results();
     }
-    restart_with_sanitizers({arguments_.target, arguments_.second_target}, argv);
+    std::vector<std::string> libraries = arguments_.target_options["--library"];
+    libraries.insert(libraries.end(), {arguments_.target, arguments_.second_target});
+    restart_with_sanitizers(libraries, argv);
     apply_definition(arguments_);
     if (commands_.contains(&named)) return commands_[&named](arguments_);
     if (argc == 1) std::fputs(app_.help().c_str(), stdout);
