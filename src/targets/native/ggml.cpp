@@ -418,6 +418,15 @@ void add_layers(Offers& offers) {
              [](Graph& g) { return conv2d(g, "conv_2d"); });
   offers.add("conv_2d_direct", forward("conv2d", kNoBf16, "groups", "conv_2d_direct"),
              [](Graph& g) { return conv2d(g, "conv_2d_direct"); });
+  offers.add("conv_2d_dw_direct",
+             {.op = "conv2d",
+              .dtypes = "f32",
+              .name = "conv_2d_dw_direct",
+              .requirement = "filters == channels && group_channels == 1"},
+             [](Graph& g) {
+               need(g.call.in(1).shape[1] == 1, "this is not a depthwise convolution");
+               return conv2d(g, "conv_2d_dw_direct");
+             });
   offers.add("pool_2d", both_ways("max_pool2d", kNoBf16, "dilation_h dilation_w ceil_mode"),
              [](Graph& g) { return pool(g, kMaxPool); });
   offers.add("pool_2d", both_ways("avg_pool2d", kNoBf16, "ceil_mode count_include_pad"),

@@ -102,8 +102,8 @@ KerfStatus on_numbers(KerfCall* call) {
 // For Eigen's blocked algorithms, where each type costs seconds to compile.
 template <class Op>
 KerfStatus on_wide_floats(KerfCall* call) {
-  return call->inputs[0].dtype.bits == 32 ? Op::template run<float>(call)
-                                          : Op::template run<double>(call);
+  return call->outputs[0].dtype.bits == 32 ? Op::template run<float>(call)
+                                           : Op::template run<double>(call);
 }
 
 template <class Op>
@@ -143,5 +143,6 @@ std::span<const KerfKernel> unary_kernels();
 std::span<const KerfKernel> binary_kernels();
 std::span<const KerfKernel> reduction_kernels();
 std::span<const KerfKernel> algebra_kernels();
+std::span<const KerfKernel> module_kernels();
 
 }  // namespace kerf::eigen

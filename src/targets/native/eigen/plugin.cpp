@@ -19,8 +19,8 @@ std::string library_version() {
 
 std::vector<KerfKernel> all_kernels() {
   std::vector<KerfKernel> kernels;
-  for (const auto more :
-       {unary_kernels(), binary_kernels(), reduction_kernels(), algebra_kernels()})
+  for (const auto more : {unary_kernels(), binary_kernels(), reduction_kernels(), algebra_kernels(),
+                          module_kernels()})
     kernels.insert(kernels.end(), more.begin(), more.end());
   return kernels;
 }

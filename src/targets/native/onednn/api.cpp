@@ -9,7 +9,7 @@ namespace {
 constexpr int kCpu = 1, kAnyFormat = 1, kQueryArgument = 255;
 constexpr unsigned kInOrder = 1;
 constexpr int kInvalidArguments = 2;
-constexpr size_t kLayoutBytes = 1024;  // more than oneDNN 2's dnnl_memory_desc_t
+constexpr size_t kLayoutBytes = 696;  // oneDNN 2's dnnl_memory_desc_t
 using Dims = std::array<int64_t, 12>;
 
 int type_of(const Tensor& tensor) {
@@ -93,6 +93,17 @@ Layout Api::any(const Operand& operand) { return layout("tag", operand, kAnyForm
 Plan Api::reorder_plan(Layout from, Layout to, const void* attributes) {
   return make("dnnl_reorder_primitive_desc_create", kFreePlan, from, engine_, to, engine_,
               attributes);
+}
+
+Plan Api::sum_plan(Layout layout, std::array<float, 2> scales) {
+  const char* create = "dnnl_sum_primitive_desc_create";
+  const std::array terms = {layout, layout};
+  if (is_v3) return plan_v3_as(create, layout, 2, scales.data(), terms.data());
+  // oneDNN 2 takes an array of the descriptors themselves.
+  char* both = static_cast<char*>(scratch(2 * kLayoutBytes));
+  for (char* term : {both, both + kLayoutBytes})
+    std::copy_n(static_cast<const char*>(layout), kLayoutBytes, term);
+  return make(create, kFreePlan, layout, 2, scales.data(), both, nullptr, engine_);
 }
 
 Layout Api::wanted(Plan plan, int id) const {

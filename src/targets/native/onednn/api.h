@@ -65,6 +65,7 @@ class Api {
     return make(function, kFreePlan, engine_, arguments..., nullptr);
   }
 
+  Plan sum_plan(Layout layout, std::array<float, 2> scales);
   Plan reorder_plan(Layout from, Layout to, const void* attributes = nullptr);
 
   // Reorders each tensor whose layout or dtype is not the plan's. The arguments in `kept` get

@@ -82,13 +82,21 @@ std::string documented_settings(const Offer& offer, const std::string& dtype) {
   return settings;
 }
 
+Tensor scalar(uint8_t code, uint8_t bits) { return DLTensor{.dtype = {code, bits, 1}}; }
+
+bool is_like_cast(const Tensor& from, const Tensor& to) {
+  const auto is_integer = [](const Tensor& t) { return t.type()[0] == 'i' || t.type()[0] == 'u'; };
+  // A reorder saturates integers, where kerf's cast wraps them.
+  if (is_integer(from) && is_integer(to)) return to.width() == 4 || from.type() == to.type();
+  return !rounds_twice(from, to);
+}
+
 class Offers {
  public:
   explicit Offers(const Library& library) : library_(library), version_(version_of(library)) {
     need(version_.major == 2 || version_.major == 3, "only versions 2 and 3 are known");
-    for (const DLDataType half : {DLDataType{kDLFloat, 16, 1}, DLDataType{kDLBfloat, 16, 1}}) {
-      const Tensor one{DLTensor{.dtype = half}};
-      if (computes_in(one)) floats_ += "," + std::string(one.type());
+    for (const Tensor& half : {scalar(kDLFloat, 16), scalar(kDLBfloat, 16)}) {
+      if (computes_in(half)) floats_ += "," + std::string(half.type());
     }
     add_elementwise();
     add_rows();
@@ -113,16 +121,22 @@ class Offers {
  private:
   bool since(int minor) const { return version_.major == 3 && version_.minor >= minor; }
 
-  // Whether a dtype is implemented depends on the processor.
-  bool computes_in(const Tensor& tensor) const try {
+  // That depends on the release and on the processor.
+  bool is_implemented(const std::function<void(Api&)>& plan) const try {
     Api api(library_);
-    const Layout x = api.row_major({tensor});
-    const int relu = number_of(kRelu);
-    api.is_v3 ? api.plan_v3("eltwise_forward", kInference, relu, x, x, 0.0F, 0.0F)
-              : api.plan_v2("eltwise_forward", nullptr, kInference, relu, x, 0.0F, 0.0F);
+    plan(api);
     return true;
   } catch (const std::runtime_error&) {
     return false;
+  }
+
+  bool computes_in(const Tensor& dtype) const {
+    return is_implemented([&](Api& api) {
+      const Layout x = api.row_major({dtype});
+      const int relu = number_of(kRelu);
+      api.is_v3 ? api.plan_v3("eltwise_forward", kInference, relu, x, x, 0.0F, 0.0F)
+                : api.plan_v2("eltwise_forward", nullptr, kInference, relu, x, 0.0F, 0.0F);
+    });
   }
 
   // 0 unless this build knows the number by the same name.
@@ -177,6 +191,7 @@ class Offers {
     add_binary("sub", {"binary_sub", 0x1fff5}, "");
     if (library_.find("dnnl_binary_primitive_desc_create_v2") != nullptr)
       add("where", floats_ + ",i8,u8", [](const Call& call) { select(call, 0x1fffc); });
+    add("axpy", floats_, axpy);
     add_with_backward("prelu", prelu);
   }
 
@@ -226,29 +241,35 @@ class Offers {
   }
 
   // "Nuances of int8 Computations": without VNNI, pairs of products saturate at 16 bits.
-  static bool sums_bytes_exactly() {
-#ifdef __x86_64__
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx512vnni");
-#else
-    return true;
-#endif
+  bool sums_bytes_exactly() const {
+    constexpr int kVnni = 0x67;  // dnnl_cpu_isa_avx512_core_vnni, whose bits later sets include
+    return (library_.call<int>("dnnl_get_effective_cpu_isa") & kVnni) == kVnni;
   }
 
-  // "Data Types": conversions round as the processor does, to the nearest.
   void add_conversions() {
-    const std::string reals = floats_ + (since(4) ? ",f8e4m3,f8e5m2" : "");
-    const auto add_cast = [&](const std::string& from, const std::string& to) {
-      list_.push_back({"cast", from, cast, "cast.fraction=nearest", "to=" + to, "cast_to_" + to});
-    };
-    for (const std::string& to : split(reals)) add_cast(reals + ",i8,u8,i32", to);
-    // Integers saturate where kerf's cast wraps.
-    add_cast(reals + ",i8,u8,i32", "i32");
-    add_cast(reals + ",i8", "i8");
-    add_cast(reals + ",u8", "u8");
+    for (const Tensor& from : dtypes()) {
+      for (const Tensor& to : dtypes()) {
+        const auto plan = [&](Api& api) {
+          api.reorder_plan(api.row_major({from}), api.row_major({to}));
+        };
+        if (!is_like_cast(from, to) || !is_implemented(plan)) continue;
+        // "Data Types": conversions round as the processor does, to the nearest.
+        const std::string name(to.type());
+        list_.push_back({"cast", std::string(from.type()), cast, "cast.fraction=nearest",
+                         "to=" + name, "cast_to_" + name});
+      }
+    }
     add("dequantize", "i8,u8", rescale).fixed_attrs = "block_rows block_cols";
     // oneDNN 2 can only multiply by a scale.
     if (since(0)) add("quantize", floats_, rescale).fixed_attrs = "block_rows block_cols";
+  }
+
+  std::vector<Tensor> dtypes() const {
+    std::vector<Tensor> all = {scalar(kDLFloat, 16), scalar(kDLBfloat, 16), scalar(kDLFloat, 32),
+                               scalar(kDLInt, 8),    scalar(kDLUInt, 8),    scalar(kDLInt, 32)};
+    if (since(4))
+      all.insert(all.end(), {scalar(KERF_DL_FLOAT8_E4M3, 8), scalar(KERF_DL_FLOAT8_E5M2, 8)});
+    return all;
   }
 
   const Library& library_;

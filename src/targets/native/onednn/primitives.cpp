@@ -138,6 +138,13 @@ void select(const Call& call, int algorithm) {
               {{kDst, {call.out()}}});
 }
 
+void axpy(const Call& call) {
+  Api api(call.library);
+  constexpr int kFirstTerm = 1024;
+  api.execute(api.sum_plan(api.row_major({call.out()}), {call.single("alpha"), 1}),
+              {{kFirstTerm, {call.in(0)}}, {kFirstTerm + 1, {call.in(1)}}}, {{kDst, {call.out()}}});
+}
+
 void prelu(const Call& call) {
   Api api(call.library);
   const Layout x = api.row_major({call.in()});
@@ -241,6 +248,10 @@ void sgemm(const Call& call) {
              leading(b), call.single("beta"), y.data, leading(y));
 }
 
+bool rounds_twice(const Tensor& from, const Tensor& to) {
+  return from.width() == 4 && to.type().starts_with("f8");
+}
+
 void cast(const Call& call) {
   Api api(call.library);
   const Tensor x = call.in(), y = call.out();
@@ -252,6 +263,7 @@ void rescale(const Call& call) {
   Api api(call.library);
   const Tensor x = call.in(0), y = call.out();
   need(x.size() > 0, "there is no scale");
+  need(!rounds_twice(call.in(1), y), "oneDNN rounds twice on the way to 8-bit floats");
   const Operand scale{call.in(1), {1}}, zero_point{call.in(2), {1}};
   const int quantized = x.width() == 1 ? kSrc : kDst;
   constexpr int kWholeTensor = 0, kScales = 4096, kZeroPoints = 8192;

@@ -8,6 +8,7 @@ namespace kerf::native::onednn {
 void eltwise(const Call& call, int algorithm, float alpha, float beta);
 void binary(const Call& call, int algorithm);
 void select(const Call& call, int algorithm);
+void axpy(const Call& call);
 void prelu(const Call& call);
 void reduction(const Call& call, int algorithm, float p);
 void softmax(const Call& call, bool logarithmic);
@@ -17,6 +18,9 @@ void batch_norm(const Call& call);
 void group_norm(const Call& call);
 void matmul(const Call& call);
 void sgemm(const Call& call);
+// "Data Types": conversions are "not guaranteed to be correctly rounded", and those to 8-bit floats
+// go through f16. kerf has no convention for that.
+bool rounds_twice(const Tensor& from, const Tensor& to);
 void cast(const Call& call);
 void rescale(const Call& call);
 
