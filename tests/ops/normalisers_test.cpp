@@ -164,6 +164,19 @@ TEST(losses, the_expansion_of_cdist_is_a_warning_until_declared_and_never_nan) {
   EXPECT_EQ(verdict(c, "[[nan]]", "cdist.method=expansion"), "error[nonfinite]");
 }
 
+TEST(normalisers, gradient_that_underflows_through_a_small_entry_is_a_warning) {
+  const auto of = [](const char* x, const char* y, const char* dx, const char* dgamma) {
+    const Case c = typed("rms_norm", R"("gamma": [0, 0.8], "x": )" + std::string(x));
+    return with_gradients(with_upstream(c, "[[0, 1]]"), y, {dx, dgamma});
+  };
+  EXPECT_EQ(of("[[1e11, 4e-8]]", "[[0, 4.5254834e-19]]", "[[-4.5256333e-30, 1.1313709e-11]]",
+               "[0, 5.656854e-19]"),
+            "warning[overflow]");
+  EXPECT_EQ(of("[[1e11, 4]]", "[[0, 4.5254834e-11]]", "[[-4.5256333e-22, 1.1313709e-11]]",
+               "[0, 5.656854e-11]"),
+            "error[gradient]");
+}
+
 TEST(normalisers, folded_bias_that_overflows_is_a_warning) {
   const Case c = typed("layer_norm", R"("x": [[-1]], "gamma": [-1e35], "beta": [-3.3e38])");
   EXPECT_EQ(verdict(c, "[[-inf]]"), "warning[overflow]");

@@ -59,18 +59,21 @@ Bounds<R> normalised(const Arithmetic<R>& m, const Scaled<R>& x) {
 template <class R>
 bool gradient_leaves_range(const Arithmetic<R>& m, const Scaled<R>& x, Line<R> g) {
   if (!m.model.overflow) return false;
-  R total = 0, spread = 0, least_total = 0, least_spread = 0;
+  R total = 0, spread = 0, least_total = 0, least_spread = 0, along = 0;
   for (int64_t i = 0; i < g.size; ++i) {
     total += g[i].magnitude();
     spread = real::max(spread, x.values[i].magnitude());
     least_total += real::abs(g[i].ideal);
+    along += real::abs(g[i].ideal * x.values[i].ideal);
     least_spread = real::max(least_spread, real::abs(x.values[i].ideal));
   }
   const R n = g.size;
   const R cube = x.scale.ideal * x.scale.ideal * x.scale.ideal;
   const R most = real::max(total, 1) * n * real::max(spread, 1) * real::max(cube, 1);
   const R small = real::min(least_spread > 0 ? least_spread : R(1), 1);
-  const R least = real::min(least_total, 1) / n * real::min(cube, 1) * small * small;
+  // Σ g·x is far below Σ g · max x where g picks out a small entry.
+  const R weighted = real::min(real::min(least_total, 1) * small, along > 0 ? along : R(1));
+  const R least = weighted / n * real::min(cube, 1) * small;
   // With the mean folded into a bias, g and then the slope multiply the entries themselves.
   const R folded = total * real::max(spread * cube, 1) * x.offset;
   return real::max(most, folded) > m.step.max || (least > 0 && least < m.step.min_normal);
