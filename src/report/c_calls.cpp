@@ -200,6 +200,7 @@ class PluginCallee final : public CCallee {
       describe(block, "output_grads", block.output_grads);
       describe(block, "input_grads", block.input_grads);
       block.line("call.output_grads = output_grads, call.input_grads = input_grads;");
+      block.line("call.user_data = kernel->user_data;");
       block.line(R"(if (!kernel->backward) fail("the kernel has no backward pass");)");
       block.line("status = kernel->backward(&call);");
       return true;

@@ -18,6 +18,7 @@ KINDS = [
     ("cast_e5m2_through_f16", "value"),
     ("top_k_looks_up_indices", "value"),
     ("softmax_online_masked_block", "nonfinite"),
+    ("div_gradient_sign", "gradient"),
     ("elu_exp_cancels", "tail"),
     ("sparse_fill_empty_rows_short_shape", "shape"),
     ("sparse_fill_empty_rows_int32_map", "dtype"),
@@ -52,8 +53,11 @@ def test_program_fails_on_the_fault_and_passes_on_the_reference(kerf, kernel, ch
 
 def test_tied_entries_must_share_their_gradient(kerf):
     run = search(kerf, "max_gradient_to_every_tie")
-    done = run_c(export(kerf, replay_words(run, "gradient"), "repro.c"))
+    program = export(kerf, replay_words(run, "gradient"), "repro.c")
+    done = run_c(program)
     assert (done.returncode, done.stdout) == (1, "a row of dx has the wrong sum\n")
+    program.write_text(program.read_text().replace('"max_gradient_to_every_tie"', '"max"'))
+    assert run_c(program, REFERENCE).stdout == "passed\n"
 
 
 def test_libm_is_called_without_a_plugin(kerf):
