@@ -6,9 +6,9 @@ from frameworks.releases import release
 
 # A fault may need a certain CPU or more cases, so none of them has to show.
 TORCH_FAULTS = """
-    attention batch_norm clamp cosh cosine_similarity embedding_bag fmod gelu group_norm layer_norm
+    attention batch_norm clamp cosine_similarity embedding_bag fmod gelu group_norm layer_norm
     max_pool2d median quantile quantize random_truncated_normal random_uniform remainder segment_max
-    segment_min sinh softsign
+    segment_min softsign
 """
 
 

@@ -133,6 +133,13 @@ TEST(conventions, uniform_samples_lie_in_the_half_open_range) {
   EXPECT_EQ(verdict(uniform("inf", "inf"), "[nan]"), "pass");
 }
 
+TEST(conventions, uniform_may_declare_that_it_reaches_a_finite_upper_bound) {
+  const std::string included = "random_uniform.high=included";
+  EXPECT_EQ(verdict(uniform("1", "2"), "[2]", included), "pass");
+  EXPECT_EQ(verdict(uniform("1", "2"), "[2.0000002]", included), "error[range]");
+  EXPECT_EQ(verdict(uniform("0", "inf"), "[inf]", included), "warning[limit]");
+}
+
 TEST(conventions, saturate_demands_its_four_answers) {
   const std::string saturate = "random_uniform.infinite_bounds=saturate";
   for (const auto& [c, answer] : {std::pair{uniform("-inf", "0"), "[-inf]"},

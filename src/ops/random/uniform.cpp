@@ -40,7 +40,8 @@ Bound<R> sample_range(const Evaluation<R>& e) {
   if (const double infinity = saturation(low, high, e.choices); infinity != 0) {
     return Bound<R>::exact(infinity);
   }
-  const bool reaches_high = high == kInfinity && e.m.model.limit;
+  const bool reaches_high =
+      high == kInfinity ? e.m.model.limit : e.choices.is("random_uniform.high", "included");
   Bound<R> range{low / 2 + high / 2, low, reaches_high ? high : e.m.storage.format.below(high)};
   // A bound that is flushed moves the range with it.
   if (!e.in[kLow][0].is_point()) range = range.joined(e.in[kLow][0]);
@@ -85,11 +86,14 @@ const Registration kRandomUniform(
         .formula = "n independent samples, uniform in [low, high)",
         .attributes = {{.name = "low", .values = {0}}, {.name = "high", .values = {1}}},
         .distribution = &kUniform,
-        .conventions =
-            {{"random_uniform.infinite_bounds",
-              {"range", "saturate"},
-              1,
-              "with an infinite bound, samples stay in [low, high) or equal that bound"}},
+        .conventions = {{"random_uniform.infinite_bounds",
+                         {"range", "saturate"},
+                         1,
+                         "with an infinite bound, samples stay in [low, high) or equal that bound"},
+                        {"random_uniform.high",
+                         {"excluded", "included"},
+                         1,
+                         "whether a sample may round up to a finite upper bound"}},
         .notes = {{kPositiveInfinity, "a sample equal to high = inf is a `limit` warning"},
                   {kHuge, "finite bounds give finite samples, however far apart they are"}},
         .validity = bounds_validity,

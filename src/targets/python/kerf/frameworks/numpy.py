@@ -211,7 +211,8 @@ INDEXING = [
 # Only the standard distributions come in f32.
 SAMPLERS = [
     Entry("random_uniform", "f32", GENERATOR, unit_uniform),
-    Entry("random_uniform", "f64", ANY_GENERATOR, uniform),
+    # Documented for Generator.uniform and random.uniform: rounding may give the high limit.
+    Entry("random_uniform", "f64", ANY_GENERATOR, uniform, "random_uniform.high=included"),
     Entry("random_int", INTEGERS, ANY_GENERATOR, random_int),
     Entry("random_normal", "f32", GENERATOR, standard_normal),
     Entry("random_normal", "f64", ANY_GENERATOR, normal),

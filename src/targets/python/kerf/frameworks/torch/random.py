@@ -1,10 +1,10 @@
 """Samplers."""
 
-import warnings
 from typing import Any
 
 import torch
 
+from kerf.declaration import Unsupported
 from kerf.frameworks.table import FLOATS, INTEGERS, Entry
 
 
@@ -29,10 +29,12 @@ def truncated_normal(
     dtype: Any,
     device: str,
 ) -> Any:
+    # The page of torch.nn.init says that the method suits a mean between the bounds, and from this
+    # distance on the function itself warns that its samples may be wrong.
+    if std > 0 and low < high and (mean < low - 2 * std or mean > high + 2 * std):
+        raise Unsupported("trunc_normal_ promises nothing for bounds this far from the mean")
     torch.manual_seed(seed)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return fill(torch.empty(n, dtype=dtype, device=device), mean, std, low, high)
+    return fill(torch.empty(n, dtype=dtype, device=device), mean, std, low, high)
 
 
 def categorical(multinomial: Any, logits: Any, n: int, seed: int) -> Any:

@@ -35,9 +35,12 @@ def values_along(function: Any, x: Any, axis: int) -> Any:
     return function(x, axis)[0]
 
 
+def without_axis(entry: Entry) -> Entry:
+    return entry._replace(name=f"{entry.op}_all", requires="rows == 1")
+
+
 PROPAGATES = "max.nan=propagate"
 MEDIAN = "median.nan=propagate median.integers=keep"
-ONE_ROW = "rows == 1"
 NORM = "torch.linalg.vector_norm torch.norm"
 
 TABLE = [
@@ -61,14 +64,11 @@ TABLE = [
         Entry(op, NUMBERS, f"torch.{op}", values_along, PROPAGATES, name=f"{op}_with_indices")
         for op in ("max", "min")
     ),
-    *(
-        Entry(op, dtypes, f"torch.{op}", call, settings, requires=ONE_ROW, name=f"{op}_all", fixed=fixed)
-        for op, dtypes, call, settings, fixed in (
-            ("max", NUMBERS, of_everything, PROPAGATES, ""),
-            ("min", NUMBERS, of_everything, PROPAGATES, ""),
-            ("median", NUMBERS, of_everything, MEDIAN, "even=lower"),
-            ("var", FLOATS, spread_of_everything, "", ""),
-            ("std", FLOATS, spread_of_everything, "", ""),
-        )
+    without_axis(Entry("max", NUMBERS, "torch.max", of_everything, PROPAGATES)),
+    without_axis(Entry("min", NUMBERS, "torch.min", of_everything, PROPAGATES)),
+    without_axis(
+        Entry("median", NUMBERS, "torch.median", of_everything, MEDIAN, fixed="even=lower")
     ),
+    without_axis(Entry("var", FLOATS, "torch.var", spread_of_everything)),
+    without_axis(Entry("std", FLOATS, "torch.std", spread_of_everything)),
 ]

@@ -4,8 +4,11 @@ from kerf.frameworks.table import FLOATS, NUMBERS, Entry
 
 SAME_NAME = """
     floor ceil round trunc reciprocal sqrt rsqrt exp exp2 expm1 log log2 log10 log1p logit sin cos
-    tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc erfinv lgamma digamma
+    tan asin acos atan tanh asinh acosh atanh erf erfc erfinv lgamma digamma
 """
+
+# Documented for both: the CPU kernel may be SLEEF's, which rounds very large results to infinity.
+SLEEF_DOMAINS = {"f16": "", "bf16 f32": "domain=-88.5..88.5", "f64": "domain=-709..709"}
 
 TABLE = [
     Entry("abs", f"{FLOATS} i8 i32 i64", "torch.abs"),
@@ -13,4 +16,9 @@ TABLE = [
     Entry("sign", NUMBERS, "torch.sign"),
     Entry("square", NUMBERS, "torch.square"),
     *(Entry(op, FLOATS, f"torch.{op}") for op in SAME_NAME.split()),
+    *(
+        Entry(op, dtypes, f"torch.{op}", settings=domain)
+        for op in ("sinh", "cosh")
+        for dtypes, domain in SLEEF_DOMAINS.items()
+    ),
 ]
