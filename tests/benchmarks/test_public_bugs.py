@@ -1,4 +1,4 @@
-"""The oracle tells each public bug's right answer from its wrong one, without the faulty release."""
+"""The oracle tells each public bug's right answer from its wrong one, without its release."""
 
 import json
 import shlex

@@ -1,0 +1,38 @@
+"""What reports/ lists for torch, NumPy and SciPy is wrong there, and right in the reference."""
+
+import json
+
+import pytest
+
+from frameworks.releases import release
+from support.paths import ROOT
+from support.schemas import read_valid
+
+# These come from code that the library chooses by the CPU.
+BY_CPU = {"gelu", "fmod", "conv1d", "attention", "matmul", "quantize", "sort", "l2_norm"}
+
+
+def write_examples(kerf, target):
+    known = ROOT / f"reports/{target}.known.json"
+    entries = read_valid("known", known)["known"]
+    examples = [entry["example"] for entry in entries if "example" in entry]
+    for number, example in enumerate(examples):
+        kerf.write(f"examples/{number}.json", json.dumps(example))
+    return known, examples
+
+
+@pytest.mark.parametrize("target", ["torch", "numpy", "scipy"])
+def test_each_example_passes_in_the_reference(kerf, target):
+    write_examples(kerf, target)
+    run = kerf("corpus", "run", "reference", "--corpus", "examples")
+    assert run.status == 0, run.output
+
+
+@pytest.mark.parametrize("target", ["torch", "numpy", "scipy"])
+def test_each_example_fails_in_the_library_and_is_known(kerf, target):
+    known, examples = write_examples(kerf, target)
+    ops = {example["op"] for example in examples} - BY_CPU
+    options = ["--op", ",".join(sorted(ops)), "--known", known, "--engine", "edges", "--runs", 1]
+    run = kerf("fuzz", target, *release("stack-2026"), *options)
+    assert run.errors == [], run.output
+    assert {finding["op"] for finding in run.report["known"]} == ops, run.output
