@@ -50,11 +50,13 @@ void drop_axes(const Op& op, const Recipe& recipe, Case& c) {
 // the runs take turns, those first that get the most cases out of theirs.
 std::vector<Recipe> in_runs(const Space& space, std::vector<Recipe> recipes) {
   constexpr size_t kRun = 256;
+  // The first two, an empty case and a tiny one, stay first for the smallest budgets.
+  const size_t kept = std::min<size_t>(2, recipes.size());
   std::map<std::tuple<Sizes, int, int64_t, int>, std::vector<size_t>> by_compilation;
   // Each varied recipe may need a compilation of its own. The other engines vary the pool's shapes
   // too, so those recipes can wait.
   std::vector<size_t> varied, waiting;
-  for (size_t i = 0; i < recipes.size(); ++i) {
+  for (size_t i = kept; i < recipes.size(); ++i) {
     const Recipe& r = recipes[i];
     if (r.varied) {
       (space.pooled(r.sizes) == r.sizes ? waiting : varied).push_back(i);
@@ -69,7 +71,7 @@ std::vector<Recipe> in_runs(const Space& space, std::vector<Recipe> recipes) {
     return std::pair(b.size(), a.front()) < std::pair(a.size(), b.front());
   });
 
-  std::vector<Recipe> ordered;
+  std::vector<Recipe> ordered(recipes.begin(), recipes.begin() + static_cast<ptrdiff_t>(kept));
   const auto take = [&](const std::vector<size_t>& group, size_t first, size_t count) {
     for (size_t i = first; i < std::min(group.size(), first + count); ++i)
       ordered.push_back(std::move(recipes[group[i]]));
