@@ -5,7 +5,7 @@ import pytest
 from frameworks.releases import release
 
 JAX_FAULTS = """
-    atan2 cbrt digamma kl_div median quantile random_truncated_normal random_uniform softsign
+    atan atan2 cbrt digamma kl_div median quantile random_truncated_normal random_uniform softsign
 """
 
 # The target, the release, the budget, how many ops it offers in f32, and those that have real

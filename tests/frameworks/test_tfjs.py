@@ -7,7 +7,7 @@ from frameworks.releases import release
 # Ops with real faults in the release, none of which has to show.
 FAULTY = """
     where remainder max min mean var argmax argmin logsumexp cumsum cumprod top_k segment_sum
-    sparse_to_dense random_uniform
+    sparse_to_dense random_uniform batch_matmul
 """
 
 

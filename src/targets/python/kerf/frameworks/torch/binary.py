@@ -22,6 +22,8 @@ def by_number(function: Function, a: Any, b: Any) -> Any:
 
 
 def power(function: Function, a: Any, b: Any) -> Any:
+    if a.numel() == 0:  # a negative number is refused for integers even then
+        return function(a, b)
     return function(unwrapped(a), b) if b.dim() > 0 else function(a, unwrapped(b))
 
 
