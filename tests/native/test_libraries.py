@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import dataclass
 
 import pytest
+
 from frameworks.releases import release_folder
 from support.paths import ROOT
 from support.schemas import read_valid
@@ -93,7 +94,7 @@ def test_search_finds_a_real_fault_that_replays(kerf, listed, name):
     assert replay.status == 1, replay.output
 
 
-@pytest.mark.parametrize("name, op", [("openblas", "matmul"), ("onednn", "conv2d")])
+@pytest.mark.parametrize(("name", "op"), [("openblas", "matmul"), ("onednn", "conv2d")])
 def test_threads_of_a_library_survive_the_forks(kerf, listed, name, op):
     options = ["--op", op, "--dtype", "f32", "--runs", 300]
     run = fuzz(kerf, listed, BUILDS[name], *options, env={"OMP_NUM_THREADS": "2"})
@@ -114,7 +115,9 @@ def test_recipe_builds_the_eigen_target_against_eigen_5(kerf, listed):
     headers = shlex.quote(str(release_folder("eigen-5") / "include/eigen3"))
     recipe = listed["eigen"]["recipe"]
     assert recipe in kerf("targets").stdout
-    subprocess.run(recipe.replace("EIGEN_HEADERS", headers), shell=True, cwd=kerf.folder, check=True)
+    subprocess.run(
+        recipe.replace("EIGEN_HEADERS", headers), shell=True, cwd=kerf.folder, check=True
+    )
     command = ["fuzz", "eigen", "--library", "./libeigen.so"]
     run = kerf(*command, "--known", known_file("eigen"), "--runs", 15_000, "--max-elements", 1000)
     assert run.report["target"]["version"].startswith("5.0.1")

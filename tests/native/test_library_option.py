@@ -76,7 +76,7 @@ def test_sanitized_build_gets_its_runtime(kerf, library):
 
 
 @pytest.mark.parametrize(
-    "target, path, words",
+    ("target", "path", "words"),
     [
         ("sleef", "./absent.so", "there is no such file"),
         ("sleef", "./text.so", "cannot load ./text.so"),

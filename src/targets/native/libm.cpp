@@ -87,7 +87,7 @@ Catalogue catalogue_of(const Library& library) {
   for (const Function& function : kFunctions) {
     for (const int width : {4, 8}) {
       const std::string symbol = std::string(function.c_name) + (width == 4 ? "f" : "");
-      const auto offer = [&](void* address, auto run, const std::string& name) {
+      const auto offer = [&](void* address, const auto& run, const std::string& name) {
         some_function = address;
         catalogue.offers.push_back({function.op, width == 4 ? "f32" : "f64", run, function.settings,
                                     function.fixed_attrs, name});
