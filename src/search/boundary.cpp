@@ -45,13 +45,14 @@ std::vector<std::string> runs_of(const Trials& trials, Trial result) {
     if (runs.empty() || runs.back().second + 1 != length) runs.emplace_back(length, length);
     runs.back().second = length;
   }
+  runs.resize(std::min(runs.size(), kMostRunsShown));
   std::vector<std::string> texts;
+  texts.reserve(runs.size());
   for (const auto& [first, last] : runs) {
     texts.push_back(first == last
                         ? fmt::format("{}", first)
                         : fmt::format("{}{}{}", first, last == first + 1 ? ", " : "..", last));
   }
-  texts.resize(std::min(texts.size(), kMostRunsShown));
   return texts;
 }
 

@@ -218,7 +218,7 @@ class Survey {
   std::set<int64_t> nearest_passes(bool scattered) const {
     std::set<int64_t> passes;
     const auto add_around = [&](const Range& range, bool beyond_failures) {
-      const auto add_first = [&](auto from, auto end) {
+      const auto add_first = [&](const auto& from, const auto& end) {
         const auto found = std::find_if(from, end, [&](const auto& entry) {
           return entry.second == Trial::passes ||
                  (entry.second == Trial::fails && !beyond_failures);

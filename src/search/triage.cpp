@@ -14,6 +14,7 @@ namespace kerf {
 namespace {
 
 constexpr int kFurtherReplays = 2;
+constexpr uint64_t kSmallWork = 8;
 constexpr uint64_t kLargeWork = 500;
 // Each probe of a warning climbs the whole ladder of models, and a known fault has a case already.
 constexpr double kWarningEffort = kFullEffort / 3;
@@ -111,8 +112,14 @@ bool Triage::is_worth_a_look(const Suspect& suspect, Stage stage) const {
   // In a long sum these two can hide an error, which taming brings out.
   const bool may_hide = stage == Stage::sighted && cover->verdict.severity != Severity::error &&
                         (seen.check == Check::precision || seen.check == Check::conditioning);
-  const bool is_smaller = 2 * size <= work_of(task_.space.op, cover->calls.back());
-  if (size > kLargeWork && !may_hide && !is_smaller) return false;
+  const uint64_t known_size = work_of(task_.space.op, cover->calls.back());
+  const bool is_smaller = 2 * size <= known_size;
+  // A habit needs no better case than a small one that no other model would admit. But a longer row
+  // may reach with plain numbers what took extreme ones in a short row.
+  const bool is_settled = is_tolerated(seen.check) && known_size <= kSmallWork &&
+                          cover->verdict.also_named.empty() &&
+                          (cover->input.values == 0 || size <= kSmallWork);
+  if ((size > kLargeWork || is_settled) && !may_hide && !is_smaller) return false;
   const uint64_t size_class = stage == Stage::sighted ? std::bit_width(size) / 2 : 0;
   return buckets.is_worth_a_look(stable_hash(
       to_wire(stage, cover->id, seen.check, seen.is_convincing(), is_smaller, size_class)));
@@ -181,9 +188,9 @@ bool Triage::confirm(const Suspect& suspect) {
   }
   if (!verdict || verdict->severity < suspect.verdict.severity) return false;
   // What depends on addresses or on a damaged heap may fail once by luck. An interpreter starts too
-  // slowly to ask again, and a hang takes too long.
-  const bool cheap = !verdict->timed_out && !adapter;
-  for (int replay = 0; cheap && replay < kFurtherReplays; ++replay) {
+  // slowly to ask again, a hang takes too long, and luck does not land within a laxer model.
+  const bool asks_again = !verdict->timed_out && !adapter && !is_tolerated(verdict->check);
+  for (int replay = 0; asks_again && replay < kFurtherReplays; ++replay) {
     const auto again =
         judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::screen).verdict;
     if (!again || again->severity < verdict->severity) return false;
