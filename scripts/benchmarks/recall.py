@@ -32,7 +32,7 @@ def eigen_plugin(folder: Path) -> Path:
     if plugin.exists() and plugin.stat().st_mtime > (BUILD / "plugins/eigen.so").stat().st_mtime:
         return plugin
     plugin.parent.mkdir(exist_ok=True)
-    flags = "-std=c++20 -O1 -DNDEBUG -shared -fPIC -fvisibility=hidden".split()
+    flags = ["-std=c++20", "-O1", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
     paths = ["-I", folder / "include/eigen3", "-I", sources, *sources.glob("*.cpp"), "-o", plugin]
     if subprocess.run([os.environ.get("CXX", "c++"), *flags, *map(str, paths)]).returncode != 0:
         raise CouldNotRun(f"the plugin does not build with {folder.name}")

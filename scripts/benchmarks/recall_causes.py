@@ -211,8 +211,9 @@ SAME_CAUSE: dict[str, Callable[[Shrunk], bool]] = {
     "xnnpack-sigmoid-huge": lambda s: (
         s.has("x", lambda x: 1e20 < abs(x) < math.inf) and s.gave(math.isnan)
     ),
-    "ggml-expm1-small": lambda s: s.has("x", lambda x: F32_NORMAL < abs(x) < 0.25)
-    and s.gave(lambda y: abs(y) < 0.5),
+    "ggml-expm1-small": lambda s: (
+        s.has("x", lambda x: F32_NORMAL < abs(x) < 0.25) and s.gave(lambda y: abs(y) < 0.5)
+    ),
     "ort-reducemax-nan": nan_is_lost,
     "ort-erf-nan": lambda s: s.has("x", math.isnan) and s.gave(lambda y: abs(y) == 1),
     "ort-prelu-inf": lambda s: s.has("x", math.isinf) and s.finite("slope") and s.gave(math.isnan),

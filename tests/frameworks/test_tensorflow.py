@@ -9,6 +9,7 @@ FAULTS = {
     "argmax argmin": "an accumulator that starts at the largest finite number",
     "celu cumprod logaddexp xlogy": "a wrong gradient at 0 or at a tie",
     "cbrt": "a power of the rounded 1/3",
+    "conv1d": "the shape of an empty batch's result ignores the stride",
     "cross_entropy": "refuses a negative axis other than -1",
     "digamma": "a wrong gradient for negative and for huge inputs",
     "hardshrink softshrink hypot logcumsumexp softsign": "NaN is lost, or made from inf",
@@ -42,7 +43,7 @@ def never_compared(run):
     ("target", "name", "runs", "kernels", "also_faulty"),
     [
         ("tensorflow", "tf-2.19", 1200, 149, ""),
-        ("tensorflow", "tf-1.5", 600, 104, "cast sparsemax_loss"),
+        ("tensorflow", "tf-1.5", 600, 104, "cast sin sparsemax_loss"),
         ("tensorflow-xla", "tf-2.19", 400, 130, "max min categorical"),
     ],
 )
