@@ -294,10 +294,31 @@ class Shrinker {
            attempt_revalued(merged(op_, best_[0], dim, last - 1, last));
   }
 
+  // One slice less, and one more or less of a size attribute, such as the padding.
+  bool attempt_trade(int dim) {
+    const Sizes sizes = sizes_of(op_, best_[0]);
+    if (!is_declared(dim) || sizes[dim] < 2) return false;
+    for (const int other : free_extents(op_, best_[0])) {
+      if (!is_declared(other) || op_.dims[other].is_length()) continue;
+      for (const int64_t value : {sizes[other] + 1, sizes[other] - 1}) {
+        if (probes_left(0) < kProbesForOtherValues || !allows_length(space_, sizes, other, value))
+          continue;
+        const Case c = take(op_, best_[0], other, resizing(sizes[other], value, Cut::end));
+        if (!allows_length(space_, sizes_of(op_, c), dim, sizes[dim] - 1)) continue;
+        const auto attempt_cut = [&](Cut where) {
+          const Case shorter = take_tied(op_, c, dim, resizing(sizes[dim], sizes[dim] - 1, where));
+          return input_elements(op_, shorter) < input_elements(op_, best_[0]) && attempt({shorter});
+        };
+        if (attempt_cut(Cut::start) || attempt_cut(Cut::end)) return true;
+      }
+    }
+    return false;
+  }
+
   bool shorten_with_other_values() {
     for (const int dim : free_extents(op_, best_[0])) {
       if (is_declared(dim) && !op_.dims[dim].is_length()) continue;
-      if (attempt_merge(dim)) return true;
+      if (attempt_merge(dim) || attempt_trade(dim)) return true;
       for (const int64_t wanted : {int64_t{1}, size_of_dim(0, dim) - 1}) {
         const int64_t length = allowed_length(0, dim, wanted);
         if (attempt_with_other_values(dim, length, Cut::end) ||

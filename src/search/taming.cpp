@@ -105,7 +105,12 @@ std::optional<Failure> with_one_class_less(const Space& space, const Failure& fa
     if (value_classes(space.op, variant) >= classes || !is_fair(space, variant, failure.c))
       continue;
     const std::optional<Verdict> plainer = probe(variant).verdict;
-    if (plainer && accounts_for(*plainer, failure.verdict)) return Failure{variant, *plainer};
+    if (!plainer) continue;
+    // A NaN that is lost leaves whatever its neighbour holds, be that a number or an infinity.
+    const bool still_nonfinite =
+        plainer->check == Check::nonfinite && failure.verdict.check == Check::nonfinite;
+    if (still_nonfinite || accounts_for(*plainer, failure.verdict))
+      return Failure{variant, *plainer};
   }
   return std::nullopt;
 }

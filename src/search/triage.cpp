@@ -207,9 +207,15 @@ bool Triage::confirm(const Suspect& suspect) {
 
 bool Triage::pursue_tamed(const Failure& plain, Probing probing) {
   Suspect small = reduce({{plain.c}, plain.verdict}, probing);
-  if (plain.undecided) {
+  // A large case can hide that plain numbers fail too, behind blind bounds or an overflow.
+  const bool is_error = small.verdict.severity == Severity::error && !small.verdict.timed_out;
+  if (plain.undecided || (is_error && small.calls[0] != plain.c)) {
+    const Op& op = task_.space.op;
     const Failure plainer = plainest({small.calls[0], small.verdict}, probing);
-    if (plainer.c != small.calls[0]) small = reduce({{plainer.c}, plainer.verdict}, probing);
+    const bool gains = plain.undecided || plainer.verdict.check != small.verdict.check ||
+                       value_classes(op, plainer.c) != value_classes(op, small.calls[0]);
+    if (gains && plainer.c != small.calls[0])
+      small = reduce({{plainer.c}, plainer.verdict}, probing);
   }
   return confirm(small);
 }
