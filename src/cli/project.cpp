@@ -226,6 +226,7 @@ int project_command(const Arguments& arguments) {
       report.json["problems"].push_back(
           fmt::format("the target {} did not finish a search", target.name));
     print("\n");
+    if (report.json["summary"].value("stopped_early", false)) break;
   }
   return conclude_merge(merge_reports(reports, out, false));
 }

@@ -67,6 +67,9 @@ int sweep_command(const Arguments& arguments) {
   uint64_t runs = 0;
   for (Task& task : plan.tasks) {
     task.sweep = std::make_shared<Sweep>(task, range);
+    // Outside its range a kernel may be wrong for other reasons, where shrinking must not stray.
+    const FloatFormat& format = format_of(task.kernel.dtype());
+    if (!range.has_nans) task.space.range = {format.round(range.from), format.round(range.to)};
     runs += task.sweep->size() + plan.jobs;
   }
   plan.runs = runs;

@@ -193,6 +193,10 @@ bool Space::sendable(const Case& c) const {
   if (dense_rows(op, c) > kMaxElements) return false;
   if (!any_rank && op.any_rank && !form_of(op, c).has_declared_ranks()) return false;
   if (!strided && !c.layouts.empty()) return false;
+  for (int64_t i = 0; range && i < c.operands[0].size(); ++i) {
+    const double x = c.operands[0].real(i);
+    if (!(x >= range->first && x <= range->second)) return false;
+  }
   const std::vector<Requirement>& requirements = solver.requirements();
   if (!requirements.empty() && first_broken(requirements, sizes_of(op, c)) != nullptr) return false;
   return !valid_inputs_only || validity_of(op, c, choices).demand <= Demand::compute_or_refuse;

@@ -35,6 +35,8 @@ struct Space {
   bool any_rank = false;  // the kernel takes any rank and axis, and inputs that broadcast
   bool strided = false;
   bool valid_inputs_only = false;
+  // The least and the greatest number that the first input may hold, in a sweep of a range.
+  std::optional<std::pair<double, double>> range;
   SizeSolver solver;
   std::vector<Sizes> pool;  // if there is one, new cases take their shapes from it
 

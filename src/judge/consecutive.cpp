@@ -137,7 +137,7 @@ class ConsecutiveGrader {
           undecided_.push_back(i);
           continue;
         }
-        grades_.add_failure(*severity, i);
+        grades_.add_failure(*severity, i, got);
       }
       if (!block.curve || !std::isfinite(error)) continue;
       if (std::abs(error) <= grades_.worst_ulps * block.curve->ulp) continue;

@@ -70,8 +70,10 @@ void grade_suspects(const Hearing& hearing, const Elements& suspects, Grades& gr
   std::sort(failing.begin(), failing.end());
   const std::vector<LaxModel> ladder = lax_models(model);
   const Elements errors = misses_among(hearing, failing, ladder.back().model, Arithmetics::outer);
-  for (const int64_t i : errors) grades.add_failure(Severity::error, i);
-  for (const int64_t i : without(failing, errors)) grades.add_failure(Severity::warning, i);
+  const Tensor& y = hearing.outcome.outputs[0];
+  for (const int64_t i : errors) grades.add_failure(Severity::error, i, y.real(i));
+  for (const int64_t i : without(failing, errors))
+    grades.add_failure(Severity::warning, i, y.real(i));
 }
 
 }  // namespace

@@ -14,13 +14,18 @@ struct Grades {
   };
 
   std::array<Failures, 2> failures;  // by Severity
+  // A failing element for each severity and each kind of result: a number, an infinity or NaN.
+  std::array<std::optional<int64_t>, 6> examples;
   int64_t sharp = 0;
   // Of the finite results. It may start at what is to be beaten.
   double worst_ulps = -1;
   int64_t worst_element = -1;
   double worst_ratio = 0;
 
-  void add_failure(Severity severity, int64_t element) {
+  void add_failure(Severity severity, int64_t element, double got) {
+    const size_t kind = std::isfinite(got) ? 0 : std::isinf(got) ? 1 : 2;
+    std::optional<int64_t>& example = examples[2 * kind + static_cast<size_t>(severity)];
+    if (!example) example = element;
     Failures& of = failures[static_cast<size_t>(severity)];
     of = {of.count + 1, std::min(of.first, element), std::max(of.last, element)};
   }

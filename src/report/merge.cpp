@@ -131,7 +131,9 @@ class Merger {
     add_tally(json["summary"], totals);
     json["summary"]["cpu_seconds"] =
         json["summary"].value("cpu_seconds", 0.0) + totals.value("cpu_seconds", 0.0);
-    if (totals.value("interrupted", false)) json["summary"]["interrupted"] = true;
+    for (const char* flag : {"interrupted", "stopped_early"}) {
+      if (totals.value(flag, false)) json["summary"][flag] = true;
+    }
     for (const Json& problem : report.json["problems"]) {
       if (!string_of(problem, "a problem").starts_with(kMissing))
         json["problems"].push_back(problem);

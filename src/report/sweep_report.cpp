@@ -1,6 +1,7 @@
 #include "report/sweep_report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 
@@ -40,8 +41,10 @@ std::string interval_text(const Kernel& kernel, const SweepResult::Interval& int
 }
 
 std::string sweep_text(const Kernel& kernel, const SweepResult& sweep) {
-  std::string text = fmt::format("{} {}: {}", kernel.info.name, name_of(kernel.dtype()),
-                                 counted(sweep.inputs, sweep.is_exhaustive ? "input" : "sample"));
+  std::string text =
+      fmt::format("{} {}{}{}: {}", kernel.info.name, name_of(kernel.dtype()),
+                  sweep.attributes.empty() ? "" : " with ", fmt::join(sweep.attributes, ", "),
+                  counted(sweep.inputs, sweep.is_exhaustive ? "input" : "sample"));
   if (sweep.compared < sweep.inputs)
     text += fmt::format(", with no result for {}", counted(sweep.inputs - sweep.compared, "input"));
   text +=
@@ -77,9 +80,10 @@ std::string sweeps_text(const RunResult& result) {
 }
 
 Json sweep_json(const Kernel& kernel, const SweepResult& sweep) {
-  Json json{{"exhaustive", sweep.is_exhaustive}, {"inputs", sweep.inputs},
-            {"compared", sweep.compared},        {"errors", sweep.errors},
-            {"warnings", sweep.warnings},        {"intervals", Json::array()}};
+  Json json{{"attrs", sweep.attributes}, {"exhaustive", sweep.is_exhaustive},
+            {"inputs", sweep.inputs},    {"compared", sweep.compared},
+            {"errors", sweep.errors},    {"warnings", sweep.warnings},
+            {"intervals", Json::array()}};
   if (sweep.worst_ulps >= 0) {
     json["worst"] = {{"ulps", sweep.worst_ulps},
                      {"x", input_text(kernel, sweep.worst_input)},

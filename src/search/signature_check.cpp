@@ -108,8 +108,11 @@ std::string check_pass(const Task& task, Pass pass, const std::vector<Verdict>& 
   if (!std::all_of(failures.begin(), failures.end(), suggests_wrong_signature)) return "";
   return fmt::format(
       "every plain case fails, which may mean a wrong signature: kerf calls `{}`; if it is "
-      "declared otherwise, describe it with {}",
-      prototype, pass == Pass::forward ? "--args" : "--backward-args");
+      "declared otherwise, describe it with {}{}",
+      prototype, pass == Pass::forward ? "--args" : "--backward-args",
+      pass == Pass::forward && kernel.op->is_elementwise()
+          ? ", or with --returns y if it takes and returns a value"
+          : "");
 }
 
 }  // namespace

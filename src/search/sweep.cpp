@@ -41,12 +41,46 @@ bool has_results(const Hearing& hearing) {
          !check_written(hearing, Pass::forward);
 }
 
-// Copies of the failing input come first, so that a warning is not hidden behind an error.
-void report(const Space& space, const Case& c, int64_t element, const Sweep::Fails& fails) {
-  const Case window =
-      only_elements(c, Recycled<int64_t>(std::min(kWindow, c.operands[0].size()), element));
-  if (!space.admits(window) || !fails(window)) fails(c);
-}
+// Hands a few of one part's failures to triage: the first of each kind, so that one fault does not
+// hide another, and the last, which a known finding's condition may not cover.
+class Reporter {
+ public:
+  Reporter(const Space& space, const Sweep::Fails& fails) : space_(space), fails_(fails) {}
+
+  // Whether the call has any.
+  bool take(const Case& c, const Grades& grades) {
+    bool any = false;
+    for (size_t kind = 0; kind < grades.examples.size(); ++kind) {
+      const std::optional<int64_t>& example = grades.examples[kind];
+      any |= example.has_value();
+      if (!example || std::exchange(reported_[kind], true)) continue;
+      const Case window = copies_of(c, *example);
+      if (!space_.admits(window) || !fails_(window)) fails_(c);
+    }
+    for (size_t severity = 0; severity < last_.size(); ++severity) {
+      const Grades::Failures& failures = grades.failures[severity];
+      if (failures.count > 0) last_[severity] = copies_of(c, failures.last);
+    }
+    return any;
+  }
+
+  void finish() const {
+    for (const std::optional<Case>& c : last_) {
+      if (c && space_.admits(*c)) fails_(*c);
+    }
+  }
+
+ private:
+  // Alone, so that a warning is not hidden behind an error.
+  static Case copies_of(const Case& c, int64_t element) {
+    return only_elements(c, Recycled<int64_t>(std::min(kWindow, c.operands[0].size()), element));
+  }
+
+  const Space& space_;
+  const Sweep::Fails& fails_;
+  std::array<bool, std::tuple_size_v<decltype(Grades::examples)>> reported_{};
+  std::array<std::optional<Case>, 2> last_;
+};
 
 void add_grades(Sweep::PartResult& result, const Grades& grades, uint64_t first, const Tensor& y) {
   for (size_t severity = 0; severity < grades.failures.size(); ++severity) {
@@ -97,7 +131,8 @@ Judgement Sweep::run_part(const Task& task, uint64_t number, Caller& caller,
                           const Fails& fails) const {
   const GridPart& part = parts_[number];
   PartResult& result = results_[number];
-  result.worst_ulps = -1;
+  result = {.worst_ulps = -1};
+  Reporter reporter(task.space, fails);
   Judgement judgement{.fate = Fate::compared};
   Case c = blank_;
   const Validity validity = validity_of(task.space.op, c, task.space.choices);
@@ -114,18 +149,15 @@ Judgement Sweep::run_part(const Task& task, uint64_t number, Caller& caller,
     }
     Grades grades{.worst_ulps = result.worst_ulps};
     grade_consecutive(hearing, count, grades);
-    for (size_t severity = 0; severity < grades.failures.size(); ++severity) {
-      if (grades.failures[severity].count == 0 || result.failures[severity].count > 0) continue;
-      judgement.tolerated = true;
-      report(task.space, c, grades.failures[severity].first, fails);
-    }
     add_grades(result, grades, first, outcome.outputs[0]);
     result.compared += count;
+    judgement.tolerated |= reporter.take(c, grades);
     judgement.elements += count;
     judgement.sharp_elements += grades.sharp;
     judgement.worst_ratio = std::max(judgement.worst_ratio, grades.worst_ratio);
     judgement.classes |= classify_element(c.operands[0], 0);
   }
+  reporter.finish();
   return judgement;
 }
 

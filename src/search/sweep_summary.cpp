@@ -23,6 +23,11 @@ class Summariser {
       result.errors += found.failures[static_cast<size_t>(Severity::error)].count;
       result.warnings += found.failures[static_cast<size_t>(Severity::warning)].count;
     }
+    const Case c = sweep_.case_of(0);
+    for (size_t i = 1; i < c.operands.size(); ++i) {
+      const Operand& attribute = kernel_.op->operand(i);
+      result.attributes.push_back(attribute.name + "=" + attribute.text(c.operands[i]));
+    }
     add_intervals(Severity::error, result);
     add_intervals(Severity::warning, result);
     add_peaks(result);
@@ -114,8 +119,16 @@ std::string gap_in(const SweepResult& sweep, const RunResult& result, size_t tas
       (sweep.warnings > 0 && !has(Severity::warning)))
     return "failed on some inputs, but not again in a fresh process";
   const bool unsupported = result.tallies[task].unsupported == result.tallies[task].cases;
-  if (sweep.compared < sweep.inputs && !unsupported && !has(Severity::error))
-    return fmt::format("gave no result for {} of its inputs", sweep.inputs - sweep.compared);
+  // A known crash excuses itself, and not the inputs that were lost with it.
+  const std::vector<Finding> fresh = new_findings(result.findings);
+  const bool is_red = std::any_of(fresh.begin(), fresh.end(), [&](const Finding& finding) {
+    return finding.kernel == task && finding.verdict.severity == Severity::error;
+  });
+  if (sweep.compared < sweep.inputs && !unsupported && !is_red) {
+    return fmt::format(
+        "gave no result for {} of its inputs; sweep around those with --from and --to",
+        sweep.inputs - sweep.compared);
+  }
   return "";
 }
 
@@ -126,6 +139,8 @@ void add_sweep_results(const Plan& plan, RunResult& result) {
     const Task& task = plan.tasks[i];
     if (!task.sweep) return;
     result.sweeps.push_back(Summariser(task, *task.sweep).run());
+    // An explorer that dies has not counted its last part.
+    result.tallies[i].elements = result.sweeps.back().compared;
     const std::string gap = gap_in(result.sweeps.back(), result, i);
     if (gap.empty() || result.interrupted || result.stopped_early) continue;
     result.problems.push_back(fmt::format("{} {} in {} {}", task.kernel.op->name,

@@ -160,9 +160,8 @@ class Worker {
     const Process::Ending ending = explorer.finish(hung || allowance.finished ? 0 : 1);
     if (allowance.finished || allowance.worn_out) return;
     expedition.target.close_session();
-    // A crash may have left a lock taken.
     if (hung && allowance.crashes > 0) {
-      expedition.progress.cannot_survive = true;
+      after_stall(slice);
       return;
     }
     after_death(slice, hung, ending);
@@ -229,6 +228,20 @@ class Worker {
     Calls calls = history_.first(calls_before, *plan_.tasks[task].kernel.op);
     calls.push_back(std::move(c));
     examine(task, calls, verdict);
+  }
+
+  // An earlier crash may have left a lock taken, so only a fresh process can tell if this is a
+  // hang.
+  void after_stall(const Slice& slice) {
+    Progress& progress = progress_[slice.task];
+    progress.cannot_survive = true;
+    const Calls calls = history_.first(history_.count(), *plan_.tasks[slice.task].kernel.op);
+    if (!calls.empty()) examine(slice.task, {calls.back()}, hang_verdict());
+    // A sweep owes an answer for each of its parts.
+    if (slice.engine != Engine::sweep) return;
+    --progress.taken[static_cast<size_t>(Engine::sweep)];
+    --progress.tally.cases;
+    --progress.tally.by_engine[static_cast<size_t>(Engine::sweep)];
   }
 
   void after_death(const Slice& slice, bool hung, const Process::Ending& ending) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "judge/verdict.h"
@@ -22,7 +23,8 @@ struct SweepResult {
     bool fails;
   };
 
-  bool is_exhaustive = true;  // and not samples
+  std::vector<std::string> attributes;  // "to=f16"
+  bool is_exhaustive = true;            // and not samples
   uint64_t inputs = 0;
   uint64_t compared = 0;  // the others were in calls that gave no result, or were not reached
   uint64_t errors = 0, warnings = 0;

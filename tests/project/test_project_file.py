@@ -125,3 +125,12 @@ def test_typed_paths_are_relative_to_where_they_were_typed(kerf):
 
 def test_without_a_target_or_a_file_the_remedy_is_given(kerf):
     assert "no kerf.toml here" in kerf("fuzz").complaint()
+
+
+@pytest.mark.parametrize(("line", "flags"), [("fail_fast = true", []), ("", ["--fail-fast"])])
+def test_fail_fast_ends_the_whole_run(kerf, build, line, flags):
+    build("DROPS_TAIL")
+    kerf.write("kerf.toml", line + PROJECT)
+    run = kerf("fuzz", *flags)
+    assert (run.status, run.report["summary"]["stopped_early"]) == (1, True)
+    assert [op["op"] for op in run.report["ops"]] == ["sum"]

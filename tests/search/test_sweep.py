@@ -98,6 +98,36 @@ def test_crash_is_a_finding_and_the_rest_is_still_swept(kerf, library):
     assert "with no result for" in run.stdout
 
 
+def test_known_crash_does_not_excuse_the_inputs_that_it_cost(kerf, library):
+    target = library("swept.c", "-lm") + ":exp_that_crashes"
+    command = ["sweep", target, "--op", "exp", "--from", 1, "--to", 2]
+    kerf("report", "accept", kerf(*command).out, "--known", "known.json")
+    run = kerf(*command, "--known", "known.json")
+    assert (run.status, run.findings) == (2, [])
+    assert "gave no result for" in run.report["problems"][0]
+    assert run.report["summary"]["elements"] == sweep_of(run)["compared"]
+
+
+def test_hang_after_survived_crashes_is_found(kerf, library):
+    target = library("swept.c", "-lm") + ":exp_that_crashes_and_hangs"
+    run = kerf("sweep", target, "--op", "exp", "--from", 1, "--to", 2, "--timeout", "1s")
+    assert sorted(error["check"] for error in run.errors) == ["crash", "hang"]
+
+
+def test_neighbouring_faults_are_both_findings(kerf, library):
+    target = library("swept.c", "-lm") + ":exp_with_close_faults"
+    run = kerf("sweep", target, "--op", "exp", "--from", 1.2, "--to", 1.3)
+    assert sorted(error["check"] for error in run.errors) == ["nonfinite", "value"]
+
+
+def test_finding_stays_within_the_range(kerf, library):
+    target = library("swept.c", "-lm") + ":exp_for_a_range"
+    run = kerf("sweep", target, "--op", "exp", "--from", 1.1, "--to", 1.3)
+    (error,) = run.errors
+    (x,) = run.case(error)["inputs"]["x"]["data"]
+    assert 1.2 <= x <= 1.3
+
+
 def test_calls_meet_the_requirements(kerf, library):
     command = ["sweep", library("swept.c", "-lm") + ":exp_in_eights", "--op", "exp"]
     command += ["--from", 1, "--to", 1.0000012]
