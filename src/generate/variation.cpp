@@ -109,11 +109,22 @@ void grow_derived(const Op& op, const Requirement& derivation, int64_t least, Si
   }
 }
 
+// Gives the last two axes of some inputs one length, as most windows and images
+// have.
+void make_square(const Op& op, Sizes& sizes, Rng& rng) {
+  for (const Operand& input : op.inputs) {
+    if (input.axes.size() < 4 || rng.one_in(2)) continue;
+    const int rows = input.axes.end()[-2], cols = input.axes.end()[-1];
+    if (op.dims[rows].is_length() && op.dims[cols].is_length()) sizes[rows] = sizes[cols];
+  }
+}
+
 }  // namespace
 
 void draw_size_attributes(const Op& op, Sizes& sizes, Rng& rng) {
   const auto is_plain = [](const Dim& dim) { return dim.is_length(); };
   if (std::all_of(op.dims.begin(), op.dims.end(), is_plain)) return;
+  make_square(op, sizes, rng);
   // Kernels have paths of their own for the defaults, and for square windows with equal pads.
   const int64_t odds_of_change = rng.one_in(4) ? 8 : 2;
   const bool alike = rng.one_in(3);

@@ -37,7 +37,10 @@ void exp_that_crashes_and_hangs(const float* x, float* y, int64_t n) {
 /* Two faults within a few thousand floats of each other. */
 void exp_with_close_faults(const float* x, float* y, int64_t n) {
   for (int64_t i = 0; i < n; ++i)
-    y[i] = x[i] == 1.25F ? 3 : x[i] == 1.2501F ? NAN : x[i] == 1.2502F ? 3 : (float)exp((double)x[i]);
+    y[i] = x[i] == 1.25F     ? 3
+           : x[i] == 1.2501F ? NAN
+           : x[i] == 1.2502F ? 3
+                             : (float)exp((double)x[i]);
 }
 
 /* Meant for [1.1, 1.3] alone, and wrong in the upper half of that. */
