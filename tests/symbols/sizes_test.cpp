@@ -28,6 +28,8 @@ std::set<Sizes> generated_sizes(const Space& space) {
     Case c = random_case(space, rng);
     seen.insert(sizes_of(space.op, c));
     mutate(space, {{0.5, 88.7}, {48, 1600}}, c, rng);
+    // A mutant's dense shape may outgrow the limits, and it is then not sent.
+    if (space.op.outputs_depend_on_data() && !space.admits(c)) continue;
     check_structure(space.op, c);
     seen.insert(sizes_of(space.op, c));
   }
