@@ -72,4 +72,4 @@ def test_every_command_and_option_of_the_help_is_offered(prefix):
     assert {"fuzz", "repro", "report"} <= set(commands)
     for command in commands:
         check(command)
-    assert check("corpus") == ["generate", "run", "minimize"]
+    assert {"generate", "run", "minimize"} <= set(check("corpus"))

@@ -114,6 +114,19 @@ def test_home_and_a_list_of_parameters_are_understood(kerf, build):
     assert (kerf.folder / "out/report.json").exists()
 
 
+def test_switch_is_set_in_the_file_or_typed(kerf):
+    def cases(line, *options):
+        entry = '[[target]]\ntarget = "faulty:sum_two_faults"'
+        kerf.write("kerf.toml", f"runs = 3000\n{line}\n{entry}")
+        run = kerf("fuzz", *options)
+        assert run.status == 1, run.output
+        return run.report["summary"]["cases"]
+
+    whole = cases("fail_fast = false")
+    assert cases("fail_fast = true") < whole
+    assert cases("", "--fail-fast") < whole
+
+
 def test_typed_paths_are_relative_to_where_they_were_typed(kerf):
     kerf.write("sub/kerf.toml", 'runs = 50\n[[target]]\ntarget = "numpy"\nop = "abs"')
     (kerf.folder / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"')
