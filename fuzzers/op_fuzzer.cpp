@@ -37,6 +37,21 @@ bool is_wanted(const Item& item, const std::vector<Item>& wanted) {
   return wanted.empty() || std::count(wanted.begin(), wanted.end(), item) > 0;
 }
 
+// libFuzzer saves its input when the process dies, so a crash on a related case that a check has
+// made would not replay.
+class OneCaseCaller final : public Caller {
+ public:
+  OneCaseCaller(Caller& inner, const Case& only) : inner_(inner), only_(only) {}
+
+  Outcome call(const Case& c, CallOptions options) override {
+    return c == only_ ? inner_.call(c, options) : Outcome{.status = Status::unsupported};
+  }
+
+ private:
+  Caller& inner_;
+  const Case& only_;
+};
+
 class Fuzzer {
  public:
   explicit Fuzzer(const Subject& subject) : target_(subject.target) {
@@ -84,11 +99,12 @@ class Fuzzer {
  private:
   Judgement try_case(size_t task, const Case& c) {
     const Kernel& kernel = tasks_[task].kernel;
-    Judgement judgement = judge(kernel, c, callers_[task], Scrutiny::screen);
+    OneCaseCaller caller(callers_[task], c);
+ Judgement judgement = judge(kernel, c, caller, Scrutiny::screen);
     if (!judgement.verdict || judgement.verdict->severity != Severity::error) return judgement;
     // An error that MPFR does not repeat is still one if the kernel has answered differently.
     const Verdict verdict =
-        judge(kernel, c, callers_[task], Scrutiny::exact).verdict.value_or(*judgement.verdict);
+        judge(kernel, c, caller, Scrutiny::exact).verdict.value_or(*judgement.verdict);
     std::fputs(finding_text(kernel, make_finding(kernel, 0, verdict, {c}), "").c_str(), stderr);
     std::abort();
   }

@@ -90,7 +90,7 @@ std::string grid(const SavedReport& report) {
     rows[row_name(report, entry)][dtype] = grid_cell(entry, findings);
   }
   std::string html =
-      R"(<h2>Kernels</h2><p class="note">A clean cell gives the share of results that were judged.</p><div class="scroll"><table><tr><th></th>)";
+      R"(<h2>Kernels</h2><p class="note">A clean cell gives the share of results that were judged. Red is an error, yellow a warning, and grey a known finding.</p><div class="scroll"><table><tr><th></th>)";
   for (const DType dtype : dtypes) html += fmt::format("<th>{}</th>", name_of(dtype));
   for (auto& [name, cells] : rows) {
     html += fmt::format("</tr>\n<tr><th scope=\"row\">{}</th>", markup_escaped(name));

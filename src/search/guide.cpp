@@ -33,7 +33,8 @@ void Guide::start_bisection(Rng& rng) {
   Case c = repeating(space_, start, 0, 1);
   const int operand = rng.pick(space_.value_operands());
   Tensor other = c.operands[operand];
-  if (other.size() == 0 || space_.pinned[operand]) return;
+  // Between two bools, or on the way to a NaN, lie bits that no kernel may be sent.
+ if (other.size() == 0 || other.dtype() == DType::boolean || space_.pinned[operand]) return;
   const int64_t element = rng.below(other.size());
   mutate_element(space_, hints_, c, other, element, rng);
   if (std::isnan(other.real(element)) || std::isnan(c.operands[operand].real(element))) return;
