@@ -177,11 +177,15 @@ class Worker {
         const std::optional<Message> message = explorer.channel().receive();
         if (!message || message->kind != kFailureMessage) return false;
         take_failure(task, message->body);
+        stopwatch.reset();
         explorer.channel().send(kFailureMessage);
       } else if (std::exchange(calls_seen, history_.count()) != history_.count()) {
         stopwatch.reset();
       } else if (explorer.has_ended()) {
         return false;
+      } else if (allowance_[0].crashes > 0) {
+        // The lock that a crash has left taken may be the heap's, so this can be between calls.
+        if (stopwatch.read() >= triages_[task].patience()) return true;
       } else if (history_.in_call() && is_hang(explorer, task, stopwatch.read(), call_examined)) {
         return true;
       }
@@ -193,7 +197,7 @@ class Worker {
   bool is_hang(const Process& explorer, size_t task, double elapsed, uint64_t& call_examined) {
     Triage& triage = triages_[task];
     if (elapsed < triage.patience()) return false;
-    if (allowance_[0].crashes > 0) return true;
+
     if (!triage.has_hung() && call_examined != history_.count()) {
       call_examined = history_.count();
       kill(explorer.pid(), SIGSTOP);
