@@ -28,6 +28,19 @@ int64_t dense_rows(const Op& op, const Case& c) {
   return 0;
 }
 
+// An empty batch has no elements, however long its other axes are, so its sizes do not limit those.
+// Kernels still loop over them.
+bool has_outsized_empty_batch(const Op& op, const Case& c, const Sizes& sizes,
+                              int64_t max_elements) {
+  if (op.batch < 0 || sizes[op.batch] > 0) return false;
+  double slices = 1;
+  for (const int64_t size : form_of(op, c).frame) slices *= std::max<double>(size, 1);
+  // Room for the few short axes that the generators put beside the empty one.
+  constexpr double kShortAxes = 81;
+  return slices * footprint(op, sizes) >
+         std::min<double>(kShortAxes * static_cast<double>(max_elements), kMaxElements);
+}
+
 }  // namespace
 
 Space::Space(const Op& of, DType kernel_dtype, const Settings& settings,
@@ -211,7 +224,9 @@ bool Space::keeps_pins(const Case& c) const {
 
 bool Space::admits(const Case& c) const {
   if (dense_rows(op, c) > max_elements) return false;
-  return keeps_pins(c) && fits(sizes_of(op, c)) && sendable(c);
+  const Sizes sizes = sizes_of(op, c);
+  return keeps_pins(c) && fits(sizes) && !has_outsized_empty_batch(op, c, sizes, max_elements) &&
+         sendable(c);
 }
 
 Recycled<int> Space::value_operands() const {

@@ -6,15 +6,16 @@ namespace kerf {
 namespace {
 
 constexpr uint64_t kAlwaysSampled = 128;
+constexpr int64_t kUsualElements = 64;
 constexpr uint64_t kLongestGap = 256;
 
 uint32_t bit_of(Check check) { return 1U << static_cast<unsigned>(check); }
 
 }  // namespace
 
-bool Experience::is_sampled(uint64_t& counter) {
-  ++counter;
-  return counter % std::min(std::bit_ceil(counter / kAlwaysSampled + 1), kLongestGap) == 0;
+bool Experience::is_sampled(uint64_t& counter, int64_t elements) {
+  const uint64_t effort = ++counter * (1 + elements / kUsualElements);
+  return counter % std::min(std::bit_ceil(effort / kAlwaysSampled + 1), kLongestGap) == 0;
 }
 
 void Experience::note(const Verdict& verdict) {

@@ -21,14 +21,14 @@ class Experience {
   // For a call that keeps to the habit where a convention has a say: whether to ask the kernel
   // about related cases too. A kernel that switches shows that across cases, by using up its
   // habits.
-  bool doubts_habit() { return is_sampled(consultations_); }
+  bool doubts_habit() { return is_sampled(consultations_, 0); }
 
   void note(const Verdict& verdict);
   bool is_known_for(Check warning) const;
   // The kernel's model, with the allowances of the warnings that it is known for.
   Model tolerant_model(const Kernel& kernel) const;
   // Whether a case that only those allowances admit should get its verdict all the same.
-  bool reexamines() { return is_sampled(tolerated_); }
+  bool reexamines(const Case& c) { return is_sampled(tolerated_, c.operands[0].size()); }
 
   // A glance only estimates the ratio of error to bound, so the oracle takes the cases that may set
   // a record.
@@ -37,8 +37,8 @@ class Experience {
   double capped(double glanced_ratio) const { return std::min(glanced_ratio, exact_record_); }
 
  private:
-  // The first few, and then ever fewer.
-  static bool is_sampled(uint64_t& counter);
+  // The first few, and then ever fewer; sooner so for large cases.
+  static bool is_sampled(uint64_t& counter, int64_t elements);
 
   size_t habit_ = 0;
   uint32_t warnings_ = 0;  // a bit for each Check

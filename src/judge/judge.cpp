@@ -35,7 +35,7 @@ bool clears_at_a_glance(const Hearing& hearing, Judgement& judgement) {
   Experience& experience = *hearing.experience;
   habit->take_consulted();
   const Glance glance = glance_at(hearing, *habit, experience.is_known_for(Check::overflow));
-  if (!glance.cleared || (glance.excused && experience.reexamines())) return false;
+  if (!glance.cleared || (glance.excused && experience.reexamines(hearing.c))) return false;
   if (!glance.excused && experience.sets_record(glance.worst_ratio)) return false;
   if (const uint32_t consulted = habit->take_consulted();
       consulted != 0 && !glance.excused && experience.doubts_habit()) {

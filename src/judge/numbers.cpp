@@ -237,7 +237,8 @@ bool earns_a_known_warning(const Hearing& hearing, Pass pass,
   const Model tolerant = hearing.experience->tolerant_model(hearing.kernel);
   return tolerant != hearing.kernel.model &&
          Comparison(hearing, pass, choices, tolerant, Arithmetics::inner).misses().empty() &&
-         !wrong_total(hearing, pass, by_default.closest()) && !hearing.experience->reexamines();
+         !wrong_total(hearing, pass, by_default.closest()) &&
+         !hearing.experience->reexamines(hearing.c);
 }
 
 }  // namespace

@@ -66,6 +66,13 @@ def test_time_budget_reaches_every_kernel(kerf):
     assert all(entry["cases"] > 0 for entry in run.report["ops"])
 
 
+def test_guided_search_keeps_an_empty_batch_within_the_limits(kerf):
+    # Growing the axes beside an empty one adds no elements, so nothing else would stop it.
+    options = ["--op", "minimum", "--dtype", "i64", "--engine", "libfuzzer", "--runs", 60_000]
+    run = kerf("fuzz", "reference", *options)
+    assert (run.status, run.report["problems"]) == (0, [])
+
+
 def test_frequent_crash_is_survived_and_masks_no_other_fault(kerf, library):
     target = library("crashing.c") + ":neg_that_often_crashes"
     run = kerf("fuzz", target, "--op", "neg", "--runs", 200_000, "--engine", "random")
