@@ -100,7 +100,7 @@ class Fuzzer {
   Judgement try_case(size_t task, const Case& c) {
     const Kernel& kernel = tasks_[task].kernel;
     OneCaseCaller caller(callers_[task], c);
- Judgement judgement = judge(kernel, c, caller, Scrutiny::screen);
+    Judgement judgement = judge(kernel, c, caller, Scrutiny::screen);
     if (!judgement.verdict || judgement.verdict->severity != Severity::error) return judgement;
     // An error that MPFR does not repeat is still one if the kernel has answered differently.
     const Verdict verdict =

@@ -54,9 +54,9 @@ void ProgressLine::update(const RunResult& result, double share_done, Activity a
   const double elapsed = now_seconds() - start_;
   if (elapsed < next_update_) return;
   next_update_ = elapsed + (live_ ? kLiveInterval : std::min(elapsed, kLongestLogInterval));
-  const std::string line = fmt::format(
-      "[{:3.0f}% {:.0f}s] {}{}, {}{}", 100 * share_done, elapsed, live_ ? bar(share_done) : "",
-      amount_text(result.total()), findings_count_text(result), activity_text(activity));
+  const std::string line = fmt::format("[{:3.0f}% {:.0f}s] {}{}, {}{}", 100 * share_done, elapsed,
+                                       live_ ? bar(share_done) : "", amount_text(result.total()),
+                                       findings_count_text(result), activity_text(activity));
   if (!live_) {
     say(line);
     return;

@@ -34,7 +34,7 @@ void Guide::start_bisection(Rng& rng) {
   const int operand = rng.pick(space_.value_operands());
   Tensor other = c.operands[operand];
   // Between two bools, or on the way to a NaN, lie bits that no kernel may be sent.
- if (other.size() == 0 || other.dtype() == DType::boolean || space_.pinned[operand]) return;
+  if (other.size() == 0 || other.dtype() == DType::boolean || space_.pinned[operand]) return;
   const int64_t element = rng.below(other.size());
   mutate_element(space_, hints_, c, other, element, rng);
   if (std::isnan(other.real(element)) || std::isnan(c.operands[operand].real(element))) return;
