@@ -1,9 +1,12 @@
 """A quick, seeded slice of each benchmark of the judge."""
 
+import json
 import subprocess
 import sys
 
-from support.paths import ROOT
+from support.paths import KERF, ROOT
+
+OPS = len(json.loads(subprocess.check_output([KERF, "ops", "--json"])))
 
 
 def benchmark(name, *options):
@@ -14,12 +17,12 @@ def benchmark(name, *options):
 
 
 def test_every_oracle_agrees_with_its_independent_source():
-    assert "161 ops" in benchmark("true.py", "--cases", 30)
+    assert f"{OPS} ops" in benchmark("true.py", "--cases", 30)
 
 
 def test_correct_kernels_raise_no_error_and_no_oracle_is_blind():
     output = benchmark("fair.py", "--cases", 300_000, "--reference-cases", 600_000, "--jobs", 1)
-    assert "of 161 ops" in output
+    assert f"of {OPS} ops" in output
 
 
 def test_mutants_of_softmax_are_caught():

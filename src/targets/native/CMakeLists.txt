@@ -14,11 +14,16 @@ configure_file(${DLPack_INCLUDE_DIR}/dlpack/dlpack.h ${eigen_kit}/dlpack/dlpack.
 install(DIRECTORY ${eigen_kit} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/kerf/adapters)
 
 # These load their library at run time, and need nothing of it to build.
-add_library(kerf_native OBJECT adapter.cpp lanes.cpp library.cpp)
+set(shared_sources adapter.cpp lanes.cpp library.cpp)
+add_library(kerf_native OBJECT ${shared_sources})
 target_link_libraries(kerf_native PUBLIC kerf_header ${CMAKE_DL_LIBS})
 set_target_properties(kerf_native PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
-foreach(name libm openblas sleef onednn xnnpack ggml)
+# An adapter is NAME.cpp, or a folder NAME with a catalogue.cpp.
+file(GLOB adapters CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp */catalogue.cpp)
+list(REMOVE_ITEM adapters ${shared_sources} dynet.cpp)
+list(TRANSFORM adapters REPLACE "[./].*" "")
+foreach(name ${adapters})
   file(GLOB sources CONFIGURE_DEPENDS ${name}.cpp ${name}/*.cpp)
   kerf_add_plugin(${name} SOURCES ${sources})
   target_link_libraries(${name} PRIVATE kerf_native)

@@ -3,9 +3,11 @@
 import argparse
 import importlib
 import os
+import pkgutil
 import signal
 import sys
 
+from kerf import frameworks
 from kerf.adapter import user_target
 from kerf.adapter.calls import serve_calls
 from kerf.adapter.failures import foreign_frames, summary, summary_and_traceback, text_of
@@ -16,7 +18,11 @@ from kerf.adapter.wire import PROTOCOL_VERSION
 from kerf.checking import SERVING_VARIABLE
 from kerf.declaration import TENSOR_KINDS
 
-FRAMEWORKS = ("torch", "jax", "tensorflow", "tensorflow-xla", "numpy", "scipy", "onnxruntime")
+FRAMEWORKS = [
+    module.name.replace("_", "-")
+    for module in pkgutil.iter_modules(frameworks.__path__)
+    if module.name != "table"
+]
 DEVICES = ("cpu", "cuda")
 
 # Libraries read these when they are imported. The user's own values stand.

@@ -1,0 +1,164 @@
+// The `ggml` target: which function of ggml.h serves each op, and in which dtypes.
+#include "ops.h"
+
+namespace kerf::native {
+namespace {
+
+using namespace ggml;
+
+class Offers {
+ public:
+  explicit Offers(const Library& library) : library_(library) {}
+
+  // ggml's backward passes are for f32 alone.
+  void add(const char* function, Offer offer, const std::function<Node(Graph&)>& build) {
+    if (library_.find(std::string("ggml_") + function) == nullptr) return;
+    if (build) {
+      offer.run = [=](const Call& call) {
+        Graph graph(call);
+        graph.finish(build(graph));
+      };
+    }
+    if (offer.has_backward && offer.dtypes != "f32") {
+      list.push_back(offer);
+      list.back().dtypes = offer.dtypes.substr(offer.dtypes.find(',') + 1);
+      list.back().has_backward = false;
+      offer.dtypes = "f32";
+    }
+    list.push_back(std::move(offer));
+  }
+
+  void unary(const char* function, const Offer& offer) {
+    add(function, offer, [=](Graph& g) { return g.op(function, g.in()); });
+  }
+
+  std::vector<Offer> list;
+
+ private:
+  const Library& library_;
+};
+
+// f32 comes first in each list.
+constexpr const char* kFloats = "f32,f16,bf16";
+constexpr const char* kNoBf16 = "f32,f16";
+
+Offer forward(const char* op, const char* dtypes, const char* fixed_attrs = "",
+              const char* name = "") {
+  return {.op = op, .dtypes = dtypes, .fixed_attrs = fixed_attrs, .name = name};
+}
+
+Offer both_ways(const char* op, const char* dtypes, const char* fixed_attrs = "") {
+  return {.op = op, .dtypes = dtypes, .fixed_attrs = fixed_attrs, .has_backward = true};
+}
+
+void add_elementwise(Offers& offers) {
+  for (const char* op :
+       {"abs", "neg", "sqrt", "log", "sin", "cos", "exp", "expm1", "softplus", "relu"})
+    offers.unary(op, both_ways(op, kFloats));
+  for (const char* op : {"floor", "ceil", "trunc", "tanh", "sigmoid", "hardswish"})
+    offers.unary(op, forward(op, kFloats));
+  offers.unary("sgn", forward("sign", kFloats));
+  offers.unary("sqr", both_ways("square", kFloats));
+  offers.unary("round", forward("round", kFloats, "halves=away"));
+  offers.unary("elu", forward("elu", kFloats, "alpha"));
+  offers.unary("hardsigmoid", forward("hardsigmoid", kFloats, "alpha beta"));
+  offers.unary("silu", both_ways("silu", kNoBf16));
+  offers.unary("gelu_erf", forward("gelu", kNoBf16));
+  offers.unary("gelu", forward("gelu_tanh", kNoBf16));
+  offers.add("leaky_relu", forward("leaky_relu", kNoBf16),
+             [](Graph& g) { return g.op("leaky_relu", g.in(), g.call.single("alpha"), false); });
+  offers.add("clamp", forward("hardtanh", kNoBf16), [](Graph& g) {
+    return g.op("clamp", g.in(), g.call.single("min_val"), g.call.single("max_val"));
+  });
+  offers.add("scale", both_ways("scale", "f32"),
+             [](Graph& g) { return g.op("scale", g.in(), g.call.single("alpha")); });
+  for (const char* op : {"add", "sub", "mul", "div"})
+    offers.add(op, both_ways(op, kFloats), [=](Graph& g) { return binary(g, op); });
+  offers.add("swiglu_split", both_ways("swiglu", kNoBf16),
+             [](Graph& g) { return binary(g, "swiglu_split"); });
+  const auto cast = [](Graph& g) { return g.op("cast", g.in(), type_of(g.call.out())); };
+  offers.add("cast", forward("cast", "f32,f16,bf16,i32", "to=f32", "cast_to_f32"), cast);
+  offers.add("cast", forward("cast", kFloats, "to=f16", "cast_to_f16"), cast);
+  offers.add("cast", forward("cast", kFloats, "to=bf16", "cast_to_bf16"), cast);
+  // ggml.h: this "will discard the fractional part".
+  offers.add("cast", {"cast", "f32", nullptr, "cast.fraction=truncate", "to=i32", "cast_to_i32"},
+             cast);
+}
+
+void add_row_ops(Offers& offers) {
+  offers.unary("sum_rows", both_ways("sum", "f32"));
+  offers.unary("mean", both_ways("mean", "f32"));
+  offers.unary("cumsum", forward("cumsum", "f32", "reverse exclusive"));
+  offers.unary("soft_max", both_ways("softmax", "f32"));
+  offers.add("argmax", {"argmax", "f32", argmax}, nullptr);
+  offers.add("argsort", {"argsort", "f32", argsort, "", "stable"}, nullptr);
+  offers.add("top_k",
+             {"top_k", "f32", [](const Call& c) { top_k(c, "top_k", false); }, "", "largest"},
+             nullptr);
+  offers.add("argsort_top_k",
+             {"top_k", "f32", [](const Call& c) { top_k(c, "argsort_top_k", true); }, "", "largest",
+              "argsort_top_k"},
+             nullptr);
+  offers.add("norm", forward("layer_norm", "f32"), [](Graph& g) { return row_norm(g, "norm"); });
+  offers.add("rms_norm", both_ways("rms_norm", "f32"),
+             [](Graph& g) { return row_norm(g, "rms_norm"); });
+  offers.add("group_norm", forward("group_norm", "f32"), group_norm);
+  offers.add("l2_norm", forward("l2_normalize", "f32"),
+             [](Graph& g) { return g.op("l2_norm", g.in(), g.call.single("eps")); });
+  // It averages over the rows, and takes the labels for constants.
+  offers.add("cross_entropy_loss",
+             {.op = "cross_entropy",
+              .dtypes = "f32",
+              .settings = "cross_entropy.label_gradient=zero",
+              .requirement = "rows == 1",
+              .has_backward = true},
+             cross_entropy);
+}
+
+void add_layers(Offers& offers) {
+  offers.add("mul_mat", both_ways("matmul", kFloats), matmul);
+  offers.add("mul_mat", both_ways("batch_matmul", kFloats), matmul);
+  offers.add("out_prod", forward("matmul", "f32", "", "out_prod"), out_prod);
+  // ggml.h: only the lower triangle, with its own diagonal, is implemented.
+  offers.add("solve_tri", forward("triangular_solve", "f32", "upper trans unit_diagonal"),
+             [](Graph& g) {
+               Node a = g.in(0);
+               return g.op("solve_tri", a, g.in(1), true, true, false);
+             });
+  // ggml_conv_1d always unfolds its input into f16.
+  offers.add("conv_1d", forward("conv1d", "f16", "groups"), conv1d);
+  offers.add("conv_2d", forward("conv2d", kNoBf16, "groups"),
+             [](Graph& g) { return conv2d(g, "conv_2d"); });
+  offers.add("conv_2d_direct", forward("conv2d", kNoBf16, "groups", "conv_2d_direct"),
+             [](Graph& g) { return conv2d(g, "conv_2d_direct"); });
+  offers.add("conv_2d_dw_direct",
+             {.op = "conv2d",
+              .dtypes = "f32",
+              .name = "conv_2d_dw_direct",
+              .requirement = "filters == channels && group_channels == 1"},
+             [](Graph& g) {
+               need(g.call.in(1).shape[1] == 1, "this is not a depthwise convolution");
+               return conv2d(g, "conv_2d_dw_direct");
+             });
+  offers.add("pool_2d", both_ways("max_pool2d", kNoBf16, "dilation_h dilation_w ceil_mode"),
+             [](Graph& g) { return pool(g, kMaxPool); });
+  offers.add("pool_2d", both_ways("avg_pool2d", kNoBf16, "ceil_mode count_include_pad"),
+             [](Graph& g) { return pool(g, kAveragePool); });
+  offers.add("flash_attn_ext", forward("attention", kFloats), attention);
+  offers.add("get_rows", both_ways("gather", "f32,f16,bf16,i32"), gather);
+  offers.add("set_rows", forward("scatter_update", kFloats), scatter_update);
+}
+
+}  // namespace
+
+Catalogue catalogue_of(const Library& library) {
+  library.require("ggml_graph_compute_with_ctx");
+  Offers offers(library);
+  add_elementwise(offers);
+  add_row_ops(offers);
+  add_layers(offers);
+  // Releases without this function had other signatures too.
+  return {library.call<const char*>("ggml_version"), std::move(offers.list)};
+}
+
+}  // namespace kerf::native

@@ -1,0 +1,154 @@
+#include "ops.h"
+
+#include <cmath>
+
+namespace kerf::native::ggml {
+namespace {
+
+int small(int64_t number) { return static_cast<int>(number); }
+
+Node affine(Graph& g, Node x, const Shape& dims) {
+  x = g.op("mul", x, g.in(1, dims));
+  return g.call.raw.num_inputs > 2 ? g.op("add", x, g.in(2, dims)) : x;
+}
+
+// ggml pads both ends alike, so what one end has beyond that is padded beforehand.
+Node evenly_padded(Graph& g, Node x, Window& w) {
+  const Shape both = {std::min(w.before[0], w.after[0]), std::min(w.before[1], w.after[1])};
+  if (w.before != w.after) {
+    x = g.op("pad_ext", x, small(w.before[1] - both[1]), small(w.after[1] - both[1]),
+             small(w.before[0] - both[0]), small(w.after[0] - both[0]), 0, 0, 0, 0);
+  }
+  w.before = w.after = both;
+  return x;
+}
+
+// 0 where a key is visible and -inf elsewhere, in f16.
+Node additive_mask(Graph& g) {
+  const Tensor visible = g.call.in(3);
+  const int64_t nq = visible.shape[0], nk = visible.shape[1];
+  const std::string_view causal = kerf_attr(&g.call.raw, "causal")->text;
+  const int64_t lead = causal == "none" ? nk : causal == "top_left" ? 0 : nk - nq;
+  constexpr uint16_t kHidden = 0xfc00;
+  std::vector<uint16_t> mask(visible.size());
+  for (int64_t i = 0; i < visible.size(); ++i)
+    mask[i] = visible.as<uint8_t>()[i] != 0 && i % nk <= i / nk + lead ? 0 : kHidden;
+  return g.constant(kF16, visible.dims(), mask.data());
+}
+
+void copy_indices(Graph& g, Node indices, const Tensor& to) {
+  const std::span<const int32_t> narrow = g.values<int32_t>(indices);
+  need(std::ssize(narrow) == to.size(), "the result has another size");
+  std::copy(narrow.begin(), narrow.end(), to.as<int64_t>().begin());
+}
+
+}  // namespace
+
+Node binary(Graph& g, const char* name) {
+  Node a = g.in(0);
+  return g.op(name, a, g.in(1));
+}
+
+Node row_norm(Graph& g, const char* name) {
+  return affine(g, g.op(name, g.in(), g.call.single("eps")), g.call.in(1).dims());
+}
+
+Node group_norm(Graph& g) {
+  const Shape dims = g.call.in().dims();
+  Node x = g.in(0, {dims[0], dims[1], 1, dims[2]});
+  return affine(g, g.op("group_norm", x, small(g.call.integer("groups")), g.call.single("eps")),
+                {dims[1], 1, 1});
+}
+
+Node matmul(Graph& g) {
+  Node a = g.in(0);
+  return g.narrowed(g.op("mul_mat", g.op("cont", g.op("transpose", g.in(1))), a));
+}
+
+Node out_prod(Graph& g) {
+  Node a = g.in(0);
+  return g.op("out_prod", g.in(1), g.op("transpose", a));
+}
+
+Node cross_entropy(Graph& g) {
+  Node x = g.in(0);
+  const Tensor labels = g.call.in(1);
+  if (g.call.is_backward()) std::memset(g.call.in_grad(1).data, 0, labels.bytes());
+  return g.op("cross_entropy_loss", x, g.constant(kF32, labels.dims(), labels.data));
+}
+
+Node conv2d(Graph& g, const char* name) {
+  Window w(g.call);
+  Node x = evenly_padded(g, g.single(g.in(0)), w);
+  Node y = g.op(name, g.in(1), x, small(w.stride[1]), small(w.stride[0]), small(w.before[1]),
+                small(w.before[0]), small(w.dilation[1]), small(w.dilation[0]));
+  return g.narrowed(g.op("add", y, g.single(g.in(2, {g.call.in(2).size(), 1, 1}))));
+}
+
+Node conv1d(Graph& g) {
+  Window w(g.call);
+  Node x = evenly_padded(g, g.single(g.in(0)), w);
+  Node y =
+      g.op("conv_1d", g.in(1), x, small(w.stride[1]), small(w.before[1]), small(w.dilation[1]));
+  return g.narrowed(g.op("add", y, g.single(g.in(2, {g.call.in(2).size(), 1}))));
+}
+
+Node pool(Graph& g, int kind) {
+  const Window w(g.call);
+  need(w.before == w.after, "ggml pads both ends alike");
+  return g.narrowed(g.op("pool_2d", g.in(), kind, small(w.kernel[1]), small(w.kernel[0]),
+                         small(w.stride[1]), small(w.stride[0]), static_cast<float>(w.before[1]),
+                         static_cast<float>(w.before[0])));
+}
+
+Node attention(Graph& g) {
+  const double given = g.call.real("scale");
+  const double scale = given != 0 ? given : 1 / std::sqrt(g.call.in().shape[3]);
+  Node q = g.single(g.in(0)), k = g.in(1), v = g.in(2);
+  Node y = g.op("flash_attn_ext", q, k, v, additive_mask(g), static_cast<float>(scale), 0.0F, 0.0F);
+  return g.narrowed(g.op("cont", g.op("permute", y, 0, 2, 1, 3)));
+}
+
+Node gather(Graph& g) {
+  const std::span<int64_t> wide = g.call.in(1).as<int64_t>();
+  const std::vector<int32_t> indices(wide.begin(), wide.end());
+  Node y = g.op("get_rows", g.in(), g.constant(kI32, {std::ssize(indices)}, indices.data()));
+  return g.call.out().type() == "i32" ? y : g.narrowed(y);
+}
+
+Node scatter_update(Graph& g) {
+  Node x = g.in(0);
+  return g.op("set_rows", x, g.single(g.in(2)),
+              g.constant(kI64, g.call.in(1).dims(), g.call.in(1).data));
+}
+
+void argmax(const Call& call) {
+  Graph g(call);
+  copy_indices(g, g.op("argmax", g.in()), call.out());
+}
+
+void argsort(const Call& call) {
+  Graph g(call);
+  copy_indices(g, g.op("argsort", g.in(), small(call.integer("descending"))), call.out());
+}
+
+// ggml gives the positions alone, and ggml_top_k gives them "in no particular order".
+void top_k(const Call& call, const char* name, bool ordered) {
+  Graph g(call);
+  const int64_t k = call.integer("k"), cols = call.in().shape[1];
+  copy_indices(g, g.op(name, g.in(), small(k)), call.out(1));
+  for (int64_t row = 0; row < call.in().shape[0]; ++row) {
+    const std::span<int64_t> indices = call.out(1).as<int64_t>().subspan(row * k, k);
+    const auto value = [&](int64_t i) {
+      return i >= 0 && i < cols ? call.in().as<float>()[row * cols + i] : NAN;
+    };
+    if (!ordered) {
+      std::sort(indices.begin(), indices.end(), [&](int64_t a, int64_t b) {
+        return !std::isnan(value(b)) && !(value(a) <= value(b));
+      });
+    }
+    std::transform(indices.begin(), indices.end(), call.out().as<float>().begin() + row * k, value);
+  }
+}
+
+}  // namespace kerf::native::ggml
