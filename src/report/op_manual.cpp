@@ -82,6 +82,15 @@ std::vector<std::string> shape_rules(const Op& op) {
   return rules;
 }
 
+// The default declarations of the forward function and, if the op has one, of the backward.
+std::vector<std::string> c_functions(const Op& op) {
+  if (op.outputs_depend_on_data()) return {};
+  const DType shown = op.has_dtype(DType::f32) ? DType::f32 : op.dtypes.front();
+  const Prototype forward = forward_prototype({}, op, shown);
+  if (!op.backward) return {forward.declaration("f")};
+  return {forward.declaration("f"), backward_prototype({}, op, shown, forward).declaration("df")};
+}
+
 std::vector<std::string> open_answers(const Convention& convention) {
   std::vector<std::string> answers = convention.answers;
   answers.resize(convention.open_answers);
@@ -125,14 +134,9 @@ std::string op_page(const Op& op) {
   line("outputs", tensors_text(op.outputs));
   for (const std::string& rule : shape_rules(op)) line("shapes", rule);
   line("gradient", op.backward ? "yes, for the inputs of type T" : "none");
-  if (!op.outputs_depend_on_data()) {
-    const DType shown = op.has_dtype(DType::f32) ? DType::f32 : op.dtypes.front();
-    const Prototype forward = forward_prototype({}, op, shown);
-    line("C function", forward.declaration("f"));
-    if (op.backward) {
-      line("--backward", backward_prototype({}, op, shown, forward).declaration("df"));
-    }
-  }
+  const std::vector<std::string> functions = c_functions(op);
+  if (!functions.empty()) line("C function", functions[0]);
+  if (functions.size() > 1) line("--backward", functions[1]);
   if (!op.definition.empty()) {
     line("bound", is_estimated(op) ? "estimated from a reference function, by `kerf diff`"
                                    : "derived from the ops of the formula");
@@ -168,6 +172,7 @@ std::string ops_json(const std::vector<const Op*>& ops) {
                     {"outputs", tensors_json(op->outputs)},
                     {"shapes", shape_rules(*op)},
                     {"gradient", static_cast<bool>(op->backward)},
+                    {"c_functions", c_functions(*op)},
                     {"edges", std::move(notes)},
                     {"conventions", std::move(conventions)}});
   }
