@@ -108,6 +108,10 @@ def compiled_pull_back(
 class JitBackend(JaxBackend):
     """Compiles each call as a whole, which takes less time than compiling its primitives."""
 
+    def load(self, raw: RawTensor) -> Any:
+        """A compiled function moves it to the default device in a fraction of device_put's time."""
+        return self.array(raw)
+
     def forward(self, call: Call) -> Any:
         constants, traced = split_attributes(call)
         return compiled(call.function, constants)(*call.inputs, **traced)
