@@ -62,7 +62,8 @@ TABLE = [
     Entry("mul", NUMBERS, "Mul"),
     Entry("div", FLOATS, "Div"),
     Entry("trunc_divide", INTEGERS, "Div"),
-    Entry("fmod", NUMBERS, "Mod", lambda f, a, b: f(a, b, fmod=1)),
+    # Specified (onnx.ai/onnx/operators/onnx__Mod.html): fmod=1 is for floats, and 0 for integers.
+    Entry("fmod", FLOATS, "Mod", lambda f, a, b: f(a, b, fmod=1)),
     Entry("remainder", INTEGERS, "Mod"),
     Entry("pow", f"{FLOATS} {WORDS}", "Pow"),
     Entry("maximum", NUMBERS, "Max"),

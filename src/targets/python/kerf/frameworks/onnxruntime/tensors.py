@@ -87,7 +87,9 @@ TABLE = [
         Entry(f"scatter_{reduction}", f"f32 f64 {INTEGERS}", "ScatterND", scatter(reduction), WRAPS)
         for reduction in ("add", "mul", "min", "max")
     ),
-    Entry("random_uniform", "f32", "RandomUniform", uniform),
+    # Specified (onnx.ai/onnx/operators/onnx__RandomUniform.html) as the upper boundary of the
+    # values, with no word of excluding it.
+    Entry("random_uniform", "f32", "RandomUniform", uniform, "random_uniform.high=included"),
     Entry("random_normal", "f32", "RandomNormal", normal),
     Entry("categorical", NARROW, "Multinomial", categorical, any_rank=False),
     Entry("cast", f"bf16 {NUMBERS} bool {FLOAT8}", "Cast", cast, SATURATES),
