@@ -74,13 +74,15 @@ int corpus_generate_command(const Arguments& arguments) {
   JudgedRun search(search_plan(arguments), arguments);
   prepare_folder(folder, "--corpus");
   const bool interrupted = search.run().interrupted;
-  size_t added = search.add_findings_to(folder);
-  for (size_t task = 0; task < search.plan().tasks.size() && !interrupted; ++task) {
-    const Kernel& kernel = search.plan().tasks[task].kernel;
-    for (Case& c : covering_set(search.plan(), task)) {
-      added += add_to_corpus(folder, kernel, saved_case(kernel, {std::move(c)})) ? 1 : 0;
+  size_t added = 0;
+  search.also([&] {
+    added = search.add_findings_to(folder);
+    for (size_t task = 0; task < search.plan().tasks.size() && !interrupted; ++task) {
+      const Kernel& kernel = search.plan().tasks[task].kernel;
+      for (Case& c : covering_set(search.plan(), task))
+        added += add_to_corpus(folder, kernel, saved_case(kernel, {std::move(c)})) ? 1 : 0;
     }
-  }
+  });
   print(fmt::format("added {} to {}\n", counted(added, "case"), printable(folder.string())));
   return search.conclude();
 }

@@ -16,13 +16,15 @@ int run_search(Plan plan, const Arguments& arguments) {
   for (const CorpusEntry& entry : read_corpus(corpus)) {
     // By name, since other shards may be adding to the folder.
     if (!plan.shard.takes(stable_hash(entry.path.filename().string()) >> 16U)) continue;
-    for (Task& task : plan.tasks) task.replays(entry.saved.calls);
+    for (Task& task : plan.tasks) task.replays(entry.saved.calls, entry.saved.flaky);
   }
   JudgedRun search(std::move(plan), arguments);
   fetch_units(search.plan(), corpus);
   search.run();
-  search.add_findings_to(corpus);
-  publish_units(search.plan(), corpus);
+  search.also([&] {
+    search.add_findings_to(corpus);
+    publish_units(search.plan(), corpus);
+  });
   return search.conclude();
 }
 

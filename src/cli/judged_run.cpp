@@ -15,6 +15,7 @@
 #include "report/finding_text.h"
 #include "report/summary_text.h"
 #include "report/sweep_report.h"
+#include "run/interrupt.h"
 #include "search/campaign.h"
 #include "search/signature_check.h"
 #include "search/stale_entries.h"
@@ -147,7 +148,7 @@ JudgedRun::JudgedRun(Plan plan, const Arguments& arguments)
     for (const KnownEntry& entry : plan_.known) {
       const bool replayed = entry.example && !plan_.engines.empty();
       if (replayed && entry.concerns(task.kernel.target.name, task.kernel.info))
-        task.replays(entry.example->calls);
+        task.replays(entry.example->calls, entry.example->flaky);
     }
   }
 }
@@ -164,11 +165,11 @@ const RunResult& JudgedRun::run() {
   ProgressLine progress;
   std::set<std::string> announced;
   const auto on_finding = [&](const RunResult& so_far, const Finding& finding) {
-    out_.save_case(so_far, finding);
+    unsaved_.insert(out_.case_path(finding));
     // Should kerf be killed, the report that it leaves must not pass for a finished one.
     RunResult unfinished = so_far;
     unfinished.interrupted = true;
-    out_.save_report(unfinished);
+    save(unfinished);
     const Kernel& kernel = so_far.kernels[finding.kernel];
     const std::string line =
         fmt::format("found a fault in {} {}", kernel.info.name, name_of(kernel.dtype()));
@@ -182,8 +183,60 @@ const RunResult& JudgedRun::run() {
   result_ = run_campaign(plan_, {on_finding, on_tick});
   result_.corpus = arguments_.corpus.value_or("");
   review_known_entries(plan_, result_);
-  out_.save_report(result_);
+  has_report_ = save(result_);
   return result_;
+}
+
+// A full disk must not end the search, nor cost what it has found: there may be room again later,
+// and otherwise the cases are printed.
+bool JudgedRun::save(RunResult& result) {
+  std::set<std::string> failures;
+  for (const Finding& finding : result.findings) {
+    if (!unsaved_.contains(out_.case_path(finding))) continue;
+    try {
+      out_.save_case(result, finding);
+      unsaved_.erase(out_.case_path(finding));
+    } catch (const Error& error) {
+      failures.insert(error.what());
+    }
+  }
+  if (!failures.empty()) result.problems.push_back(*failures.begin());
+  try {
+    out_.save_report(result);
+    return true;
+  } catch (const Error& error) {
+    result.problems.emplace_back(error.what());
+    return false;
+  }
+}
+
+void JudgedRun::print_finding(const Cause& cause) const {
+  const Finding& finding = *cause.shown;
+  const Kernel& kernel = result_.kernels[finding.kernel];
+  const Path path = out_.case_path(finding);
+  print("\n" + finding_text(kernel, finding, "") + repeats_text(result_, cause));
+  print(fmt::format("  replay: {}\n",
+                    replay_command(path, replay_options(kernel, finding.verdict, plan_.timeout))));
+}
+
+void JudgedRun::print_unsaved(const std::vector<Finding>& findings) const {
+  for (const Finding& finding : findings) {
+    const Path path = out_.case_path(finding);
+    if (!unsaved_.contains(path)) continue;
+    print(fmt::format("\n{} could not be saved, and would hold:\n{}", printable(path.string()),
+                      case_text(saved_case(result_.kernels[finding.kernel], finding))));
+  }
+}
+
+void JudgedRun::also(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const Interrupted&) {
+    result_.interrupted = true;
+  } catch (const std::exception& error) {
+    result_.problems.emplace_back(error.what());
+    has_report_ = save(result_);
+  }
 }
 
 size_t JudgedRun::add_findings_to(const Path& corpus) const {
@@ -197,20 +250,19 @@ size_t JudgedRun::add_findings_to(const Path& corpus) const {
 
 int JudgedRun::conclude() const {
   const std::vector<Finding> findings = new_findings(result_.findings);
-  for (const Finding& finding : findings) {
-    const Kernel& kernel = result_.kernels[finding.kernel];
-    const std::string replay = replay_command(
-        out_.case_path(finding), replay_options(kernel, finding.verdict, plan_.timeout));
-    print("\n" + finding_text(kernel, finding, replay));
-  }
+  const Digest digest = digest_of(result_, findings, fail_on_);
+  for (const Cause& cause : digest.in_full) print_finding(cause);
+  print(brief_text(result_, digest));
+  print_unsaved(findings);
   print("\n");
   print(sweeps_text(result_) + known_text(result_));
   if (!signature_note_.empty()) print(fmt::format("note: {}\n", signature_note_));
+  for (const std::string& note : result_.notes) print(fmt::format("note: {}\n", note));
   for (const std::string& problem : result_.problems) print(fmt::format("problem: {}\n", problem));
   if (result_.stopped_early) print("stopped at the first finding\n");
   if (result_.interrupted) print("interrupted: this is the result so far\n");
   print(bound_notes(result_) + summary_text(result_));
-  print(fmt::format("report: {}\n", printable(out_.report_path().string())));
+  if (has_report_) print(fmt::format("report: {}\n", printable(out_.report_path().string())));
   if (!findings.empty() && !kerf_is_on_path()) {
     print(fmt::format("to replay, add {} to PATH\n", printable(program_folder().string())));
   }

@@ -1,3 +1,6 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
@@ -6,15 +9,33 @@
 #include "cli/commands.h"
 #include "cli/definition.h"
 #include "numeric/error.h"
+#include "numeric/number_text.h"
+#include "run/guardian.h"
+#include "run/household.h"
 #include "run/interrupt.h"
 #include "run/process.h"
 #include "run/sanitizer_preload.h"
 #include "run/server.h"
+#include "store/files.h"
 
 namespace kerf {
 namespace {
 
 using Command = int (*)(const Arguments&);
+
+uint64_t parse_memory(const std::string& text) {
+  const std::string lowered = lowercase(text);
+  const size_t digits = std::min(lowered.find_first_of("mg"), lowered.size());
+  const std::string unit = lowered.substr(digits);
+  const double count =
+      parse_real(lowered.substr(0, lowered.find_last_not_of(' ', digits - 1) + 1)).value_or(0);
+  const double mebibytes = unit.starts_with('g') ? 1024 * count : count;
+  const bool has_unit =
+      unit.size() == 1 || (!unit.empty() && (unit.substr(1) == "b" || unit.substr(1) == "ib"));
+  if (has_unit && mebibytes >= 64 && mebibytes < 1e9)
+    return static_cast<uint64_t>(mebibytes) << 20U;
+  throw Error("--max-memory is '" + printable(text) + "'; give 64M or more, such as 500M or 8G");
+}
 
 class Parser {
  public:
@@ -99,6 +120,10 @@ class Parser {
     std::vector<std::string> libraries = arguments_.target_options["--library"];
     libraries.insert(libraries.end(), {arguments_.target, arguments_.second_target});
     restart_with_sanitizers(libraries, argv);
+    go_on_under_guard(scratch_remover());
+    adopt_orphans();
+    found_household();
+    if (max_memory_) set_memory_limit(parse_memory(*max_memory_));
     apply_definition(arguments_);
     if (commands_.contains(&named)) return commands_[&named](arguments_);
     if (argc == 1) std::fputs(app_.help().c_str(), stdout);
@@ -251,6 +276,8 @@ class Parser {
     option(command, "--ulps", "N", arguments_.ulps, "Hold the target to its promise of N ULP");
     option(command, "--timeout", "TIME", arguments_.timeout,
            "A longer call is a hang (default: 10s)");
+    option(command, "--max-memory", "SIZE", max_memory_,
+           "So is one that takes more memory (default: 4G)");
     for (const TargetOption& known : target_options()) add_target_option(command, known);
   }
 
@@ -276,12 +303,23 @@ class Parser {
 
   CLI::App app_{"kerf finds the inputs on which a numerical kernel is wrong.", "kerf"};
   Arguments arguments_;
+  std::optional<std::string> max_memory_;
   std::map<const CLI::App*, Command> commands_;
 };
 
+// A reader that has gone away is no error, but a full disk is.
+int check_output() {
+  struct stat output{};
+  const bool is_pipe =
+      fstat(STDOUT_FILENO, &output) == 0 && (S_ISFIFO(output.st_mode) || S_ISSOCK(output.st_mode));
+  if (is_pipe || (std::fflush(stdout) == 0 && std::ferror(stdout) == 0)) return kExitClean;
+  throw Error("cannot write to standard output; make room on its disk");
+}
+
 int run_command(int argc, char** argv) {
   try {
-    return Parser().run(argc, argv);
+    const int status = Parser().run(argc, argv);
+    return status == kExitClean ? check_output() : status;
   } catch (const Interrupted&) {
     return kExitCouldNotRun;
   } catch (const std::exception& error) {
@@ -297,7 +335,6 @@ int run_command(int argc, char** argv) {
 int main(int argc, char** argv) {
   kerf::serve_if_asked(argc, argv);
   kerf::defer_interrupts();
-  kerf::adopt_orphans();
   // A reader that stops early must not cost the report.
   std::signal(SIGPIPE, SIG_IGN);
   const int status = kerf::run_command(argc, argv);

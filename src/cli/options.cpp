@@ -267,7 +267,8 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
         plan.tasks.emplace_back(kernel);
         sources.emplace_back();
       }
-      if (plan.tasks[entry->second].replays(saved.calls)) sources[entry->second].push_back(i);
+      if (plan.tasks[entry->second].replays(saved.calls, saved.flaky))
+        sources[entry->second].push_back(i);
     }
   }
   for (const std::string& name : arguments.ops) {

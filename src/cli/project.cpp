@@ -205,6 +205,8 @@ int project_command(const Arguments& arguments) {
   const Options& first = targets.front().options;
   const Path out = first.contains("--out") ? first.at("--out").back() : "kerf-out";
   prepare_folder(out, "--out");
+  check_report_is_kerfs(out);
+  for (const ProjectTarget& target : targets) check_report_is_kerfs(out / "targets" / target.name);
   // An earlier run's report must not stand for this one, however it ends.
   SavedReport unfinished = empty_report(targets.front(), out);
   unfinished.json["summary"]["interrupted"] = true;

@@ -2,10 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cerrno>
-#include <cstring>
-#include <fstream>
-
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "numeric/error.h"
@@ -31,7 +27,7 @@ int with_reports(Work work) try {
 }
 
 Json example_of(const SavedCase& saved) {
-  Json example = parse_json(case_text({.calls = saved.calls}));
+  Json example = parse_json(case_text({.calls = saved.calls, .flaky = saved.flaky}));
   example.erase("format");
   for (const char* group : {"inputs", "output_grads"}) {
     if (!example.contains(group)) continue;
@@ -85,6 +81,7 @@ int merge(const Arguments& arguments) {
     for (Json& finding : report.json["findings"]) finding.erase("fail_on");
   }
   const Path out = arguments.out.value_or("");
+  check_report_is_kerfs(out);
   const SavedReport merged = merge_reports(reports, out, true);
   for (const Json& finding : merged.json["findings"]) print(merged.text_of(finding) + "\n");
   const Path joined = arguments.corpus.value_or(out / "corpus");
@@ -95,17 +92,11 @@ int merge(const Arguments& arguments) {
   return conclude_merge(merged);
 }
 
-// A file is replaced whole. A pipe, a device or a link, such as /dev/stdout, is written through.
 void write_output(const Path& path, const std::string& text) {
   if (fs::is_directory(path))
     throw Error(fmt::format("--out is the folder {}; name a file", printable(path.string())));
-  if (!fs::is_symlink(path) && !fs::is_other(path)) {
-    if (!fs::exists(path) && path.has_parent_path()) prepare_folder(path.parent_path(), "--out");
-    write_file(path, text);
-  } else if (!(std::ofstream(path, std::ios::binary) << text << std::flush)) {
-    throw Error(fmt::format("cannot write {}: {}; give --out another file",
-                            printable(path.string()), std::strerror(errno)));
-  }
+  if (!fs::exists(path) && path.has_parent_path()) prepare_folder(path.parent_path(), "--out");
+  write_file(path, text);
 }
 
 int render(const Arguments& arguments) {

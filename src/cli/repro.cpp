@@ -11,6 +11,7 @@
 #include "report/reproducer.h"
 #include "report/summary_text.h"
 #include "search/boundary.h"
+#include "search/flakiness.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -18,7 +19,9 @@ namespace {
 
 std::string choose_target(const Arguments& arguments, const SavedCase& saved) {
   if (!arguments.target.empty()) return arguments.target;
-  if (is_built_in(saved.target)) return saved.target;
+  // Its code would come from the current folder, which may have come with the case.
+  const bool from_here = saved.target == "tfjs" && arguments.target_options.at("--node-dir").empty();
+  if (is_built_in(saved.target) && !from_here) return saved.target;
   if (saved.target.empty()) throw Error("the case names no target; add --target TARGET");
   throw Error(
       fmt::format("the case names the target {}, and kerf loads nothing on a file's word; add "
@@ -142,6 +145,21 @@ void write_program(const Reproducer& reproducer, const Path& file) {
                     reproducer.verdict ? "fails" : "passes", reproducer.kernel.place()));
 }
 
+// One call proves nothing about a case that was saved as flaky.
+Flakiness try_again(const Kernel& kernel, const Case& c, Flakiness saved, IsolatedCaller& caller,
+                    Judgement& judgement) {
+  if (!saved.is_flaky() || judgement.fate == Fate::unsupported) return {};
+  const std::optional<Sighting> sighting = watch_for_failures(kernel, c, caller, saved);
+  if (sighting) {
+    judgement.verdict = sighting->verdict;
+    return sighting->rate;
+  }
+  if (judgement.verdict && judgement.verdict->severity == Severity::error) return saved;
+  print(fmt::format("this case was flaky, and has not failed in {} {}\n", saved.tries_to_fail(),
+                    saved.in_calls ? "calls" : "fresh processes"));
+  return {};
+}
+
 // A neighbour that hangs is not waited out.
 Boundary boundary_of(const Task& task, const Case& c, const Judgement& judgement,
                      IsolatedCaller& caller, double patience, double timeout) {
@@ -187,11 +205,13 @@ int repro_command(const Arguments& arguments) {
       continue;
     }
     auto caller = std::make_unique<IsolatedCaller>(kernel, timeout);
-    const Judgement judgement = judge_afresh(kernel, calls, *caller, Scrutiny::exact);
+    Judgement judgement = judge_afresh(kernel, calls, *caller, Scrutiny::exact);
+    const Flakiness rate = try_again(kernel, calls.back(), saved.flaky, *caller, judgement);
     const bool state = judgement.verdict && judgement.verdict->check == Check::state;
     const Calls needed = state || !judgement.verdict ? calls : Calls{calls.back()};
-    const Boundary boundary =
-        boundary_of(task, calls.back(), judgement, *caller, result.target.patience, timeout);
+    const Boundary boundary = rate.is_flaky() ? Boundary()
+                                              : boundary_of(task, calls.back(), judgement, *caller,
+                                                            result.target.patience, timeout);
     if (arguments.program) offer(exported, {&kernel, needed, judgement, std::move(caller)});
     tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
     tally.add(judgement);
@@ -204,6 +224,7 @@ int repro_command(const Arguments& arguments) {
         KnownRules(result.known, kernel)
             .marked(make_finding(kernel, position, *judgement.verdict, needed)));
     result.findings.back().boundary = boundary;
+    result.findings.back().flaky = rate;
     print(finding_text(kernel, result.findings.back(), ""));
     if (out) out->save_case(result, result.findings.back());
   }
@@ -216,6 +237,7 @@ int repro_command(const Arguments& arguments) {
     write_program(plan_reproducer(*exported->kernel, result.target.version, exported->calls,
                                   exported->judgement.verdict, *exported->caller, timeout),
                   arguments.program.value_or(""));
+    if (saved.flaky.is_flaky()) print("note: the case is flaky, and the program calls it once\n");
   }
   return has_finding(new_findings(result.findings), least) ? kExitFindings : kExitClean;
 }

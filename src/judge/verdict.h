@@ -37,6 +37,7 @@ enum class Check : uint8_t {
   conditioning,
   limit,
 };
+constexpr Check kLastCheck = Check::limit;
 
 constexpr std::string_view name_of(Check check) {
   constexpr std::string_view kNames[] = {
@@ -44,6 +45,7 @@ constexpr std::string_view name_of(Check check) {
       "memory", "unwritten", "rejected", "accepted",    "gradient",     "batch",
       "state",  "range",     "layout",   "consistency", "distribution", "convention",
       "flush",  "tail",      "overflow", "precision",   "conditioning", "limit"};
+  static_assert(std::size(kNames) == static_cast<size_t>(kLastCheck) + 1, "name each check");
   return kNames[static_cast<int>(check)];
 }
 

@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "ops/fused/definition.h"
+#include "run/household.h"
 #include "search/plan.h"
 
 namespace kerf {
@@ -82,6 +83,8 @@ std::vector<std::string> replay_options(const Kernel& kernel, const Verdict& ver
   if (verdict.severity == Severity::warning) options = {"--fail-on", "warning"};
   if (timeout != kDefaultTimeout)
     options.insert(options.end(), {"--timeout", fmt::format("{:g}s", timeout)});
+  if (memory_limit() != kDefaultMemoryLimit)
+    options.insert(options.end(), {"--max-memory", fmt::format("{}M", memory_limit() >> 20U)});
   append_target(options, "--target", kernel.target);
   // Any other finding of a diff fails on its own side alone.
   if (verdict.blame == Blame::neither || is_estimated(*kernel.op)) {
@@ -111,6 +114,7 @@ std::string finding_text(const Kernel& kernel, const Finding& finding, const std
   for (const std::string& line : finding.verdict.detail) text += fmt::format("    | {}\n", line);
   text += fmt::format("  why: {}\n", finding.verdict.why);
   if (kernel.peer) text += arbitration_text(kernel, finding.verdict);
+  if (finding.flaky.is_flaky()) text += fmt::format("  flaky: {}\n", finding.flaky.text());
   for (const std::string& line : finding.boundary.lines) text += fmt::format("  {}\n", line);
   if (!replay.empty()) text += fmt::format("  replay: {}\n", replay);
   return text;

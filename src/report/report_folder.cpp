@@ -1,7 +1,10 @@
 #include "report/report_folder.h"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
+#include "numeric/error.h"
 #include "numeric/number_text.h"
 #include "ops/fused/definition.h"
 #include "report/cpu_features.h"
@@ -15,6 +18,17 @@ namespace {
 
 std::string relative_case_path(const Finding& finding) {
   return "cases/" + finding.file_stem() + ".json";
+}
+
+// What kerf has written has all these keys. An empty file holds nothing to lose.
+void check_is_kerfs(const Path& path, std::initializer_list<const char*> keys) {
+  if (!std::filesystem::is_regular_file(path) || std::filesystem::is_empty(path)) return;
+  const Json file = Json::parse(read_file(path), nullptr, false, true);
+  if (std::all_of(keys.begin(), keys.end(), [&](const char* key) { return file.contains(key); }))
+    return;
+  throw Error(
+      fmt::format("kerf did not write {}, and will not replace it; give --out another folder",
+                  printable(path.string())));
 }
 
 Json names_json(const Kernel& kernel) {
@@ -112,6 +126,7 @@ Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) 
     json["passes_with"] = finding.boundary.passes_with;
     json["boundary"] = finding.boundary.lines;
   }
+  if (finding.flaky.is_flaky()) json["flaky"] = flakiness_json(finding.flaky);
   if (!finding.verdict.detail.empty()) json["detail"] = finding.verdict.detail;
   if (const Blame blame = finding.verdict.blame; blame == Blame::this_side) {
     json["blames"] = name_of(kernel.side);
@@ -123,9 +138,14 @@ Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) 
 
 }  // namespace
 
+void check_report_is_kerfs(const Path& folder) {
+  check_is_kerfs(folder / "report.json", {"format", "findings", "summary"});
+}
+
 ReportFolder::ReportFolder(Path folder, double timeout, Severity fail_on)
     : folder_(std::move(folder)), timeout_(timeout), fail_on_(fail_on) {
   prepare_folder(folder_, "--out");
+  check_report_is_kerfs(folder_);
   prepare_folder(folder_ / "cases", "--out");
 }
 
@@ -134,6 +154,7 @@ Path ReportFolder::case_path(const Finding& finding) const {
 }
 
 void ReportFolder::save_case(const RunResult& result, const Finding& finding) const {
+  check_is_kerfs(case_path(finding), {"format", "finding", "inputs"});
   write_file(case_path(finding), case_text(saved_case(result.kernels[finding.kernel], finding)));
 }
 
@@ -160,6 +181,7 @@ void ReportFolder::save_report(const RunResult& result) const {
               {"known", Json::array()},
               {"stale", Json::array()},
               {"matched_entries", result.matched_entries}};
+  if (!result.notes.empty()) report["notes"] = result.notes;
   if (result.stopped_early) report["summary"]["stopped_early"] = true;
   if (result.shard.count > 1)
     report["shards"] = {{"count", result.shard.count}, {"numbers", {result.shard.number}}};

@@ -9,6 +9,9 @@ namespace kerf {
 
 constexpr int kReportFormat = 1;
 
+// Throws Error if the folder has a report.json that something else has written.
+void check_report_is_kerfs(const Path& folder);
+
 // The folder that --out names: report.json, which a run replaces, and cases/, which it adds to.
 class ReportFolder {
  public:

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "generate/assembly.h"
 #include "numeric/error.h"
@@ -89,9 +90,13 @@ std::string known_text(const RunResult& result) {
            (entry.link.empty() ? "" : " " + printable(entry.link));
   };
   std::string text;
-  for (const Finding& finding : known_findings(result.findings)) {
-    text += fmt::format("known: {}{}\n", headline(result.kernels[finding.kernel], finding.verdict),
-                        reason(finding.known));
+  std::map<uint32_t, std::vector<Finding>> by_entry;
+  for (const Finding& finding : known_findings(result.findings))
+    by_entry[finding.known].push_back(finding);
+  for (const auto& [number, listed] : by_entry) {
+    text += fmt::format(
+        "known: {}{}{}\n", headline(result.kernels[listed[0].kernel], listed[0].verdict),
+        listed.size() > 1 ? fmt::format(", and {} more", listed.size() - 1) : "", reason(number));
   }
   for (const uint32_t number : result.stale_entries) {
     text += fmt::format("stale: {} no longer fails{}{}\n", result.known[number - 1].title(),

@@ -1,6 +1,7 @@
 #include "run/channel.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <cmath>
 #include <cstring>
@@ -42,6 +43,12 @@ std::optional<Message> Channel::receive() const {
   Message message{static_cast<char>(header.kind), std::string(header.size, '\0')};
   if (!read_all(fd(), message.body.data(), header.size)) return std::nullopt;
   return message;
+}
+
+bool Channel::is_open() const {
+  int type = 0;
+  socklen_t size = sizeof type;
+  return getsockopt(fd(), SOL_SOCKET, SO_TYPE, &type, &size) == 0;
 }
 
 bool Channel::ready(double seconds) const {

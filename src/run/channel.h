@@ -28,6 +28,8 @@ class Channel {
   std::optional<Message> receive() const;
   // Whether receive() would return at once. A signal cuts the wait short.
   bool ready(double seconds) const;
+  // False if something else in this process has closed this end.
+  bool is_open() const;
 
  private:
   Descriptor socket_;

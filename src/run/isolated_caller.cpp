@@ -42,18 +42,22 @@ std::string last_words(const Descriptor& log) {
   return text.empty() ? "" : fmt::format(" after printing \"{}\"", printable(text));
 }
 
-// False if the time ran out before the process answered or ended.
-bool await(const Process& process, double timeout, const Descriptor& log, double& elapsed) {
+enum class Wait : uint8_t { over, out_of_time, out_of_memory };
+
+// Until the process answers or ends.
+Wait await(const Process& process, double timeout, const Descriptor& log, double& elapsed) {
   Stopwatch stopwatch(process.pid());
+  MemoryGauge memory;
   elapsed = 0;
   while (!process.channel().ready(std::clamp(elapsed / 4, 0.002, 0.05))) {
     throw_if_interrupted();
     if (process.has_ended()) break;  // a child of the target may hold the channel open
     elapsed = stopwatch.read();
-    if (elapsed >= timeout) return false;
+    if (elapsed >= timeout) return Wait::out_of_time;
+    if (memory.read() > memory_limit()) return Wait::out_of_memory;
     if (lseek(log.get(), 0, SEEK_END) > off_t{1} << 24U) discard_output(log);
   }
-  return true;
+  return Wait::over;
 }
 
 std::optional<Message> take_message(const Process& process) {
@@ -78,7 +82,12 @@ std::optional<Outcome> decode_outcome(std::string_view bytes, const Op& op) {
 // The next message of a server that is starting. Throws Error.
 std::string await_start(Process& process, const std::string& target, const Descriptor& log) {
   double elapsed = 0;
-  if (!await(process, kLoadTimeout, log, elapsed)) {
+  const Wait wait = await(process, kLoadTimeout, log, elapsed);
+  if (wait == Wait::out_of_memory) {
+    throw Error(fmt::format("cannot load {}: it takes over {} MiB of memory; raise --max-memory",
+                            printable(target), memory_limit() >> 20U));
+  }
+  if (wait == Wait::out_of_time) {
     throw Error(
         fmt::format("cannot load {}: it is still starting after {} s; check that it runs by itself",
                     printable(target), kLoadTimeout));
@@ -101,6 +110,12 @@ std::unique_ptr<Process> launch(const TargetSpec& spec, const Descriptor& log, T
 }
 
 }  // namespace
+
+std::string hang_message(double timeout, bool out_of_memory) {
+  return out_of_memory ? fmt::format("does not return within {} MiB of memory (--max-memory)",
+                                     memory_limit() >> 20U)
+                       : fmt::format("does not return within {:g} s", timeout);
+}
 
 TargetInfo inspect_target(const TargetSpec& spec) {
   TargetInfo info;
@@ -128,13 +143,14 @@ void IsolatedCaller::start() {
   process_->channel().send(server_message::kSelect,
                            to_wire(kernel_.index, assignments(kernel_.pins)));
   await_start(*process_, kernel_.target.name, log_);
+  leaked_.reset();
 }
 
 Outcome IsolatedCaller::await_outcome() {
-  if (!await(*process_, timeout_, log_, last_duration_)) {
+  if (const Wait wait = await(*process_, timeout_, log_, last_duration_); wait != Wait::over) {
     restart();
     return {.status = Status::hung,
-            .message = fmt::format("does not return within {:g} s", timeout_),
+            .message = hang_message(timeout_, wait == Wait::out_of_memory),
             .symptom = "hang"};
   }
   const std::optional<Message> reply = take_message(*process_);
@@ -161,12 +177,20 @@ Outcome IsolatedCaller::await_outcome() {
           .symptom = ending.name};
 }
 
-Outcome IsolatedCaller::call(const Case& c, CallOptions options) {
+Outcome IsolatedCaller::call_once(const Case& c, CallOptions options) {
   throw_if_interrupted();
+  if (process_ && leaked_.read() > leak_limit()) restart();
   if (!process_) start();
   discard_output(log_);
   process_->channel().send(server_message::kCall, to_wire(c, options));
   return await_outcome();
+}
+
+Outcome IsolatedCaller::call(const Case& c, CallOptions options) {
+  Outcome outcome = call_once(c, options);
+  // That signal nearly always comes from outside.
+  const bool killed = outcome.status == Status::crashed && outcome.symptom == "SIGKILL";
+  return killed ? call_once(c, options) : outcome;
 }
 
 }  // namespace kerf

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "run/household.h"
 #include "run/kernel.h"
 #include "run/loaded_target.h"
 #include "run/outcome.h"
@@ -12,6 +13,8 @@ namespace kerf {
 
 // Loads a target in another process to see what it offers. Throws Error.
 TargetInfo inspect_target(const TargetSpec& spec);
+
+std::string hang_message(double timeout, bool out_of_memory);
 
 // Calls a kernel in another process, so that a crash or a hang is an outcome like any other. The
 // process starts with the first call, and again after it has died.
@@ -33,6 +36,7 @@ class IsolatedCaller final : public Caller {
 
  private:
   void start();
+  Outcome call_once(const Case& c, CallOptions options);
   Outcome await_outcome();
 
   const Kernel& kernel_;
@@ -42,6 +46,7 @@ class IsolatedCaller final : public Caller {
   std::unique_ptr<Process> process_;
   std::unique_ptr<IsolatedCaller> peer_;
   double last_duration_ = 0;
+  MemoryGauge leaked_;
 };
 
 }  // namespace kerf

@@ -1,8 +1,23 @@
 #include "run/loaded_target.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 #include "run/crash_catcher.h"
 
 namespace kerf {
+namespace {
+
+thread_local bool in_call = false;
+bool is_kernels_child = false;
+uint64_t forks = 0;
+
+[[maybe_unused]] const int kWatchesForks =
+    pthread_atfork(nullptr, [] { forks += in_call ? 1 : 0; }, [] { is_kernels_child |= in_call; });
+
+}  // namespace
+
+uint64_t forks_by_kernels() { return forks; }
 
 LoadedTarget::LoadedTarget(const TargetSpec& spec) : target_(open_target(spec, find_op)) {
   own_.install();
@@ -25,8 +40,12 @@ LoadedTarget::Return LoadedTarget::invoke_catching(size_t kernel, Pass pass, Ker
 
 LoadedTarget::Return LoadedTarget::invoke(size_t kernel, Pass pass, KerfCall& call) noexcept {
   targets_.install();
+  in_call = true;
   const Return result = catches_crashes() ? invoke_catching(kernel, pass, call)
                                           : Return{target_->invoke(kernel, pass, call)};
+  in_call = false;
+  // A child that returns from the kernel would do kerf's work a second time.
+  if (is_kernels_child) _exit(0);
   if (result.signal == 0) targets_ = FloatModes::current();
   own_.install();
   return result;

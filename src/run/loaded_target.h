@@ -41,4 +41,7 @@ class LoadedTarget {
   std::optional<Hints> hints_;
 };
 
+// How often kernels have forked in this process.
+uint64_t forks_by_kernels();
+
 }  // namespace kerf

@@ -7,17 +7,21 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <cstring>
-#include <filesystem>
-#include <fstream>
 #include <system_error>
 #include <thread>
 
+#include "run/household.h"
+
 namespace kerf {
 namespace {
+
+// An exit status that has no common meaning.
+constexpr int kLostChannel = 117;
 
 void become_child(pid_t parent, int log) {
   // A group of its own keeps Ctrl-C from reading as a crash of the kernel.
@@ -32,26 +36,6 @@ void become_child(pid_t parent, int log) {
   dup2(nowhere.get(), STDIN_FILENO);
   dup2(log < 0 ? nowhere.get() : log, STDOUT_FILENO);
   dup2(log < 0 ? nowhere.get() : log, STDERR_FILENO);
-}
-
-struct ProcessStatus {
-  char state = '?';
-  pid_t parent = 0;
-};
-
-ProcessStatus status_of(const std::string& pid) {
-  std::string line;
-  std::getline(std::ifstream("/proc/" + pid + "/stat"), line);
-  const size_t name_end = line.rfind(") ");
-  if (name_end == std::string::npos || name_end + 4 >= line.size()) return {};
-  return {line[name_end + 2], static_cast<pid_t>(std::strtol(&line[name_end + 4], nullptr, 10))};
-}
-
-double cpu_seconds_of(pid_t pid) {
-  clockid_t clock{};
-  timespec used{};
-  if (clock_getcpuclockid(pid, &clock) == 0) clock_gettime(clock, &used);
-  return static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
 }
 
 }  // namespace
@@ -98,6 +82,7 @@ Process::Ending Process::finish(double patience) {
        now_seconds() < deadline && !has_ended();) {
     std::this_thread::sleep_for(std::chrono::microseconds(20));
   }
+  const bool stays = patience > 0 && !has_ended();
   // Before it is reaped, while its number cannot have gone to another process.
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
@@ -105,6 +90,10 @@ Process::Ending Process::finish(double patience) {
   while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
   }
   pid_ = -1;
+  if (WIFSIGNALED(status) ? stays && WTERMSIG(status) == SIGKILL
+                          : WEXITSTATUS(status) == kLostChannel) {
+    return {"descriptor", "closes or writes to a file descriptor that is not its own"};
+  }
   if (!WIFSIGNALED(status)) {
     return {"exit", fmt::format("ends the process with status {}", WEXITSTATUS(status))};
   }
@@ -112,35 +101,24 @@ Process::Ending Process::finish(double patience) {
   return {name, fmt::format("dies with {} ({})", name, strsignal(WTERMSIG(status)))};
 }
 
-double Stopwatch::read() {
-  const double now = now_seconds(), cpu = cpu_seconds_of(pid_);
-  if (last_read_ < 0) {
-    elapsed_ = 0;
-  } else {
-    const char state = status_of(std::to_string(pid_)).state;
-    // A long gap between readings means that this process was held up too.
-    const double waited = std::min(now - last_read_, 0.1);
-    // Many threads' CPU time must not add up to more than has passed.
-    elapsed_ += state == 'S' ? waited : std::clamp(cpu - last_cpu_, 0.0, now - last_read_);
-  }
-  last_read_ = now;
-  last_cpu_ = cpu;
-  return elapsed_;
-}
+void leave_without_channel() { _exit(kLostChannel); }
 
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 void end_descendants() {
   // Each round orphans the next generation, which this process then adopts.
   while (waitpid(-1, nullptr, WNOHANG) >= 0) {
-    std::error_code ignored;
-    for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-      const std::string name = entry.path().filename();
-      const auto pid = static_cast<pid_t>(std::strtol(name.c_str(), nullptr, 10));
-      if (pid <= 0 || status_of(name).parent != getpid()) continue;
-      kill(pid, SIGKILL);
-      waitpid(pid, nullptr, 0);
+    for (const pid_t child : children_of(getpid())) {
+      kill(child, SIGKILL);
+      waitpid(child, nullptr, 0);
     }
+  }
+}
+
+void reap_orphans(const std::vector<pid_t>& own_children) {
+  for (const pid_t child : children_of(getpid())) {
+    if (std::count(own_children.begin(), own_children.end(), child) == 0)
+      waitpid(child, nullptr, WNOHANG);
   }
 }
 

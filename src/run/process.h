@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "run/channel.h"
 
@@ -34,7 +35,8 @@ class Process {
     std::string name;         // "SIGFPE", "exit"
     std::string description;  // "dies with SIGFPE (Floating point exception)"
   };
-  // Gives it a moment to end by itself, kills it and whatever it started, and says how it ended.
+  // Kills it and whatever it started, and says how it ended. One whose channel has failed gets a
+  // moment to end by itself.
   Ending finish(double patience = 1);
 
  private:
@@ -42,25 +44,15 @@ class Process {
   Channel channel_;
 };
 
-// Measures how long a process has been at something: its CPU time, plus the time that it chose to
-// sleep. Waiting for a core does not count, so a loaded machine does not look like a hang.
-class Stopwatch {
- public:
-  explicit Stopwatch(pid_t pid) : pid_(pid) {}
-
-  // Call it now and then. It counts from the first call after a reset.
-  double read();
-  void reset() { last_read_ = -1; }
-
- private:
-  pid_t pid_;
-  double last_read_ = -1, last_cpu_ = 0, elapsed_ = 0;
-};
+// In a child whose channel the target has closed.
+[[noreturn]] void leave_without_channel();
 
 // Makes this process the parent of all its orphaned descendants, for end_descendants().
 void adopt_orphans();
 // Kills and reaps every process that is left below this one.
 void end_descendants();
+// Reaps the children that have ended, but for these.
+void reap_orphans(const std::vector<pid_t>& own_children);
 
 // Of this process and of the descendants that have been reaped.
 double cpu_seconds_used();

@@ -11,6 +11,7 @@
 #include "numeric/error.h"
 #include "ops/fused/definition.h"
 #include "run/direct_caller.h"
+#include "run/process.h"
 #include "tensor/wire.h"
 
 namespace kerf {
@@ -84,6 +85,7 @@ void serve(LoadedTarget& target, const Channel& channel) {
       read(c, options);
       channel.send(server_message::kOutcome, to_wire(caller->call(c, options)));
     }
+    if (!channel.is_open()) leave_without_channel();
   }
 }
 

@@ -37,13 +37,16 @@ class Supervisor {
   }
 
   RunResult run() {
-    while (!workers_.empty() && interrupt_signal() == 0 && !result_.stopped_early) {
+    while (!workers_.empty() && interrupt_signal() == 0 && !result_.stopped_early && is_intact()) {
       std::vector<pollfd> channels;
       for (const Process& worker : workers_) channels.push_back({worker.channel().fd(), POLLIN, 0});
       poll(channels.data(), channels.size(), kTickMilliseconds);
       count_up();
       workers_.remove_if([this](Process& worker) { return !hear(worker); });
-      tick();
+      std::vector<pid_t> own;
+      for (const Process& worker : workers_) own.push_back(worker.pid());
+      reap_orphans(own);
+      if (is_intact()) tick();
     }
     // Findings that are already on their way are not lost to an interrupt.
     for (Process& worker : workers_) hear(worker);
@@ -52,22 +55,31 @@ class Supervisor {
     end_descendants();
     count_up();
     report_unconfirmed();
-    add_sweep_results(plan_, result_);
+    if (is_intact()) {
+      add_sweep_results(plan_, result_);
+    } else {
+      result_.problems.push_back(
+          fmt::format("the counts are lost, since the target has {}", kOverwritten));
+    }
     return result_;
   }
 
  private:
+  bool is_intact() const { return progress_.is_intact() && statuses_.is_intact(); }
+
   // False once the worker has ended.
   bool hear(Process& worker) {
     while (worker.channel().ready(0)) {
       const std::optional<Message> message = worker.channel().receive();
       if (!message) {
         const std::string ending = worker.finish().description;
-        if (interrupt_signal() == 0) result_.problems.push_back("a worker " + ending);
+        if (interrupt_signal() == 0)
+          result_.problems.push_back("a worker " + ending + ", and its part was not finished");
         return false;
       }
       if (message->kind == worker_message::kDone) return false;
       if (message->kind == worker_message::kProblem) result_.problems.push_back(message->body);
+      if (message->kind == worker_message::kNote) result_.notes.insert(message->body);
       if (message->kind == worker_message::kFinding) {
         const auto finding = from_wire<Finding>(message->body);
         if (add_finding(result_.findings, finding)) listener_.on_finding(result_, finding);
@@ -86,7 +98,7 @@ class Supervisor {
 
   void count_up() {
     result_.tallies.assign(plan_.tasks.size(), {});
-    for (size_t i = 0; i < progress_.size(); ++i) {
+    for (size_t i = 0; i < progress_.size() && is_intact(); ++i) {
       result_.tallies[i % plan_.tasks.size()] += progress_[i].tally;
     }
     result_.cpu_seconds = cpu_seconds_used();
@@ -110,9 +122,10 @@ class Supervisor {
     for (const auto& [task, verdict] : unconfirmed_) {
       const Kernel& kernel = result_.kernels[task];
       result_.problems.push_back(fmt::format(
-          "{} {} in {} failed during the search ({}), but not again in a fresh process; look for a "
-          "race or uninitialised memory",
-          kernel.op->name, name_of(kernel.dtype()), kernel.place(), verdict.message));
+          "{} {} in {} failed during the search ({}), but not again in a fresh process; {}",
+          kernel.op->name, name_of(kernel.dtype()), kernel.place(), verdict.message,
+          verdict.symptom == "SIGKILL" ? "something else killed it, perhaps for lack of memory"
+                                       : "look for a race or uninitialised memory"));
     }
   }
 

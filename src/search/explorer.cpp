@@ -19,6 +19,10 @@ constexpr int kMostFutileDraws = 1000;
 
 // Each crash may leak what the kernel had allocated.
 constexpr uint64_t kMostCrashes = 8192;
+// Children that a kernel does not wait for keep their process ids until its own process ends.
+constexpr uint64_t kMostForks = 256;
+// Often enough that the call history still has the call that closed the channel.
+constexpr uint64_t kCallsBetweenChecks = 16;
 
 // What a case has shown, coarsely enough that a kernel soon has nothing new to show.
 uint64_t behaviour_of(const Judgement& judgement) {
@@ -49,6 +53,7 @@ class Explorer final : public Caller {
   Outcome call(const Case& c, CallOptions options) override {
     Outcome outcome = x_.history.call(direct_, c, options);
     if (outcome.status == Status::crashed) ++x_.allowance.crashes;
+    if (x_.history.count() % kCallsBetweenChecks == 0) check_channel();
     return outcome;
   }
 
@@ -64,7 +69,12 @@ class Explorer final : public Caller {
   }
 
  private:
+  void check_channel() const {
+    if (!worker_.is_open()) leave_without_channel();
+  }
+
   [[noreturn]] void finish() const {
+    check_channel();
     x_.allowance.finished = true;
     _exit(0);
   }
@@ -82,7 +92,11 @@ class Explorer final : public Caller {
       const Calls& calls = task_.saved[i];
       count_case();
       for (size_t earlier = 0; earlier + 1 < calls.size(); ++earlier) call(calls[earlier], {});
-      x_.progress.tally.add(screen(calls.back(), nullptr));
+      Judgement judgement = screen(calls.back(), nullptr);
+      const uint64_t tries = task_.tries.contains(i) ? task_.tries.at(i) : 1;
+      for (uint64_t done = 1; done < tries && !judgement.verdict; ++done)
+        judgement = screen(calls.back(), nullptr);
+      x_.progress.tally.add(judgement);
     }
   }
 
@@ -124,7 +138,6 @@ class Explorer final : public Caller {
 
   [[noreturn]] void follow_feedback() {
     const Path units = x_.plan.units_folder(x_.worker, x_.task);
-    std::filesystem::create_directories(units);
     // A seed of 0 would mean the clock.
     const uint64_t seed = 1 + Rng(seed_, take_position()).next() % INT32_MAX;
     std::vector<std::string> arguments = {
@@ -150,7 +163,11 @@ class Explorer final : public Caller {
   void stop_if_spent() const {
     if (x_.progress.attempts() >= x_.allowance.attempts || now_seconds() >= x_.allowance.deadline)
       finish();
-    if (x_.allowance.crashes < kMostCrashes) return;
+    if (x_.allowance.crashes < kMostCrashes && forks_by_kernels() < kMostForks &&
+        !x_.allowance.has_leaked) {
+      return;
+    }
+    check_channel();
     x_.allowance.worn_out = true;
     _exit(0);
   }
@@ -181,7 +198,7 @@ class Explorer final : public Caller {
     const std::optional<Verdict>& verdict = judgement.verdict;
     if (verdict && x_.triage.buckets.is_worth_a_look(failure_key(task_, c, *verdict))) {
       worker_.send(kFailureMessage, to_wire(c, *verdict, calls_before));
-      if (!worker_.receive()) _exit(1);
+      if (!worker_.receive()) leave_without_channel();
     }
     return judgement;
   }

@@ -33,11 +33,12 @@ struct Progress {
 struct Allowance {
   std::atomic<double> deadline;
   uint64_t attempts;
-  bool finished;          // set by the explorer, to tell its own exit from a kernel's
-  bool exhausted;         // the engine has no more cases
-  bool survives_crashes;  // set by the worker
-  uint64_t crashes;       // that the explorer has survived
-  bool worn_out;          // it has left after too many of those, and another is to go on
+  bool finished;                 // set by the explorer, to tell its own exit from a kernel's
+  bool exhausted;                // the engine has no more cases
+  bool survives_crashes;         // set by the worker
+  uint64_t crashes;              // that the explorer has survived
+  std::atomic<bool> has_leaked;  // set by the worker
+  bool worn_out;  // it has left after too many crashes, forks or leaks, and another is to go on
 };
 
 // One engine at work on one task, in a process of its own.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -46,17 +47,19 @@ struct Task {
   }
 
   // Adds them to `saved`, unless the kernel cannot be asked for them.
-  bool replays(const Calls& calls) {
+  bool replays(const Calls& calls, Flakiness flaky = {}) {
     if (calls.back().op != kernel.op->name || calls.back().dtype != kernel.dtype()) return false;
     Calls taken = adapted(calls);
     if (!space.keeps_pins(taken.back()) || !space.sendable(taken.back())) return false;
+    if (flaky.in_calls) tries[saved.size()] = flaky.tries_to_fail();
     saved.push_back(std::move(taken));
     return true;
   }
 
   Kernel kernel;
   Space space;
-  std::vector<Calls> saved;  // replayed before anything else, whatever the budget
+  std::vector<Calls> saved;          // replayed before anything else, whatever the budget
+  std::map<size_t, uint64_t> tries;  // for those of them that are flaky
   KnownRules known;
   std::shared_ptr<const Sweep> sweep;  // for Engine::sweep
 };

@@ -17,6 +17,8 @@ namespace {
 constexpr double kPatience = 0.5;
 // Many wrong ways of calling loop over a garbage size, and must not each take that long.
 constexpr double kPatienceWithOthers = 0.02;
+// A flaky kernel may pass one round of the plain cases by luck.
+constexpr size_t kRounds = 16;
 
 void fill_plainly(const Operand& operand, Tensor& tensor, Rng& rng) {
   if (operand.role == Role::value && operand.values.empty()) {
@@ -70,10 +72,12 @@ bool passes_as(const TargetSpec& spec, const Task& original, Pass pass, double t
                   original.space.max_elements);
   IsolatedCaller caller(task.kernel, timeout);
   const std::vector<Case> cases = plain_cases(task.space, pass);
-  return !cases.empty() && std::all_of(cases.begin(), cases.end(), [&](const Case& c) {
-    const Judgement judgement = judge(task.kernel, c, caller, Scrutiny::screen);
-    return judgement.fate == Fate::compared && !is_error(judgement);
-  });
+  for (size_t i = 0; i < kRounds * cases.size(); ++i) {
+    const Judgement judgement =
+        judge(task.kernel, cases[i % cases.size()], caller, Scrutiny::screen);
+    if (judgement.fate != Fate::compared || is_error(judgement)) return false;
+  }
+  return !cases.empty();
 } catch (const Error&) {
   return false;  // this way of calling makes no sense for the op
 }

@@ -5,6 +5,7 @@
 
 #include "judge/judge.h"
 #include "search/boundary.h"
+#include "search/flakiness.h"
 #include "search/shrink.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
@@ -14,6 +15,12 @@ namespace kerf {
 namespace {
 
 constexpr int kFurtherReplays = 2;
+// A flaky kernel passes alone and then fails after other calls at most one time in four.
+constexpr int kStateReplays = 4;
+constexpr double kQuickStart = 0.25;
+constexpr int kMostWatches = 4;
+constexpr uint64_t kMostTries = 2000;
+constexpr double kFlakyShrinkSeconds = 20;
 constexpr uint64_t kSmallWork = 8;
 constexpr uint64_t kLargeWork = 500;
 // Each probe of a warning climbs the whole ladder of models, and a known fault has a case already.
@@ -45,9 +52,14 @@ IsolatedCaller& Triage::caller(bool hurry) {
 }
 
 Judgement Triage::probe(const Calls& calls, Probing probing) {
-  if (!probing.fresh && calls.size() == 1)
-    return judge(task_.kernel, calls[0], caller(probing.hurry), Scrutiny::screen);
-  return judge_afresh(task_.kernel, calls, caller(probing.hurry), Scrutiny::screen);
+  Judgement judgement;
+  for (uint64_t i = 0; i < probing.tries && now_seconds() < probing.deadline; ++i) {
+    judgement = !probing.fresh && calls.size() == 1
+                    ? judge(task_.kernel, calls[0], caller(probing.hurry), Scrutiny::screen)
+                    : judge_afresh(task_.kernel, calls, caller(probing.hurry), Scrutiny::screen);
+    if (judgement.verdict && judgement.verdict->severity == Severity::error) break;
+  }
+  return judgement;
 }
 
 Failure Triage::plainest(const Failure& failure, Probing probing) {
@@ -130,6 +142,14 @@ std::optional<Triage::Suspect> Triage::reproduce(const Calls& calls, const Verdi
   if (alone && alone->severity >= seen.severity) return Suspect{{calls.back()}, *alone};
   const std::optional<Verdict> after = probe(calls, {.fresh = true}).verdict;
   if (after && after->check == Check::state) return Suspect{calls, *after};
+  // What a call has damaged may give way only in a later one.
+  const auto is_damage = [](Check check) {
+    return check == Check::crash || check == Check::memory;
+  };
+  for (auto c = calls.rbegin() + 1; is_damage(seen.check) && c != calls.rend(); ++c) {
+    const std::optional<Verdict> earlier = probe({*c}, {}).verdict;
+    if (earlier && is_damage(earlier->check)) return Suspect{{*c}, *earlier};
+  }
   return std::nullopt;
 }
 
@@ -153,7 +173,9 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, Probing probing) {
     if (task_.known.has_condition_for(candidate.back(), first.check) != is_known) return false;
     if (needs_mask && (value_classes(op, candidate.back()) & kNegativeInfinity) == 0) return false;
     const std::optional<Verdict> now = probe(candidate, probing).verdict;
-    if (!now || !now->same_failure(first) || (now->ratio > 0 && now->ratio < least_ratio))
+    if (!now || (now->ratio > 0 && now->ratio < least_ratio)) return false;
+    // The calls that tell a `batch` or `layout` failure from a wrong value are flaky too.
+    if (probing.tries > 1 ? now->severity != first.severity : !now->same_failure(first))
       return false;
     verdict = *now;
     if (!new_kind.empty()) kind = new_kind;
@@ -175,11 +197,10 @@ bool Triage::confirm(const Suspect& suspect) {
   if (std::any_of(found_.begin(), found_.end(), outdoes)) return true;
 
   if (hang) listener_.on_long_wait();
-  // An adapter's kernel runs in a new session either way, and starting it all again takes seconds.
-  const bool adapter = is_adapter(task_.kernel.target.name);
-  IsolatedCaller fresh_run(task_.kernel, timeout_, adapter ? &target_ : nullptr,
-                           adapter ? peer_ : nullptr);
+  IsolatedCaller fresh_run = fresh_caller();
+  const double start = now_seconds();
   const Judgement judgement = judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::exact);
+  const bool starts_quickly = now_seconds() - start < kQuickStart;
   const std::optional<Verdict>& verdict = judgement.verdict;
   if (verdict && verdict->timed_out) {
     note_hang();
@@ -187,20 +208,72 @@ bool Triage::confirm(const Suspect& suspect) {
     patience_ = std::clamp(4 * fresh_run.last_duration(), patience_, timeout_);
   }
   if (!verdict || verdict->severity < suspect.verdict.severity) return false;
-  // What depends on addresses or on a damaged heap may fail once by luck. An interpreter starts too
-  // slowly to ask again, a hang takes too long, and luck does not land within a laxer model.
-  const bool asks_again = !verdict->timed_out && !adapter && !is_tolerated(verdict->check);
-  for (int replay = 0; asks_again && replay < kFurtherReplays; ++replay) {
-    const auto again =
-        judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::screen).verdict;
-    if (!again || again->severity < verdict->severity) return false;
-  }
 
   const bool needs_history = verdict->check == Check::state;
   Finding finding =
       draft_of({needs_history ? suspect.calls : Calls{suspect.calls.back()}, *verdict});
-  finding.boundary =
-      find_boundary(task_, suspect.calls.back(), judgement, caller(verdict->timed_out));
+  // A hang takes too long to ask again, and luck does not land within a laxer model.
+  const bool asks_again = !verdict->timed_out && !is_tolerated(verdict->check);
+  if (asks_again && !repeats(finding, fresh_run, starts_quickly)) return false;
+  if (!finding.flaky.is_flaky()) {
+    finding.boundary =
+        find_boundary(task_, suspect.calls.back(), judgement, caller(verdict->timed_out));
+  }
+  if (add_finding(found_, finding)) listener_.on_finding(finding);
+  return true;
+}
+
+// An adapter's kernel runs in a new session either way, and starting it all again takes seconds.
+IsolatedCaller Triage::fresh_caller() const {
+  const bool adapter = is_adapter(task_.kernel.target.name);
+  return {task_.kernel, timeout_, adapter ? &target_ : nullptr, adapter ? peer_ : nullptr};
+}
+
+// What depends on addresses, a damaged heap or a race may have failed by luck. False if a replay
+// could not be relied on; otherwise the finding gets its rate, if it has one.
+bool Triage::repeats(Finding& finding, IsolatedCaller& fresh_run, bool starts_quickly) const {
+  const Verdict& verdict = finding.verdict;
+  const bool adapter = is_adapter(task_.kernel.target.name), state = verdict.check == Check::state;
+  const int replays = adapter ? 0 : kFurtherReplays;
+  for (int replay = 0; replay < (state ? kStateReplays : replays); ++replay) {
+    const auto again =
+        judge_afresh(task_.kernel, finding.calls, fresh_run, Scrutiny::screen).verdict;
+    if (!again || again->severity < verdict.severity || (state && again->check != Check::state))
+      return false;
+  }
+  const bool dies = verdict.check == Check::crash || verdict.check == Check::memory;
+  if (state || verdict.severity != Severity::error || (adapter && dies && !starts_quickly))
+    return true;
+  IsolatedCaller fork(task_.kernel, timeout_, &target_, peer_);
+  const Case& c = finding.calls.back();
+  if (fails_steadily(task_.kernel, c, adapter || !dies ? fresh_run : fork)) return true;
+  const std::optional<Sighting> sighting = watch_for_failures(task_.kernel, c, fresh_run);
+  if (!sighting || !sighting->is_repeatable()) return false;
+  finding.flaky = sighting->rate;
+  return true;
+}
+
+bool Triage::pursue_flaky(const Case& c) {
+  const auto is_flaky = [](const Finding& finding) { return finding.flaky.is_flaky(); };
+  if (std::any_of(found_.begin(), found_.end(), is_flaky)) return true;
+  if (++watches_ > kMostWatches) return false;
+  IsolatedCaller fresh_run = fresh_caller();
+  const auto watch = [&](const Case& tried) -> std::optional<Finding> {
+    const std::optional<Sighting> sighting = watch_for_failures(task_.kernel, tried, fresh_run);
+    if (!sighting || !sighting->is_repeatable()) return std::nullopt;
+    Finding finding = draft_of({{tried}, sighting->verdict});
+    finding.flaky = sighting->rate;
+    return finding;
+  };
+  const std::optional<Finding> large = watch(c);
+  if (!large) return false;
+  const Probing probing{
+      .fresh = !large->flaky.in_calls,
+      .tries = std::clamp<uint64_t>(large->flaky.tries_to_fail() / 4, 2, kMostTries),
+      .deadline = now_seconds() + kFlakyShrinkSeconds};
+  const Failure plain = plainest({c, large->verdict}, probing);
+  const Finding finding =
+      watch(reduce({{plain.c}, plain.verdict}, probing).calls.back()).value_or(*large);
   if (add_finding(found_, finding)) listener_.on_finding(finding);
   return true;
 }
@@ -248,7 +321,9 @@ void Triage::examine(const Calls& calls, const Verdict& seen) {
   const bool settled = original && ((!stands_alone && pursue(*original, false)) ||
                                     pursue(*original, true) || confirm(*original));
   // The worker waits a suspected hang out, since it may only be slow.
-  if (!settled && !seen.timed_out) listener_.on_unconfirmed(seen);
+  if (settled || seen.timed_out) return;
+  if (seen.severity != Severity::error || !pursue_flaky(calls.back()))
+    listener_.on_unconfirmed(seen);
 }
 
 }  // namespace kerf

@@ -53,6 +53,8 @@ class Triage {
   struct Probing {
     bool fresh = false;  // each probe gets a process of its own
     bool hurry = false;  // a hang is expected, and not waited for long
+    uint64_t tries = 1;  // for a flaky failure
+    double deadline = kInfinity;
   };
 
   enum class Stage : uint8_t { sighted, tamed };
@@ -69,6 +71,9 @@ class Triage {
   bool pursue_tamed(const Failure& plain, Probing probing);
   Suspect reduce(const Suspect& suspect, Probing probing);
   bool confirm(const Suspect& suspect);
+  IsolatedCaller fresh_caller() const;
+  bool repeats(Finding& finding, IsolatedCaller& fresh_run, bool starts_quickly) const;
+  bool pursue_flaky(const Case& c);
 
   const Task& task_;
   uint32_t position_;
@@ -77,6 +82,7 @@ class Triage {
   double timeout_;
   double patience_;
   bool has_hung_ = false;
+  int watches_ = 0;  // for flaky failures
   Listener listener_;
   std::optional<IsolatedCaller> caller_;
   std::vector<Finding> found_;

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
 #include <deque>
 
 #include "numeric/error.h"
@@ -31,6 +30,19 @@ int64_t largest_case(const Plan& plan) {
   }
   return static_cast<int64_t>(largest);
 }
+
+// On the call that an explorer is in.
+struct CallWatch {
+  Stopwatch time;
+  MemoryGauge memory;
+  bool examined = false;
+
+  void reset() {
+    time.reset();
+    memory.reset();
+    examined = false;
+  }
+};
 
 class Worker {
  public:
@@ -109,7 +121,10 @@ class Worker {
     std::optional<EdgeWalk> walk;
     if (slice.engine == Engine::edges) walk.emplace(plan_.tasks[slice.task].space);
     // Once here, and not in each explorer.
-    if (slice.engine == Engine::libfuzzer) target.hints();
+    if (slice.engine == Engine::libfuzzer) {
+      target.hints();
+      prepare_folder(plan_.units_folder(number_, slice.task), "TMPDIR");
+    }
     progress.search_seconds += cpu_seconds_used() - cpu_before;
     const uint64_t attempts_before = progress.attempts();
     const uint64_t discoveries_before = progress.discoveries.count();
@@ -149,7 +164,7 @@ class Worker {
     Allowance& allowance = allowance_[0];
     allowance.survives_crashes = may_survive_crashes(slice.task);
     allowance.crashes = 0;
-    allowance.worn_out = false;
+    allowance.has_leaked = allowance.worn_out = false;
     history_.clear();
     expedition.target.open_session();
     Process explorer([&](const Channel& channel) { explore(expedition, channel); });
@@ -158,6 +173,8 @@ class Worker {
     explorer_ = nullptr;
     expedition.progress.search_seconds += explorer.cpu_seconds();
     const Process::Ending ending = explorer.finish(hung || allowance.finished ? 0 : 1);
+    check_seal(slice.task);
+    if (allowance.has_leaked) after_leak(slice.task);
     if (allowance.finished || allowance.worn_out) return;
     expedition.target.close_session();
     if (hung && allowance.crashes > 0) {
@@ -167,52 +184,73 @@ class Worker {
     after_death(slice, hung, ending);
   }
 
+  std::string title_of(size_t task) const {
+    const Kernel& kernel = plan_.tasks[task].kernel;
+    return fmt::format("{} {} in {}", kernel.op->name, name_of(kernel.dtype()), kernel.place());
+  }
+
+  void check_seal(size_t task) const {
+    if (allowance_.is_intact()) return;
+    throw Error(fmt::format("{} has {}", title_of(task), kOverwritten));
+  }
+
+  // Caches grow in just the same way, so this is no finding.
+  void after_leak(size_t task) {
+    target_of(task).close_session();
+    leaked_.reset();
+    supervisor_.send(worker_message::kNote,
+                     fmt::format("{} may leak: memory grew by {} MiB, and its process was replaced",
+                                 title_of(task), leak_limit() >> 20U));
+  }
+
   // Until the explorer has ended, or (true) is taken to hang.
   bool watch(const Process& explorer, size_t task, const std::function<Spent()>& spent) {
-    Stopwatch stopwatch(explorer.pid());
-    uint64_t calls_seen = 0, call_examined = 0;
+    CallWatch call{Stopwatch(explorer.pid())};
+    uint64_t calls_seen = 0;
     while (true) {
+      check_seal(task);
       status_.share_done = schedule_.share_done(spent());
       if (explorer.channel().ready(kWatchInterval)) {
         const std::optional<Message> message = explorer.channel().receive();
         if (!message || message->kind != kFailureMessage) return false;
         take_failure(task, message->body);
-        stopwatch.reset();
+        call.reset();
         explorer.channel().send(kFailureMessage);
       } else if (std::exchange(calls_seen, history_.count()) != history_.count()) {
-        stopwatch.reset();
+        call.reset();
+        if (leaked_.read() > leak_limit()) allowance_[0].has_leaked = true;
       } else if (explorer.has_ended()) {
         return false;
       } else if (allowance_[0].crashes > 0) {
         // The lock that a crash has left taken may be the heap's, so this can be between calls.
-        if (stopwatch.read() >= triages_[task].patience()) return true;
-      } else if (history_.in_call() && is_hang(explorer, task, stopwatch.read(), call_examined)) {
+        if (call.time.read() >= triages_[task].patience()) return true;
+      } else if (history_.in_call() && is_hang(explorer, task, call)) {
         return true;
       }
     }
   }
 
-  // Only a whole timeout convicts a kernel: in a fresh process if its case hangs there too, and
-  // otherwise in the explorer, whose call is left to run on.
-  bool is_hang(const Process& explorer, size_t task, double elapsed, uint64_t& call_examined) {
+  // Only a whole timeout, or all the memory, convicts a kernel: in a fresh process if its case
+  // hangs there too, and otherwise in the explorer, whose call is left to run on.
+  bool is_hang(const Process& explorer, size_t task, CallWatch& call) {
     Triage& triage = triages_[task];
-    if (elapsed < triage.patience()) return false;
+    const double elapsed = call.time.read();
+    const bool out_of_memory = call.memory.read() > memory_limit();
+    if (elapsed < triage.patience() && !out_of_memory) return false;
 
-    if (!triage.has_hung() && call_examined != history_.count()) {
-      call_examined = history_.count();
-      kill(explorer.pid(), SIGSTOP);
-      examine(task, history_.first(call_examined, *plan_.tasks[task].kernel.op), hang_verdict());
-      kill(explorer.pid(), SIGCONT);
+    if (!triage.has_hung() && !std::exchange(call.examined, true)) {
+      const Pause pause(explorer.pid());
+      examine(task, history_.first(history_.count(), *plan_.tasks[task].kernel.op), hang_verdict());
     }
-    if (!triage.has_hung() && elapsed >= plan_.timeout)
-      triage.note_unconfirmed_hang(hang_verdict());
+    if (!triage.has_hung() && (elapsed >= plan_.timeout || out_of_memory))
+      triage.note_unconfirmed_hang(hang_verdict(out_of_memory));
     return triage.has_hung();
   }
 
-  Verdict hang_verdict() const {
+  Verdict hang_verdict(bool out_of_memory = false) const {
     return {.check = Check::hang,
             .symptom = "hang",
-            .message = fmt::format("does not return within {:g} s", plan_.timeout),
+            .message = hang_message(plan_.timeout, out_of_memory),
             .timed_out = true};
   }
 
@@ -301,6 +339,7 @@ class Worker {
   Schedule schedule_;
   SharedArray<Allowance> allowance_{1};
   std::deque<Triage> triages_;
+  MemoryGauge leaked_;
   double slice_start_ = 0;
   const Process* explorer_ = nullptr;  // while one runs
   double examined_after_ = 0;  // the CPU time of the search that led to the failure in triage
@@ -311,6 +350,7 @@ class Worker {
 
 void run_worker(const Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
                 const Channel& supervisor) {
+  found_household();
   try {
     Worker(plan, worker, progress, status, supervisor).run();
   } catch (const std::exception& error) {

@@ -14,8 +14,12 @@ namespace worker_message {
 constexpr char kFinding = 'F';      // a Finding
 constexpr char kUnconfirmed = 'U';  // a task's position and a Verdict
 constexpr char kProblem = 'P';      // text
+constexpr char kNote = 'N';         // text
 constexpr char kDone = 'D';
 }  // namespace worker_message
+
+constexpr const char* kOverwritten =
+    "overwritten kerf's own memory; build it with -fsanitize=address to see where";
 
 enum class Activity : uint8_t { searching, shrinking, waiting_out_a_hang };
 

@@ -137,10 +137,10 @@ SavedCase parse_json_case(const Json& file) {
   if (file.is_object() && file.contains("findings")) {
     throw Error("this is a report; give one of the files in the cases folder beside it");
   }
-  check_keys(
-      file, "the case",
-      {"format", "op", "define", "dtype", "inputs", "attrs", "output_grads", "layouts", "guard",
-       "earlier_calls", "target", "kernel", "settings", "finding", "note", "expected", "$schema"});
+  check_keys(file, "the case",
+             {"format", "op", "define", "dtype", "inputs", "attrs", "output_grads", "layouts",
+              "guard", "earlier_calls", "target", "kernel", "settings", "finding", "note", "flaky",
+              "expected", "$schema"});
   const Op& op = op_of(file);
   const DType dtype =
       file.contains("dtype") ? parse_dtype(string_of(file["dtype"], "dtype")) : DType::f32;
@@ -160,6 +160,7 @@ SavedCase parse_json_case(const Json& file) {
                                    {"note", &saved.note}}) {
     if (file.contains(key)) *field = string_of(file[key], key);
   }
+  if (file.contains("flaky")) saved.flaky = parse_flakiness(file["flaky"]);
   if (!member(file, "settings").is_object()) {
     throw Error(R"(settings is not an object; write it like {"argmax.ties": "first"})");
   }
@@ -248,6 +249,7 @@ std::string case_text(const SavedCase& saved, const Kernel* expected_of) {
                                    {"note", &saved.note}}) {
     if (!field->empty()) json[key] = *field;
   }
+  if (saved.flaky.is_flaky()) json["flaky"] = flakiness_json(saved.flaky);
   for (const auto& [name, answer] : saved.pins()) json["settings"][name] = answer;
   for (size_t i = 0; i + 1 < saved.calls.size(); ++i) {
     add_call(json["earlier_calls"].emplace_back(), op, saved.calls[i]);

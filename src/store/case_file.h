@@ -7,6 +7,7 @@
 
 #include "run/kernel.h"
 #include "store/files.h"
+#include "store/flakiness.h"
 
 namespace kerf {
 
@@ -23,6 +24,7 @@ struct SavedCase {
   std::vector<std::string> settings;  // as for --set
   std::string finding;                // the id of the finding that it reproduces
   std::string note;                   // a person's words
+  Flakiness flaky;
 
   const Case& last() const { return calls.back(); }
   Settings pins() const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,8 @@ using Path = std::filesystem::path;
 constexpr size_t kMaxFileSize = size_t{1} << 29U;
 
 std::string read_file(const Path& path);
-// A reader sees the old contents or the new, never a part.
+// A reader sees the old contents or the new, never a part. But a link, a pipe or a device, such as
+// /dev/stdout, is written through.
 void write_file(const Path& path, std::string_view contents);
 // Creates the folder if need be, and proves that it can be written to. `option` named it.
 void prepare_folder(const Path& folder, std::string_view option);
@@ -30,5 +32,8 @@ class ScratchFolder {
  private:
   Path path_;
 };
+
+// Gives a function that removes those which this process and its descendants make from now on.
+std::function<void()> scratch_remover();
 
 }  // namespace kerf

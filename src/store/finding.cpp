@@ -13,8 +13,6 @@
 namespace kerf {
 namespace {
 
-constexpr ValueClasses kMagnitudes = kSubnormal | kHuge | kTiny;
-
 // How plainly a check shows that an input was not checked.
 int gravity(Check check) {
   if (check == Check::memory) return 3;
@@ -112,8 +110,9 @@ InputClass input_class(const Kernel& kernel, const Case& c, Check check) {
 
 bool Finding::is_better_than(const Finding& other) const {
   const auto rank = [](const Finding& f) {
-    return std::tuple(f.verdict.severity != Severity::error, !f.verdict.also_named.empty(),
-                      !f.verdict.is_convincing(), f.calls.size(), elements_of(f));
+    return std::tuple(f.verdict.severity != Severity::error, f.flaky.is_flaky(),
+                      !f.verdict.also_named.empty(), !f.verdict.is_convincing(), f.calls.size(),
+                      elements_of(f));
   };
   return rank(*this) < rank(other);
 }
@@ -135,6 +134,7 @@ Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
 SavedCase saved_case(const Kernel& kernel, const Finding& finding) {
   SavedCase saved = saved_case(kernel, finding.calls);
   saved.finding = finding.file_stem();
+  saved.flaky = finding.flaky;
   return saved;
 }
 
@@ -182,7 +182,7 @@ std::vector<Finding> known_findings(const std::vector<Finding>& findings) {
 
 Check parse_check(std::string_view name) {
   std::vector<std::string> names;
-  for (int i = 0; i <= static_cast<int>(Check::limit); ++i) {
+  for (int i = 0; i <= static_cast<int>(kLastCheck); ++i) {
     if (names.emplace_back(name_of(static_cast<Check>(i))) == lowercase(name))
       return static_cast<Check>(i);
   }

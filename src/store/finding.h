@@ -8,6 +8,8 @@
 
 namespace kerf {
 
+constexpr ValueClasses kMagnitudes = kSubnormal | kHuge | kTiny;
+
 // What is left to tell shrunk inputs apart when their values are set aside.
 struct InputClass {
   ValueClasses values = 0;
@@ -40,19 +42,20 @@ struct Finding {
   std::vector<Case> calls;  // as in SavedCase
   uint32_t known = 0;       // the number of the entry that lists it, if one does
   bool known_by_condition = false;
+  Flakiness flaky;
 
   // Of its case. A condition can split the failures that have one id.
   std::string file_stem() const {
     return known_by_condition ? id + "-" + std::to_string(known) : id;
   }
 
-  // As a case for the same id: first plainly wrong, then small.
+  // As a case for the same id: first plainly and always wrong, then small.
   bool is_better_than(const Finding& other) const;
 };
 
 void describe(auto& wire, Finding& f) {
   wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.boundary.passes_with,
-       f.boundary.lines, f.calls, f.known, f.known_by_condition);
+       f.boundary.lines, f.calls, f.known, f.known_by_condition, f.flaky);
 }
 
 Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -83,6 +84,7 @@ struct RunResult {
   std::vector<Tally> tallies;         // one per kernel
   std::vector<Finding> findings;      // before by_cause()
   std::vector<std::string> problems;  // parts of the run that failed
+  std::set<std::string> notes;        // oddities that fail nothing
   double cpu_seconds = 0;
   bool interrupted = false;
   Shard shard;

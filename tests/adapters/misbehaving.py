@@ -95,3 +95,29 @@ def hangs(x):
     if x.size >= 3:
         time.sleep(600)
     return np.exp(x)
+
+
+def closes_every_descriptor(x):
+    if x.size >= 3:
+        os.closerange(0, 256)
+    return np.exp(x)
+
+
+HOARD = []
+
+
+def allocates_without_end(x):
+    while x.size >= 3:
+        HOARD.append(np.ones(1 << 17))
+    return np.exp(x)
+
+
+def leaks(x):
+    HOARD.append(np.ones(1 << 15))
+    # 500 MiB in one process: kerf has let it grow.
+    assert len(HOARD) < 2000
+    return np.exp(x)
+
+
+def is_sometimes_wrong(x):
+    return np.exp(x) + np.float32(os.urandom(1)[0] < 64)

@@ -47,6 +47,7 @@ def test_harmless_mischief_passes(fuzz, function):
         ("adds_an_axis", "shape", "shape"),
         ("works_in_place", "memory", "x"),
         ("quits", "crash", "status 3"),
+        ("closes_every_descriptor", "crash", "descriptor"),
     ],
 )
 def test_fault_is_named(fuzz, function, check, words):
@@ -78,3 +79,22 @@ def test_crash_shrinks_and_replays(kerf, fuzz):
 def test_hang_is_reported(fuzz):
     run = fuzz("hangs", "--timeout", "1s", runs=20)
     assert {finding["check"] for finding in run.errors} == {"hang"}, run.output
+
+
+def test_endless_allocation_is_stopped_at_the_limit(fuzz):
+    run = fuzz("allocates_without_end", "--max-memory", "64M", "--timeout", "1h", "--fail-fast")
+    (error,) = run.errors
+    assert "64 MiB" in error["message"]
+
+
+def test_leak_is_bounded_and_noted(fuzz):
+    run = fuzz("leaks", "--max-memory", "64M", "--engine", "random", runs=2100)
+    assert (run.status, run.errors) == (0, []), run.output
+    assert "may leak" in run.stdout
+
+
+def test_flaky_function_has_its_rate_and_replays(kerf, fuzz):
+    run = fuzz("is_sometimes_wrong", "--fail-fast", runs=200)
+    (error,) = run.errors
+    assert error["flaky"]["failed"] < error["flaky"]["of"]
+    assert kerf.shell(run.stdout.partition("replay: ")[2].splitlines()[0]).status == 1

@@ -5,31 +5,13 @@ import os
 import pty
 import signal
 import subprocess
-import time
-from pathlib import Path
 
 import pytest
 
 from support.paths import KERF
+from support.processes import processes_in
 from support.running import PATIENCE, read_until
 from support.schemas import read_valid
-
-
-def processes_in(folder):
-    """Those that work in the folder, whichever group or parent they have by now."""
-    found = []
-    for cwd in Path("/proc").glob("[0-9]*/cwd"):
-        with contextlib.suppress(OSError):
-            if cwd.readlink() == folder.resolve():
-                found.append(int(cwd.parent.name))
-    return found
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE / 10
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def searching(kerf, *arguments):
@@ -62,14 +44,6 @@ def test_interrupt_does_not_wait_for_a_hung_kernel(kerf, tmp_path):
         process.terminate()
         assert process.wait(PATIENCE) == 128 + signal.SIGTERM
     assert processes_in(tmp_path) == []
-
-
-def test_killed_run_takes_its_workers_along_and_does_not_look_finished(kerf, tmp_path):
-    with searching(kerf, "faulty:sum_dropped_tail") as process:
-        read_until(process, "found a fault")
-        process.kill()
-    wait_until(lambda: processes_in(tmp_path) == [])
-    assert read_valid("report", tmp_path / "kerf-out/report.json")["summary"]["interrupted"]
 
 
 def test_terminal_gets_a_live_line_that_is_erased_at_the_end(tmp_path):

@@ -39,7 +39,7 @@ static KerfStatus sum(KerfCall* call) {
 #endif
 #ifdef FAILS_LATE
   static int calls;
-  if (++calls == 300) abort();
+  if (++calls == 3000) abort();
 #endif
 #ifdef HANGS_LATE
   static int calls;

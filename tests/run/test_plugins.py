@@ -81,7 +81,7 @@ def test_slow_first_call_is_no_hang(kerf, library):
 @pytest.mark.parametrize(("fault", "words"), [("FAILS_LATE", "SIGABRT"), ("HANGS_LATE", "return")])
 def test_failure_that_does_not_replay_is_neither_a_finding_nor_green(kerf, library, fault, words):
     plugin = library("plugin.c", f"-D{fault}")
-    run = kerf("fuzz", plugin, "--runs", 400, "--engine", "edges", "--timeout", "1s")
+    run = kerf("fuzz", plugin, "--runs", 3100, "--engine", "random", "--timeout", "1s")
     assert (run.status, run.errors) == (2, [])
     assert words in run.report["problems"][0]
 
