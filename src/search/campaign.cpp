@@ -69,14 +69,11 @@ class Supervisor {
 
   // False once the worker has ended.
   bool hear(Process& worker) {
+    // A process that the target has started may hold the channel open.
+    const bool ended = worker.has_ended();
     while (worker.channel().ready(0)) {
       const std::optional<Message> message = worker.channel().receive();
-      if (!message) {
-        const std::string ending = worker.finish().description;
-        if (interrupt_signal() == 0)
-          result_.problems.push_back("a worker " + ending + ", and its part was not finished");
-        return false;
-      }
+      if (!message) return mourn(worker);
       if (message->kind == worker_message::kDone) return false;
       if (message->kind == worker_message::kProblem) result_.problems.push_back(message->body);
       if (message->kind == worker_message::kNote) result_.notes.insert(message->body);
@@ -93,7 +90,14 @@ class Supervisor {
         if (verdict.severity == Severity::error) unconfirmed_.emplace(task, verdict);
       }
     }
-    return true;
+    return !ended || mourn(worker);
+  }
+
+  bool mourn(Process& worker) {
+    const std::string ending = worker.finish().description;
+    if (interrupt_signal() == 0)
+      result_.problems.push_back("a worker " + ending + ", and its part was not finished");
+    return false;
   }
 
   void count_up() {
