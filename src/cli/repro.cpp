@@ -20,7 +20,8 @@ namespace {
 std::string choose_target(const Arguments& arguments, const SavedCase& saved) {
   if (!arguments.target.empty()) return arguments.target;
   // Its code would come from the current folder, which may have come with the case.
-  const bool from_here = saved.target == "tfjs" && arguments.target_options.at("--node-dir").empty();
+  const bool from_here =
+      saved.target == "tfjs" && arguments.target_options.at("--node-dir").empty();
   if (is_built_in(saved.target) && !from_here) return saved.target;
   if (saved.target.empty()) throw Error("the case names no target; add --target TARGET");
   throw Error(

@@ -1,5 +1,6 @@
 """Answers requests, whatever the kernel does short of dying."""
 
+import errno
 import functools
 import os
 from typing import Any, Dict, List, Optional, Sequence
@@ -17,6 +18,9 @@ from kerf.adapter.wire import (
 )
 from kerf.backends.backend import Call
 from kerf.declaration import Unsupported
+
+# The exit status by which kerf knows that the kernel has closed the connection.
+LOST_CONNECTION = 117
 
 
 class Plan:
@@ -88,3 +92,7 @@ def serve_calls(connection: Connection, kernels: Sequence[Kernel]) -> None:
             reopen_closed_streams()
     except (EOFError, ConnectionError):
         return
+    except OSError as error:
+        if error.errno == errno.EBADF:
+            os._exit(LOST_CONNECTION)
+        raise
