@@ -46,6 +46,7 @@ find_package(TOML REQUIRED)
 find_package(Zip REQUIRED)
 include(FuzzerRuntime)
 include(Plugin)
+include(Precompiled)
 
 add_subdirectory(src)
 add_subdirectory(reference)

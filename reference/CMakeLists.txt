@@ -13,6 +13,7 @@ target_compile_options(reference_kernels PRIVATE ${plugin_options})
 set_target_properties(reference_kernels PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   POSITION_INDEPENDENT_CODE ON)
+kerf_precompile(reference_kernels kernels/arrays.h)
 target_link_libraries(reference PRIVATE reference_kernels)
 
 set(names faulty)
@@ -23,6 +24,7 @@ foreach(name ${names})
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   kerf_add_plugin(${name} COVERAGE SOURCES ${sources})
   target_link_libraries(${name} PRIVATE reference_kernels)
+  kerf_precompile(${name})
 endforeach()
 
 if(NOT KERF_DEVELOPMENT)

@@ -14,12 +14,15 @@ add_library(kerf_core OBJECT ${sources})
 target_include_directories(kerf_core PUBLIC .)
 target_link_libraries(kerf_core PUBLIC
   kerf_header kerf_libfuzzer FFI::FFI MPFR::MPFR Zip::Zip fmt::fmt nlohmann_json::nlohmann_json)
+kerf_precompile(kerf_core <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
 # The oracles count their own roundings, which fused multiply-adds would change.
 target_compile_options(kerf_core PUBLIC -ffp-contract=off)
 target_compile_definitions(kerf_core PUBLIC KERF_VERSION="${PROJECT_VERSION}")
 
 # Each oracle is compiled for three real types, and its time goes into the primitives that it calls.
-set_source_files_properties(${op_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# A newer clang refuses a header that was precompiled at another level.
+set_source_files_properties(${op_sources} PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O1> SKIP_PRECOMPILE_HEADERS ON)
 
 add_subdirectory(targets/native)
 

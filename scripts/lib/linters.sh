@@ -3,7 +3,10 @@
 source "${BASH_SOURCE[0]%/*}/packages.sh"
 
 clang_format=clang-format-$preferred_clang
-clang_tidy=clang-tidy-$preferred_clang
+# From this version on, the checks pass over system headers, which halves their time.
+tidy_version=22
+clang_tidy=clang-tidy-$tidy_version
+tidy_folder=$build/tidy
 ruff_version=0.16
 mypy_version=1
 js_tools=$build/tools/javascript
@@ -11,7 +14,10 @@ fix=false
 
 check_clang_format() { need_program "$clang_format" "$clang_format"; }
 
-check_clang_tidy() { need_program "$clang_tidy" "$clang_tidy"; }
+check_clang_tidy() {
+  need_program "$clang_tidy" "$clang_tidy"
+  need_program "clang++-$tidy_version" "clang-$tidy_version"
+}
 
 check_shellcheck() { need_program shellcheck shellcheck; }
 
@@ -74,15 +80,28 @@ lint_javascript_types() {
     --target es2022 --module node16 --types node --typeRoots "$js_tools/node_modules/@types" "$@"
 }
 
+# clang-tidy cannot read what another compiler has precompiled. Its own header has only the standard
+# library, so it still notices a source that forgets to include any other.
+prepare_tidy() {
+  mkdir -p "$tidy_folder"
+  sed -E 's/ -Xclang -include(-pch)? -Xclang (\\"[^"]*"|[^ ]+)//g' "$build/compile_commands.json" \
+    >"$tidy_folder/compile_commands.json"
+  "clang++-$tidy_version" -std=c++20 -fpch-instantiate-templates -x c++-header \
+    "$root/scripts/cmake/standard_headers.h" -o "$tidy_folder/standard.pch"
+}
+
 # tidy_file FILE [OPTION...]
 tidy_file() {
   local flags=()
   # The tests compile some C files themselves. clang-tidy would guess C++ flags for those.
   if [[ $1 == *.c ]] && ! grep -qF "/$1\"" "$build/compile_commands.json"; then
     flags=(-- -std=gnu11 "-I$root/src/include")
+  elif [[ $1 == *.cpp ]]; then
+    # Options that only change the generated code need not match.
+    flags=(--extra-arg={-include-pch,"$tidy_folder/standard.pch",-Xclang,-fno-validate-pch})
   fi
   # The build's flags may be g++'s.
-  "$clang_tidy" -p "$build" --quiet --extra-arg=-Wno-unknown-warning-option \
+  "$clang_tidy" -p "$tidy_folder" --quiet --extra-arg=-Wno-unknown-warning-option \
     --extra-arg=-Wno-ignored-optimization-argument "$@" "${flags[@]}"
 }
 
@@ -90,7 +109,7 @@ tidy_file() {
 find_untidy() {
   local logs i files=("$@")
   logs=$(mktemp -d "$build/tidy.XXXXXX") || die "cannot write to $build"
-  export root build clang_tidy
+  export root build clang_tidy tidy_folder
   export -f tidy_file
   # A log per file keeps the output apart. Only a pass removes it.
   # shellcheck disable=SC2016  # The inner shell expands the variables.
@@ -109,6 +128,7 @@ find_untidy() {
 }
 
 lint_tidy() {
+  prepare_tidy || return
   find_untidy "$@"
   if $fix && ((${#untidy[@]})); then
     # One at a time, because two files' fixes may touch the same header.

@@ -8,10 +8,10 @@ import pytest
 RELEASES = Path(os.environ.get("KERF_RELEASES") or Path.home() / ".cache/kerf/releases").resolve()
 
 
-def release_folder(name):
+def release_folder(name, needed_in_ci=True):
     if not (RELEASES / name / ".kerf-installed").exists():
         reason = f"{name} is not installed; run scripts/releases {name}"
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        (pytest.fail if needed_in_ci and os.environ.get("CI") == "true" else pytest.skip)(reason)
     return RELEASES / name
 
 

@@ -72,6 +72,7 @@ def test_tfjs_program_names_the_wrong_element(kerf):
     ],
 )
 def test_public_bug_of_torch_is_gone_in_the_newest(kerf, bug, name):
+    release_folder(name, needed_in_ci=False)
     case = (ROOT / f"corpora/public/{bug}.json").read_text()
     program = exported(kerf, "torch", name, case, 1)
     assert "AssertionError: ['y[0] = " in run_script(program, python_of(name)).stdout

@@ -42,6 +42,8 @@ def project(tmp_path_factory, clang):
         f"-DCMAKE_CXX_FLAGS={PARENT_FLAGS}",
         f"-DCMAKE_PROJECT_kernels_INCLUDE={own_targets}",
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        # Unoptimised, kerf compiles in a third of the time.
+        "-DKERF_CMAKE_ARGS=-DCMAKE_BUILD_TYPE=None",
     )
 
 
