@@ -173,6 +173,24 @@ Boundary boundary_of(const Task& task, const Case& c, const Judgement& judgement
   return boundary;
 }
 
+struct Replay {
+  Judgement judgement;
+  Calls needed;  // to get that judgement
+  Flakiness rate;
+  Boundary boundary;
+};
+
+Replay replay(const Task& task, const Calls& calls, Flakiness saved, IsolatedCaller& caller,
+              double patience, double timeout) {
+  Replay done{judge_afresh(task.kernel, calls, caller, Scrutiny::exact), calls};
+  done.rate = try_again(task.kernel, calls.back(), saved, caller, done.judgement);
+  const std::optional<Verdict>& verdict = done.judgement.verdict;
+  if (verdict && verdict->check != Check::state) done.needed = {calls.back()};
+  if (!done.rate.is_flaky())
+    done.boundary = boundary_of(task, calls.back(), done.judgement, caller, patience, timeout);
+  return done;
+}
+
 }  // namespace
 
 int repro_command(const Arguments& arguments) {
@@ -206,13 +224,8 @@ int repro_command(const Arguments& arguments) {
       continue;
     }
     auto caller = std::make_unique<IsolatedCaller>(kernel, timeout);
-    Judgement judgement = judge_afresh(kernel, calls, *caller, Scrutiny::exact);
-    const Flakiness rate = try_again(kernel, calls.back(), saved.flaky, *caller, judgement);
-    const bool state = judgement.verdict && judgement.verdict->check == Check::state;
-    const Calls needed = state || !judgement.verdict ? calls : Calls{calls.back()};
-    const Boundary boundary = rate.is_flaky() ? Boundary()
-                                              : boundary_of(task, calls.back(), judgement, *caller,
-                                                            result.target.patience, timeout);
+    const auto [judgement, needed, rate, boundary] =
+        replay(task, calls, saved.flaky, *caller, result.target.patience, timeout);
     if (arguments.program) offer(exported, {&kernel, needed, judgement, std::move(caller)});
     tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
     tally.add(judgement);
