@@ -24,6 +24,16 @@ target_compile_definitions(kerf_core PUBLIC KERF_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(${op_sources} PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O1> SKIP_PRECOMPILE_HEADERS ON)
 
+# A report that is read is held to its schema.
+set(schema ${PROJECT_SOURCE_DIR}/reports/report.schema.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema})
+file(READ ${schema} schema_text)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/report_schema.h @ONLY CONTENT
+  [[inline constexpr char kReportSchema[] = R"schema(@schema_text@)schema";
+]])
+set_source_files_properties(report/saved_report.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+
 add_subdirectory(targets/native)
 
 # The adapters are scripts, which run from where they are.
@@ -34,6 +44,9 @@ foreach(language python node)
 endforeach()
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(kerf ${cli_sources})
-target_link_libraries(kerf PRIVATE kerf_core CLI11::CLI11 TOML::TOML)
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(kerf_commands OBJECT ${cli_sources})
+target_link_libraries(kerf_commands PRIVATE kerf_core CLI11::CLI11 TOML::TOML)
+add_executable(kerf cli/main.cpp)
+target_link_libraries(kerf PRIVATE kerf_commands kerf_core CLI11::CLI11 TOML::TOML)
 set_target_properties(kerf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

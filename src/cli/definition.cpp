@@ -1,7 +1,6 @@
 #include "cli/definition.h"
 
 #include <fmt/format.h>
-#include <iconv.h>
 
 #include <algorithm>
 
@@ -13,27 +12,12 @@
 #include "ops/fused/definition.h"
 #include "run/isolated_caller.h"
 #include "signature/structure.h"
+#include "store/text_encoding.h"
 
 namespace kerf {
 namespace {
 
 bool is_python(const std::string& target) { return target.starts_with("py:"); }
-
-std::string as_utf8(std::string bytes) {
-  if (bytes.starts_with("\xef\xbb\xbf")) return bytes.substr(3);
-  if (!bytes.starts_with("\xff\xfe") && !bytes.starts_with("\xfe\xff")) return bytes;
-  std::string text(2 * bytes.size(), '\0');
-  char *from = bytes.data(), *to = text.data();
-  size_t unread = bytes.size(), room = text.size();
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<intptr_t>(converter) != -1) {
-    iconv(converter, &from, &unread, &to, &room);
-    iconv_close(converter);
-  }
-  if (unread > 0) throw Error("it cannot be read as UTF-16; save it as UTF-8");
-  text.resize(text.size() - room);
-  return text;
-}
 
 // Empty if the option holds the formula itself.
 std::string file_named_by(const std::string& given) {

@@ -19,6 +19,8 @@ namespace kerf {
 namespace {
 
 constexpr double kDefaultSeconds = 10;
+// 30 years, which the clocks can still count in nanoseconds.
+constexpr double kLongestTime = 1e9;
 constexpr uint64_t kMostJobs = 1024;
 constexpr uint64_t kMostRuns = uint64_t{1} << 53U;
 // Room for one element of each input of any op.
@@ -109,7 +111,7 @@ double parse_duration(const std::string& text, std::string_view option) {
                                      {"", 1}}) {
     if (!lowered.ends_with(suffix)) continue;
     const double count = parse_real(lowered.substr(0, lowered.size() - suffix.size())).value_or(0);
-    if (count > 0 && count < kInfinity) return count * unit;
+    if (count > 0 && count < kInfinity) return std::min(count * unit, kLongestTime);
   }
   throw Error(fmt::format("{} is '{}'; give a time above zero, such as 500ms, 30s, 10m or 1h",
                           option, printable(text)));

@@ -8,14 +8,21 @@
 #include <set>
 
 #define TOML_ENABLE_FORMATTERS 0
+#define TOML_MAX_NESTED_VALUES 16
 #include <toml++/toml.h>
 
 #include "numeric/error.h"
+#include "numeric/number_text.h"
 #include "store/known_file.h"
+#include "store/text_encoding.h"
 #include "targets/target.h"
 
 namespace kerf {
 namespace {
+
+constexpr size_t kLargestProject = size_t{1} << 20U;
+// Each dot of a key is a level, and the library walks its levels by recursion.
+constexpr int kMostDotsInLine = 256;
 
 Error mistake(const toml::source_region& place, std::string_view problem) {
   return Error{fmt::format("line {}: {}", place.begin.line, problem)};
@@ -51,7 +58,6 @@ void flatten(const toml::node& node, const std::string& name, std::vector<std::s
 }
 
 std::vector<std::string> values_of(const std::string& flag, const toml::node& node) {
-  if (flag == "--fail-fast" && node.is_boolean()) return {scalar_text(node)};
   if (flag == "--fail-fast" && node.is_boolean()) return {scalar_text(node)};
   std::vector<std::string> values;
   flatten(node, "", values);
@@ -93,7 +99,7 @@ std::string folder_name(std::string name) {
     return std::isalnum(letter) == 0 && letter != '_' && letter != '-';
   };
   std::replace_if(name.begin(), name.end(), is_odd, '-');
-  return name.substr(0, 100);
+  return name.empty() ? "unnamed" : name.substr(0, 100);
 }
 
 ProjectTarget target_of(const toml::table& table, const std::vector<std::string>& flags,
@@ -124,15 +130,39 @@ ProjectTarget target_of(const toml::table& table, const std::vector<std::string>
   return target;
 }
 
-Project parse_project(const std::string& text, const std::vector<std::string>& flags) try {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-    throw Error("it is in UTF-16, and TOML is UTF-8; save it as that");
-  const toml::table file = toml::parse(text);
-  const std::string format = file.contains("format") ? scalar_text(*file.get("format")) : "1";
-  if (format != std::to_string(kProjectFormat)) {
-    throw Error(fmt::format("it has format {}, and this kerf reads format {}; upgrade kerf",
-                            printable(format), kProjectFormat));
+void check_limits(std::string_view text) {
+  if (text.size() > kLargestProject)
+    throw Error(fmt::format("it is larger than kerf's limit of {} MiB", kLargestProject >> 20U));
+  for (int line = 1, dots = 0; const char letter : text) {
+    line += letter == '\n' ? 1 : 0;
+    dots = letter == '\n' ? 0 : dots + (letter == '.' ? 1 : 0);
+    if (dots > kMostDotsInLine) {
+      throw Error(fmt::format("line {} has more dots than kerf's limit of {}; split it", line,
+                              kMostDotsInLine));
+    }
   }
+}
+
+void check_project_format(const toml::node* given) {
+  if (given == nullptr) return;
+  const int64_t format = parse_integer(scalar_text(*given)).value_or(0);
+  if (format > kProjectFormat) {
+    throw Error(fmt::format("it has format {}, and this kerf reads format {}; upgrade kerf", format,
+                            kProjectFormat));
+  }
+  if (format == kProjectFormat) return;
+  throw mistake(
+      given->source(),
+      fmt::format("format is not a version number; write {} or leave it out", kProjectFormat));
+}
+
+}  // namespace
+
+Project parse_project(std::string_view bytes, const std::vector<std::string>& flags) try {
+  const std::string text = as_utf8(bytes);
+  check_limits(text);
+  const toml::table file = toml::parse(text);
+  check_project_format(file.get("format"));
   Project project{options_of(file, flags, {"format", "target"})};
   const toml::array* targets = file["target"].as_array();
   if (targets == nullptr || !targets->is_array_of_tables())
@@ -146,8 +176,6 @@ Project parse_project(const std::string& text, const std::vector<std::string>& f
   throw mistake(error.source(), printable(error.description()) +
                                     (in_value ? R"(; text needs quotes, as in time = "5m")" : ""));
 }
-
-}  // namespace
 
 Project read_project(const Path& path, const std::vector<std::string>& flags) {
   const std::string text = read_file(path);

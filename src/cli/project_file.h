@@ -27,6 +27,7 @@ struct Project {
 };
 
 // `flags` are the options that there are. Throws Error, which gives the line.
+Project parse_project(std::string_view bytes, const std::vector<std::string>& flags);
 Project read_project(const Path& path, const std::vector<std::string>& flags);
 
 }  // namespace kerf

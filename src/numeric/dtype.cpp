@@ -5,6 +5,7 @@
 #include <string>
 
 #include "numeric/error.h"
+#include "numeric/spelling.h"
 
 namespace kerf {
 namespace {
@@ -18,7 +19,7 @@ constexpr std::array<std::array<std::string_view, 4>, kNumDTypes> kSpellings = {
     {"u8", "uint8"},
     {"i32", "int32"},
     {"i64", "int64"},
-    {"bool"},
+    {"bool", "boolean"},
     {"f8e4m3", "float8_e4m3fn", "fp8_e4m3", "e4m3"},
     {"f8e5m2", "float8_e5m2", "fp8_e5m2", "e5m2"},
 }};
@@ -27,15 +28,22 @@ constexpr std::array<std::array<std::string_view, 4>, kNumDTypes> kSpellings = {
 
 std::string_view name_of(DType dtype) { return kSpellings[static_cast<size_t>(dtype)][0]; }
 
-DType parse_dtype(std::string_view name) {
-  const std::string lowered = lowercase(name);
-  std::vector<std::string> names;
+std::optional<DType> lookup_dtype(std::string_view name) {
+  // Without a module, as in torch.float16.
+  const std::string lowered = normalised(name.substr(name.rfind('.') + 1));
   for (size_t i = 0; i < kSpellings.size(); ++i) {
     for (const std::string_view spelling : kSpellings[i]) {
       if (!spelling.empty() && spelling == lowered) return static_cast<DType>(i);
     }
-    names.emplace_back(kSpellings[i][0]);
   }
+  return std::nullopt;
+}
+
+DType parse_dtype(std::string_view name) {
+  if (const std::optional<DType> dtype = lookup_dtype(name)) return *dtype;
+  std::vector<std::string> names;
+  names.reserve(kSpellings.size());
+  for (const auto& spellings : kSpellings) names.emplace_back(spellings[0]);
   throw unknown_name("dtype", name, names);
 }
 

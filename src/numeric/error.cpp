@@ -4,29 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cctype>
-#include <numeric>
-#include <utility>
+
+#include "numeric/spelling.h"
 
 namespace kerf {
 namespace {
-
-// Swapping two neighbours counts as one edit.
-size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1), last = row, before_last = row;
-  std::iota(row.begin(), row.end(), size_t{0});
-  for (size_t i = 1; i <= a.size(); ++i) {
-    before_last = std::exchange(last, row);
-    row[0] = i;
-    for (size_t j = 1; j <= b.size(); ++j) {
-      row[j] =
-          std::min({last[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1), last[j] + 1, row[j - 1] + 1});
-      const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
-      if (swapped) row[j] = std::min(row[j], before_last[j - 2] + 1);
-    }
-  }
-  return row.back();
-}
 
 // The length of the printable UTF-8 character that starts `text`, or 0.
 size_t character_length(std::string_view text) {
@@ -50,16 +32,7 @@ size_t character_length(std::string_view text) {
 
 Error unknown_name(std::string_view kind, std::string_view name,
                    const std::vector<std::string>& choices) {
-  const std::string typed = lowercase(name.substr(0, 80));
-  const std::string* closest = nullptr;
-  size_t best = std::min<size_t>(2, typed.size() / 3) + 1;
-  for (const std::string& choice : choices) {
-    const size_t distance = edit_distance(typed, lowercase(choice));
-    if (distance < best) {
-      best = distance;
-      closest = &choice;
-    }
-  }
+  const std::string* closest = closest_choice(name, choices);
   const std::string problem = fmt::format("unknown {} '{}'", kind, printable(name.substr(0, 80)));
   if (closest != nullptr) return Error{fmt::format("{}; did you mean '{}'?", problem, *closest)};
   if (choices.empty()) return Error{problem + "; there are none to choose from"};
@@ -68,8 +41,9 @@ Error unknown_name(std::string_view kind, std::string_view name,
 
 std::string lowercase(std::string_view text) {
   std::string lowered(text);
+  // Not tolower: a target may set a locale, and in a Turkish one I has no lower case.
   for (char& letter : lowered) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
   return lowered;
 }

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "numeric/error.h"
+#include "numeric/spelling.h"
 #include "ops/fused/definition.h"
 
 namespace kerf {
@@ -30,7 +31,7 @@ const std::vector<const Op*>& all_ops() { return catalogue(); }
 const Op* lookup_op(std::string_view name) {
   if (is_defined_name(name)) return lookup_defined(name);
   if (is_definition(name)) return &define_op(name);
-  const std::string lowered = lowercase(name);
+  const std::string lowered = normalised(name);
   const std::vector<const Op*>& ops = all_ops();
   const auto named =
       std::lower_bound(ops.begin(), ops.end(), lowered,

@@ -15,9 +15,11 @@ namespace {
 
 // Counts add up, in lists and objects too.
 void add_counts(Json& sum, const Json& other) {
+  if (other.is_array() && sum.is_null()) sum = Json::array();
   if (other.is_number()) sum = (sum.is_null() ? 0 : sum.get<uint64_t>()) + other.get<uint64_t>();
   for (size_t i = 0; other.is_array() && i < other.size(); ++i) add_counts(sum[i], other[i]);
   if (!other.is_object()) return;
+  if (sum.is_null()) sum = Json::object();
   for (const auto& item : other.items()) add_counts(sum[item.key()], item.value());
 }
 
@@ -87,7 +89,7 @@ class Merger {
     for (const char* list : {"ops", "findings", "known", "problems", "stale", "matched_entries"})
       json[list] = Json::array();
     json["summary"] = {{"cases", 0}, {"elements", 0}, {"cpu_seconds", 0.0}, {"interrupted", false}};
-    json.erase("corpus");
+    for (const char* key : {"corpus", "notes"}) json.erase(key);
     if (targets_.size() == 1) return;
     std::vector<std::string> names;
     names.reserve(targets_.size());
@@ -138,6 +140,10 @@ class Merger {
       if (!string_of(problem, "a problem").starts_with(kMissing))
         json["problems"].push_back(problem);
     }
+    for (const Json& note : report.json.value("notes", Json::array())) {
+      Json& notes = json["notes"];
+      if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+    }
     for (const Json& entry : report.json["ops"]) {
       const Json named = with_target(report, entry);
       const uint32_t position = position_of(named);
@@ -182,15 +188,18 @@ class Merger {
         fmt::format("{} {} of {}", kMissing, fmt::join(missing, ", "), count));
   }
 
-  // The smallest case for each id.
+  // The smallest case for each id, of those that always fail if there is one.
   std::vector<Sighting> best_sightings() {
+    const auto rank = [](const Json& finding) {
+      return std::pair(finding.contains("flaky"), finding["input_elements"].get<uint64_t>());
+    };
     std::map<std::tuple<uint32_t, std::string, uint32_t>, Sighting> best;
     const auto offer = [&](const SavedReport& report, const Json& json) {
       const Finding outline = outline_of(json, position_of(json));
       const Sighting sighting{&report, json, outline};
       Sighting& kept = best.emplace(std::tuple(outline.kernel, outline.id, outline.known), sighting)
                            .first->second;
-      if (json["input_elements"] < kept.json["input_elements"]) kept = sighting;
+      if (rank(json) < rank(kept.json)) kept = sighting;
     };
     for (const SavedReport& report : reports_) {
       for (const char* list : {"findings", "known"}) {
@@ -210,6 +219,11 @@ class Merger {
   // Two targets can have findings with one id.
   void copy_case(const Sighting& sighting, Json& finding) {
     const Path source = sighting.report->case_path(sighting.json);
+    // A link there must not carry another file into the result.
+    if (!sighting.report->case_of(sighting.json)) {
+      throw Error(fmt::format("there is no file {}; keep the folder cases beside its report",
+                              printable(source.string())));
+    }
     const std::string contents = read_file(source);
     std::string name = source.filename();
     for (int copy = 2; !case_names_.insert(name).second; ++copy)

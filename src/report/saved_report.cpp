@@ -3,52 +3,136 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
+
 #include "numeric/error.h"
 #include "report/finding_text.h"
 #include "report/report_folder.h"
 #include "report/summary_text.h"
+#include "report_schema.h"
 
 namespace kerf {
 namespace {
 
-void require(const Json& object, std::initializer_list<const char*> keys,
-             bool (Json::*is_right)() const noexcept) {
-  for (const char* key : keys) {
-    if (object.is_object() && object.contains(key) && (object[key].*is_right)()) continue;
-    throw Error(fmt::format(
-        R"(it is no whole report: "{}" is missing or malformed; give a report.json of kerf's)",
-        key));
+// Holds a report to the types, ranges and required keys of its schema. The schema's lists of names
+// are left out, since a later release may add to those.
+class SchemaCheck {
+ public:
+  // The keys that the schema lacks. Throws Error.
+  static std::set<std::string> unknown_keys(const Json& report) {
+    SchemaCheck walk;
+    walk.check(report, {&schema()}, "");
+    return walk.unknown_;
   }
+
+ private:
+  using Rules = std::vector<const Json*>;
+
+  static const Json& schema() {
+    static const Json parsed = Json::parse(kReportSchema);
+    return parsed;
+  }
+
+  static Error flaw(std::string_view place, std::string_view problem) {
+    return Error{fmt::format("it is no whole report: {} {}; give a report.json of kerf's",
+                             place.empty() ? "the file" : printable(place.substr(0, 200)),
+                             problem)};
+  }
+
+  static bool has_type(const Json& value, const Json& type) {
+    if (type.is_array())
+      return std::any_of(type.begin(), type.end(), [&](auto& one) { return has_type(value, one); });
+    const auto& name = type.get_ref<const std::string&>();
+    return name == "integer" ? value.is_number_integer() : name == value.type_name();
+  }
+
+  // With those that they refer to.
+  static Rules expanded(Rules rules) {
+    for (size_t i = 0; i < rules.size(); ++i) {
+      const Json& rule = *rules[i];
+      if (rule.contains("$ref")) {
+        const auto& reference = rule["$ref"].get_ref<const std::string&>();
+        rules.push_back(&schema()["definitions"][reference.substr(reference.rfind('/') + 1)]);
+      }
+      if (!rule.contains("allOf")) continue;
+      for (const Json& part : rule["allOf"]) rules.push_back(&part);
+    }
+    return rules;
+  }
+
+  static void check_own(const Json& value, const Json& rule, const std::string& place) {
+    if (rule.contains("type") && !has_type(value, rule["type"]))
+      throw flaw(place, fmt::format("is not of the type {}", rule["type"].dump()));
+    // A share that was added up may be a rounding above 1.
+    const bool too_large =
+        value.is_number_integer() && value.get<double>() > rule.value("maximum", kInfinity);
+    if (too_large || (value.is_number() && value.get<double>() < rule.value("minimum", -kInfinity)))
+      throw flaw(place, fmt::format("cannot be {}", value.dump()));
+    if (value.is_array() && value.size() > rule.value("maxItems", SIZE_MAX))
+      throw flaw(place, "is too long");
+    if (!rule.contains("required")) return;
+    for (const Json& key : rule["required"]) {
+      if (!value.contains(key.get_ref<const std::string&>()))
+        throw flaw(place, "lacks " + key.dump());
+    }
+  }
+
+  void check_member(const std::string& key, const Json& value, const Rules& of_object,
+                    const std::string& place) {
+    Rules rules;
+    for (const Json* rule : of_object) {
+      if (rule->contains("properties") && (*rule)["properties"].contains(key)) {
+        rules.push_back(&(*rule)["properties"][key]);
+      } else if (rule->contains("additionalProperties")) {
+        rules.push_back(&(*rule)["additionalProperties"]);
+      }
+    }
+    if (rules.empty()) {
+      unknown_.insert(printable(key.substr(0, 80)));
+    } else {
+      check(value, std::move(rules), place.empty() ? key : place + "." + key);
+    }
+  }
+
+  void check(const Json& value, Rules rules, const std::string& place) {
+    rules = expanded(std::move(rules));
+    for (const Json* rule : rules) check_own(value, *rule, place);
+    if (value.is_object()) {
+      for (const auto& item : value.items()) check_member(item.key(), item.value(), rules, place);
+    }
+    for (const Json* rule : rules) {
+      for (size_t i = 0; value.is_array() && rule->contains("items") && i < value.size(); ++i)
+        check(value[i], {&(*rule)["items"]}, fmt::format("{}[{}]", place, i));
+    }
+  }
+
+  std::set<std::string> unknown_;
+};
+
+void check_case_path(const std::string& text) {
+  const Path path = text;
+  if (path.parent_path() == "cases" && path.extension() == ".json" && printable(text) == text)
+    return;
+  throw Error(
+      fmt::format("the case {} is not in the folder cases; move it there", printable(text)));
 }
 
-void check_finding(const Json& finding) {
-  require(finding, {"id", "kernel", "op", "dtype", "check", "severity", "message", "case"},
-          &Json::is_string);
-  require(finding, {"input_elements"}, &Json::is_number);
-  const Path path = finding["case"].get<std::string>();
-  if (path.parent_path() != "cases" || path.extension() != ".json") {
-    throw Error(fmt::format("the case {} is not in the folder cases; move it there",
-                            printable(path.string())));
-  }
-}
-
-void check_report(Json& report) {
+// Returns the keys that this kerf does not know.
+std::set<std::string> check_report(Json& report) {
   check_format(report, kReportFormat);
-  require(report, {"target", "summary"}, &Json::is_object);
-  require(report["target"], {"name", "version"}, &Json::is_string);
-  require(report["summary"], {"cases", "elements", "errors", "warnings", "known", "cpu_seconds"},
-          &Json::is_number);
-  for (const char* key : {"problems", "known", "stale", "matched_entries"})
-    report.emplace(key, Json::array());
-  require(report, {"ops", "findings", "problems", "known", "stale", "matched_entries"},
-          &Json::is_array);
-  for (const Json& entry : report["ops"]) {
-    require(entry, {"kernel", "op", "dtype"}, &Json::is_string);
-    require(entry, {"cases", "judged_share", "worst_ratio"}, &Json::is_number);
+  if (report.is_object()) {
+    report.emplace("format", kReportFormat);
+    for (const char* key : {"problems", "known", "stale", "matched_entries"})
+      report.emplace(key, Json::array());
+    // Earlier builds wrote null for it, in a merge of runs that compared nothing.
+    const Json::json_pointer counts("/summary/compared_by_class");
+    if (report.contains(counts) && report[counts].is_null()) report[counts] = Json::object();
   }
+  std::set<std::string> unknown = SchemaCheck::unknown_keys(report);
   for (const char* list : {"findings", "known"}) {
-    for (const Json& finding : report[list]) check_finding(finding);
+    for (const Json& finding : report[list]) check_case_path(finding["case"]);
   }
+  return unknown;
 }
 
 std::string line_at(const Json& object, const char* key) {
@@ -60,11 +144,15 @@ std::string line_at(const Json& object, const char* key) {
 SavedReport read_report(const Path& path) {
   SavedReport report{std::filesystem::is_directory(path) ? path / "report.json" : path};
   const std::string text = read_file(report.path);
+  const std::string name = printable(report.path.string());
   try {
     report.json = parse_json(text);
-    check_report(report.json);
+    if (const std::set<std::string> unknown = check_report(report.json); !unknown.empty()) {
+      fmt::print(stderr, "note: {} has keys that this kerf does not know: {}\n", name,
+                 fmt::join(unknown, ", "));
+    }
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", printable(report.path.string()), error.what()));
+    throw Error(fmt::format("{}: {}", name, error.what()));
   }
   return report;
 }
@@ -100,7 +188,8 @@ Path SavedReport::case_path(const Json& finding) const {
 }
 
 std::optional<SavedCase> SavedReport::case_of(const Json& finding) const {
-  if (!std::filesystem::exists(case_path(finding))) return std::nullopt;
+  if (std::error_code ignored; !std::filesystem::is_regular_file(case_path(finding), ignored))
+    return std::nullopt;
   return read_case(case_path(finding));
 }
 

@@ -112,6 +112,9 @@ class Evaluator {
 
   Values evaluate(const Expression& node) const {
     if (node.kind == Kind::number) return {parse_real(node.token).value_or(0)};
+    if (node.kind == Kind::name && !names_.contains(node.token) &&
+        parse_real(node.token) == kInfinity)
+      return {kInfinity};
     if (node.kind == Kind::name) return look_up(names_, "name", node);
     if (node.kind == Kind::binary) return combine(node);
     if (node.operands.size() != 1 || (node.kind != Kind::unary && node.kind != Kind::call)) {

@@ -4,6 +4,7 @@
 
 #include "numeric/error.h"
 #include "numeric/number_text.h"
+#include "numeric/spelling.h"
 
 namespace kerf {
 namespace {
@@ -43,16 +44,19 @@ Settings parse_assignments(const std::vector<std::string>& items, std::string_vi
   Settings settings;
   for (const std::string& item : items) {
     const size_t equals = item.find('=');
-    if (equals == std::string::npos || equals == 0 || equals + 1 == item.size()) {
+    const std::string name = normalised(item.substr(0, equals));
+    const std::string value =
+        equals == std::string::npos ? "" : normalised(item.substr(equals + 1));
+    if (name.empty() || value.empty()) {
       throw Error(fmt::format("{} has '{}'; write it as NAME=VALUE", option, printable(item)));
     }
-    settings[lowercase(item.substr(0, equals))] = lowercase(item.substr(equals + 1));
+    settings[name] = value;
   }
   return settings;
 }
 
 std::vector<std::string> split_list(std::string_view text) {
-  constexpr std::string_view kSeparators = ", \t\n";
+  constexpr std::string_view kSeparators = ", \t\r\n";
   std::vector<std::string> items;
   size_t start = text.find_first_not_of(kSeparators);
   while (start != std::string_view::npos) {

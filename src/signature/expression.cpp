@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "numeric/number_text.h"
@@ -38,7 +37,8 @@ constexpr BinaryOperator kBinaryOperators[] = {{"||", 1},
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_word_letter(char letter) {
-  return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_' || letter == '.';
+  return is_digit(letter) || (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         letter == '_' || letter == '.';
 }
 
 int depth_of(const Expression& expression) {
@@ -223,7 +223,7 @@ class Parser {
     do {
       if (rest().empty() || !is_word_letter(rest().front())) fail("expected the name of an axis");
       tensor.operands.push_back(take(Kind::name, word_end(at_) - at_));
-    } while (accept(','));
+    } while (accept(',') && !rest().starts_with(']'));
     if (!accept(']')) fail("expected , or ]");
     return tensor;
   }
@@ -257,7 +257,7 @@ class Parser {
     expression.kind = Kind::call;
     do {
       attach(expression, argument());
-    } while (accept(','));
+    } while (accept(',') && !rest().starts_with(')'));
     if (!accept(')')) fail("expected , or )");
     return expression;
   }

@@ -22,8 +22,8 @@ bool is_case_file(const fs::directory_entry& entry) {
   const std::string name = entry.path().filename();
   const bool from_libfuzzer =
       (name.starts_with("crash-") || name.starts_with("timeout-")) && !entry.path().has_extension();
-  const bool json =
-      lowercase(entry.path().extension().string()) == ".json" && name != "report.json";
+  const std::string extension = lowercase(entry.path().extension().string());
+  const bool json = (extension == ".json" || extension == ".jsonc") && name != "report.json";
   return !entry.is_directory() && (json || from_libfuzzer);
 }
 
@@ -47,7 +47,13 @@ std::vector<CorpusEntry> read_corpus(const Path& folder) {
   std::sort(paths.begin(), paths.end());
   std::vector<CorpusEntry> entries;
   entries.reserve(paths.size());
-  for (const Path& path : paths) entries.push_back({path, read_case(path)});
+  for (const Path& path : paths) {
+    // Reading a pipe or a device might never end.
+    if (std::error_code ignored; fs::is_other(path, ignored))
+      throw Error(
+          fmt::format("{} is no plain file; move it out of the corpus", printable(path.string())));
+    entries.push_back({path, read_case(path)});
+  }
   return entries;
 }
 

@@ -9,29 +9,15 @@
 
 #include "numeric/error.h"
 #include "numeric/number_text.h"
+#include "store/text_encoding.h"
 
 namespace kerf {
 namespace {
 
 constexpr size_t kMaxDepth = 32;
+// Objects keep their order, so each new key is compared with all before it.
+constexpr size_t kMostKeys = 4096;
 constexpr std::string_view kSpace = " \t\r\n";
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  // Characters beyond ASCII can only stand in strings, where JSON has an escape for them.
-  std::string text;
-  for (size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const unsigned unit = static_cast<uint8_t>(bytes[i + (big_endian ? 0 : 1)]) * 256U +
-                          static_cast<uint8_t>(bytes[i + (big_endian ? 1 : 0)]);
-    text += unit < 0x80 ? std::string(1, static_cast<char>(unit)) : fmt::format("\\u{:04x}", unit);
-  }
-  return text;
-}
-
-std::string decoded(std::string_view bytes) {
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
-    return from_utf16(bytes.substr(2), bytes[0] == '\xfe');
-  return std::string(bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
-}
 
 // The length of the string, comment or bare word that starts `text`, or 1.
 size_t token_length(std::string_view text) {
@@ -39,18 +25,19 @@ size_t token_length(std::string_view text) {
   if (text[0] == '"') {
     while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
     ++end;
-  } else if (text.starts_with("//")) {
-    end = text.find('\n');
+  } else if (text.starts_with("//") || text[0] == '#') {
+    end = text.find_first_of("\r\n");
   } else if (text.starts_with("/*")) {
     end = std::min(text.find("*/", 2), text.size()) + 2;
   } else {
-    end = std::max<size_t>(text.find_first_of(" \t\r\n{}[],:\"/"), 1);
+    end = std::max<size_t>(text.find_first_of(" \t\r\n{}[],:\"/#"), 1);
   }
   return std::min(end, text.size());
 }
 
 bool is_filler(std::string_view token) {
-  return token.starts_with("//") || token.starts_with("/*") ||
+  const bool closed_comment = token.starts_with("/*") && token.substr(2).ends_with("*/");
+  return closed_comment || token.starts_with("//") || token[0] == '#' ||
          kSpace.find(token[0]) < kSpace.size();
 }
 
@@ -64,33 +51,61 @@ bool needs_quotes(std::string_view word) {
   return unusual && parse_real(word).has_value();
 }
 
+// Why no JSON has this token, where the library's message would not say. Empty if it may.
+std::string objection_to(std::string_view token) {
+  if (token[0] == '"') return "";
+  if (token.starts_with("/*")) return "opens a comment that never ends; add */";
+  if (token[0] == '\'') return "has single quotes; write double ones";
+  if (std::all_of(token.begin(), token.end(), [](unsigned char byte) { return byte < 0x80; }))
+    return "";
+  return fmt::format("has '{}' outside straight quotes, and it is not ASCII; type it again",
+                     printable(token.substr(0, 40)));
+}
+
+void append_strictly(std::string& strict, std::string_view token) {
+  if (token == "True" || token == "False") {
+    strict += lowercase(token);
+  } else if (needs_quotes(token)) {
+    strict.append("\"").append(token) += '"';
+  } else {
+    strict += token;
+  }
+}
+
+// The keys of each list and object that is open.
+using Nesting = std::vector<std::set<std::string_view>>;
+
+// Takes a token into account. Returns what is wrong with it there, or nothing.
+std::string follow(Nesting& open, std::string_view token, std::string_view previous) {
+  if (token == "[" || token == "{") open.emplace_back();
+  if (open.size() > kMaxDepth)
+    return fmt::format("nests deeper than kerf's limit of {}", kMaxDepth);
+  if ((token == "]" || token == "}") && !open.empty()) open.pop_back();
+  if (token != ":" || open.empty()) return objection_to(token);
+  if (!open.back().insert(previous).second)
+    return fmt::format("repeats the key {}; keep one", printable(previous.substr(0, 80)));
+  if (open.back().size() <= kMostKeys) return "";
+  return fmt::format("has more keys in one object than kerf's limit of {}", kMostKeys);
+}
+
 // Rewrites what is not strict JSON, and keeps every line where it was.
 std::string made_strict(std::string_view text) {
   std::string strict;
   size_t comma = std::string::npos;  // the last token, if it was a comma
-  std::vector<std::set<std::string_view>> keys;
+  Nesting open;
   std::string_view previous;
-  const auto line = [&] { return 1 + std::count(strict.begin(), strict.end(), '\n'); };
   while (!text.empty()) {
     const std::string_view token = text.substr(0, token_length(text));
     text.remove_prefix(token.size());
     if (is_filler(token)) {
-      strict += token;
+      for (const char letter : token) strict += letter == '\n' ? '\n' : ' ';
       continue;
     }
-    if (token == "[" || token == "{") keys.emplace_back();
-    if (keys.size() > kMaxDepth) {
-      throw Error(fmt::format("line {} nests deeper than kerf's limit of {}", line(), kMaxDepth));
-    }
-    if (token == ":" && !keys.empty() && !keys.back().insert(previous).second) {
-      throw Error(fmt::format("line {} repeats the key {}; keep one", line(), printable(previous)));
-    }
-    if (token == "]" || token == "}") {
-      if (comma != std::string::npos) strict[comma] = ' ';
-      if (!keys.empty()) keys.pop_back();
-    }
+    if (const std::string problem = follow(open, token, previous); !problem.empty())
+      throw Error(fmt::format("line {} {}", 1 + std::ranges::count(strict, '\n'), problem));
+    if ((token == "]" || token == "}") && comma != std::string::npos) strict[comma] = ' ';
     comma = token == "," && previous != "[" && previous != "{" ? strict.size() : std::string::npos;
-    strict += needs_quotes(token) ? fmt::format("\"{}\"", token) : token;
+    append_strictly(strict, token);
     previous = token;
   }
   return strict;
@@ -126,10 +141,10 @@ void append(std::string& text, const Json& value, const std::string& indent) {
 }  // namespace
 
 Json parse_json(std::string_view bytes) {
-  const std::string text = decoded(bytes);
+  const std::string text = made_strict(as_utf8(bytes));
   if (text.find_first_not_of(kSpace) == std::string_view::npos) throw Error("the file is empty");
   try {
-    return Json::parse(made_strict(text), nullptr, true, true);
+    return Json::parse(text);
   } catch (const Json::exception& error) {
     // The library's message starts with its own error code.
     const std::string_view message = error.what();
@@ -146,7 +161,7 @@ std::string json_text(const Json& value) {
 
 std::string with_items_appended(std::string_view text, std::string_view key,
                                 const std::vector<std::string>& items) {
-  std::string whole = decoded(text);
+  std::string whole = as_utf8(text);
   size_t at = 0, after_previous = 0;
   int depth = 0;
   bool in_list = false;
@@ -165,7 +180,8 @@ std::string with_items_appended(std::string_view text, std::string_view key,
   const char last = whole[after_previous - 1];
   const size_t end = whole.find_last_not_of(kSpace, at - 1) + 1;
   std::string added = fmt::format("\n    {}\n  ", fmt::join(items, ",\n    "));
-  for (size_t i = added.size(); whole.find("\r\n") != std::string::npos && i-- > 0;) {
+  const bool has_crlf = whole.find("\r\n") != std::string::npos;
+  for (size_t i = added.size(); has_crlf && i-- > 0;) {
     if (added[i] == '\n') added.insert(i, "\r");
   }
   whole.replace(end, at - end, added);

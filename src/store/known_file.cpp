@@ -7,7 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include "numeric/error.h"
+#include "numeric/spelling.h"
 #include "signature/condition.h"
+#include "store/text_encoding.h"
 
 namespace kerf {
 namespace {
@@ -31,12 +33,26 @@ std::vector<std::string> names_at(const Json& entry, const char* key) {
   return names;
 }
 
+// Beside the classes of numbers it has one word for its structure, of which there is no list.
+InputClass parse_input_class(const std::string& text) {
+  InputClass input = InputClass::parse(text);
+  std::vector<std::string> classes = names_of_classes(UINT8_MAX);
+  classes.insert(classes.end(), {"inf", "ordinary"});
+  for (const std::string& word : split_list(lowercase(text))) {
+    if (std::count(classes.begin(), classes.end(), word) > 0) continue;
+    if (word != input.kind || is_misspelt(word, classes))
+      throw unknown_name("input class", word, classes);
+  }
+  return input;
+}
+
 KnownEntry parse_entry(const Json& json) {
   check_keys(json, "it",
              {"target", "kernel", "op", "dtype", "check", "input_class", "when", "reason", "link",
               "example"});
   for (const char* key : {"op", "check"}) {
-    if (!json.contains(key))
+    // One that was left blank must not hide every finding.
+    if (!json.contains(key) || (!json[key].is_array() && split_list(text_at(json, key)).empty()))
       throw Error(fmt::format(R"(it has no "{}"; name one, or write "*" for any)", key));
   }
   KnownEntry entry{.target = name_at(json, "target"),
@@ -55,7 +71,7 @@ KnownEntry parse_entry(const Json& json) {
   for (const std::string& name : names_at(json, "dtype")) entry.dtypes.push_back(parse_dtype(name));
   for (const std::string& name : names_at(json, "check")) entry.checks.push_back(parse_check(name));
   if (!name_at(json, "input_class").empty())
-    entry.input = InputClass::parse(name_at(json, "input_class"));
+    entry.input = parse_input_class(name_at(json, "input_class"));
   return entry;
 }
 
@@ -84,6 +100,13 @@ std::vector<KnownEntry> parse_known(const Path& path, std::string_view text) try
   return parse_known(text);
 } catch (const Error& error) {
   throw Error(fmt::format("{}: {}", printable(path.string()), error.what()));
+}
+
+// Editors also put a byte-order mark into an empty file.
+bool is_blank(std::string_view bytes) try {
+  return as_utf8(bytes).find_first_not_of(" \t\r\n") == std::string::npos;
+} catch (const Error&) {
+  return false;
 }
 
 bool is_alike(const KnownEntry& a, const KnownEntry& b) {
@@ -141,9 +164,7 @@ std::vector<KnownEntry> read_known(const Path& path) {
 
 size_t add_known(const Path& path, const std::vector<Json>& entries) {
   std::string text = std::filesystem::exists(path) ? read_file(path) : "";
-  if (text.find_first_not_of(" \t\r\n") == std::string::npos) {
-    text = json_text({{"format", kKnownFormat}, {"known", Json::array()}});
-  }
+  if (is_blank(text)) text = json_text({{"format", kKnownFormat}, {"known", Json::array()}});
   std::vector<KnownEntry> known = parse_known(path, text);
   std::vector<std::string> added;
   for (const Json& json : entries) {

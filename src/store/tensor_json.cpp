@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -59,20 +60,19 @@ void add_axis(Shape& shape, int64_t size, const std::string& name) {
   shape.push_back(size);
 }
 
-void parse_nested(const Json& value, Tensor& tensor, int axis, int64_t& next,
-                  const std::string& name) {
-  const Shape& shape = tensor.shape();
-  const bool leaf = axis == shape.rank();
-  if (leaf ? value.is_array()
-           : !value.is_array() || static_cast<int64_t>(value.size()) != shape[axis]) {
-    throw Error(
-        fmt::format("{} is ragged; make all its rows as long and as deep as the first", name));
-  }
-  if (leaf) {
+bool has_shape(const Json& value, const Shape& shape, int axis) {
+  if (axis == shape.rank()) return !value.is_array();
+  return value.is_array() && static_cast<int64_t>(value.size()) == shape[axis] &&
+         std::all_of(value.begin(), value.end(),
+                     [&](const Json& item) { return has_shape(item, shape, axis + 1); });
+}
+
+void parse_nested(const Json& value, Tensor& tensor, int64_t& next, const std::string& name) {
+  if (!value.is_array()) {
     parse_element(value, tensor, next++, name);
     return;
   }
-  for (const Json& item : value) parse_nested(item, tensor, axis + 1, next, name);
+  for (const Json& item : value) parse_nested(item, tensor, next, name);
 }
 
 Tensor parse_lists(const Json& value, DType dtype, const std::string& name) {
@@ -82,9 +82,14 @@ Tensor parse_lists(const Json& value, DType dtype, const std::string& name) {
     if (level->empty()) break;
   }
   check_limits(shape, name);
+  // First, since a few short lists can suggest a huge shape.
+  if (!has_shape(value, shape, 0)) {
+    throw Error(
+        fmt::format("{} is ragged; make all its rows as long and as deep as the first", name));
+  }
   Tensor tensor(dtype, shape);
   int64_t next = 0;
-  parse_nested(value, tensor, 0, next, name);
+  parse_nested(value, tensor, next, name);
   return tensor;
 }
 

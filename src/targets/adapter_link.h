@@ -21,6 +21,8 @@ class AdapterLink {
   AdapterLink(const std::vector<std::string>& command, const std::string& not_found);
   // Asks an adapter that forks for a new session.
   explicit AdapterLink(const AdapterLink* forking);
+  // To whatever is on the other end of a socket.
+  explicit AdapterLink(Descriptor socket) : socket_(std::move(socket)) {}
   AdapterLink(const AdapterLink&) = delete;
   AdapterLink& operator=(const AdapterLink&) = delete;
   ~AdapterLink();

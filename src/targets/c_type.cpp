@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "numeric/error.h"
+#include "numeric/spelling.h"
 
 namespace kerf {
 namespace {
@@ -43,6 +44,8 @@ const CType& find_c_type(std::string_view name) {
     if (type.name == name || type.spelling == name) return type;
     names.emplace_back(type.name);
   }
+  if (const std::optional<DType> dtype = lookup_dtype(name); dtype && !is_float8(*dtype))
+    return find_c_type(name_of(*dtype));
   throw unknown_name("type", name, names);
 }
 

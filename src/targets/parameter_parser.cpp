@@ -7,6 +7,7 @@
 
 #include "numeric/error.h"
 #include "numeric/number_text.h"
+#include "numeric/spelling.h"
 
 namespace kerf {
 namespace {
@@ -16,10 +17,10 @@ using Kind = Parameter::Kind;
 constexpr size_t kMostParameters = 64;
 
 std::string trimmed(const std::string& text) {
-  const size_t first = text.find_first_not_of(" \t\n");
-  return first == std::string::npos
-             ? ""
-             : text.substr(first, text.find_last_not_of(" \t\n") + 1 - first);
+  constexpr const char* kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string::npos) return "";
+  return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
 }
 
 // The second is empty if there is no separator.
@@ -194,8 +195,8 @@ class ParameterParser {
     } else if (slot.holds_indices) {
       const CType& index_type = wide_integer(p.name, type, "i64");
       if (index_type.size < size_of(slot.dtype)) p.type = &index_type;
-    } else if (!type.empty() && type != name_of(slot.dtype) &&
-               type != c_type_of(slot.dtype).spelling) {
+    } else if (!type.empty() && type != c_type_of(slot.dtype).spelling &&
+               lookup_dtype(type) != slot.dtype) {
       throw Error(fmt::format("{} is an array of {}; choose its type with --dtype", p.name,
                               name_of(slot.dtype)));
     }

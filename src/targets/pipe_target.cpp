@@ -10,7 +10,7 @@
 
 #include "numeric/error.h"
 #include "numeric/number_text.h"
-#include "targets/adapter_link.h"
+#include "numeric/spelling.h"
 #include "targets/dlpack_types.h"
 
 namespace kerf {
@@ -24,22 +24,22 @@ constexpr double kAdapterPatience = 5;
 // Replies differ in their numbers far more often than in their lines, so each is parsed once.
 constexpr size_t kKeptLines = 4096, kLongestKeptLine = 1024;
 
-[[noreturn]] void die_of(int signal) {
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-  _exit(1);
+void die_like(const AdapterEnd& end) {
+  if (!end.rubbish.empty()) {
+    std::fprintf(stderr, "\nkerf: the adapter broke the protocol with: %s\n",
+                 printable(end.rubbish.substr(0, 120)).c_str());
+  }
+  if (end.signal != 0) {
+    std::signal(end.signal, SIG_DFL);
+    std::raise(end.signal);
+  }
+  _exit(end.status);
 }
 
-[[noreturn]] void die_of_rubbish(std::string_view what) {
-  std::fprintf(stderr, "\nkerf: the adapter broke the protocol with: %s\n",
-               printable(what.substr(0, 120)).c_str());
-  die_of(SIGABRT);
-}
-
-[[noreturn]] void die_like(AdapterLink& link) {
+AdapterEnd end_of(AdapterLink& link) {
   const std::optional<int> status = link.wait_for_exit();
-  if (status && WIFSIGNALED(*status)) die_of(WTERMSIG(*status));
-  _exit(status ? WEXITSTATUS(*status) : 1);
+  if (status && WIFSIGNALED(*status)) return {.signal = WTERMSIG(*status)};
+  return {.status = status ? WEXITSTATUS(*status) : 1};
 }
 
 size_t byte_size(const DLTensor& tensor) {
@@ -126,9 +126,7 @@ void write_request(std::string& request, size_t position, DType dtype, const Sig
 
 // One that kerf does not know becomes a type that the judge rejects.
 DLDataType reported_type(const std::string& name) {
-  for (int i = 0; i < kNumDTypes; ++i) {
-    if (name == name_of(static_cast<DType>(i))) return to_dlpack(static_cast<DType>(i));
-  }
+  if (const std::optional<DType> known = lookup_dtype(name)) return to_dlpack(*known);
   const auto bits = static_cast<uint8_t>(
       parse_integer(name.substr(std::min<size_t>(name.size(), 1))).value_or(0));
   return {static_cast<uint8_t>(name.starts_with('u') ? kDLUInt : kDLOpaqueHandle), bits, 1};
@@ -146,48 +144,92 @@ struct Reply {
   std::string message;
   std::vector<std::optional<ReportedTensor>> outputs;
   std::vector<int32_t> changed_inputs;
+  std::optional<AdapterEnd> end;  // in a notice of death
 };
 
-// Throws if it is none. Does not return from a notice of death.
+// The library would convert any number, whatever that loses.
+int64_t integer_in(const Json& value, int64_t least, int64_t most) {
+  const double real = value.get<double>();
+  if (real != std::trunc(real) || std::abs(real) >= 0x1p63) throw Error("no integer");
+  const auto integer = value.get<int64_t>();
+  if (integer < least || integer > most) throw Error("out of range");
+  return integer;
+}
+
+// A list that may be left out. It is not copied, since that would recurse as deep as it nests.
+const Json::array_t& list_at(const Json& object, const char* key) {
+  static const Json::array_t none;
+  return object.contains(key) && !object[key].is_null()
+             ? object[key].get_ref<const Json::array_t&>()
+             : none;
+}
+
+// A newer adapter may have further keys, but a misspelt one would leave something unchecked.
+void check_spelling(const Json& object, const std::vector<std::string>& keys) {
+  for (const auto& item : object.get_ref<const Json::object_t&>()) {
+    if (is_misspelt(item.first, keys)) throw unknown_name("key", item.first, keys);
+  }
+}
+
+AdapterEnd parse_end(const Json& notice) {
+  if (!notice.contains("signal"))
+    return {.status =
+                notice.contains("exit") ? static_cast<int>(integer_in(notice["exit"], 0, 255)) : 1};
+  const auto signal = static_cast<int>(integer_in(notice["signal"], 1, SIGRTMAX));
+  if (signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
+    throw Error("nothing dies of this signal");
+  return {.signal = signal};
+}
+
+ReportedTensor parse_reported(const Json& header) {
+  ReportedTensor tensor{reported_type(header.at("dtype")),
+                        {},
+                        static_cast<size_t>(integer_in(header.at("bytes"), 0, 8 * kMaxElements))};
+  for (const Json& size : header.at("shape").get_ref<const Json::array_t&>())
+    tensor.shape.push_back(integer_in(size, INT64_MIN, INT64_MAX));
+  return tensor;
+}
+
+// Throws if it is none.
 Reply parse_reply(const std::string& line) {
   const Json json = Json::parse(line);
   const std::string status = json.at("status");
-  if (status == "died" && json.contains("signal")) die_of(json["signal"]);
-  if (status == "died") _exit(json.value("exit", 1));
+  if (status == "died") return {.end = parse_end(json)};
   if (status == "refused") return {KERF_REFUSED, json.value("message", "")};
   if (status == "unsupported") return {KERF_UNSUPPORTED, json.value("message", "")};
   if (status != "ok") throw Error("unknown status");
   Reply reply;
-  for (const Json& tensor : json.at("outputs")) {
-    std::optional<ReportedTensor>& output = reply.outputs.emplace_back();
-    if (tensor.is_null()) continue;
-    const auto bytes = tensor.at("bytes").get<int64_t>();
-    if (bytes < 0 || bytes > 8 * kMaxElements) throw Error("too many bytes");
-    output = {reported_type(tensor.at("dtype")), tensor.at("shape").get<std::vector<int64_t>>(),
-              static_cast<size_t>(bytes)};
+  for (const Json& tensor : json.at("outputs").get_ref<const Json::array_t&>()) {
+    reply.outputs.push_back(tensor.is_null() ? std::nullopt
+                                             : std::optional(parse_reported(tensor)));
   }
-  for (const Json& input : json.value("changed_inputs", Json::array()))
-    reply.changed_inputs.push_back(input.get<int32_t>());
+  for (const Json& input : list_at(json, "changed_inputs"))
+    reply.changed_inputs.push_back(static_cast<int32_t>(integer_in(input, 0, INT32_MAX)));
   return reply;
 }
 
 class PipeTarget final : public Target {
  public:
-  PipeTarget(const TargetSpec& spec, AdapterCommand command, FindSignature find_signature)
-      : command_(std::move(command)), find_signature_(std::move(find_signature)), info_{spec} {
+  PipeTarget(const TargetSpec& spec, std::function<std::unique_ptr<AdapterLink>()> connect,
+             void (*end_like)(const AdapterEnd&), FindSignature find_signature)
+      : connect_(std::move(connect)),
+        end_like_(end_like),
+        find_signature_(std::move(find_signature)),
+        info_{spec} {
     info_.patience = kAdapterPatience;
     Json hello;
     std::unique_ptr<AdapterLink> link = start(hello);
     try {
+      check_spelling(hello,
+                     {"kerf_protocol", "error", "version", "forks", "kernels", "unsupported"});
       info_.version = printable(hello.value("version", ""));
-      for (size_t i = 0; i < hello.at("kernels").size(); ++i) {
-        add_kernels(hello["kernels"].at(i), info_.kernels);
-        positions_.resize(info_.kernels.size(), i);
+      for (size_t i = 0; const Json& entry : hello.at("kernels").get_ref<const Json::array_t&>()) {
+        add_kernels(entry, info_.kernels);
+        positions_.resize(info_.kernels.size(), i++);
       }
-      for (const Json& entry : hello.value("unsupported", Json::array()))
-        add_kernels(entry, info_.unsupported);
+      for (const Json& entry : list_at(hello, "unsupported")) add_kernels(entry, info_.unsupported);
       (hello.value("forks", false) ? forking_ : session_) = std::move(link);
-    } catch (const Json::exception& error) {
+    } catch (const std::exception& error) {
       throw load_error(fmt::format("its hello is malformed ({}); see docs/protocol.md",
                                    printable(error.what())));
     }
@@ -217,26 +259,28 @@ class PipeTarget final : public Target {
     write_request(request_, positions_[kernel], info.dtype, *signature_, pass, call);
     // If this fails, the adapter's last message or its end says why.
     session_->send(request_);
-    if (!session_->read_line(line_)) die_like(*session_);
+    if (!session_->read_line(line_)) end_like(end_of(*session_));
     try {
       return take_reply(reply_for(line_), pass, call);
     } catch (const std::exception&) {
-      die_of_rubbish(line_);
+      end_like({.signal = SIGABRT, .rubbish = line_});
     }
   }
 
  private:
+  [[noreturn]] void end_like(const AdapterEnd& end) const {
+    end_like_(end);
+    std::abort();
+  }
+
   Error load_error(std::string_view cause) const {
     return Error{fmt::format("cannot load {}: {}", printable(info_.spec.name), cause)};
   }
 
   std::unique_ptr<AdapterLink> start(Json& hello) const {
-    const Json not_found{
-        {"kerf_protocol", kProtocol},
-        {"error", fmt::format("cannot run {}; {}", printable(command_.words[0]), command_.remedy)}};
-    auto link = std::make_unique<AdapterLink>(command_.words, not_found.dump() + "\n");
+    std::unique_ptr<AdapterLink> link = connect_();
     std::string line;
-    if (!link->read_line(line)) die_like(*link);
+    if (!link->read_line(line)) end_like(end_of(*link));
     hello = Json::parse(line, nullptr, false);
     if (!hello.is_object() || !hello["kerf_protocol"].is_number_integer()) {
       throw load_error(fmt::format(
@@ -253,6 +297,18 @@ class PipeTarget final : public Target {
   }
 
   static void add_kernels(const Json& entry, std::vector<KernelInfo>& kernels) {
+    static const std::vector<std::string> keys = {"op",
+                                                  "dtypes",
+                                                  "name",
+                                                  "backward",
+                                                  "settings",
+                                                  "valid_inputs_only",
+                                                  "compiles_per_shape",
+                                                  "fixed_attrs",
+                                                  "requirements",
+                                                  "any_rank",
+                                                  "strided"};
+    check_spelling(entry, keys);
     std::string op = entry.at("op").get<std::string>();
     // A formula may have several lines, and is checked when it is read.
     if (op.find('=') == std::string::npos) op = printable(op);
@@ -279,6 +335,7 @@ class PipeTarget final : public Target {
   }
 
   int take_reply(const Reply& reply, Pass pass, KerfCall& call) {
+    if (reply.end) end_like(*reply.end);
     if (reply.status != KERF_OK) call.message = reply.message.c_str();
     int32_t i = 0;
     for (const std::optional<ReportedTensor>& tensor : reply.outputs) {
@@ -287,7 +344,7 @@ class PipeTarget final : public Target {
     }
     // Passing the change on to kerf's own copy lets the one check for all targets see it.
     for (const int32_t input : reply.changed_inputs) {
-      if (input < 0 || input >= call.num_inputs) throw Error("no such input");
+      if (input >= call.num_inputs) throw Error("no such input");
       if (byte_size(call.inputs[input]) > 0) *static_cast<uint8_t*>(call.inputs[input].data) ^= 1U;
     }
     return reply.status;
@@ -307,14 +364,15 @@ class PipeTarget final : public Target {
     std::span<std::byte> room;
     if (view != nullptr)
       room = {static_cast<std::byte*>(view->data), std::min(bytes, byte_size(*view))};
-    if (!session_->read(room) || !session_->skip(bytes - room.size())) die_like(*session_);
+    if (!session_->read(room) || !session_->skip(bytes - room.size())) end_like(end_of(*session_));
     if (view == nullptr) return;
     view->dtype = type;
     view->ndim = static_cast<int32_t>(shape.size());
     std::copy_n(shape.begin(), std::min<size_t>(shape.size(), KERF_MAX_RANK), view->shape);
   }
 
-  AdapterCommand command_;
+  std::function<std::unique_ptr<AdapterLink>()> connect_;
+  void (*end_like_)(const AdapterEnd&);
   FindSignature find_signature_;
   TargetInfo info_;
   std::vector<size_t> positions_;  // of each kernel's entry in the hello
@@ -330,7 +388,20 @@ class PipeTarget final : public Target {
 
 std::unique_ptr<Target> open_pipe(const TargetSpec& spec, AdapterCommand command,
                                   const FindSignature& find_signature) {
-  return std::make_unique<PipeTarget>(spec, std::move(command), find_signature);
+  const Json not_found{
+      {"kerf_protocol", kProtocol},
+      {"error", fmt::format("cannot run {}; {}", printable(command.words[0]), command.remedy)}};
+  const auto start = [words = std::move(command.words), hello = not_found.dump() + "\n"] {
+    return std::make_unique<AdapterLink>(words, hello);
+  };
+  return open_link(spec, start, die_like, find_signature);
+}
+
+std::unique_ptr<Target> open_link(const TargetSpec& spec,
+                                  std::function<std::unique_ptr<AdapterLink>()> connect,
+                                  void (*end_like)(const AdapterEnd&),
+                                  const FindSignature& find_signature) {
+  return std::make_unique<PipeTarget>(spec, std::move(connect), end_like, find_signature);
 }
 
 }  // namespace kerf

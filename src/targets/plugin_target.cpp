@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
 #include <set>
 
@@ -11,15 +12,21 @@
 namespace kerf {
 namespace {
 
+// The fields that the first header had. Those that are added later may be absent.
+constexpr size_t kLeastPluginSize = offsetof(KerfPlugin, version) + sizeof(const char*);
+constexpr size_t kLeastKernelSize = offsetof(KerfKernel, requirement) + sizeof(const char*);
+constexpr uint32_t kKnownFlags = KERF_VALID_INPUTS_ONLY | KERF_ANY_RANK | KERF_ANY_STRIDES;
+
 std::string text_or(const char* text, const std::string& fallback) {
   return text == nullptr ? fallback : printable(text);
 }
 
 KerfKernel kernel_at(const KerfPlugin& plugin, size_t i) {
-  // A newer plugin's entries are longer than the struct that this kerf knows.
-  KerfKernel kernel;
+  // A newer plugin's entries are longer than the struct that this kerf knows, and an older one's
+  // shorter.
+  KerfKernel kernel{};
   std::memcpy(&kernel, reinterpret_cast<const char*>(plugin.kernels) + i * plugin.kernel_size,
-              sizeof kernel);
+              std::min<size_t>(plugin.kernel_size, sizeof kernel));
   return kernel;
 }
 
@@ -58,6 +65,13 @@ class PluginTarget final : public Target {
 
  private:
   void add(const std::string& name, const KerfKernel& kernel) {
+    // A flag may say what must not be sent.
+    if ((kernel.flags & ~kKnownFlags) != 0) {
+      throw Error(
+          fmt::format("kernel {} of {} has flags {:#x} that this kerf does not know; "
+                      "upgrade kerf, or leave them out",
+                      name, printable(info_.spec.name), kernel.flags & ~kKnownFlags));
+    }
     for (const std::string& dtype : split_list(kernel.dtypes)) {
       info_.kernels.push_back({name, kernel.op, parse_dtype(dtype), kernel.backward != nullptr,
                                (kernel.flags & KERF_VALID_INPUTS_ONLY) != 0,
@@ -93,12 +107,18 @@ const KerfPlugin& plugin_of(const SharedLibrary& library) {
                     "KERF_DEFINE_PLUGIN",
                     name));
   }
-  if (plugin->abi_version != KERF_ABI_VERSION || plugin->struct_size < sizeof(KerfPlugin) ||
-      plugin->kernel_size < sizeof(KerfKernel)) {
+  if (plugin->abi_version > KERF_ABI_VERSION) {
     throw Error(fmt::format(
-        "{} has ABI version {} and this kerf has {}, or its struct sizes are unset; build it "
-        "against this kerf's header, with KERF_DEFINE_PLUGIN",
+        "{} has ABI version {} and this kerf has {}; upgrade kerf, or build it against this "
+        "kerf's header",
         name, plugin->abi_version, KERF_ABI_VERSION));
+  }
+  if (plugin->abi_version != KERF_ABI_VERSION || plugin->struct_size < kLeastPluginSize ||
+      plugin->kernel_size < kLeastKernelSize ||
+      (plugin->kernels == nullptr && plugin->num_kernels > 0)) {
+    throw Error(fmt::format(
+        "{} leaves its ABI version, its struct sizes or its kernels unset; use KERF_DEFINE_PLUGIN",
+        name));
   }
   return *plugin;
 }

@@ -39,11 +39,28 @@ def test_python_adapter_works_over_plain_pipes(kerf):
         ("Welcome!", "not with the protocol's hello"),
         ('{"kerf_protocol": 2}', "speaks protocol 2"),
         ('{"kerf_protocol": 1}', "hello is malformed"),
+        (HELLO.replace('"op"', '"backwards": true, "op"'), "did you mean 'backward'?"),
+        (HELLO.replace("f32", "f33"), "hello is malformed (unknown dtype 'f33'"),
         ('{"kerf_protocol": 1, "error": "no licence; buy one"}', "no licence; buy one"),
     ],
 )
 def test_bad_hello_is_explained(kerf, line, words):
     assert words in kerf("fuzz", f"exec:{command('echo', line)}").complaint()
+
+
+def test_deeply_nested_hello_is_explained(kerf):
+    kerf.write("hello", HELLO[:-1] + ', "unsupported": ' + "[" * 500_000 + "]" * 500_000 + "}\n")
+    assert "hello is malformed" in kerf("fuzz", "exec:cat hello").complaint()
+
+
+def test_reply_may_spell_a_dtype_as_its_library_does(kerf):
+    reply = {"status": "ok", "outputs": [{"dtype": "torch.float32", "shape": [1], "bytes": 4}]}
+    case = kerf.write("case.json", {"op": "sqrt", "inputs": {"x": [0]}})
+    hello = HELLO.replace('"op"', '"written_by": "me", "op"')
+    answer = command("printf", r"%s\n\0\0\0\0", json.dumps(reply))
+    adapter = f"exec:echo {shlex.quote(hello)}; while read request; do {answer}; done"
+    run = kerf("repro", case, "--target", adapter)
+    assert (run.status, run.stdout[:5]) == (0, "pass:"), run.output
 
 
 def test_program_that_ends_before_its_hello_could_not_run(kerf):
@@ -57,6 +74,8 @@ def test_program_that_ends_before_its_hello_could_not_run(kerf):
     [
         "rubbish",
         '{"status": "fine"}',
+        '{"status": "died", "signal": 19}',
+        '{"status": "ok", "outputs": [{"dtype": "f32", "shape": [0.5], "bytes": 0}]}',
         '{"status": "ok", "outputs": [{"dtype": "f32", "shape": [1], "bytes": -4}]}',
     ],
 )

@@ -105,6 +105,11 @@ def test_mistake_is_named(kerf, text, words):
     assert words in kerf("fuzz").complaint()
 
 
+def test_target_that_ends_in_a_slash_has_a_folder_of_its_own(kerf):
+    kerf.write("kerf.toml", '[[target]]\ntarget = "./build/"')
+    assert "the target unnamed did not finish" in kerf("fuzz").output
+
+
 def test_home_and_a_list_of_parameters_are_understood(kerf, build):
     build("DROPS_TAIL")
     entry = 'target = "~/libkernels.so:row_sum"\nop = "sum"\nargs = ["x", "y", "rows", "cols"]'

@@ -1,9 +1,13 @@
 """Shards split a search, merge joins it, and a corpus lasts."""
 
+import json
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
+from support.paths import ROOT
 
 RECORDER = """
 import os, numpy
@@ -92,3 +96,25 @@ def test_runs_can_share_a_corpus(kerf):
     replay = kerf("corpus", "run", "faulty:sum_two_faults", "--corpus", "shared")
     assert len(replay.errors) == 2
     assert list((kerf.folder / "shared").rglob(".*")) == []
+
+
+@pytest.mark.parametrize("nothing", [{}, None])
+def test_merge_may_start_with_a_run_that_compared_nothing(kerf, nothing):
+    sweep = ROOT / "tests/compatibility/format1/sweep"
+    report = json.loads((sweep / "report.json").read_text()) | {"findings": []}
+    counts = report["summary"]["compared_by_class"]
+    report["summary"]["compared_by_class"] = nothing
+    run = kerf("report", "merge", kerf.write("empty.json", report), sweep, "--out", "both")
+    assert (run.status, run.report["summary"]["compared_by_class"]) == (1, counts)
+
+
+def test_merge_keeps_a_flaky_findings_rate_and_prefers_a_case_that_always_fails(kerf):
+    sweep = ROOT / "tests/compatibility/format1/sweep"
+    shutil.copytree(sweep, kerf.folder / "flaky")
+    report = json.loads((sweep / "report.json").read_text())
+    report["findings"][0] |= {"flaky": {"failed": 3, "of": 20}, "input_elements": 0}
+    kerf.write("flaky/report.json", report | {"notes": ["it leaks"]})
+    alone = kerf("report", "merge", "flaky", "--out", "alone")
+    assert alone.findings[0]["flaky"] == {"failed": 3, "of": 20}
+    both = kerf("report", "merge", "flaky", sweep, "flaky", "--out", "both")
+    assert ("flaky" in both.findings[0], both.report["notes"]) == (False, ["it leaks"])

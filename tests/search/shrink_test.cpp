@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "generate/patterns.h"
+#include "generate/random_case.h"
 #include "signature/structure.h"
+#include "store/case_file.h"
 #include "support/judging.h"
 
 namespace kerf::test {
@@ -114,6 +116,29 @@ TEST(shrink, every_candidate_fits_the_op_and_keeps_the_pins) {
     return calls.back().operands[1].size() >= 3;
   });
   EXPECT_EQ(shrunk.back().operands[0].shape(), Shape({0, 3}));
+}
+
+// For a kernel that checks nothing, and fails while a case keeps half of its elements.
+TEST(shrink, every_op_gets_only_cases_that_are_valid_and_can_be_saved) {
+  Rng rng(1);
+  int smaller = 0;
+  for (const Op* op : all_ops()) {
+    Space space = OpInDType{op, rng.pick(op->dtypes)}.space(48);
+    space.valid_inputs_only = true;
+    Case start = random_case(space, rng);
+    while (!space.admits(start)) start = random_case(space, rng);
+    const int64_t size = input_elements(*op, start);
+    const auto fails = [&](const Calls& calls) {
+      EXPECT_TRUE(space.sendable(calls.back())) << shown(calls.back());
+      EXPECT_TRUE(parse_case(case_bytes({calls})).calls == calls) << shown(calls.back());
+      return 2 * input_elements(*op, calls.back()) >= size;
+    };
+    const Calls shrunk = shrink(space, {start}, fails, 100);
+    EXPECT_TRUE(fails(shrunk)) << shown(start);
+    EXPECT_LE(input_elements(*op, shrunk.back()), size) << shown(start);
+    smaller += int{input_elements(*op, shrunk.back()) < size};
+  }
+  EXPECT_GT(smaller, all_ops().size() / 2);
 }
 
 TEST(shrink, indices_follow_their_rows) {

@@ -3,8 +3,10 @@
 #include <gmock/gmock.h>
 
 #include "generate/random_case.h"
+#include "numeric/number_text.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
+#include "store/npy.h"
 #include "support/judging.h"
 
 namespace kerf::test {
@@ -28,17 +30,38 @@ TEST(case_file, keeps_every_bit_of_random_cases_in_both_forms) {
   }
 }
 
-TEST(case_file, keeps_every_16_bit_pattern_and_wider_nan_payloads) {
-  for (const DType dtype : numeric_dtypes()) {
-    const bool narrow = size_of(dtype) == 2;
-    Tensor x(dtype, {1, narrow ? 1 << 16 : 1 << 12});
-    for (int64_t i = 0; i < x.size(); ++i) {
-      const auto count = static_cast<uint64_t>(i);
-      // Wider floats get every sign and exponent, and a last bit that is set or not.
-      x.set_bits(i, size_of(dtype) <= 2 ? count : count << (8 * size_of(dtype) - 12) | count % 2);
-    }
-    const Case c{"sum", dtype, {x, Tensor(DType::i64, {}, {-1})}};
+// Every pattern of up to 16 bits. Wider dtypes get each sign and exponent with no other bit, with
+// the last one, with all, and with random ones.
+Tensor bit_patterns(DType dtype, Rng& rng) {
+  const size_t bits = dtype == DType::boolean ? 1 : 8 * size_of(dtype);
+  Tensor x(dtype, {int64_t{1} << (bits <= 16 ? bits : 14)});
+  for (int64_t i = 0; i < x.size(); ++i) x.set_bits(i, i);
+  for (int64_t i = 0; bits > 16 && i < x.size(); ++i) {
+    const uint64_t low[] = {0, 1, UINT64_MAX, rng.next()}, top = i / 4;
+    x.set_bits(i, top << (bits - 12) | low[i % 4] % (uint64_t{1} << (bits - 12)));
+  }
+  return x;
+}
+
+TEST(case_file, keeps_the_bits_of_every_dtype) {
+  Rng rng(1);
+  for (int code = 0; code < kNumDTypes; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    const Case c{"cast", dtype, {bit_patterns(dtype, rng), Tensor(DType::i64, {})}};
     EXPECT_TRUE(parse_case(case_text({{c}})).last() == c) << name_of(dtype);
+    EXPECT_TRUE(parse_case(case_bytes({{c}})).last() == c) << name_of(dtype);
+  }
+}
+
+TEST(npy, keeps_the_bits_of_numpys_dtypes_and_the_values_of_the_others) {
+  Rng rng(1);
+  for (int code = 0; code < kNumDTypes; ++code) {
+    const Tensor x = bit_patterns(static_cast<DType>(code), rng);
+    const Tensor read = parse_npy(source_of(npy_bytes(x)), std::nullopt);
+    const bool widened = x.dtype() == DType::bf16 || is_float8(x.dtype());
+    ASSERT_TRUE(widened ? read.shape() == x.shape() : read == x) << name_of(x.dtype());
+    for (int64_t i = 0; widened && i < x.size(); ++i)
+      ASSERT_EQ(rounded_text(read.real(i), 17), rounded_text(x.real(i), 17));
   }
 }
 
@@ -52,6 +75,8 @@ TEST(case_file, reads_the_ways_in_which_people_write_one_case) {
            R"({"op": "Softmax", "dtype": "float32", "inputs": {"x": [5e-1, -Infinity, -0]}})",
            R"({"op": "softmax", "inputs": {"x": [[["0.5", "-INF", "-0"]]]}})",
            R"({"op": "softmax", /* a note */ "inputs": {"x": [.5, -inf, -0.,],},})",
+           "# a note\r{\"op\": \"SOFTMAX\", // another\r\"inputs\": {\"x\": [0X.8, -Inf, -0]}}",
+           R"({"op": "softmax", "dtype": "torch.FLOAT32", "inputs": {"x": [+.5, -inf, -0x0p0]}})",
            "\xef\xbb\xbf{\"op\": \"softmax\",\r\n\"inputs\": {\"x\": [0.5, -inf, -0]}}\r\n",
            R"({"inputs": {"x": {"shape": [1, 3], "data": [0x1p-1, -inf, -0e0]}}, "op": "softmax"})",
        }) {
@@ -73,6 +98,15 @@ TEST(case_file, a_malformed_one_names_the_cause_in_one_line) {
       {"{\n\"op\": \"exp\"\n\"inputs\": {}}", "line 3"},
       {"[1]", "write an object"},
       {std::string(5000, '['), "nests deeper"},
+      {"//\r" + std::string(5000, '['), "nests deeper"},
+      {"// only this", "empty"},
+      {"{} /* and", "never ends"},
+      {"{\n'op': 'exp'}", "line 2 has single quotes"},
+      {"{“op”: “exp”}", "not ASCII"},
+      {R"({"op": "exp", "inputs": {"x": [−1]}})", "not ASCII"},
+      {std::string("{\0\"\0", 4), "save it as UTF-8"},
+      {R"({"op": "exp", "inputs": {"x": [1]}})" + std::string(1, '\0') + "]", "NUL bytes"},
+      {"\xff\xfe{", "cannot be read as UTF-16"},
       {R"({"inputs": {}})", R"(no "op")"},
       {R"({"op": 3})", "write a string"},
       {R"({"op": "sofmax"})", "did you mean 'softmax'?"},

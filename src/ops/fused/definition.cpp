@@ -22,7 +22,7 @@ struct Defined {
   Program program;
 };
 
-// Entries never move or go, so an op's formulas refer to its own.
+// Entries never move, so an op's formulas refer to its own.
 struct Registry {
   std::map<std::string, Defined, std::less<>> by_name;
   std::map<std::string, const Op*, std::less<>> by_text;
@@ -233,5 +233,7 @@ const Op* lookup_defined(std::string_view name) {
   const auto found = registry().by_name.find(name);
   return found == registry().by_name.end() ? nullptr : &found->second.op;
 }
+
+void forget_definitions() { registry() = {}; }
 
 }  // namespace kerf

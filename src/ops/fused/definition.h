@@ -33,5 +33,7 @@ inline bool is_estimated(const Op& op) { return !op.forward; }
 std::vector<const Op*> defined_ops();
 // By a name that is_defined_name. Null if there is none.
 const Op* lookup_defined(std::string_view name);
+// For a process that reads formulas without end. Nothing may still refer to one of their ops.
+void forget_definitions();
 
 }  // namespace kerf
