@@ -70,6 +70,22 @@ TEST(normalisers, a_variance_that_cancels_under_an_offset_is_an_error) {
   }
 }
 
+TEST(normalisers, a_huge_gamma_may_overflow_on_the_way_to_the_gradient_of_var) {
+  const auto of = [](const std::string& gamma) {
+    const std::string rest = R"("x": [[[2]]], "beta": [0], "mean": [0], "var": [100], "gamma": )";
+    return with_upstream(typed("batch_norm", rest + gamma + R"(, "eps": 1e-12)"), "[[[1]]]");
+  };
+  const auto huge = [&](const char* dvar) {
+    return with_gradients(of("[2e38]"), "[[[4e37]]]",
+                          {"[[[2e37]]]", "[0.2]", "[1]", "[-2e37]", dvar});
+  };
+  EXPECT_EQ(huge("[-2e35]"), "pass");
+  EXPECT_EQ(huge(R"(["-inf"])"), "warning[overflow]");
+  EXPECT_EQ(with_gradients(of("[2]"), "[[[0.4]]]",
+                           {"[[[0.2]]]", "[0.2]", "[1]", "[-0.2]", R"(["-inf"])"}),
+            "error[gradient]");
+}
+
 TEST(normalisers, clipping_a_row_of_zeros_has_a_gradient) {
   const Case c = with_upstream(typed("clip_by_norm", R"("x": [[0, 0]])"), "[[1, 2]]");
   EXPECT_EQ(with_gradients(c, "[[0, 0]]", {"[[1, 2]]"}), "pass");

@@ -148,12 +148,15 @@ class Standardiser {
     const Bounds<R> dy = sets_.members(e_.out_grad[0], channel);
     const B& gamma = e_.in[kGamma][channel];
     const B half_square = m_.mul(x.scale, x.scale, B::exact(0.5));
-    Bounds<R> to_mean(dy.size()), to_variance(dy.size());
+    Bounds<R> to_mean(dy.size()), to_variance(dy.size()), g(dy.size());
     for (size_t i = 0; i < dy.size(); ++i) {
+      g[i] = m_.mul(dy[i], gamma);
       to_mean[i] = -m_.handed_on(scaled_by(m_, dy[i], x.scale, gamma));
       to_variance[i] = -m_.mul(scaled_by(m_, x.values[i], x.scale, dy[i]), half_square, gamma);
     }
-    const bool excused = gradient_leaves_range(m_, x, line_of(dy));
+    // Autograd multiplies Σ dy·x by gamma before any power of the scale.
+    const bool excused =
+        gradient_leaves_range(m_, x, line_of(dy)) || gradient_leaves_range(m_, x, line_of(g));
     const B dvar = m_.rounded(sum(m_, line_of(to_variance)), 2);
     e_.in_grad[kMean][channel] = finite_or_open(sum(m_, line_of(to_mean)));
     e_.in_grad[kVar][channel] = excused ? B::anything(dvar.ideal) : finite_or_open(dvar);
