@@ -60,7 +60,16 @@ TEST(activations, nan_never_becomes_a_third_value) {
   EXPECT_NE(verdict(of_x("relu6", "nan"), "[3]"), "pass");
   EXPECT_EQ(verdict(of_x("relu", "nan"), "[0]", "max.nan=propagate"), "error[nonfinite]");
   EXPECT_EQ(verdict(of_x("relu", "nan, nan"), "[0, nan]"), "error[consistency]");
-  EXPECT_EQ(verdict(of_x("softshrink", "nan"), "[0]"), "error[nonfinite]");
+}
+
+TEST(activations, a_shrink_may_make_0_of_nan_only_if_it_declares_that) {
+  for (const char* op : {"hardshrink", "softshrink"}) {
+    EXPECT_EQ(verdict(of_x(op, "nan"), "[nan]"), "pass") << op;
+    EXPECT_EQ(verdict(of_x(op, "nan"), "[0]"), "error[nonfinite]") << op;
+    EXPECT_EQ(verdict(of_x(op, "nan"), "[0]", "shrink.nan=zero"), "pass") << op;
+    EXPECT_EQ(verdict(of_x(op, "nan"), "[nan]", "shrink.nan=zero"), "error[nonfinite]") << op;
+    EXPECT_EQ(verdict(of_x(op, "2"), "[0]", "shrink.nan=zero"), "error[value]") << op;
+  }
 }
 
 TEST(activations, any_subgradient_passes_at_a_kink_and_nothing_else) {

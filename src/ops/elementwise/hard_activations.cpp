@@ -124,6 +124,11 @@ const Registration kHardswish(
 
 Signature shrinking(Signature signature) {
   signature.attributes = {{.name = "lambd", .role = Role::option, .values = {0.5, 1, 0.3}}};
+  signature.conventions = {
+      {"shrink.nan",
+       {"propagate", "zero"},
+       1,
+       "whether NaN stays, or counts as within lambd of 0 as in Keras and ONNX"}};
   signature.notes = {{kNanClass, "NaN is not within lambd of 0, so it stays NaN"},
                      {kInfinities, "an infinity stays infinite"}};
   signature.thresholds = [](const FloatFormat&) { return std::vector{0.3, 0.5, 1.0}; };
@@ -132,6 +137,14 @@ Signature shrinking(Signature signature) {
     return {Demand::nothing, "bad-lambd", "lambd is negative or NaN"};
   };
   return elementwise(std::move(signature));
+}
+
+template <class R>
+Bound<R> with_nan_shrunk(const Element<R>& e, Bound<R> y) {
+  if (!e[0].may_nan || e.all.choices.is("shrink.nan", "propagate")) return y;
+  if (e[0].only_nan()) return point<R>(0);
+  y.may_nan = false;
+  return y.joined(point<R>(0));
 }
 
 Formula shrink_gradient() {
@@ -150,7 +163,8 @@ const Registration kHardshrink(shrinking({
                                  const Bound<R> size = absolute(e[0]), edge = compared(e, 1);
                                  // The edge itself goes to 0.
                                  if (!size.may_nan && size.hi <= edge.lo) return point<R>(0);
-                                 return piecewise(size, edge, point<R>(0), e[0]);
+                                 return with_nan_shrunk(e,
+                                                        piecewise(size, edge, point<R>(0), e[0]));
                                }),
                                shrink_gradient());
 
@@ -161,7 +175,8 @@ const Registration kSoftshrink(shrinking({
                                }),
                                values([]<class R>(const Element<R>& e) {
                                  const Bound<R> excess = e.m.sub(absolute(e[0]), e.attribute(1));
-                                 return with_sign_of(larger(excess, point<R>(0)), e[0]);
+                                 return with_nan_shrunk(
+                                     e, with_sign_of(larger(excess, point<R>(0)), e[0]));
                                }),
                                shrink_gradient());
 

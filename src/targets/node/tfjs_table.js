@@ -186,6 +186,9 @@ const oneHot = (f, [indices], attrs, tf, dtype) => {
 const scatterUpdate = (f, [x, indices, updates], _, tf) => f(x, tf.expandDims(indices, 1), updates);
 
 /** @type {Call} */
+const segmentSum = (f, [x, ids], attrs) => f(x, ids, attrs.num_segments);
+
+/** @type {Call} */
 const fillEmptyRows = (f, inputs) => {
   const filled = f(...inputs);
   return [
@@ -227,10 +230,11 @@ const INDEXING = [
   entry("gather", NUMBERS, "gather"),
   entry("one_hot", NUMBERS, "oneHot", oneHot, { requires: "depth >= 2" }),
   entry("scatter_update", NUMBERS, "tensorScatterUpdate", scatterUpdate),
-  // Its result is float32, whatever it is given.
-  entry("segment_sum", F32, "unsortedSegmentSum", (f, [x, ids], attrs) =>
-    f(x, ids, attrs.num_segments),
-  ),
+  // Its result is float32, whatever it is given. It is TensorFlow's op, whose page says that an id
+  // out of range may be dropped: https://www.tensorflow.org/api_docs/python/tf/math/unsorted_segment_sum
+  entry("segment_sum", F32, "unsortedSegmentSum", segmentSum, {
+    settings: "indices.out_of_range=skip",
+  }),
   entry("sparse_fill_empty_rows", NUMBERS, "sparse.sparseFillEmptyRows", fillEmptyRows, {
     indexOutputs: [0, 3],
   }),
