@@ -82,8 +82,7 @@ std::string read_file(const Path& path) {
 void write_file(const Path& path, std::string_view contents) {
   namespace fs = std::filesystem;
   std::error_code missing;
-  const bool in_place =
-      fs::exists(path, missing) && (fs::is_symlink(path, missing) || fs::is_other(path, missing));
+  const bool in_place = fs::is_symlink(path, missing) || fs::is_other(path, missing);
   const Path draft = draft_in(path.parent_path());
   int error = try_write(in_place ? path : draft, contents);
   if (error == 0 && !in_place && rename(draft.c_str(), path.c_str()) != 0) error = errno;
