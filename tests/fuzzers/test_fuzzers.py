@@ -30,18 +30,20 @@ def test_clean_run_obeys_libfuzzers_flags_and_fills_a_corpus(kerf):
 
 
 @pytest.mark.parametrize(
-    ("op", "kernel", "check"),
+    ("op", "kernel", "checks"),
     [
-        ("sum", "sum_dropped_tail", "value"),
+        # What is dropped may be an infinity.
+        ("sum", "sum_dropped_tail", "value nonfinite"),
         ("scatter_div", "scatter_div_zero_update", "crash"),
         ("max", "max_tail_overread", "memory"),
     ],
 )
-def test_crash_file_replays(kerf, op, kernel, check):
+def test_crash_file_replays(kerf, op, kernel, checks):
     assert fuzz(kerf, op, "-runs=100000", f"faulty:{kernel}").status != 0
     (crash,) = kerf.folder.glob("crash-*")
     again = kerf("repro", crash.name)
-    assert (again.status, again.stdout.split()[0]) == (1, f"error[{check}]")
+    assert again.status == 1
+    assert again.stdout.split()[0] in [f"error[{check}]" for check in checks.split()]
     assert kerf("repro", crash.name, "--target", "reference").status == 0
     assert fuzz(kerf, op, crash.name, f"faulty:{kernel}").status != 0
     assert fuzz(kerf, op, crash.name).status == 0
