@@ -7,7 +7,9 @@ namespace reference::unary {
 
 template <class T, auto function>
 T in_compute_type(T x) {
-  return static_cast<T>(function(x));
+  // Unoptimised, clang gives the lambdas of two files one symbol, unless they are copied.
+  constexpr auto copy = function;
+  return static_cast<T>(copy(x));
 }
 
 template <auto function>

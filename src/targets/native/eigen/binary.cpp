@@ -6,7 +6,7 @@
 namespace kerf::eigen {
 namespace {
 
-template <auto function>
+template <const auto& function>
 struct Binary {
   template <class T>
   static KerfStatus run(KerfCall* call) {

@@ -14,7 +14,7 @@ Eigen::TensorMap<Eigen::Tensor<T, 2, Eigen::RowMajor>> as_tensor(const DLTensor&
   return {static_cast<T*>(tensor.data), tensor.shape[0], tensor.shape[1]};
 }
 
-template <auto function>
+template <const auto& function>
 struct Scan {
   template <class T>
   static KerfStatus run(KerfCall* call) {

@@ -34,7 +34,7 @@ struct Sum {
   }
 };
 
-template <auto function>
+template <const auto& function>
 struct Reduction {
   template <class T>
   static KerfStatus run(KerfCall* call) {
@@ -54,7 +54,7 @@ struct OfSomething {
   }
 };
 
-template <auto function>
+template <const auto& function>
 struct Position {
   template <class T>
   static KerfStatus run(KerfCall* call) {

@@ -7,7 +7,7 @@
 namespace kerf::eigen {
 namespace {
 
-template <auto function>
+template <const auto& function>
 struct Elementwise {
   template <class T>
   static KerfStatus run(KerfCall* call) {
