@@ -180,10 +180,13 @@ struct Replay {
   Boundary boundary;
 };
 
-Replay replay(const Task& task, const Calls& calls, Flakiness saved, IsolatedCaller& caller,
+Replay replay(const Task& task, const Calls& calls, const SavedCase& saved, IsolatedCaller& caller,
               double patience, double timeout) {
   Replay done{judge_afresh(task.kernel, calls, caller, Scrutiny::exact), calls};
-  done.rate = try_again(task.kernel, calls.back(), saved, caller, done.judgement);
+  // glibc's canary comes from the block's address, so one process in 256 misses an overrun.
+  if (!done.judgement.verdict && saved.finding.find("-crash-") != std::string::npos)
+    done.judgement = judge_afresh(task.kernel, calls, caller, Scrutiny::exact);
+  done.rate = try_again(task.kernel, calls.back(), saved.flaky, caller, done.judgement);
   const std::optional<Verdict>& verdict = done.judgement.verdict;
   if (verdict && verdict->check != Check::state) done.needed = {calls.back()};
   if (!done.rate.is_flaky())
@@ -225,7 +228,7 @@ int repro_command(const Arguments& arguments) {
     }
     auto caller = std::make_unique<IsolatedCaller>(kernel, timeout);
     const auto [judgement, needed, rate, boundary] =
-        replay(task, calls, saved.flaky, *caller, result.target.patience, timeout);
+        replay(task, calls, saved, *caller, result.target.patience, timeout);
     if (arguments.program) offer(exported, {&kernel, needed, judgement, std::move(caller)});
     tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
     tally.add(judgement);
