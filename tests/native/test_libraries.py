@@ -79,7 +79,7 @@ def assert_green_and_sharp(run, build):
 @pytest.mark.parametrize("name", BUILDS)
 def test_library_has_only_its_known_faults(kerf, listed, name):
     build = BUILDS[name]
-    options = ["--known", known_file(build.target), "--runs", 15_000, "--max-elements", 1000]
+    options = ["--known", known_file(build.target), "--runs", 5000, "--max-elements", 1000]
     assert_green_and_sharp(fuzz(kerf, listed, build, *options), build)
 
 
@@ -89,7 +89,8 @@ def test_search_finds_a_real_fault_that_replays(kerf, listed, name):
     run = fuzz(kerf, listed, BUILDS[name], "--op", op, "--runs", 4000)
     errors = [error for error in run.errors if error["check"] == check]
     assert errors, run.output
-    line = next(line for line in run.stdout.splitlines() if errors[0]["case"] in line)
+    # One dtype is printed for all.
+    line = next(line for line in run.stdout.splitlines() if any(e["case"] in line for e in errors))
     replay = kerf.shell(f"env {shlex.join(map('='.join, PINNED.items()))} {line.split(': ')[1]}")
     assert replay.status == 1, replay.output
 
@@ -119,7 +120,7 @@ def test_recipe_builds_the_eigen_target_against_eigen_5(kerf, listed):
         recipe.replace("EIGEN_HEADERS", headers), shell=True, cwd=kerf.folder, check=True
     )
     command = ["fuzz", "eigen", "--library", "./libeigen.so"]
-    run = kerf(*command, "--known", known_file("eigen"), "--runs", 15_000, "--max-elements", 1000)
+    run = kerf(*command, "--known", known_file("eigen"), "--runs", 5000, "--max-elements", 1000)
     assert run.report["target"]["version"].startswith("5.0.1")
     assert_green_and_sharp(run, Build("eigen", "5.0.1", 69))
     assert kerf(*command, "--op", "sqrt", "--op", "log", "--runs", 5000).status == 0

@@ -12,7 +12,8 @@ every_fault = pytest.mark.parametrize("fault", FAULTS, ids=kernel_name)
 def search(kerf, seed):
     # The hang is waited out, and this is far more than any other call takes.
     budget = ["--runs", 4000 * len(FAULTS), "--timeout", "1s"]
-    return kerf("fuzz", "faulty", *budget, "--seed", seed, "--out", f"seed {seed}")
+    options = ["--seed", seed, "--fail-on", "warning", "--out", f"seed {seed}"]
+    return kerf("fuzz", "faulty", *budget, *options)
 
 
 @pytest.fixture(scope="module")
