@@ -17,6 +17,9 @@ check_clang_format() { need_program "$clang_format" "$clang_format"; }
 check_clang_tidy() {
   need_program "$clang_tidy" "$clang_tidy"
   need_program "clang++-$tidy_version" "clang-$tidy_version"
+  local header=include/fuzzer/FuzzedDataProvider.h
+  [[ -f $("clang++-$tidy_version" -print-resource-dir 2>/dev/null)/$header ]] ||
+    lack_library "libFuzzer's headers" "libclang-rt-$tidy_version-dev"
 }
 
 check_shellcheck() { need_program shellcheck shellcheck; }

@@ -30,7 +30,7 @@ class CFunction {
   std::vector<ffi_type*> types_;
   std::vector<uint64_t> words_;
   std::vector<void*> pointers_;
-  ffi_cif interface_{};
+  ffi_cif interface_{.abi = FFI_DEFAULT_ABI};
   std::string message_;
 };
 

@@ -231,7 +231,8 @@ const INDEXING = [
   entry("one_hot", NUMBERS, "oneHot", oneHot, { requires: "depth >= 2" }),
   entry("scatter_update", NUMBERS, "tensorScatterUpdate", scatterUpdate),
   // Its result is float32, whatever it is given. It is TensorFlow's op, whose page says that an id
-  // out of range may be dropped: https://www.tensorflow.org/api_docs/python/tf/math/unsorted_segment_sum
+  // out of range may be dropped:
+  // https://www.tensorflow.org/api_docs/python/tf/math/unsorted_segment_sum
   entry("segment_sum", F32, "unsortedSegmentSum", segmentSum, {
     settings: "indices.out_of_range=skip",
   }),

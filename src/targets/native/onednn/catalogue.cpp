@@ -82,7 +82,9 @@ std::string documented_settings(const Offer& offer, const std::string& dtype) {
   return settings;
 }
 
-Tensor scalar(uint8_t code, uint8_t bits) { return DLTensor{.dtype = {code, bits, 1}}; }
+Tensor scalar(uint8_t code, uint8_t bits) {
+  return DLTensor{.device = {kDLCPU, 0}, .dtype = {code, bits, 1}};
+}
 
 bool is_like_cast(const Tensor& from, const Tensor& to) {
   const auto is_integer = [](const Tensor& t) { return t.type()[0] == 'i' || t.type()[0] == 'u'; };
