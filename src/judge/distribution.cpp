@@ -198,14 +198,14 @@ double surprise_of_count(int64_t count, int64_t trials, double least, double mos
          (count < trials ? (n - hits) * std::log((1 - share) / (1 - p)) : 0);
 }
 
-Oddity find_oddity(const Op& op, const Case& c, const Tensor& samples) {
+Oddity find_oddity(const Op& op, const Case& c, const Choices& choices, const Tensor& samples) {
   const int64_t length = samples.shape()[samples.shape().rank() - 1];
   if (length < kFewestSamples) return {};
   const int64_t rows = samples.size() / length;
   Tests tests;
   std::optional<Marks> above;  // in the row before
   for (int64_t row = 0; row < rows; ++row) {
-    SampleLaw law = op.distribution->law_of_row(c, row);
+    SampleLaw law = op.distribution->law_of_row(c, row, choices);
     if (law.quantiles.empty()) {
       above.reset();
       continue;
@@ -235,7 +235,8 @@ std::optional<Verdict> check_distribution(const Hearing& hearing) {
   const bool replay = hearing.scrutiny == Scrutiny::exact;
   const double needed = replay ? 1 : kSearchRatio;
   const Tensor& samples = hearing.outcome.outputs[0];
-  Oddity odd = find_oddity(op, hearing.c, samples);
+  const Choices& choices = hearing.kernel.choices.front();
+  Oddity odd = find_oddity(op, hearing.c, choices, samples);
   if (odd.ratio < (replay ? kRetryRatio : needed)) return std::nullopt;
 
   Case c = hearing.c;
@@ -245,7 +246,7 @@ std::optional<Verdict> check_distribution(const Hearing& hearing) {
     if (again.status != Status::ok || again.outputs[0].shape() != samples.shape() ||
         again.outputs[0].dtype() != samples.dtype())
       break;
-    Oddity next = find_oddity(op, c, again.outputs[0]);
+    Oddity next = find_oddity(op, c, choices, again.outputs[0]);
     if (next.ratio < needed) continue;
     if (odd.ratio < needed) {
       odd = std::move(next);

@@ -23,7 +23,7 @@ struct Oddity {
   std::string message, why;
 };
 
-Oddity find_oddity(const Op& op, const Case& c, const Tensor& samples);
+Oddity find_oddity(const Op& op, const Case& c, const Choices& choices, const Tensor& samples);
 
 // distribution: for samples that lie in their range.
 std::optional<Verdict> check_distribution(const Hearing& hearing);

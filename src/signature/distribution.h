@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "signature/conventions.h"
 #include "tensor/case.h"
 
 // What a random op says about its samples, for the `distribution` check.
@@ -23,7 +24,7 @@ struct SampleLaw {
 
 // The samples lie along the last axis of the op's one output, and are independent.
 struct Distribution {
-  SampleLaw (*law_of_row)(const Case&, int64_t row);
+  SampleLaw (*law_of_row)(const Case&, int64_t row, const Choices&);
 };
 
 }  // namespace kerf

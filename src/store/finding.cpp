@@ -32,6 +32,7 @@ bool explains(const Finding& cause, const Finding& other) {
   if (cause.kernel != other.kernel || cause.id == other.id) return false;
   // A condition says how far a known fault goes.
   if (cause.known_by_condition && other.known == 0) return false;
+  if (other.known_by_condition && cause.known != 0 && cause.known != other.known) return false;
   const Verdict& a = cause.verdict;
   const Verdict& b = other.verdict;
   // A small slip of one tolerated kind, say, often lands within an earlier model too.

@@ -25,9 +25,11 @@ bool KnownRules::has_condition_for(const Case& c, Check check) const {
 
 bool KnownRules::applies(const Rule& rule, const Finding& finding) {
   const std::optional<InputClass>& input = rule.entry.input;
+  // An earlier call may have done the damage.
+  const auto holds = [&](const Case& c) { return rule.condition->holds(c); };
   return rule.entry.has_check(finding.verdict.check) &&
          (!input || input->shades_into(finding.input)) &&
-         (!rule.condition || rule.condition->holds(finding.calls.back()));
+         (!rule.condition || std::any_of(finding.calls.begin(), finding.calls.end(), holds));
 }
 
 std::vector<uint32_t> KnownRules::matches(const Finding& finding) const {

@@ -12,7 +12,7 @@ FAULTS = {
     "conv1d": "the shape of an empty batch's result ignores the stride",
     "cross_entropy": "refuses a negative axis other than -1",
     "digamma": "a wrong gradient for negative and for huge inputs",
-    "hardshrink softshrink hypot logcumsumexp softsign": "NaN is lost, or made from inf",
+    "hypot logcumsumexp softsign": "NaN is lost, or made from inf",
     "hardswish": "a NaN gradient for huge inputs",
     "quantize": "overflows an integer before it saturates",
     "random_uniform random_truncated_normal": "samples out of range",

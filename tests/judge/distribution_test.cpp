@@ -29,9 +29,11 @@ Tensor samples_of(const Case& c, const Draw& draw, Engine& engine) {
   return y;
 }
 
-double ratio_of(const Case& c, const Draw& draw, uint64_t seed = 1) {
+double ratio_of(const Case& c, const Draw& draw, uint64_t seed = 1,
+                const std::string& settings = "") {
   Engine engine(seed);
-  return find_oddity(find_op(c.op), c, samples_of(c, draw, engine)).ratio;
+  const Choices choices = kernel_for(c, settings).choices.front();
+  return find_oddity(find_op(c.op), c, choices, samples_of(c, draw, engine)).ratio;
 }
 
 // For a kernel that ignores its seed, and draws afresh each time.
@@ -87,7 +89,8 @@ TEST(distribution, level_pays_for_every_test_of_the_call) {
 
 TEST(distribution, laws_have_the_tabulated_quantiles) {
   const auto chance_at = [](const Case& c, double at) {
-    for (const Quantile& q : find_op(c.op).distribution->law_of_row(c, 0).quantiles) {
+    const Choices choices = kernel_for(c).choices.front();
+    for (const Quantile& q : find_op(c.op).distribution->law_of_row(c, 0, choices).quantiles) {
       if (q.at == at && q.least <= q.ideal && q.ideal <= q.most) return q.ideal;
     }
     return kNaN;
@@ -147,6 +150,16 @@ TEST(distribution, tells_heavy_modulo_bias_from_slight) {
   const Case c = sampling("random_int", 1 << 16, R"("high": 100)", DType::i32);
   EXPECT_GT(ratio_of(c, [](Engine& e) { return e() % 256 % 100; }), kConvincingRatio);
   EXPECT_LT(ratio_of(c, [](Engine& e) { return e() % 32768 % 100; }), 0.5);
+}
+
+TEST(distribution, allows_a_declared_modulo_bias_and_no_more) {
+  constexpr uint64_t kWidth = 1'700'000'000;
+  const Case c = sampling("random_int", 1 << 16, R"("high": 1700000000)", DType::i32);
+  const auto of_a_word = [](Engine& e) { return (e() >> 32U) % kWidth; };
+  const auto of_31_bits = [](Engine& e) { return (e() >> 33U) % kWidth; };
+  EXPECT_GT(ratio_of(c, of_a_word), kConvincingRatio);
+  EXPECT_LT(ratio_of(c, of_a_word, 1, "random_int.bias=modulo"), 0.5);
+  EXPECT_GT(ratio_of(c, of_31_bits, 1, "random_int.bias=modulo"), 1.25);
 }
 
 TEST(distribution, catches_mirrored_pairs_whose_shape_is_right) {

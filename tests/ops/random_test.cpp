@@ -40,6 +40,14 @@ TEST(random_truncated_normal, stays_near_the_likeliest_point_of_its_range) {
   EXPECT_EQ(verdict(c, "[-500]"), "error[range]");
 }
 
+TEST(samplers, may_refuse_a_range_only_if_flushing_empties_it) {
+  for (const char* op : {"random_uniform", "random_truncated_normal"}) {
+    EXPECT_EQ(verdict(typed(op, R"("n": 1, "low": 0, "high": 1e-38)"), refusal()), "pass");
+    EXPECT_EQ(verdict(typed(op, R"("n": 1, "low": 0, "high": 2e-38)"), refusal()),
+              "error[rejected]");
+  }
+}
+
 TEST(categorical, never_draws_a_masked_class) {
   const Case c = typed("categorical", R"("logits": [[0, -inf, -50]], "n": 2)");
   EXPECT_EQ(verdict(c, "[[0, 2]]"), "pass");

@@ -13,6 +13,9 @@ void row_sum(const float* x, float* y, int64_t rows, int64_t cols) {
 #ifdef HALVES_LONG_ROWS
     if (cols > 40) total /= 2;
 #endif
+#ifdef HALVES_HUGE_SUMS
+    if (fabs(total) > 1e37) total /= 2;
+#endif
 #ifdef HIDES_NAN
     if (isnan(total)) total = 0;
 #endif

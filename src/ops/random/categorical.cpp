@@ -40,7 +40,7 @@ Validity logits_validity(const Case& c, const Choices& /*choices*/) {
   return {Demand::compute_or_refuse, "", "a call for no samples may be refused"};
 }
 
-SampleLaw categorical_law(const Case& c, int64_t row) {
+SampleLaw categorical_law(const Case& c, int64_t row, const Choices& /*choices*/) {
   const int64_t classes = classes_of(c);
   const double largest = largest_logit(c, row);
   // Gumbel-max adds noise of up to 16 to each logit, and rounds both.

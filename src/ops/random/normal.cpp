@@ -94,7 +94,8 @@ Validity normal_validity(const Case& c, const Choices& /*choices*/) {
           "with std = 0, every sample is the mean, or it is refused"};
 }
 
-constexpr Distribution kNormal{[](const Case& c, int64_t) { return law_of(Normal(c), c.dtype); }};
+constexpr Distribution kNormal{
+    [](const Case& c, int64_t, const Choices&) { return law_of(Normal(c), c.dtype); }};
 
 const Registration kRandomNormal(
     sampler({
@@ -122,7 +123,7 @@ Validity truncation_validity(const Case& c, const Choices& /*choices*/) {
   if (normal.gap() > std::min<long double>(kFurthestRange * normal.std, format.max()))
     return {Demand::nothing, "remote-range",
             "the range is over a million deviations from the mean"};
-  return {};
+  return range_validity(c.operands[kLow].real(0), c.operands[kHigh].real(0), format);
 }
 
 // Of two bounds in the wrong order, the one further from the mean stays, which makes ranges in a
@@ -151,7 +152,7 @@ Bound<R> truncated_range(const Evaluation<R>& e) {
 }
 
 constexpr Distribution kTruncatedNormal{
-    [](const Case& c, int64_t) { return law_of(Normal::truncated(c), c.dtype); }};
+    [](const Case& c, int64_t, const Choices&) { return law_of(Normal::truncated(c), c.dtype); }};
 
 const Registration kRandomTruncatedNormal(
     sampler({

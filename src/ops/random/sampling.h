@@ -35,6 +35,12 @@ inline const std::vector<double>& cut_fractions() {
   return fractions;
 }
 
+// Of a range that is not empty.
+inline Validity range_validity(double low, double high, const FloatFormat& format) {
+  if (std::max(std::abs(low), std::abs(high)) >= format.min_normal()) return {};
+  return {Demand::compute_or_refuse, "", "a range that flushing makes empty may be refused"};
+}
+
 // Adds a quantile, unless rounding has put it where the last one is.
 inline void add_quantile(SampleLaw& law, long double at, double ideal, double least, double most) {
   if (!law.quantiles.empty() && at <= law.quantiles.back().at) return;

@@ -30,7 +30,7 @@ Validity bounds_validity(const Case& c, const Choices& choices) {
     return {Demand::compute_or_refuse, "width-overflow",
             "a width that overflows may be refused; otherwise samples lie in [low, high)"};
   }
-  return {};
+  return range_validity(low, high, format_of(c.dtype));
 }
 
 template <class R>
@@ -55,7 +55,7 @@ void order_bounds(Case& c) {
     std::swap(c.operands[kLow], c.operands[kHigh]);
 }
 
-SampleLaw uniform_law(const Case& c, int64_t /*row*/) {
+SampleLaw uniform_law(const Case& c, int64_t /*row*/, const Choices& /*choices*/) {
   const FloatFormat& format = format_of(c.dtype);
   const double low = c.operands[kLow].real(0), high = c.operands[kHigh].real(0);
   if (!std::isfinite(low) || !std::isfinite(high)) return {};
@@ -113,13 +113,18 @@ Validity integer_bounds_validity(const Case& c, const Choices& /*choices*/) {
           "a width that overflows may be refused; otherwise samples lie in [low, high)"};
 }
 
-SampleLaw integer_law(const Case& c, int64_t /*row*/) {
+SampleLaw integer_law(const Case& c, int64_t /*row*/, const Choices& choices) {
   const long double low = c.operands[kLow].integer(0), width = integer_width(c);
   std::vector<long double> counts = {1, width - 1};
   for (const double fraction : cut_fractions()) counts.push_back(std::floor(fraction * width));
   std::sort(counts.begin(), counts.end());
   // The bias of a remainder of random bits that span at least 64 widths.
   SampleLaw law{.coarseness = 0x1p-8};
+  if (choices.is("random_int.bias", "modulo")) {
+    // With r = 2^bits mod width, a share moves by at most r (width - r) / (width 2^bits).
+    const int bits = 8 * static_cast<int>(size_of(c.dtype));
+    law.coarseness = std::max(law.coarseness, std::ldexp(static_cast<double>(width), -bits - 2));
+  }
   for (const long double count : counts) {
     const auto share = static_cast<double>(count / width);
     if (count > 0 && count < width) add_quantile(law, low + (count - 1), share, share, share);
@@ -137,6 +142,10 @@ const Registration kRandomInt(
         .dtypes = {DType::i8, DType::u8, DType::i32, DType::i64},
         .attributes = {{.name = "low", .values = {0}}, {.name = "high", .values = {10}}},
         .distribution = &kUniformIntegers,
+        .conventions = {{"random_int.bias",
+                         {"slight", "modulo"},
+                         1,
+                         "whether a sample may be the remainder of one word of the dtype's size"}},
         .notes = {{0, "a modulo bias passes while it moves no chance by more than 1/256"}},
         .validity = integer_bounds_validity,
         .conform = order_bounds,

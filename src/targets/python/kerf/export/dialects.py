@@ -213,7 +213,8 @@ class EagerDialect(NumpyDialect):
         self.sources.add_import("import tensorflow as tf")
 
     def setup(self, elements: int) -> List[str]:
-        return ['os.environ["CUDA_VISIBLE_DEVICES"] = ""']
+        # oneDNN chooses its kernel by the number of threads.
+        return ['os.environ.update(CUDA_VISIBLE_DEVICES="", TF_NUM_INTRAOP_THREADS="1")']
 
     def dtype(self, name: str) -> Code:
         return Code("tf.bfloat16.as_numpy_dtype") if name == "bf16" else super().dtype(name)

@@ -12,6 +12,9 @@ OUT_OF_RANGE = {"gather": "clamp", "scatter": "skip"}
 
 
 def compiled(entry: Entry) -> Entry:
+    if entry.op == "sparsemax":
+        # It counts with a range of its dtype, and a graph has none of f16.
+        return entry._replace(dtypes="f32 f64")
     answer = OUT_OF_RANGE.get(entry.op.partition("_")[0])
     if answer is None:
         return entry

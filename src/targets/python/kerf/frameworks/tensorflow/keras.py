@@ -35,13 +35,16 @@ def in_keras(name: str) -> str:
     return in_tf(f"keras.ops.{name}")
 
 
+# Their formulas end with "0 otherwise": https://keras.io/api/ops/nn/
+ELSE_ZERO = "shrink.nan=zero"
+
 TABLE = [
     Entry("celu", FLOATS, in_keras("celu"), lambda f, x, alpha: f(x, alpha), STEPWISE),
     Entry("hardtanh", FLOATS, in_keras("hard_tanh")),
     Entry("hardsigmoid", FLOATS, in_keras("hard_sigmoid"), settings=STEPWISE),
     Entry("hardswish", FLOATS, in_keras("hard_silu"), settings=STEPWISE),
-    Entry("hardshrink", FLOATS, in_keras("hard_shrink"), with_lambd),
-    Entry("softshrink", FLOATS, in_keras("soft_shrink"), with_lambd, STEPWISE),
+    Entry("hardshrink", FLOATS, in_keras("hard_shrink"), with_lambd, ELSE_ZERO),
+    Entry("softshrink", FLOATS, in_keras("soft_shrink"), with_lambd, f"{STEPWISE} {ELSE_ZERO}"),
     Entry("mish", FLOATS, in_tf("keras.activations.mish"), settings=STEPWISE),
     Entry("layer_norm", FLOATS, in_keras("layer_normalization"), layer_norm, STEPWISE),
     Entry("rms_norm", FLOATS, in_keras("rms_normalization"), rms_norm, STEPWISE),

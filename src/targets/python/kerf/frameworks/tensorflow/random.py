@@ -28,10 +28,12 @@ def categorical(function: Any, logits: Any, n: Any, seed: Any) -> Any:
 UNIFORM = in_tf("random.stateless_uniform random_uniform")
 TRUNCATED_NORMAL = in_tf("random.stateless_parameterized_truncated_normal")
 CATEGORICAL = in_tf("random.stateless_categorical")
+# Documented: https://www.tensorflow.org/api_docs/python/tf/random/stateless_uniform
+BIASED = "random_int.bias=modulo"
 
 TABLE = [
     Entry("random_uniform", FLOATS, UNIFORM, uniform, backward=False),
-    Entry("random_int", "i32 i64", UNIFORM, uniform, backward=False),
+    Entry("random_int", "i32 i64", UNIFORM, uniform, BIASED, backward=False),
     Entry("random_normal", FLOATS, in_tf("random.stateless_normal"), normal, backward=False),
     Entry(
         "random_truncated_normal", "f16 f32 f64", TRUNCATED_NORMAL, truncated_normal, backward=False
