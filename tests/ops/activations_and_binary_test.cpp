@@ -72,6 +72,11 @@ TEST(activations, a_shrink_may_make_0_of_nan_only_if_it_declares_that) {
   }
 }
 
+TEST(activations, softsign_slope_may_lose_a_term_only_where_it_underflows) {
+  EXPECT_EQ(gradient_verdict(of_x("softsign", "1e19"), "[1]", "[1e-19]"), "warning[overflow]");
+  EXPECT_EQ(gradient_verdict(of_x("softsign", "1e18"), "[1]", "[1e-18]"), "error[gradient]");
+}
+
 TEST(activations, any_subgradient_passes_at_a_kink_and_nothing_else) {
   for (const char* dx : {"[0]", "[0.5]", "[1]"})
     EXPECT_EQ(gradient_verdict(of_x("relu", "0"), "[0]", dx), "pass");

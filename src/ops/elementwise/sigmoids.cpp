@@ -92,7 +92,9 @@ const Registration kSoftsign(elementwise({
                                    e.m.handed_on(e.m.add(point<R>(1), absolute(e[0])));
                                const Bound<R> direct = e.m.handed_on(e.m.div(e.dy(), divisor));
                                const Bound<R> dx = e.m.div(direct, divisor);
-                               if (leaves_range(e.m, e.m.mul(divisor, divisor)))
+                               const Bound<R> square = e.m.mul(divisor, divisor);
+                               if (leaves_range(e.m, square) ||
+                                   leaves_range(e.m, e.m.div(point<R>(1), square)))
                                  return {Bound<R>::anything(dx.ideal)};
                                // Autograd subtracts the divisor's share from the dividend's.
                                const Bound<R> share =
