@@ -21,6 +21,8 @@ constexpr double kQuickStart = 0.25;
 constexpr int kMostWatches = 4;
 constexpr uint64_t kMostTries = 2000;
 constexpr double kFlakyShrinkSeconds = 20;
+// A framework may take seconds to start and compile for each probe.
+constexpr double kFreshShrinkSeconds = 60;
 constexpr uint64_t kSmallWork = 8;
 constexpr uint64_t kLargeWork = 500;
 // Each probe of a warning climbs the whole ladder of models, and a known fault has a case already.
@@ -154,6 +156,8 @@ std::optional<Triage::Suspect> Triage::reproduce(const Calls& calls, const Verdi
 }
 
 Triage::Suspect Triage::reduce(const Suspect& suspect, Probing probing) {
+  if (probing.fresh)
+    probing.deadline = std::min(probing.deadline, now_seconds() + kFreshShrinkSeconds);
   const Verdict& first = suspect.verdict;
   std::string kind = input_class(task_.kernel, suspect.calls.back(), first.check).kind;
   const double least_ratio = std::min(first.ratio, kConvincingRatio);

@@ -1,4 +1,4 @@
-"""What reports/ lists for torch, NumPy and SciPy is wrong there, and right in the reference."""
+"""What reports/ lists is right in the reference, and wrong in torch, NumPy and SciPy."""
 
 import json
 
@@ -10,6 +10,11 @@ from support.schemas import read_valid
 
 # These come from code that the library chooses by the CPU.
 BY_CPU = {"gelu", "fmod", "conv1d", "attention", "matmul", "quantize", "sort", "l2_norm"}
+LISTED = [
+    known.name.removesuffix(".known.json")
+    for known in sorted(ROOT.glob("reports/*.known.json"))
+    if json.loads(known.read_text())["known"]
+]
 
 
 def write_examples(kerf, target):
@@ -21,11 +26,14 @@ def write_examples(kerf, target):
     return known, examples
 
 
-@pytest.mark.parametrize("target", ["torch", "numpy", "scipy"])
+@pytest.mark.parametrize("target", LISTED)
 def test_each_example_passes_in_the_reference(kerf, target):
-    write_examples(kerf, target)
+    _, examples = write_examples(kerf, target)
     run = kerf("corpus", "run", "reference", "--corpus", "examples")
     assert run.status == 0, run.output
+    assert "left out" not in run.stdout
+    summary = run.report["summary"]
+    assert summary["cases"] - summary["unsupported"] >= len(examples), run.output
 
 
 @pytest.mark.parametrize("target", ["torch", "numpy", "scipy"])

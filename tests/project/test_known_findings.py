@@ -57,7 +57,9 @@ def test_condition_keeps_a_known_fault_from_masking_one_with_the_same_id(kerf, b
 
 def test_each_entry_with_a_condition_keeps_its_own_finding(kerf, build):
     huge = {"op": "sum", "check": "value", "when": "abs(x) > 1e30"}
-    run = with_known(kerf, build("DROPS_TAIL", "HALVES_HUGE_SUMS"), huge, {"op": "sum", "check": "*"})
+    run = with_known(
+        kerf, build("DROPS_TAIL", "HALVES_HUGE_SUMS"), huge, {"op": "sum", "check": "*"}
+    )
     assert {finding["entry"] for finding in run.report["known"]} == {1, 2}
 
 
@@ -67,7 +69,9 @@ def test_condition_may_hold_for_an_earlier_call(kerf):
     case = kerf.write("case.json", last | {"earlier_calls": [earlier]})
     for when, status in (("b == 2", 0), ("b == 4", 1)):
         known = kerf.write("known.json", {"known": [{"op": "*", "check": "state", "when": when}]})
-        replay = kerf("repro", case, "--target", "faulty:matmul_stale_packed_weights", "--known", known)
+        replay = kerf(
+            "repro", case, "--target", "faulty:matmul_stale_packed_weights", "--known", known
+        )
         assert replay.status == status, replay.output
 
 

@@ -55,8 +55,9 @@ TABLE = [
     Entry("hardswish", NARROW, "HardSwish", settings=STEPWISE),
     Entry("hardtanh", FLOATS, "Clip", hardtanh),
     Entry("hardsigmoid", NARROW, "HardSigmoid", hardsigmoid),
-    Entry("hardshrink", NARROW, "Shrink", hardshrink),
-    Entry("softshrink", NARROW, "Shrink", softshrink),
+    # Documented as "otherwise, y = 0": https://onnx.ai/onnx/operators/onnx__Shrink.html
+    Entry("hardshrink", NARROW, "Shrink", hardshrink, "shrink.nan=zero"),
+    Entry("softshrink", NARROW, "Shrink", softshrink, "shrink.nan=zero"),
     Entry("add", NUMBERS, "Add"),
     Entry("sub", NUMBERS, "Sub"),
     Entry("mul", NUMBERS, "Mul"),
