@@ -15,7 +15,7 @@ constexpr double kSteadySeconds = 0.25;
 
 constexpr uint64_t kProcesses = 20;
 constexpr uint64_t kLeastFailures = 3;
-// Processes that get many calls, though none has failed on a later one than its first.
+// Processes that get many calls, though none has failed yet.
 constexpr uint64_t kLongProcesses = 2;
 constexpr double kMostCalls = 1024;
 constexpr double kMostWork = 1 << 18;
@@ -45,7 +45,8 @@ class Watch {
 
  private:
   void try_process(bool at_length) {
-    at_length |= failed_late_ || processes_ < kLongProcesses;
+    // A few failing first calls may be chance, so only long runs show that no later call fails.
+    at_length |= failed_ > 0 || processes_ < kLongProcesses;
     ++processes_;
     caller_.restart();
     for (uint64_t call = 0; call < (at_length ? most_calls_ : 1); ++call) {
