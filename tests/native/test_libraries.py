@@ -89,9 +89,7 @@ def test_search_finds_a_real_fault_that_replays(kerf, listed, name):
     run = fuzz(kerf, listed, BUILDS[name], "--op", op, "--runs", 4000)
     errors = [error for error in run.errors if error["check"] == check]
     assert errors, run.output
-    # One dtype is printed for all.
-    line = next(line for line in run.stdout.splitlines() if any(e["case"] in line for e in errors))
-    replay = kerf.shell(f"env {shlex.join(map('='.join, PINNED.items()))} {line.split(': ')[1]}")
+    replay = kerf("repro", run.out / errors[0]["case"], *errors[0]["replay_options"], env=PINNED)
     assert replay.status == 1, replay.output
 
 
