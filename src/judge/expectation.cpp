@@ -264,17 +264,17 @@ bool ExpectedTensor::is_sharp_otherwise(int64_t i) const {
   return !one_of.empty() || width <= std::max(std::abs(static_cast<double>(y.ideal)) / 4, 1.0);
 }
 
-std::string ExpectedTensor::describe(int64_t i, bool as_range) const {
+std::vector<std::string> ExpectedTensor::answers(int64_t i, bool as_range) const {
   if (!is_float(dtype)) {
     const AllowedIntegers& y = integers[i];
     if (one_of.empty() && y.low < y.high)
-      return fmt::format("a number from {} to {}", y.low, y.high);
-    if (one_of.empty() || one_of.of(i).size() == 1) return std::to_string(y.ideal);
-    return one_of_text(one_of.of(i), [](int64_t key) { return std::to_string(key); });
+      return {fmt::format("a number from {} to {}", y.low, y.high)};
+    if (one_of.empty() || one_of.of(i).size() == 1) return {std::to_string(y.ideal)};
+    return {one_of_text(one_of.of(i), [](int64_t key) { return std::to_string(key); })};
   }
   const FloatFormat& format = format_of(dtype);
   const Allowed& y = floats[i];
-  if (y.low > y.high) return "nan";
+  if (y.low > y.high) return {"nan"};
   std::string text = shortest_text(y.low, format);
   if (y.low < y.high && is_listed(*this, i)) {
     text = one_of_text(one_of.of(i),
@@ -286,7 +286,12 @@ std::string ExpectedTensor::describe(int64_t i, bool as_range) const {
   } else if (y.low < y.high) {
     text = fmt::format("a number in [{}, {}]", text, shortest_text(y.high, format));
   }
-  return y.may_nan ? "nan or " + text : text;
+  if (y.may_nan) return {"nan", text};
+  return {text};
+}
+
+std::string ExpectedTensor::describe(int64_t i, bool as_range) const {
+  return fmt::format("{}", fmt::join(answers(i, as_range), " or "));
 }
 
 }  // namespace kerf

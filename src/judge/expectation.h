@@ -60,7 +60,8 @@ struct ExpectedTensor {
     const bool listed = !one_of.empty() && floats[i].low < floats[i].high && !one_of.of(i).empty();
     return listed ? 0 : floats[i].ratio(got, format_of(dtype));
   }
-  // "1 ± 6e-7"
+  // "1 ± 6e-7", with "nan" before it if that is admitted too.
+  std::vector<std::string> answers(int64_t i, bool as_range) const;
   std::string describe(int64_t i, bool as_range = false) const;
 
  private:

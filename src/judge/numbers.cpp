@@ -79,9 +79,9 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     const ExpectedTensor& tensor = (*expected)[miss.tensor];
     // Another convention may admit this element, and still not the rest of its row.
     if (&tensor != &closest && tensor.admits(got, i)) continue;
-    std::string answer = tensor.describe(i, hearing.kernel.op->samples);
-    if (std::find(answers.begin(), answers.end(), answer) == answers.end()) {
-      answers.push_back(std::move(answer));
+    for (std::string& answer : tensor.answers(i, hearing.kernel.op->samples)) {
+      if (std::find(answers.begin(), answers.end(), answer) == answers.end())
+        answers.push_back(std::move(answer));
     }
     if (is_float(got.dtype())) {
       number_allowed |= tensor.floats[i].low < kInfinity && tensor.floats[i].high > -kInfinity;

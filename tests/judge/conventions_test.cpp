@@ -25,6 +25,17 @@ TEST(conventions, softmax_of_infinity_is_nan_or_the_limit) {
   EXPECT_EQ(verdict(c, "[[1, 0]]", "softmax.infinite=nan"), "error[nonfinite]");
 }
 
+TEST(conventions, an_answer_that_several_admit_is_named_once) {
+  const Case c = typed("softmax", R"("x": [[inf, 0]])");
+  for (const char* y : {"[[0.5, 0]]", "[[nan, 0.5]]", "[[0.5, 0.5]]"}) {
+    FakeCaller caller([&](const Case&, CallOptions) { return Outcome{.outputs = {tensor(y)}}; });
+    const Verdict wrong =
+        judge(kernel_for(c), c, caller, Scrutiny::exact).verdict.value_or(Verdict{});
+    EXPECT_THAT(wrong.message, testing::HasSubstr("= 0.5, expected "));
+    EXPECT_THAT(wrong.message, testing::Not(testing::ContainsRegex("nan.*nan")));
+  }
+}
+
 TEST(conventions, max_over_nan_is_never_a_third_value) {
   const Case c = typed("max", R"("x": [[3, nan, 1]])");
   EXPECT_EQ(verdict(c, "[nan]"), "pass");
