@@ -100,7 +100,7 @@ std::string known_text(const RunResult& result) {
   }
   for (const uint32_t number : result.stale_entries) {
     text += fmt::format("stale: {} no longer fails{}{}\n", result.known[number - 1].title(),
-                        result.shard.count > 1 ? " in this shard" : ", and can go", reason(number));
+                        result.shard.count > 1 ? " in this shard" : " here", reason(number));
   }
   return text;
 }
