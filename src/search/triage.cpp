@@ -168,13 +168,18 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, Probing probing) {
       suspect.calls.size() == 1 && value_classes(op, suspect.calls[0]) == kNegativeInfinity &&
       std::any_of(op.notes.begin(), op.notes.end(),
                   [](const EdgeNote& note) { return note.classes == kNegativeInfinity; });
-  const bool is_known = task_.known.has_condition_for(suspect.calls.back(), first.check);
+  const auto meets_a_condition = [&](const Calls& calls) {
+    return std::any_of(calls.begin(), calls.end(), [&](const Case& c) {
+      return task_.known.has_condition_for(c, first.check);
+    });
+  };
+  const bool is_known = meets_a_condition(suspect.calls);
   Verdict verdict = first;
   const auto still_fails = [&](const Calls& candidate) {
     // Another kind of input is likely to fail for another reason.
     const std::string new_kind = input_class(task_.kernel, candidate.back(), first.check).kind;
     if (!is_within(new_kind, kind)) return false;
-    if (task_.known.has_condition_for(candidate.back(), first.check) != is_known) return false;
+    if (meets_a_condition(candidate) != is_known) return false;
     if (needs_mask && (value_classes(op, candidate.back()) & kNegativeInfinity) == 0) return false;
     const std::optional<Verdict> now = probe(candidate, probing).verdict;
     if (!now || (now->ratio > 0 && now->ratio < least_ratio)) return false;
