@@ -72,6 +72,13 @@ def test_fault_is_named_and_replays(kerf, fuzz, function, check, words):
     assert processes_in(kerf.folder) == []
 
 
+def test_crash_replays_though_one_process_escapes_it(kerf, fuzz):
+    run = fuzz("aborts_unless_its_process_is_spared", "--fail-fast")
+    pardon = kerf.folder / kerf.write("spare-one-process", "")
+    assert kerf.shell(replay_line(run)).status == 1
+    assert not pardon.exists()
+
+
 def test_endless_allocation_is_stopped_at_the_limit(kerf, fuzz):
     run = fuzz("allocates_without_end", "--max-memory", "100M", "--timeout", "1h", "--fail-fast")
     assert [error["check"] for error in run.errors] == ["hang"], run.output

@@ -77,6 +77,13 @@ KERNEL(kills_itself) {
   sum(x, y, rows, cols);
 }
 
+KERNEL(aborts_unless_its_process_is_spared) {
+  static int spared;
+  spared |= unlink("spare-one-process") == 0;
+  if (cols == 3 && !spared) abort();
+  sum(x, y, rows, cols);
+}
+
 KERNEL(leaks) {
   static int calls;
   take_memory(1 << 16);
