@@ -6,7 +6,8 @@ from pathlib import Path
 
 from running import BUILD
 
-RELEASES = Path(os.environ.get("KERF_RELEASES") or Path.home() / ".cache/kerf/releases")
+USUAL_RELEASES = Path("~/.cache/kerf/releases")
+RELEASES = Path(os.environ.get("KERF_RELEASES") or USUAL_RELEASES.expanduser())
 NATIVE = ("eigen", "libm", "openblas", "sleef", "onednn", "xnnpack", "ggml")
 
 
@@ -14,17 +15,26 @@ class CouldNotRun(Exception):
     pass
 
 
-def eigen_plugin(folder: Path) -> Path:
+def build_eigen_plugin(folder: Path, plugin: Path) -> None:
     """Eigen is all headers, so another release of it is another build of its plugin."""
-    plugin, sources = BUILD / f"benchmarks/lib{folder.name}.so", BUILD / "adapters/eigen"
+    sources = BUILD / "adapters/eigen"
     if plugin.exists() and plugin.stat().st_mtime > (BUILD / "plugins/eigen.so").stat().st_mtime:
-        return plugin
+        return
     plugin.parent.mkdir(exist_ok=True)
     flags = ["-std=c++20", "-O1", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"]
     paths = ["-I", folder / "include/eigen3", "-I", sources, *sources.glob("*.cpp"), "-o", plugin]
     if subprocess.run([os.environ.get("CXX", "c++"), *flags, *map(str, paths)]).returncode != 0:
         raise CouldNotRun(f"the plugin does not build with {folder.name}")
-    return plugin
+
+
+def option_for(target: str, folder: Path, build: Path) -> tuple[str, Path]:
+    if target == "tfjs":
+        return "--node-dir", folder
+    if target == "eigen":
+        return "--library", build / f"benchmarks/lib{folder.name}.so"
+    if target in NATIVE:
+        return "--library", folder
+    return "--python", folder / "bin/python"
 
 
 def release_options(target: str, release: str) -> list[object]:
@@ -33,8 +43,7 @@ def release_options(target: str, release: str) -> list[object]:
     folder = RELEASES / release
     if not (folder / ".kerf-installed").exists():
         raise CouldNotRun(f"run scripts/releases {release}")
-    if target == "tfjs":
-        return ["--node-dir", folder]
-    if target in NATIVE:
-        return ["--library", eigen_plugin(folder) if target == "eigen" else folder]
-    return ["--python", folder / "bin/python"]
+    flag, path = option_for(target, folder, BUILD)
+    if target == "eigen":
+        build_eigen_plugin(folder, path)
+    return [flag, path]

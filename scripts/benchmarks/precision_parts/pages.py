@@ -2,8 +2,9 @@
 
 import json
 import re
+from pathlib import Path
 
-from installed import NATIVE
+from installed import NATIVE, USUAL_RELEASES, option_for
 from precision_parts.causes import Cause
 from precision_parts.families import all_families
 from precision_parts.libraries import LIBRARIES, Library
@@ -53,18 +54,11 @@ def short_version(version: str) -> str:
 
 
 def replay_line(library: Library, search: Search) -> str:
-    folder = f"~/.cache/kerf/releases/{search.release}"
+    line = f"kerf repro case.json --target {library.target}"
     if search.release == "system":
-        option = ""
-    elif library.target == "eigen":
-        option = f" --library build/benchmarks/lib{search.release}.so"
-    elif library.target in NATIVE:
-        option = f" --library {folder}"
-    elif library.target == "tfjs":
-        option = f" --node-dir {folder}"
-    else:
-        option = f" --python {folder}/bin/python"
-    return f"kerf repro case.json --target {library.target}{option}"
+        return line
+    flag, path = option_for(library.target, USUAL_RELEASES / search.release, Path("build"))
+    return f"{line} {flag} {path}"
 
 
 def how_to_replay(library: Library, searches: list[Search]) -> list[str]:
