@@ -104,6 +104,8 @@ const Finding* Triage::cover_of(const Suspect& suspect) const {
   };
   const Finding* cover = nullptr;
   for (const Finding& known : found_) {
+    const bool is_milder = known.verdict.check == seen.check && !known.overflows_16_bits();
+    if (is_milder && draft.overflows_16_bits()) continue;
     const bool graver = cover == nullptr || known.verdict.severity > cover->verdict.severity;
     if (graver && (covers(known, draft) || is_alike(known))) cover = &known;
   }

@@ -38,8 +38,10 @@ bool explains(const Finding& cause, const Finding& other) {
   // A small slip of one tolerated kind, say, often lands within an earlier model too.
   if (std::find(b.also_named.begin(), b.also_named.end(), a.check) != b.also_named.end())
     return true;
-  if ((cause.input.values & ~other.input.values) != 0) return false;
   const bool same_kind = cause.input.kind == other.input.kind;
+  if (a.check == b.check && cause.overflows_16_bits() != other.overflows_16_bits())
+    return cause.overflows_16_bits() && same_kind && b.symptom != kInGradient;
+  if ((cause.input.values & ~other.input.values) != 0) return false;
   // A missing check lets one bad index through, and the next one run off the buffer.
   if (same_kind && !cause.input.kind.empty() && gravity(b.check) > 0 &&
       gravity(a.check) > gravity(b.check)) {
@@ -109,11 +111,16 @@ InputClass input_class(const Kernel& kernel, const Case& c, Check check) {
   return input;
 }
 
+bool Finding::overflows_16_bits() const {
+  return verdict.check == Check::precision && verdict.symptom == kInNonfinite &&
+         (input.values & ~kMagnitudes) == 0;
+}
+
 bool Finding::is_better_than(const Finding& other) const {
   const auto rank = [](const Finding& f) {
     return std::tuple(f.verdict.severity != Severity::error, f.flaky.is_flaky(),
-                      !f.verdict.also_named.empty(), !f.verdict.is_convincing(), f.calls.size(),
-                      elements_of(f));
+                      !f.overflows_16_bits(), !f.verdict.also_named.empty(),
+                      !f.verdict.is_convincing(), f.calls.size(), elements_of(f));
   };
   return rank(*this) < rank(other);
 }

@@ -51,6 +51,9 @@ struct Finding {
 
   // As a case for the same id: first plainly and always wrong, then small.
   bool is_better_than(const Finding& other) const;
+  // Working in 16 bits costs a last digit on most inputs. Where it makes inf or NaN of finite
+  // ones, that is the case to show.
+  bool overflows_16_bits() const;
 };
 
 void describe(auto& wire, Finding& f) {

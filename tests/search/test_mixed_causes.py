@@ -1,5 +1,9 @@
 """A case can be special in two ways, of which only one makes it fail."""
 
+import sys
+
+import pytest
+
 
 def test_a_stray_index_beside_a_zero_divisor_is_no_further_finding(kerf, library):
     both = {"x": [[6]], "indices": [0, 5], "updates": [[0], [2]]}
@@ -9,3 +13,22 @@ def test_a_stray_index_beside_a_zero_divisor_is_no_further_finding(kerf, library
         ("crash", "huge,quotient-overflow"),
         ("crash", "zero-divisor"),
     ]
+
+
+HALF_MEAN = """
+import numpy
+def mean(x):
+    total = numpy.zeros(len(x), x.dtype)
+    for column in x.T:
+        total += column
+    return total / x.dtype.type(x.shape[1])
+"""
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_lost_digit_does_not_hide_that_16_bits_overflow(kerf, seed):
+    target = [f"py:{kerf.write('half.py', HALF_MEAN)}:mean", "--python", sys.executable]
+    budget = ["--runs", 2000, "--max-elements", 64, "--seed", seed]
+    (warning,) = kerf("fuzz", *target, "--op", "mean", "--dtype", "f16", *budget).findings
+    assert warning["check"] == "precision"
+    assert "inf, expected" in warning["message"]
