@@ -11,6 +11,9 @@ pytest.register_assert_rewrite("support")
 from support.compiling import compile_library  # noqa: E402
 from support.running import Kerf  # noqa: E402
 
+# oneDNN, which is also inside torch and TensorFlow, has further faults with AMX and AVX512-FP16.
+os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_BF16"
+
 
 @pytest.fixture
 def kerf(tmp_path):

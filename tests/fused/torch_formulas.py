@@ -4,9 +4,6 @@ import kerf
 import torch
 import torch.nn.functional as F
 
-# These must be correct on every processor. With AMX, oneDNN's matmul lets inf into other rows.
-torch.backends.mkldnn.enabled = False
-
 
 def formula(text):
     return kerf.kernel(text, tensors="torch", settings="rounding=op", valid_inputs_only=True)

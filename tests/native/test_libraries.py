@@ -12,8 +12,8 @@ from frameworks.releases import release_folder
 from support.paths import ROOT
 from support.schemas import read_valid
 
-# The reports were made with no later instruction sets than these.
-PINNED = {"OPENBLAS_CORETYPE": "Haswell", "ONEDNN_MAX_CPU_ISA": "AVX512_CORE_BF16"}
+# OpenBLAS has other kernels, with other faults, for each processor.
+PINNED = {"OPENBLAS_CORETYPE": "Haswell"}
 
 
 @dataclass
