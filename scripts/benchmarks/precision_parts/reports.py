@@ -47,6 +47,7 @@ class Report:
     def instruction_set(self) -> str:
         """The widest, since libraries choose their kernels by it."""
         names = {
+            "amx_tile": "AMX",
             "avx512f": "AVX-512",
             "avx2": "AVX2",
             "sse2": "SSE2",
