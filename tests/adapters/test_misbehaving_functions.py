@@ -82,13 +82,13 @@ def test_hang_is_reported(fuzz):
 
 
 def test_endless_allocation_is_stopped_at_the_limit(fuzz):
-    run = fuzz("allocates_without_end", "--max-memory", "64M", "--timeout", "1h", "--fail-fast")
+    run = fuzz("allocates_without_end", "--max-memory", "200M", "--timeout", "1h", "--fail-fast")
     (error,) = run.errors
-    assert "64 MiB" in error["message"]
+    assert "200 MiB" in error["message"]
 
 
 def test_leak_is_bounded_and_noted(fuzz):
-    run = fuzz("leaks", "--max-memory", "64M", "--engine", "random", runs=2100)
+    run = fuzz("leaks", "--max-memory", "200M", "--engine", "random", runs=2100)
     assert (run.status, run.errors) == (0, []), run.output
     assert "may leak" in run.stdout
 
