@@ -2,6 +2,8 @@
 find_program(KERF_TEST_PYTHON python3 HINTS /usr/bin DOC "A Python with pytest and jsonschema")
 find_program(KERF_TEST_CLANG NAMES clang-19 clang DOC "The clang that compiles the tests' plugins")
 
+add_subdirectory(sanitized)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp support/*.cpp)
 add_executable(unit_tests ${unit_tests})
 target_include_directories(unit_tests PRIVATE .)

@@ -1,0 +1,15 @@
+add_library(sanitizer_defaults OBJECT defaults.cpp)
+target_compile_definitions(sanitizer_defaults PRIVATE
+  KERF_SANITIZER_LOG="${PROJECT_BINARY_DIR}/sanitizer.log")
+if(NOT KERF_SANITIZE)
+  return()
+endif()
+
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  message(FATAL_ERROR "KERF_SANITIZE needs clang; delete ${PROJECT_BINARY_DIR}, and set CXX=clang++")
+endif()
+# These reach every program that is made of kerf_core, and no plugin: some hold planted faults.
+set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+target_compile_options(kerf_core PUBLIC -gline-tables-only -UNDEBUG ${sanitizers})
+target_link_options(kerf_core PUBLIC ${sanitizers})
+target_sources(kerf_core INTERFACE $<TARGET_OBJECTS:sanitizer_defaults>)
