@@ -1,15 +1,14 @@
 """What is beyond a limit is refused at once, and with no memory for what it declares."""
 
 import json
-import shlex
 import struct
 
 import pytest
 
-from support.paths import KERF, ROOT
+from support.paths import ROOT
 
 # Less than the largest tensor that a case may have.
-KIBIBYTES = 100_000
+MEGABYTES = 100
 REPORT = (ROOT / "tests/compatibility/format1/sweep/report.json").read_text()
 CRASH = (ROOT / "tests/compatibility/format1/cases/crash-binary").read_bytes()
 
@@ -67,5 +66,5 @@ def with_shape(*sizes):
 )
 def test_refused_within_a_memory_limit(kerf, kind, contents, words):
     (kerf.folder / "file").write_bytes(contents.encode() if isinstance(contents, str) else contents)
-    run = kerf.shell(f"ulimit -v {KIBIBYTES}; {shlex.quote(str(KERF))} {LINES[kind]}")
+    run = kerf.within_memory(MEGABYTES, LINES[kind])
     assert (run.status, words in run.stderr) == (2, True), run.output

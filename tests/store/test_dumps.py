@@ -2,7 +2,6 @@
 
 import io
 import json
-import shlex
 import struct
 import sys
 import zipfile
@@ -11,7 +10,6 @@ import numpy as np
 import pytest
 
 from support.exporting import replay_words
-from support.paths import KERF
 
 X = np.arange(-5, 19).reshape(2, 3, 4)
 SHOWS = """import numpy as np
@@ -207,7 +205,7 @@ ENTRY = '{{"x": {{"dtype": "F32", "shape": [{}], "data_offsets": [0, {}]}}}}'
 def test_bad_file_is_refused_without_memory_for_what_it_declares(kerf, contents, words):
     (kerf.folder / "dump").write_bytes(contents)
     line = "repro --op neg --dtype f32 --input x=dump --target reference"
-    assert words in kerf.shell(f"ulimit -v 1000000; {shlex.quote(str(KERF))} {line}").complaint()
+    assert words in kerf.within_memory(1000, line).complaint()
 
 
 @pytest.mark.parametrize(

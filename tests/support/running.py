@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.paths import KERF
+from support.paths import KERF, SANITIZED
 from support.schemas import read_valid
 
 # Only there so that a stuck run ends; no test measures time.
@@ -58,6 +58,14 @@ class Kerf:
         """Runs a command line that kerf printed, with kerf on PATH."""
         path = f"{KERF.parent}{os.pathsep}{os.environ['PATH']}"
         return self._run(["sh", "-c", line], self.folder / "kerf-out", {"PATH": path})
+
+    def within_memory(self, megabytes, arguments):
+        """Runs `kerf ARGUMENTS`, and makes it fail if it asks for more."""
+        limit = f"ulimit -v {megabytes * 1000};"
+        if SANITIZED:
+            # ASan reserves terabytes, so only single allocations can be limited.
+            limit = f"ASAN_OPTIONS=max_allocation_size_mb={megabytes}:allocator_may_return_null=0"
+        return self.shell(f"{limit} kerf {arguments}")
 
     @contextlib.contextmanager
     def start(self, *arguments, env=None):
