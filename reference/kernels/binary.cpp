@@ -64,7 +64,10 @@ T floor_mod(T a, T b) {
 }
 Slopes floor_mod_slopes(Exact a, Exact b) { return {1, -floor_divide(a, b)}; }
 
-Exact power(Exact a, Exact b) { return std::pow(a, b); }
+Exact power(Exact a, Exact b) {
+  // glibc's powl(-inf, -2^63) is inf. No power of an infinity needs the extra digits.
+  return std::isinf(a) ? std::pow(static_cast<double>(a), static_cast<double>(b)) : std::pow(a, b);
+}
 int64_t power_integers(int64_t a, int64_t b) {
   if (b <= 0) return 1;
   return mul_integers(power_integers(mul_integers(a, a), b / 2), b % 2 == 1 ? a : 1);

@@ -100,3 +100,9 @@ def test_replay_line_fails_again_and_passes_on_reference(module_kerf, run, fault
         assert finding["message"] in again.stdout
         fixed = module_kerf.shell(f"{line} --target reference")
         assert (fixed.status, fixed.stdout[:5]) == (0, "pass:"), fixed.output
+
+
+def test_reference_raises_minus_infinity_to_a_huge_negative_power(kerf):
+    case = {"format": 1, "op": "pow", "dtype": "f32", "inputs": {"a": ["-inf"], "b": ["-0x1p63"]}}
+    run = kerf("repro", kerf.write("pow.json", case), "--target", "reference")
+    assert (run.status, run.stdout[:5]) == (0, "pass:"), run.output
