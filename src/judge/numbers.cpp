@@ -67,6 +67,16 @@ Evidence evidence_around(const Comparison& comparison, const std::string& name, 
   return evidence;
 }
 
+bool is_gross(double value, double ideal, DType dtype) {
+  // Next to the largest number, a small error makes the difference between it and inf.
+  const double nearest = std::isinf(value) ? std::copysign(format_of(dtype).max(), value) : value;
+  return !(std::abs(nearest - ideal) <= std::abs(ideal) / 8);
+}
+
+std::string nonfinite_symptom(double value) {
+  return std::isfinite(value) ? " lacks it" : fmt::format(" has {}", kind_of(value));
+}
+
 // An error about one element, in the terms of the default model.
 Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_default, Miss miss) {
   const Tensor& got = hearing.results(pass)[miss.tensor];
@@ -97,17 +107,10 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
                   .gross = true,
                   .slice = closest.slices.length > 0 ? closest.slices.slice_of(i) : -1};
   if (is_float(got.dtype()) && std::isfinite(closest.floats[i].ideal)) {
-    const double ideal = closest.floats[i].ideal;
-    // Next to the largest number, a small error makes the difference between it and inf.
-    const double largest = format_of(got.dtype()).max();
-    const double distance =
-        std::isinf(value) ? std::copysign(largest, value) - ideal : value - ideal;
-    verdict.gross = !(std::abs(distance) <= std::abs(ideal) / 8);
+    verdict.gross = is_gross(value, closest.floats[i].ideal, got.dtype());
     if (verdict.check == Check::value) verdict.ratio = closest.ratio(value, i);
   }
-  if (verdict.check == Check::nonfinite) {
-    verdict.symptom += std::isfinite(value) ? " lacks it" : fmt::format(" has {}", kind_of(value));
-  }
+  if (verdict.check == Check::nonfinite) verdict.symptom += nonfinite_symptom(value);
   if (hearing.kernel.op->samples) {
     verdict.check = Check::range;
     verdict.ratio = 0;
