@@ -34,6 +34,9 @@ foreach(file ${python_tests})
   set_tests_properties(${file} PROPERTIES
     ENVIRONMENT "${environment}" SKIP_RETURN_CODE 5 COST 10 TIMEOUT 1200)
 endforeach()
+# The longest go first, so that no core idles at the end.
+set_tests_properties(search/test_planted_faults.py native/test_libraries.py benchmarks/test_slices.py
+  PROPERTIES COST 20)
 # It compiles kerf once more, on all cores.
 set_tests_properties(install/test_fetched.py PROPERTIES RUN_SERIAL ON TIMEOUT 2400)
 
