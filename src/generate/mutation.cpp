@@ -1,6 +1,7 @@
 #include "generate/mutation.h"
 
 #include <cmath>
+#include <span>
 
 #include "generate/assembly.h"
 #include "generate/random_case.h"
@@ -36,6 +37,15 @@ int64_t new_length(const Space& space, const Hints& hints, int64_t old_length, R
   }
 }
 
+// An empty axis of the batch counts as one long, since an input that broadcasts along it is full.
+bool fits_in_frame(const Space& space, Sizes sizes, std::span<const int64_t> frame) {
+  if (frame.size() < 2) return space.fits(sizes);
+  double slices = 1;
+  for (const int64_t size : frame) slices *= std::max<double>(size, 1);
+  sizes[space.op.batch] = static_cast<int64_t>(std::min<double>(slices, kMaxElements + 1));
+  return space.fits(sizes);
+}
+
 void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
   const std::vector<int> free = free_extents(space.op, c);
   if (free.empty()) return;
@@ -44,9 +54,10 @@ void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
   const int lead = rng.pick(free);
   const int64_t length = std::max<int64_t>(new_length(space, hints, old_sizes[lead], rng), 0);
   Sizes sizes(old_sizes.begin(), old_sizes.begin() + declared);
+  Sizes frame(old_sizes.begin() + declared, old_sizes.end());
   if (lead >= declared) {
-    sizes[space.op.batch] = sizes[space.op.batch] / std::max<int64_t>(old_sizes[lead], 1) * length;
-    if (old_sizes[lead] == 0 || !space.pool.empty() || !space.fits(sizes)) return;
+    frame[lead - declared] = length;
+    if (old_sizes[lead] == 0 || !space.pool.empty() || !fits_in_frame(space, sizes, frame)) return;
     c = take(space.op, c, lead, cyclic_positions(old_sizes[lead], length, rng));
     return;
   }
@@ -55,7 +66,8 @@ void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
   const auto is_emptied = [&](int dim) {
     return dim < declared && old_sizes[dim] == 0 && sizes[dim] > 0;
   };
-  if (!space.fits(sizes) || std::any_of(free.begin(), free.end(), is_emptied)) return;
+  if (!fits_in_frame(space, sizes, frame) || std::any_of(free.begin(), free.end(), is_emptied))
+    return;
   // Cutting before growing keeps every step within the limits.
   for (const bool growing : {false, true}) {
     for (const int dim : free) {

@@ -29,10 +29,11 @@ int64_t dense_rows(const Op& op, const Case& c) {
 }
 
 // An empty batch has no elements, however long its other axes are, so its sizes do not limit those.
-// Kernels still loop over them.
+// Kernels still loop over them, and an input that broadcasts along the empty axis fills them.
 bool has_outsized_empty_batch(const Op& op, const Case& c, const Sizes& sizes,
                               int64_t max_elements) {
   if (op.batch < 0 || sizes[op.batch] > 0) return false;
+  if (input_elements(op, c) > max_elements) return true;
   double slices = 1;
   for (const int64_t size : form_of(op, c).frame) slices *= std::max<double>(size, 1);
   // Room for the few short axes that the generators put beside the empty one.

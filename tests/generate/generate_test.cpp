@@ -186,6 +186,26 @@ TEST_P(generators, make_only_cases_that_fit_the_op) {
   }
 }
 
+TEST(mutate, keeps_an_input_small_that_broadcasts_over_an_empty_batch) {
+  Space space(find_op("add"), DType::f32);
+  space.any_rank = true;
+  space.max_elements = 1024;
+  const auto batch_beside = [](const Shape& shape) {
+    return Case{"add", DType::f32, {Tensor(DType::f32, shape), Tensor(DType::f32, {0, 1, 1})}};
+  };
+  EXPECT_FALSE(space.admits(batch_beside({64, 64})));
+  const Case parent = batch_beside({32, 32});
+  ASSERT_TRUE(space.admits(parent));
+  Rng rng(1);
+  for (int i = 0; i < 500; ++i) {
+    Case c = parent;
+    mutate(space, {}, c, rng);
+    // A new random case may have a few short axes beside its empty one.
+    if (c.operands[1].shape() != parent.operands[1].shape()) continue;
+    ASSERT_LE(input_elements(space.op, c), space.max_elements) << to_text(c.operands[0].shape());
+  }
+}
+
 TEST(random_case, depends_on_the_seed_and_on_nothing_else) {
   const Space space(find_op("matmul"), DType::f32);
   Rng first(7), again(7), other(8);
