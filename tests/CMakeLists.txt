@@ -25,6 +25,10 @@ set(environment
 if(KERF_TEST_CLANG)
   list(APPEND environment KERF_TEST_CLANG=${KERF_TEST_CLANG})
 endif()
+set(timeout 1200)
+if(KERF_SANITIZE)
+  set(timeout 6000)
+endif()
 file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(file ${python_tests})
   add_test(NAME ${file}
@@ -32,7 +36,7 @@ foreach(file ${python_tests})
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # pytest exits with 5 when a whole file is skipped. The cost starts these before the unit tests.
   set_tests_properties(${file} PROPERTIES
-    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 5 COST 10 TIMEOUT 1200)
+    ENVIRONMENT "${environment}" SKIP_RETURN_CODE 5 COST 10 TIMEOUT ${timeout})
 endforeach()
 # The longest go first, so that no core idles at the end.
 set_tests_properties(search/test_planted_faults.py native/test_libraries.py benchmarks/test_slices.py

@@ -11,7 +11,7 @@ from support.paths import KERF, SANITIZED
 from support.schemas import read_valid
 
 # Only there so that a stuck run ends; no test measures time.
-PATIENCE = 600
+PATIENCE = 3000 if SANITIZED else 600
 
 
 @dataclass
