@@ -7,10 +7,7 @@
 #include <cstdlib>
 #include <set>
 
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_MAX_NESTED_VALUES 16
-#include <toml++/toml.h>
-
+#include "cli/toml.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
 #include "store/known_file.h"

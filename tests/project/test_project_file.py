@@ -97,6 +97,9 @@ def test_shards_of_a_project_merge(kerf, build):
         ('out = {}\n[[target]]\ntarget = "libm"', "out takes one value"),
         ("time = 5m", 'as in time = "5m"'),
         ('known = "k.json"\n[[target]]\ntarget = "libm"', 'write {"known": []}'),
+        ("[[=target]]", "line 1"),
+        ("op = [}", "line 1"),
+        ("runs = 1\nétape = 1", "line 2"),
         ("format = 2", "upgrade kerf"),
     ],
 )
