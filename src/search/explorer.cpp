@@ -17,6 +17,9 @@ namespace {
 // A space in which this many draws in a row cannot be sent has nothing to offer.
 constexpr int kMostFutileDraws = 1000;
 
+// So many may be sent after the deadline, to a kernel that has had no result judged.
+constexpr uint64_t kMostUnheardCases = 8;
+
 // Each crash may leak what the kernel had allocated.
 constexpr uint64_t kMostCrashes = 8192;
 // Children that a kernel does not wait for keep their process ids until its own process ends.
@@ -160,9 +163,16 @@ class Explorer final : public Caller {
     run_libfuzzer(std::move(arguments));
   }
 
+  // The first cases may be empty or refused, and a slow machine is no reason to judge nothing.
+  bool is_out_of_time() const {
+    const Tally& tally = x_.progress.tally;
+    const bool is_heard =
+        tally.compared + tally.failed > 0 || x_.progress.attempts() >= kMostUnheardCases;
+    return is_heard && now_seconds() >= x_.allowance.deadline;
+  }
+
   void stop_if_spent() const {
-    if (x_.progress.attempts() >= x_.allowance.attempts || now_seconds() >= x_.allowance.deadline)
-      finish();
+    if (x_.progress.attempts() >= x_.allowance.attempts || is_out_of_time()) finish();
     if (x_.allowance.crashes < kMostCrashes && forks_by_kernels() < kMostForks &&
         !x_.allowance.has_leaked) {
       return;

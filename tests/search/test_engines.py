@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.running import without_own_sanitizers
+
 ENGINES = ["edges", "random", "libfuzzer"]
 
 
@@ -61,9 +63,9 @@ def test_pinned_attribute_is_in_the_shrunk_case(kerf):
 
 
 def test_time_budget_reaches_every_kernel(kerf):
-    run = kerf("fuzz", "libm", "--time", "200ms")
+    run = kerf("fuzz", "libm", "--time", "1ms")
     assert run.status == 0, run.output
-    assert all(entry["cases"] > 0 for entry in run.report["ops"])
+    assert all(entry["compared"] > 0 for entry in run.report["ops"])
 
 
 def test_guided_search_keeps_an_empty_batch_within_the_limits(kerf):
@@ -73,6 +75,7 @@ def test_guided_search_keeps_an_empty_batch_within_the_limits(kerf):
     assert (run.status, run.report["problems"]) == (0, [])
 
 
+@without_own_sanitizers
 def test_frequent_crash_is_survived_and_masks_no_other_fault(kerf, library):
     target = library("crashing.c") + ":neg_that_often_crashes"
     run = kerf("fuzz", target, "--op", "neg", "--runs", 200_000, "--engine", "random")

@@ -7,11 +7,17 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from support.paths import KERF, SANITIZED
 from support.schemas import read_valid
 
 # Only there so that a stuck run ends; no test measures time.
 PATIENCE = 3000 if SANITIZED else 600
+
+without_own_sanitizers = pytest.mark.skipif(
+    SANITIZED, reason="it needs a kerf with glibc's heap and no sanitizer runtime of its own"
+)
 
 
 @dataclass
