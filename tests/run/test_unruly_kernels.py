@@ -10,6 +10,7 @@ import pytest
 from support.compiling import compile_library
 from support.paths import ROOT
 from support.processes import processes_in
+from support.running import without_own_sanitizers
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +99,7 @@ def test_memory_limit_needs_a_sensible_size(kerf, size):
     assert "--max-memory" in kerf("fuzz", "libm", f"--max-memory={size}").complaint()
 
 
+@without_own_sanitizers
 def test_scribbled_heap_is_a_finding(fuzz):
     run = fuzz("scribbles_over_the_heap", "--fail-fast")
     assert run.status == 1, run.output

@@ -10,6 +10,9 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 # These reach every program that is made of kerf_core, and no plugin: some hold planted faults.
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+# To learn a function's type, this file calls it through another.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/targets/scalar_probe.cpp
+  TARGET_DIRECTORY kerf_core PROPERTIES COMPILE_OPTIONS -fno-sanitize=function SKIP_PRECOMPILE_HEADERS ON)
 target_compile_options(kerf_core PUBLIC -gline-tables-only -UNDEBUG ${sanitizers})
 target_link_options(kerf_core PUBLIC ${sanitizers})
 target_sources(kerf_core INTERFACE $<TARGET_OBJECTS:sanitizer_defaults>)

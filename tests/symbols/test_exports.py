@@ -5,6 +5,7 @@ import shlex
 import pytest
 
 from support.exporting import export, replay_words, run_c
+from support.running import without_own_sanitizers
 from symbols.test_signatures import CORRECT
 
 
@@ -66,6 +67,7 @@ def test_program_fails_until_the_function_is_fixed(
     assert run_c(program, fixed, compiler=compiler).returncode == 0
 
 
+@without_own_sanitizers
 @pytest.mark.parametrize(
     ("line", "flags", "compiler"),
     [

@@ -2,7 +2,11 @@
 
 import pytest
 
-pytestmark = pytest.mark.parametrize("compiler", ["gcc", "clang"])
+from support.running import without_own_sanitizers
+
+# gcc's ASan cannot share a process with clang's.
+COMPILERS = [pytest.param("gcc", marks=without_own_sanitizers), "clang"]
+pytestmark = pytest.mark.parametrize("compiler", COMPILERS)
 BOTH = ("-g", "-fsanitize=address,undefined")
 
 
@@ -42,6 +46,7 @@ def test_undefined_behaviour_is_a_crash_finding(fuzz, built, compiler):
     assert "signed-integer-overflow" in error["message"]
 
 
+@without_own_sanitizers
 @pytest.mark.parametrize("symbol", ["exp_frees_twice", "exp_overruns_scratch"])
 def test_heap_damage_is_a_finding_without_a_sanitizer(fuzz, built, replay, compiler, symbol):
     run = fuzz(built("sanitized", compiler=compiler), f"{symbol} exp", runs=100)
