@@ -1,7 +1,6 @@
 """Finds the processes of a run of kerf."""
 
 import contextlib
-import os
 import time
 from pathlib import Path
 
@@ -18,11 +17,20 @@ def processes_in(folder):
     return found
 
 
+def is_kerfs_own(pid):
+    """False for a kernel's daemon, also for one that died before it could leave the session."""
+    try:
+        state, _, _, session = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[:4]
+    except OSError:
+        return False
+    return state != "Z" and int(session) != pid
+
+
 def lineage(pid):
     """The process, its first child that is no daemon, that one's, and so on."""
     try:
         listed = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        children = [child for child in map(int, listed) if os.getsid(child) != child]
+        children = [child for child in map(int, listed) if is_kerfs_own(child)]
     except OSError:
         return [pid]
     return [pid, *(lineage(children[0]) if children else [])]
