@@ -42,7 +42,7 @@ endforeach()
 set_tests_properties(search/test_planted_faults.py native/test_libraries.py benchmarks/test_slices.py
   PROPERTIES COST 20)
 # It compiles kerf once more, on all cores.
-set_tests_properties(install/test_fetched.py PROPERTIES RUN_SERIAL ON TIMEOUT 2400)
+set_tests_properties(install/test_fetched.py PROPERTIES RUN_SERIAL ON TIMEOUT 2400 LABELS long)
 
 # ctest hides the output of a file that passes, so conftest.py notes its skips for the summary.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake @ONLY CONTENT [[
