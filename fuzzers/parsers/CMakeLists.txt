@@ -28,8 +28,9 @@ file(GLOB readers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${pattern
 string(JOIN "|" any_reader ${readers})
 list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 
+# With Ninja, the path of an object has a "./" in it.
 add_executable(sanitized_parser_fuzzer EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sanitized_readers>
-  "$<FILTER:$<TARGET_OBJECTS:kerf_core>;$<TARGET_OBJECTS:kerf_commands>,EXCLUDE,\\.dir/(${any_reader})\\.o$>")
+  "$<FILTER:$<TARGET_OBJECTS:kerf_core>;$<TARGET_OBJECTS:kerf_commands>,EXCLUDE,\\.dir/(\\./)?(${any_reader})\\.o$>")
 add_library(sanitized_readers OBJECT EXCLUDE_FROM_ALL parser_fuzzer.cpp ../main.cpp ${readers})
 # An interface passes on what kerf_core needs, and not its objects.
 add_library(reader_needs INTERFACE)
