@@ -40,8 +40,7 @@ int64_t new_length(const Space& space, const Hints& hints, int64_t old_length, R
 // An empty axis of the batch counts as one long, since an input that broadcasts along it is full.
 bool fits_in_frame(const Space& space, Sizes sizes, std::span<const int64_t> frame) {
   if (frame.size() < 2) return space.fits(sizes);
-  double slices = 1;
-  for (const int64_t size : frame) slices *= std::max<double>(size, 1);
+  const double slices = padded_slices(frame);
   sizes[space.op.batch] = static_cast<int64_t>(std::min<double>(slices, kMaxElements + 1));
   return space.fits(sizes);
 }

@@ -34,15 +34,20 @@ bool has_outsized_empty_batch(const Op& op, const Case& c, const Sizes& sizes,
                               int64_t max_elements) {
   if (op.batch < 0 || sizes[op.batch] > 0) return false;
   if (input_elements(op, c) > max_elements) return true;
-  double slices = 1;
-  for (const int64_t size : form_of(op, c).frame) slices *= std::max<double>(size, 1);
+  const Shape frame = form_of(op, c).frame;
   // Room for the few short axes that the generators put beside the empty one.
   constexpr double kShortAxes = 81;
-  return slices * footprint(op, sizes) >
+  return padded_slices({frame.begin(), frame.end()}) * footprint(op, sizes) >
          std::min<double>(kShortAxes * static_cast<double>(max_elements), kMaxElements);
 }
 
 }  // namespace
+
+double padded_slices(std::span<const int64_t> frame) {
+  double slices = 1;
+  for (const int64_t size : frame) slices *= std::max<double>(size, 1);
+  return slices;
+}
 
 Space::Space(const Op& of, DType kernel_dtype, const Settings& settings,
              const PinnedAttributes& attributes)

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ constexpr int64_t kLongSumElements = 300'000;
 
 // Attribute values by name, as typed after --attr.
 using PinnedAttributes = std::map<std::string, std::string>;
+
+// The slices of a batch with these axes, if each empty one were one long.
+double padded_slices(std::span<const int64_t> frame);
 
 // The cases that one kernel may be sent.
 struct Space {
