@@ -50,7 +50,7 @@ void add_tally(Json& sum, const Json& other) {
 
 void keep_worse_sweep(Json& kept, const Json& other) {
   const auto worst = [](const Json& entry) {
-    return entry.value(Json::json_pointer("/sweep/worst/ulps"), -1.0);
+    return magnitude_of(entry.value(Json::json_pointer("/sweep/worst/ulps"), Json(-1)));
   };
   if (other.contains("sweep") && (!kept.contains("sweep") || worst(other) > worst(kept)))
     kept["sweep"] = other["sweep"];

@@ -156,7 +156,7 @@ std::string result_view(const Json& result) {
                                 is_wrong ? R"( class="wrong")" : "", markup_escaped(value),
                                 markup_escaped(expected)));
     // A NaN or inf out of place has no ratio, and goes to the top.
-    const double ratio = result.at("ratios").at(i);
+    const double ratio = magnitude_of(result.at("ratios").at(i));
     marks.push_back({static_cast<double>(i), is_wrong && ratio == 0 ? kInfinity : ratio,
                      element_name(name, shape, first + i) + " = " + value, is_wrong});
   }
@@ -210,7 +210,7 @@ std::string sweep_plot(const Json& sweep) {
   const Json& inputs = peaks.at("x");
   std::vector<Mark> marks;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const double ulps = peaks.at("ulps").at(i);
+    const double ulps = magnitude_of(peaks.at("ulps").at(i));
     marks.push_back({static_cast<double>(i), ulps,
                      fmt::format("{} ULP at x = {}", ulps, inputs[i].get<std::string>()),
                      peaks.at("fails").at(i)});
@@ -230,7 +230,8 @@ std::string sweep_sections(const SavedReport& report) {
     if (sweep.contains("worst")) {
       html += fmt::format("<p>Of {}, the worst is {} ULP off, at x = {}.</p>",
                           counted(sweep.at("compared"), "input"),
-                          rounded_text(sweep["worst"].at("ulps"), 4), text_at(sweep["worst"], "x"));
+                          rounded_text(magnitude_of(sweep["worst"].at("ulps")), 4),
+                          text_at(sweep["worst"], "x"));
     }
     html += sweep_plot(sweep) + "\n";
   }

@@ -157,6 +157,8 @@ SavedReport read_report(const Path& path) {
   return report;
 }
 
+double magnitude_of(const Json& value) { return value.is_null() ? kInfinity : value.get<double>(); }
+
 bool is_same_kernel(const Json& a, const Json& b) {
   const auto keys = {"target", "kernel", "op", "dtype", "side"};
   return std::all_of(keys.begin(), keys.end(),

@@ -36,6 +36,9 @@ struct SavedReport {
 // The file, or the folder that holds it. Throws Error.
 SavedReport read_report(const Path& path);
 
+// A ratio or an error in ULP. JSON has only null for one that is not finite.
+double magnitude_of(const Json& value);
+
 // Whether a finding belongs to an entry of "ops".
 bool is_same_kernel(const Json& a, const Json& b);
 

@@ -153,6 +153,19 @@ def test_page_plots_the_error(kerf):
     assert plot.count("<circle") == len(sweep_of(run)["peaks"]["x"]) > 100
 
 
+def test_error_that_is_not_finite_is_null_and_the_worst_of_a_merge(kerf):
+    fault = ["faulty:gelu_tanh_substituted", "--dtype", "f32", "--from", 1, "--to", 1.001]
+    report = kerf("sweep", *fault).report
+    sweep = report["ops"][0]["sweep"]
+    sweep["worst"]["ulps"] = sweep["peaks"]["ulps"][0] = None
+    report["findings"][0]["result"]["ratios"][0] = None
+    endless = kerf.write("kerf-out/endless.json", report)
+    assert kerf("report", "merge", "kerf-out", endless, "--out", "both").status == 1
+    page = kerf("report", "render", "both", "--format", "html")
+    assert "the worst is inf ULP off" in page.stdout, page.output
+    assert kerf("report", "render", endless, "--format", "html").status == 0
+
+
 def test_without_op_it_takes_the_unary_ones(kerf):
     run = kerf("sweep", "libm", "--dtype", "f32", "--from", 0.5, "--to", 0.501)
     ops = {entry["op"] for entry in run.report["ops"]}
