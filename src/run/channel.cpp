@@ -12,6 +12,9 @@ namespace {
 struct Header {
   uint32_t kind;
   uint32_t size;
+
+  // So that a kernel's stray write does not pass for the start of a long message.
+  uint32_t seal = ~size;
 };
 
 // More than the largest case and its results take. Anything longer is a process gone wrong.
@@ -37,12 +40,18 @@ bool Channel::send(char kind, std::string_view body) const {
 std::optional<Message> Channel::receive() const {
   Header header{};
   if (!read_all(fd(), &header, sizeof header) || header.kind > UINT8_MAX ||
-      header.size > kLongestMessage) {
+      header.size > kLongestMessage || header.seal != ~header.size) {
     return std::nullopt;
   }
   Message message{static_cast<char>(header.kind), std::string(header.size, '\0')};
   if (!read_all(fd(), message.body.data(), header.size)) return std::nullopt;
   return message;
+}
+
+void Channel::give_up_after(int seconds) const {
+  const timeval limit{seconds, 0};
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    setsockopt(fd(), SOL_SOCKET, option, &limit, sizeof limit);
 }
 
 bool Channel::is_open() const {

@@ -26,6 +26,8 @@ class Channel {
   bool send(char kind, std::string_view body = {}) const;
   // Waits for a message. Nothing if the other end has gone.
   std::optional<Message> receive() const;
+  // From now on the other end counts as gone if it leaves send() or receive() waiting so long.
+  void give_up_after(int seconds) const;
   // Whether receive() would return at once. A signal cuts the wait short.
   bool ready(double seconds) const;
   // False if something else in this process has closed this end.

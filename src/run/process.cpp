@@ -14,6 +14,7 @@
 #include <cstring>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "run/household.h"
 
@@ -22,6 +23,11 @@ namespace {
 
 // An exit status that has no common meaning.
 constexpr int kLostChannel = 117;
+// Within one message. A child that has died closes nothing that its own children hold.
+constexpr int kLongestSilence = 10;
+
+// This process's ends of its channels, to its parent and to its children.
+std::vector<int> own_channels;
 
 void become_child(pid_t parent, int log) {
   // A group of its own keeps Ctrl-C from reading as a crash of the kernel.
@@ -36,6 +42,8 @@ void become_child(pid_t parent, int log) {
   dup2(nowhere.get(), STDIN_FILENO);
   dup2(log < 0 ? nowhere.get() : log, STDOUT_FILENO);
   dup2(log < 0 ? nowhere.get() : log, STDERR_FILENO);
+  // A kernel must not reach the channels between other processes, nor its daemons hold them open.
+  for (const int fd : std::exchange(own_channels, {})) dup3(nowhere.get(), fd, O_CLOEXEC);
 }
 
 }  // namespace
@@ -60,16 +68,20 @@ Process::Process(const std::function<void(const Channel&)>& body, int log) {
   if (pid_ == 0) {
     parents_end = Channel();
     become_child(parent, log);
+    own_channels.push_back(childs_end.fd());
     // Nothing may unwind into the parent's code.
     [&body, &end = childs_end]() noexcept { body(end); }();
     _exit(0);
   }
   setpgid(pid_, pid_);
   channel_ = std::move(parents_end);
+  channel_.give_up_after(kLongestSilence);
+  own_channels.push_back(channel_.fd());
 }
 
 Process::~Process() {
   if (pid_ > 0) finish(0);
+  std::erase(own_channels, channel_.fd());
 }
 
 bool Process::has_ended() const {

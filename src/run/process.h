@@ -27,6 +27,7 @@ class Process {
   ~Process();
 
   pid_t pid() const { return pid_; }
+  // Wait until it is ready() before receiving from it.
   const Channel& channel() const { return channel_; }
   bool has_ended() const;
   double cpu_seconds() const;

@@ -7,6 +7,7 @@
 #include "numeric/error.h"
 #include "run/guarded_buffer.h"
 #include "search/schedule.h"
+#include "search/stall_watch.h"
 #include "search/triage.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
@@ -43,6 +44,8 @@ struct CallWatch {
     examined = false;
   }
 };
+
+enum class Watched : uint8_t { ended, hung, stalled };
 
 class Worker {
  public:
@@ -169,19 +172,35 @@ class Worker {
     expedition.target.open_session();
     Process explorer([&](const Channel& channel) { explore(expedition, channel); });
     explorer_ = &explorer;
-    const bool hung = watch(explorer, slice.task, spent);
+    const Watched watched = watch(explorer, slice.task, spent);
+    const bool hung = watched == Watched::hung;
     explorer_ = nullptr;
     expedition.progress.search_seconds += explorer.cpu_seconds();
-    const Process::Ending ending = explorer.finish(hung || allowance.finished ? 0 : 1);
+    const Process::Ending ending =
+        explorer.finish(watched != Watched::ended || allowance.finished ? 0 : 1);
     check_seal(slice.task);
     if (allowance.has_leaked) after_leak(slice.task);
     if (allowance.finished || allowance.worn_out) return;
     expedition.target.close_session();
-    if (hung && allowance.crashes > 0) {
-      after_stall(slice);
-      return;
+    if (watched == Watched::stalled) {
+      abandon(
+          slice,
+          fmt::format(
+              "got stuck between calls of {}, which may have left a lock taken or damaged memory",
+              title_of(slice.task)));
+    } else if (hung && allowance.crashes > 0) {
+      after_hang_among_crashes(slice);
+    } else {
+      after_death(slice, hung, ending);
     }
-    after_death(slice, hung, ending);
+  }
+
+  // The next explorer would fare no better.
+  void abandon(const Slice& slice, const std::string& mishap) {
+    supervisor_.send(
+        worker_message::kProblem,
+        fmt::format("the {} engine {}", kEngineNames[static_cast<size_t>(slice.engine)], mishap));
+    allowance_[0].finished = allowance_[0].exhausted = true;
   }
 
   std::string title_of(size_t task) const {
@@ -203,16 +222,16 @@ class Worker {
                                  title_of(task), leak_limit() >> 20U));
   }
 
-  // Until the explorer has ended, or (true) is taken to hang.
-  bool watch(const Process& explorer, size_t task, const std::function<Spent()>& spent) {
+  Watched watch(const Process& explorer, size_t task, const std::function<Spent()>& spent) {
     CallWatch call{Stopwatch(explorer.pid())};
+    StallWatch between_calls(explorer.pid(), stall_limits(plan_.timeout, peer_of(task) != nullptr));
     uint64_t calls_seen = 0;
     while (true) {
       check_seal(task);
       status_.share_done = schedule_.share_done(spent());
       if (explorer.channel().ready(kWatchInterval)) {
         const std::optional<Message> message = explorer.channel().receive();
-        if (!message || message->kind != kFailureMessage) return false;
+        if (!message || message->kind != kFailureMessage) return Watched::ended;
         take_failure(task, message->body);
         call.reset();
         explorer.channel().send(kFailureMessage);
@@ -220,12 +239,14 @@ class Worker {
         call.reset();
         if (leaked_.read() > leak_limit()) allowance_[0].has_leaked = true;
       } else if (explorer.has_ended()) {
-        return false;
+        return Watched::ended;
       } else if (allowance_[0].crashes > 0) {
         // The lock that a crash has left taken may be the heap's, so this can be between calls.
-        if (call.time.read() >= triages_[task].patience()) return true;
-      } else if (history_.in_call() && is_hang(explorer, task, call)) {
-        return true;
+        if (call.time.read() >= triages_[task].patience()) return Watched::hung;
+      } else if (history_.in_call()) {
+        if (is_hang(explorer, task, call)) return Watched::hung;
+      } else if (between_calls.has_stalled(calls_seen + progress_[task].attempts())) {
+        return Watched::stalled;
       }
     }
   }
@@ -274,7 +295,7 @@ class Worker {
 
   // An earlier crash may have left a lock taken, so only a fresh process can tell if this is a
   // hang.
-  void after_stall(const Slice& slice) {
+  void after_hang_among_crashes(const Slice& slice) {
     Progress& progress = progress_[slice.task];
     progress.cannot_survive = true;
     const Calls calls = history_.first(history_.count(), *plan_.tasks[slice.task].kernel.op);
@@ -290,11 +311,8 @@ class Worker {
     const Kernel& kernel = plan_.tasks[slice.task].kernel;
     const Calls calls = history_.first(history_.count(), *kernel.op);
     if (calls.empty()) {
-      supervisor_.send(worker_message::kProblem,
-                       fmt::format("the {} engine {} before its first call of {} {}",
-                                   kEngineNames[static_cast<size_t>(slice.engine)],
-                                   ending.description, kernel.info.name, name_of(kernel.dtype())));
-      allowance_[0].finished = allowance_[0].exhausted = true;
+      abandon(slice, fmt::format("{} before its first call of {} {}", ending.description,
+                                 kernel.info.name, name_of(kernel.dtype())));
       return;
     }
     ++progress_[slice.task].deaths;

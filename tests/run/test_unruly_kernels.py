@@ -57,6 +57,7 @@ def test_harmless_mischief_passes_and_each_case_counts_once(fuzz, function):
     [
         ("starts_a_daemon_and_drops_a_term", "value", "expected"),
         ("closes_every_descriptor", "crash", "a file descriptor that is not its own"),
+        ("writes_to_sockets_and_drops_a_term", "crash", "a file descriptor that is not its own"),
         ("kills_itself", "crash", "SIGKILL"),
         ("stops_itself", "hang", "within 0.3 s"),
         ("floods_without_end", "hang", "within 0.3 s"),
@@ -78,6 +79,13 @@ def test_crash_replays_though_one_process_escapes_it(kerf, fuzz):
     pardon = kerf.folder / kerf.write("spare-one-process", "")
     assert kerf.shell(replay_line(run)).status == 1
     assert not pardon.exists()
+
+
+def test_search_that_is_stuck_between_calls_ends_with_a_problem(fuzz):
+    run = fuzz("diverts_sockets_and_drops_a_term", "--engine", "edges")
+    assert run.status == 2, run.output
+    (problem,) = run.report["problems"]
+    assert "the edges engine got stuck between calls of sum f32" in problem
 
 
 def test_endless_allocation_is_stopped_at_the_limit(kerf, fuzz):

@@ -1,5 +1,6 @@
 /* Correct sums of rows that also do something to the process around them. */
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <fenv.h>
 #include <pthread.h>
 #include <signal.h>
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -55,6 +57,32 @@ KERNEL(closes_its_standard_streams) {
 KERNEL(closes_every_descriptor) {
   for (int fd = 0; cols == 3 && fd < 256; ++fd) close(fd);
   sum(x, y, rows, cols);
+}
+
+static int is_socket(int fd) {
+  struct sockaddr address;
+  socklen_t size = sizeof address;
+  return getsockname(fd, &address, &size) == 0;
+}
+
+KERNEL(writes_to_sockets_and_drops_a_term) {
+  static const uint32_t numbers[] = {1, 100000, 2, 200000};
+  for (int fd = 3; cols == 3 && fd < 64; ++fd) {
+    if (is_socket(fd)) send(fd, numbers, sizeof numbers, MSG_NOSIGNAL);
+  }
+  sum(x, y, rows, cols);
+  if (rows > 0 && cols == 3) y[0] = x[0] + x[1];
+}
+
+/* Its process goes on to report the wrong sum, and nobody hears it. */
+KERNEL(diverts_sockets_and_drops_a_term) {
+  int unheard[2];
+  sum(x, y, rows, cols);
+  if (rows == 0 || cols != 3 || socketpair(AF_UNIX, SOCK_STREAM, 0, unheard) != 0) return;
+  for (int fd = 3; fd < 64; ++fd) {
+    if (is_socket(fd) && fcntl(fd, F_DUPFD, 64) >= 0) dup2(unheard[0], fd);
+  }
+  y[0] = x[0] + x[1];
 }
 
 KERNEL(floods) {
