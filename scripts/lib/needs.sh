@@ -98,4 +98,6 @@ check_test_needs() {
   need_library GoogleMock libgmock-dev gmock/gmock.h GTest_DIR
   check_plugin_compilers
   check_python
+  # The tests' own CMake projects take its default generator.
+  need_program make make
 }

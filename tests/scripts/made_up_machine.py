@@ -76,6 +76,7 @@ COMMON = {
 }
 FOR_BUILD = COMMON | {"clang-19": clang(19), "libclang-rt-19-dev": runtime(19)}
 FOR_TESTS = {
+    "make": {"usr/bin/make": ""},
     "gcc": {"usr/bin/gcc": ""},
     "g++": {"usr/bin/g++": "exit 1"},
     "libgtest-dev": {"usr/include/gtest/gtest.h": ""},
