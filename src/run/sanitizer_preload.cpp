@@ -58,13 +58,14 @@ std::string resolved_path(const std::string& listing, const std::string& stem) {
 }
 
 // With links resolved.
+// Links stay, since a sanitizer knows a symbolizer by its name.
 std::vector<fs::path> programs_on_path(const char* name) {
   std::vector<fs::path> programs;
   std::istringstream folders(variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::error_code absent;
-    const fs::path program = fs::canonical(fs::path(folder) / name, absent);
-    if (!absent) programs.push_back(program);
+    const fs::path program = fs::absolute(fs::path(folder) / name, absent);
+    if (fs::exists(program, absent)) programs.push_back(program);
   }
   return programs;
 }
@@ -73,7 +74,7 @@ std::vector<fs::path> programs_on_path(const char* name) {
 std::string clang_runtime(const std::string& name, const std::string& target) {
   std::vector<std::string> homes = {"/usr/lib/llvm-*/lib/clang", "/usr/lib*/clang"};
   for (const fs::path& clang : programs_on_path("clang")) {
-    homes.push_back(clang.parent_path().parent_path() / "lib*/clang");
+    homes.push_back(fs::canonical(clang).parent_path().parent_path() / "lib*/clang");
   }
   utsname system{};
   uname(&system);
@@ -140,8 +141,10 @@ void configure_sanitizers() {
   set_list("UBSAN_OPTIONS", fmt::format("{}:{}:symbolize=0", kCommonOptions, kUndefinedOptions),
            variable("UBSAN_OPTIONS"));
   // Debian's clang looks only for the symbolizer of its own version, which it does not install.
-  const std::vector<fs::path> symbolizers = programs_on_path("llvm-symbolizer");
-  if (!symbolizers.empty()) setenv("ASAN_SYMBOLIZER_PATH", symbolizers.front().c_str(), 0);
+  for (const char* name : {"llvm-symbolizer", "addr2line"}) {
+    const std::vector<fs::path> symbolizers = programs_on_path(name);
+    if (!symbolizers.empty()) setenv("ASAN_SYMBOLIZER_PATH", symbolizers.front().c_str(), 0);
+  }
 }
 
 // With them glibc aborts in the call that overran a block, and not whenever the heap's state lets

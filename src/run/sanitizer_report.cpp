@@ -31,13 +31,19 @@ bool contains(const std::string& line, const char* part) {
   return line.find(part) != std::string::npos;
 }
 
+bool is_callers_frame(const std::string& line) {
+  // addr2line names libffi's inner functions after whichever symbol is nearest.
+  return contains(line, "kerf::") || contains(line, "ffi_call") ||
+         (contains(line, " in ffi_") && line.ends_with('?'));
+}
+
 // Without addresses, which change from run to run, and without kerf's own frames.
 std::vector<std::string> first_stack(const std::vector<std::string>& lines) {
   std::vector<std::string> frames;
   for (const std::string& line : lines) {
     const size_t name = line.find(" in ");
-    if (line.starts_with('#') && name != std::string::npos && !contains(line, "ffi_call") &&
-        !contains(line, "kerf::") && frames.size() < kMostFrames) {
+    if (line.starts_with('#') && name != std::string::npos && !is_callers_frame(line) &&
+        frames.size() < kMostFrames) {
       frames.push_back(line.substr(name + 1));
     } else if (!frames.empty()) {
       break;

@@ -1,5 +1,9 @@
 """Libraries built with sanitizers or fast maths need nothing more from the user."""
 
+import os
+import re
+from pathlib import Path
+
 import pytest
 
 from support.running import without_own_sanitizers
@@ -29,6 +33,19 @@ def test_address_report_is_a_memory_finding_that_replays(fuzz, built, replay, co
     assert "heap-buffer-overflow" in error["message"]
     assert "exp_overruns_scratch" in error["message"]
     assert "heap-buffer-overflow" in replay(run).stdout
+
+
+def test_source_line_is_named_without_llvms_symbolizer(kerf, built, compiler, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bin")
+    places = [Path(place) for place in reversed(os.get_exec_path())]
+    for name, program in {one.name: one for place in places for one in place.glob("*")}.items():
+        if not name.startswith("llvm-symbolizer"):
+            (folder / name).symlink_to(program)
+    library = built("sanitized", "-g", "-fsanitize=address", compiler=compiler)
+    search = [f"{library}:exp_overruns_scratch", "--op", "exp", "--runs", 100, "--fail-fast"]
+    run = kerf("fuzz", *search, env={"PATH": str(folder)})
+    assert re.search(r"sanitized.c:\d+ in exp_overruns_scratch", sole_error(run)["message"])
+    assert "ffi_" not in run.stdout
 
 
 def test_read_within_the_alignments_slack_is_seen(fuzz, built, compiler):
