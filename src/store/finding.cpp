@@ -52,7 +52,9 @@ bool explains(const Finding& cause, const Finding& other) {
   // These do not depend on the values.
   if (a.check == Check::shape || a.check == Check::dtype || a.check == Check::unwritten)
     return a.same_failure(b);
-  if (a.check == Check::rejected && b.check == a.check && !same_kind) return a.message == b.message;
+  // The very same refusal or wrong number does not come from the special input's own code.
+  if ((a.check == Check::rejected || a.check == Check::value) && b.check == a.check && !same_kind)
+    return a.message == b.message;
   if ((a.symptom == kInGradient) != (b.symptom == kInGradient)) return false;
   // A fault that shows on plainer magnitudes is the same fault.
   return same_kind && a.check == b.check && a.severity == b.severity &&
