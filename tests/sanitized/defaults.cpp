@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the runtime's names.
 extern "C" {
@@ -19,6 +20,8 @@ const char* __ubsan_default_options() { return "report_error_type=1"; }
 // A fault in a worker looks like the kernel's, which many tests expect. So each is also noted.
 void __sanitizer_report_error_summary(const char* summary) {
   dprintf(STDERR_FILENO, "%s\n", summary);
+  // A mutated kernel overruns its buffers unseen, and kerf may be next to free the neighbour.
+  if (std::getenv("KERF_MUTANT") != nullptr) return;
   const int log = open(KERF_SANITIZER_LOG, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
   if (log < 0) return;
   dprintf(log, "%s\n", summary);
