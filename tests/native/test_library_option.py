@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from support.running import without_own_sanitizers
+
 RUNS = ["--runs", 300]
 
 
@@ -69,6 +71,7 @@ def test_build_in_a_project_file_is_relative_to_it(kerf, build):
     assert run.status == 1, run.output
 
 
+@without_own_sanitizers
 def test_sanitized_build_gets_its_runtime(kerf, library):
     sanitized = library("small_libm.c", "-DOVERRUN", "-fno-builtin", "-fsanitize=address")
     run = kerf("fuzz", "libm", "--library", sanitized, "--runs", 20)
