@@ -26,7 +26,15 @@ struct Arguments {
   std::string profile = "default";
   bool json = false;
   bool fail_fast = false;
+  bool verbose = false;
+  // In a run that a project has started: how many of its targets share the default budget.
+  unsigned project_share = 0;
+  std::vector<std::string> project_keys;  // the options of `fuzz`, by flag
 };
+
+inline bool is_project(const Arguments& arguments) {
+  return arguments.target.empty() || arguments.config;
+}
 
 // Exit statuses. An interrupted command gives 128 plus the signal.
 constexpr int kExitClean = 0;
@@ -47,8 +55,10 @@ int corpus_export_command(const Arguments& arguments);
 int report_merge_command(const Arguments& arguments);
 int report_render_command(const Arguments& arguments);
 int report_accept_command(const Arguments& arguments);
-// `fuzz` for each target of a kerf.toml.
-int project_command(const Arguments& arguments);
+// A command, such as {"corpus", "run"}, for each target of a kerf.toml.
+int project_command(const Arguments& arguments, const std::vector<std::string>& command);
+// The corpus that a kerf.toml names for all its targets.
+std::string project_corpus(const Arguments& arguments);
 int ops_command(const Arguments& arguments);
 int targets_command(const Arguments& arguments);
 

@@ -6,12 +6,15 @@
 #include "cli/definition.h"
 #include "cli/judged_run.h"
 #include "cli/options.h"
+#include "cli/replays.h"
 #include "numeric/error.h"
 #include "report/summary_text.h"
+#include "run/process.h"
 #include "search/covering_set.h"
 #include "signature/structure.h"
 #include "store/corpus_arrays.h"
 #include "store/npz.h"
+#include "tensor/wire.h"
 
 namespace kerf {
 namespace {
@@ -22,10 +25,36 @@ bool is_regression_case(const SavedCase& saved) {
   return !saved.finding.empty() || !saved.note.empty() || saved.calls.size() > 1;
 }
 
-// For each entry, whether some kernel takes it and none needs it.
-std::vector<bool> find_redundant(const Plan& plan, const std::vector<CorpusEntry>& corpus,
-                                 const std::vector<std::vector<size_t>>& sources) {
+// Of a typed --time, what is left for choosing the covering set.
+constexpr double kCoveringShare = 0.25;
+
+// The build of a case that was chosen for its classes of input alone.
+constexpr std::string_view kAnyBuild = "any";
+
+std::string build_of(const TargetInfo& target, bool sees_code) {
+  if (!sees_code) return std::string(kAnyBuild);
+  const std::string& name = target.spec.name;
+  const Path file = name.substr(0, name.find(':'));
+  std::error_code missing;
+  const std::string contents =
+      std::filesystem::is_regular_file(file, missing) ? read_file(file) : "";
+  return fmt::format("{:016x}", hash_of(target.version, contents));
+}
+
+Path corpus_folder(const Arguments& arguments) {
+  if (!arguments.corpus) throw Error("--corpus is required; give it the folder of cases");
+  return *arguments.corpus;
+}
+
+struct Redundancy {
+  std::vector<bool> of_entry;  // some kernel takes it, and none needs it
+  bool sees_code = false;
+};
+
+Redundancy find_redundant(const Plan& plan, const std::vector<CorpusEntry>& corpus,
+                          const std::vector<std::vector<size_t>>& sources) {
   std::vector<bool> taken(corpus.size()), needed(corpus.size());
+  bool sees_code = false;
   for (size_t task = 0; task < plan.tasks.size(); ++task) {
     const Op& op = plan.tasks[task].space.op;
     // The cases that stay anyway come first, then the small ones.
@@ -35,52 +64,65 @@ std::vector<bool> find_redundant(const Plan& plan, const std::vector<CorpusEntry
     };
     std::vector<size_t> order = sources[task];
     std::sort(order.begin(), order.end(), [&](size_t a, size_t b) { return rank(a) < rank(b); });
-    Cover cover(plan.tasks[task].kernel, plan.timeout);
+    Cover cover(plan.tasks[task], plan.timeout);
     for (const size_t i : order) {
       const Cover::Effect effect =
           cover.offer(plan.tasks[task].space.adapted(corpus[i].saved.last()));
       if (effect != Cover::Effect::unsupported) taken[i] = true;
       if (effect == Cover::Effect::widens || effect == Cover::Effect::fails) needed[i] = true;
     }
+    sees_code |= cover.sees_code();
   }
   for (size_t i = 0; i < corpus.size(); ++i) {
     taken[i] = taken[i] && !needed[i] && !is_regression_case(corpus[i].saved);
   }
-  return taken;
+  return {taken, sees_code};
 }
 
-// Only what kerf can make again is deleted. True if the file was set aside instead.
-bool drop(const CorpusEntry& entry) {
-  if (is_generated(entry)) return !std::filesystem::remove(entry.path);
+// What was chosen for code that this build cannot see may be needed there.
+bool is_for_another_build(const SavedCase& saved, const Plan& plan, bool sees_code,
+                          const Arguments& arguments) {
+  const bool is_own = was_saved_for(saved, plan.target);
+  if (!is_own && arguments.project_share > 0) return true;
+  return !saved.build.empty() && saved.build != kAnyBuild && (!is_own || !sees_code);
+}
+
+void set_aside(const CorpusEntry& entry) {
   Path aside = entry.path;
   do {
     aside += ".redundant";
   } while (std::filesystem::exists(aside));
   std::filesystem::rename(entry.path, aside);
-  return true;
-}
-
-bool is_selected(const Case& c, const Arguments& arguments) {
-  const auto is_op = [&](const std::string& name) { return find_op(name).name == c.op; };
-  const auto is_dtype = [&](const std::string& name) { return parse_dtype(name) == c.dtype; };
-  return (arguments.ops.empty() || std::ranges::count_if(arguments.ops, is_op) > 0) &&
-         (arguments.dtypes.empty() || std::ranges::count_if(arguments.dtypes, is_dtype) > 0);
 }
 
 }  // namespace
 
 int corpus_generate_command(const Arguments& arguments) {
-  const Path folder = arguments.corpus.value_or("");
-  JudgedRun search(search_plan(arguments), arguments);
+  if (is_project(arguments)) return project_command(arguments, {"corpus", "generate"});
+  const Path folder = corpus_folder(arguments);
+  Plan plan = search_plan(arguments);
+  const double covering = arguments.time ? kCoveringShare * plan.seconds : kInfinity;
+  if (arguments.time) plan.seconds_spent = covering;
+  JudgedRun search(std::move(plan), arguments);
   prepare_folder(folder, "--corpus");
   const bool interrupted = search.run().interrupted;
   size_t added = 0;
   search.also([&] {
     added = search.add_findings_to(folder);
-    for (size_t task = 0; task < search.plan().tasks.size() && !interrupted; ++task) {
-      const Kernel& kernel = search.plan().tasks[task].kernel;
-      for (Case& c : covering_set(search.plan(), task))
-        added += add_to_corpus(folder, kernel, saved_case(kernel, {std::move(c)})) ? 1 : 0;
+    const std::vector<Task>& tasks = search.plan().tasks;
+    const double end = now_seconds() + covering + 1;
+    for (size_t task = 0; task < tasks.size() && !interrupted; ++task) {
+      const double deadline =
+          now_seconds() + (end - now_seconds()) / static_cast<double>(tasks.size() - task);
+      CoveringSet set = covering_set(search.plan(), task, deadline);
+      if (now_seconds() >= deadline)
+        search.remark({}, {"--time ended before the covering set was whole; give more"});
+      const std::string build = build_of(search.plan().target, set.sees_code);
+      for (Case& c : set.cases) {
+        SavedCase saved = saved_case(tasks[task].kernel, {std::move(c)});
+        saved.build = build;
+        added += add_to_corpus(folder, tasks[task].kernel, saved) ? 1 : 0;
+      }
     }
   });
   print(fmt::format("added {} to {}\n", counted(added, "case"), printable(folder.string())));
@@ -88,44 +130,61 @@ int corpus_generate_command(const Arguments& arguments) {
 }
 
 int corpus_run_command(const Arguments& arguments) {
-  const std::vector<CorpusEntry> corpus = read_corpus(arguments.corpus.value_or(""));
-  std::vector<std::vector<size_t>> sources;
-  JudgedRun replay(replay_plan(with_definition_of(corpus, arguments), corpus, sources), arguments);
+  if (is_project(arguments)) return project_command(arguments, {"corpus", "run"});
+  const std::vector<CorpusEntry> corpus = read_corpus(corpus_folder(arguments));
+  const Arguments selection = with_definition_of(corpus, arguments);
+  Replays replays;
+  JudgedRun replay(replay_plan(selection, corpus, replays), arguments);
+  replay.remark(replays.problems, replays.notes);
   replay.run();
-  std::vector<bool> replayed(corpus.size());
-  for (const std::vector<size_t>& entries : sources) {
-    for (const size_t i : entries) replayed[i] = true;
-  }
-  if (const size_t left = std::count(replayed.begin(), replayed.end(), false); left > 0) {
-    print(fmt::format("left out {} that no selected kernel takes\n", counted(left, "case")));
-  }
   return replay.conclude();
 }
 
 int corpus_minimize_command(const Arguments& arguments) {
-  const Path folder = arguments.corpus.value_or("");
+  if (is_project(arguments)) return project_command(arguments, {"corpus", "minimize"});
+  const Path folder = corpus_folder(arguments);
   const std::vector<CorpusEntry> corpus = read_corpus(folder);
   prepare_folder(folder, "--corpus");
-  std::vector<std::vector<size_t>> sources;
-  const Plan plan = replay_plan(with_definition_of(corpus, arguments), corpus, sources);
-  const std::vector<bool> redundant = find_redundant(plan, corpus, sources);
-  size_t kept = corpus.size(), set_aside = 0;
+  Replays replays;
+  const Plan plan = replay_plan(with_definition_of(corpus, arguments), corpus, replays);
+  const auto [redundant, sees_code] = find_redundant(plan, corpus, replays.sources);
+  const std::string build = build_of(plan.target, sees_code);
+  size_t kept = corpus.size(), renamed = 0, foreign = 0;
   for (size_t i = 0; i < corpus.size(); ++i) {
+    const SavedCase& saved = corpus[i].saved;
     if (!redundant[i]) continue;
+    if (is_for_another_build(saved, plan, sees_code, arguments)) {
+      ++foreign;
+      continue;
+    }
     --kept;
-    set_aside += drop(corpus[i]) ? 1 : 0;
+    // Only what this very build has made, and can make again, is deleted.
+    if (is_generated(corpus[i]) && saved.build == build && was_saved_for(saved, plan.target)) {
+      std::filesystem::remove(corpus[i].path);
+    } else {
+      set_aside(corpus[i]);
+      ++renamed;
+    }
   }
   print(fmt::format("kept {} of {}\n", kept, counted(corpus.size(), "case")));
-  if (set_aside > 0) {
-    print(fmt::format("renamed {} that kerf did not generate to *.redundant\n",
-                      counted(set_aside, "file")));
+  if (foreign > 0)
+    print(fmt::format("that includes {} that another build may need\n", counted(foreign, "case")));
+  if (renamed > 0) {
+    print(fmt::format("renamed {} that this build did not generate to *.redundant\n",
+                      counted(renamed, "file")));
   }
   return kExitClean;
 }
 
 int corpus_export_command(const Arguments& arguments) {
-  const Path folder = arguments.corpus.value_or(""), file = arguments.out.value_or("");
+  const Path folder = arguments.corpus ? *arguments.corpus : project_corpus(arguments),
+             file = arguments.out.value_or("");
   if (file.extension() != ".npz") throw Error("--out gets a NumPy archive; end its name in .npz");
+  const auto is_exported = [](std::string_view bytes) {
+    return bytes.find("/op.npy") != std::string_view::npos &&
+           bytes.find("/call.npy") != std::string_view::npos;
+  };
+  check_replaceable(file, is_exported, "give --out another name");
   std::map<std::string, std::string> arrays;
   size_t count = 0;
   for (const CorpusEntry& entry : read_corpus(folder)) {

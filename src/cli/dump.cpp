@@ -10,6 +10,7 @@
 #include "numeric/error.h"
 #include "report/summary_text.h"
 #include "search/large_case.h"
+#include "search/warm_up.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
 
@@ -19,8 +20,6 @@ namespace {
 
 // Of the parts that fail in one way.
 constexpr int kMostShrunk = 3;
-// A pass that judged less of its results proves nothing.
-constexpr double kLeastJudged = 0.2;
 
 void check_dump_arguments(const Arguments& arguments) {
   if (!arguments.subject.empty()) throw Error("give either a CASE or --input, and not both");
@@ -62,7 +61,9 @@ Plan plan_for(Arguments& arguments, DType dumped) {
 // Judges one kernel, and saves in its task what is worth shrinking.
 class Sifter {
  public:
-  Sifter(Task& task, double timeout) : task_(task), caller_(task.kernel, timeout) {}
+  Sifter(Task& task, double timeout) : task_(task), caller_(task.kernel, timeout) {
+    warm_up(task.space, caller_);
+  }
 
   void judge_part(const Case& part, const std::string& where) {
     check_sendable(part);
@@ -70,7 +71,7 @@ class Sifter {
     const Judgement judgement = judge(task_.kernel, part, caller_, Scrutiny::screen);
     ++tally.cases;
     ++tally.by_engine[static_cast<size_t>(Engine::corpus)];
-    tally.add(judgement);
+    tally.add(*task_.kernel.op, part, judgement, Engine::corpus);
     judged |= judgement.fate != Fate::unsupported;
     if (judgement.verdict) keep(part, where, *judgement.verdict);
     previous_ = part;
@@ -115,7 +116,7 @@ class Sifter {
     for (const Calls& calls : candidates) {
       if (!has_hung_ && !judge_afresh(task_.kernel, calls, caller_, Scrutiny::screen).verdict)
         continue;
-      task_.saved.push_back(calls);
+      task_.saved.push_back({calls});
       return;
     }
     throw Error("a fresh process does not repeat that failure, so it cannot be shrunk");
@@ -151,10 +152,11 @@ int dump_command(const Arguments& arguments) {
   Case whole = dumped_case(op, plan.tasks.front().kernel.dtype(), std::move(inputs), notes);
   print(notes);
 
-  RunResult passed{.target = plan.target};
+  RunResult sifted{.target = plan.target};
   const Case defaults{
       .operands = {whole.operands.begin() + std::ssize(op.inputs), whole.operands.end()}};
-  std::vector<Task> failing;
+  std::vector<Task> judged;
+  bool fails = false;
   for (Task& task : plan.tasks) {
     std::ranges::copy(defaults.operands, whole.operands.begin() + std::ssize(op.inputs));
     task.space.apply_pins(whole);
@@ -163,29 +165,28 @@ int dump_command(const Arguments& arguments) {
     for_each_part(task.space, whole, [&](const Case& part, const std::string& where) {
       sifter.judge_part(part, where);
     });
-    if (!task.saved.empty()) {
-      failing.push_back(task);
-    } else if (sifter.judged) {
-      print(passing_text(task.kernel, sifter.tally));
-      passed.kernels.push_back(task.kernel);
-      passed.tallies.push_back(sifter.tally);
-    }
+    if (!sifter.judged) continue;
+    if (task.saved.empty()) print(passing_text(task.kernel, sifter.tally));
+    fails |= !task.saved.empty();
+    judged.push_back(task);
+    sifted.kernels.push_back(task.kernel);
+    sifted.tallies.push_back(sifter.tally);
   }
   whole = {};
 
-  if (!failing.empty()) {
-    plan.tasks = std::move(failing);
+  if (judged.empty()) throw Error("no kernel of the target takes these tensors");
+  if (fails) {
+    plan.tasks = std::move(judged);
     JudgedRun shrinking(std::move(plan), selection);
-    shrinking.run();
+    shrinking.run(sifted.tallies);
     return shrinking.conclude();
   }
-  if (passed.kernels.empty()) throw Error("no kernel of the target takes these tensors");
-  passed.cpu_seconds = cpu_seconds_used();
-  if (arguments.out) ReportFolder(*arguments.out, plan.timeout, least).save_report(passed);
-  const Tally total = passed.total();
-  if (total.elements > 0 && total.judged_share() < kLeastJudged)
-    throw Error("nearly every result would have passed whatever it was, so this proves nothing");
-  return kExitClean;
+  sifted.cpu_seconds = cpu_seconds_used();
+  if (arguments.out) {
+    const ReportFolder out(*arguments.out, plan.timeout, least);
+    out.save_report(out.report_of(sifted));
+  }
+  return exit_status(report_of(sifted));
 }
 
 }  // namespace kerf

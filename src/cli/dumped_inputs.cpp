@@ -65,6 +65,11 @@ Tensor converted(Tensor dumped, DType dtype, const std::string& name, std::strin
   for (int64_t i = 0, size = tensor.size(); i < size; ++i) {
     const double value = dumped.real(i);
     tensor.set_real(i, value);
+    if (std::isfinite(value) && !std::isfinite(tensor.real(i))) {
+      throw Error(fmt::format("{} is {}, which {} cannot hold; give a wider --dtype",
+                              element_name(name, dumped.shape(), i), element_text(dumped, i),
+                              name_of(dtype)));
+    }
     rounded += tensor.real(i) == value || std::isnan(value) ? 0 : 1;
   }
   notes += fmt::format("note: {} is converted from {} to {}{}\n", name, name_of(dumped.dtype()),
@@ -83,6 +88,11 @@ std::vector<Tensor> read_inputs(const Op& op, const Arguments& arguments) {
   inputs.reserve(op.inputs.size());
   for (const Operand& input : op.inputs)
     inputs.push_back(read_dump(sources.at(input.name), input.name, hint));
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (op.inputs[i].role != Role::value || inputs[i].size() > 0) continue;
+    throw Error(fmt::format("{} has the shape {}, and so no element to judge; dump another call",
+                            op.inputs[i].name, to_text(inputs[i].shape())));
+  }
   return inputs;
 }
 

@@ -1,7 +1,7 @@
 #include "cli/judged_run.h"
 #include "cli/options.h"
+#include "cli/replays.h"
 #include "search/lasting_units.h"
-#include "tensor/wire.h"
 
 namespace kerf {
 
@@ -13,12 +13,12 @@ int run_search(Plan plan, const Arguments& arguments) {
   }
   const Path corpus = *arguments.corpus;
   prepare_folder(corpus, "--corpus");
-  for (const CorpusEntry& entry : read_corpus(corpus)) {
-    // By name, since other shards may be adding to the folder.
-    if (!plan.shard.takes(stable_hash(entry.path.filename().string()) >> 16U)) continue;
-    for (Task& task : plan.tasks) task.replays(entry.saved.calls, entry.saved.flaky);
-  }
+  std::vector<Kernel> kernels;
+  kernels.reserve(plan.tasks.size());
+  for (const Task& task : plan.tasks) kernels.push_back(task.kernel);
+  const Replays replays = add_replays(plan, kernels, read_corpus(corpus), arguments);
   JudgedRun search(std::move(plan), arguments);
+  search.remark(replays.problems, replays.notes);
   fetch_units(search.plan(), corpus);
   search.run();
   search.also([&] {
@@ -29,7 +29,7 @@ int run_search(Plan plan, const Arguments& arguments) {
 }
 
 int fuzz_command(const Arguments& arguments) {
-  if (arguments.target.empty() || arguments.config) return project_command(arguments);
+  if (is_project(arguments)) return project_command(arguments, {"fuzz"});
   return run_search(search_plan(arguments), arguments);
 }
 

@@ -12,24 +12,24 @@
 #include "cli/progress_line.h"
 #include "numeric/error.h"
 #include "ops/fused/definition.h"
+#include "report/coverage_text.h"
 #include "report/finding_text.h"
 #include "report/summary_text.h"
 #include "report/sweep_report.h"
 #include "run/interrupt.h"
 #include "search/campaign.h"
 #include "search/signature_check.h"
-#include "search/stale_entries.h"
+#include "store/corpus.h"
+#include "targets/adapters.h"
 #include "targets/installation.h"
 
 namespace kerf {
 namespace {
 
-// A formula whose bound is sharp on less of its ordinary cases than the first gets a note, and on
-// less than the second proves nothing.
+// A formula whose bound is sharp on less of its ordinary cases gets a note.
 constexpr double kPartlyBlind = 0.75;
-constexpr double kBlind = 0.2;
-// A few cases may all be hard ones.
-constexpr uint64_t kEnoughCases = 100;
+// Saving the report so far gets at most this share of the time.
+constexpr double kSavingShare = 0.05;
 
 // NaN and inf give exact results however blind a bound is, so those cases do not count.
 double least_ordinary_share(const RunResult& result) {
@@ -77,7 +77,8 @@ std::string definition_lines(const Plan& plan) {
 }
 
 std::string opening_line(const Plan& plan) {
-  std::string budget = plan.runs ? counted(*plan.runs, "run") : fmt::format("{:g} s", plan.seconds);
+  std::string budget = plan.runs ? counted(*plan.runs, "run")
+                                 : fmt::format("{:g} s", std::round(plan.seconds * 1000) / 1000);
   budget = plan.engines.empty() ? "replay" : fmt::format("{}, seed {}", budget, plan.seed);
   if (plan.tasks.front().sweep) budget = "sweep";
   if (plan.shard.count > 1)
@@ -99,33 +100,39 @@ bool kerf_is_on_path() {
   return false;
 }
 
-// Why a run without findings still cannot count as clean. Empty if it can.
-std::string doubt_about(const RunResult& result, const Arguments& arguments) {
-  if (!result.problems.empty()) return "part of the run failed, so it proves nothing";
-  std::set<const Op*> checked;
+std::vector<std::string> held_fixed(const Task& task) {
+  const Space& space = task.space;
+  std::vector<std::string> things;
+  for (size_t i = 0; i < space.pinned.size(); ++i) {
+    const Operand& operand = space.op.operand(i);
+    if (const std::optional<Tensor>& value = space.pinned[i])
+      things.push_back(fmt::format("{} = {}", operand.name, operand.text(*value)));
+  }
+  for (const Requirement& requirement : task.kernel.requirements)
+    things.push_back(requirement.text());
+  if (!space.strided) things.emplace_back("contiguous tensors");
+  if (!space.pool.empty()) things.emplace_back("a pool of shapes");
+  return things;
+}
+
+// A library may lack a kernel, but not every kernel of an op or a dtype that was named.
+std::vector<bool> optional_kernels(const RunResult& result, const Arguments& arguments) {
+  std::set<const Op*> ops;
+  std::set<DType> dtypes;
   for (size_t i = 0; i < result.kernels.size(); ++i) {
-    if (result.has_checked(i)) checked.insert(result.kernels[i].op);
+    if (result.tallies[i].unsupported == result.tallies[i].cases) continue;
+    ops.insert(result.kernels[i].op);
+    dtypes.insert(result.kernels[i].dtype());
   }
-  if (checked.empty()) {
-    const bool fixes = !result.kernels.empty() && !result.kernels[0].fixed_attributes().empty();
-    return fmt::format("no result was judged: every case was unsupported, refused or empty{}",
-                       fixes ? "; check that the op has an answer for this --attr" : "");
+  std::vector<bool> optional;
+  optional.reserve(result.kernels.size());
+  for (const Kernel& kernel : result.kernels) {
+    const bool is_named =
+        (!arguments.ops.empty() && !(arguments.dtypes.empty() && ops.contains(kernel.op))) ||
+        (!arguments.dtypes.empty() && !dtypes.contains(kernel.dtype()));
+    optional.push_back(is_built_in(kernel.target.name) && !is_named);
   }
-  if (const Tally total = result.total();
-      total.compared >= kEnoughCases && total.judged_share() < kBlind) {
-    return "nearly every result would have passed whatever it was, so the run proves nothing";
-  }
-  if (least_ordinary_share(result) < kBlind) {
-    return "the formula's bound is blind for nearly every result, so the run proves nothing";
-  }
-  for (const std::string& name : arguments.ops) {
-    if (!checked.contains(&find_op(name))) {
-      return fmt::format(
-          "no result of {} was judged; give it a larger budget, or cases that it supports",
-          find_op(name).name);
-    }
-  }
-  return "";
+  return optional;
 }
 
 }  // namespace
@@ -135,78 +142,119 @@ void print(const std::string& text) {
   std::fflush(stdout);
 }
 
+void print_caveats(const SavedReport& report) {
+  for (const std::string& caveat : report.caveats()) {
+    if (caveat != kInterrupted) print(fmt::format("problem: {}\n", caveat));
+  }
+  if (report.json["summary"].value("interrupted", false))
+    print("interrupted: this is the result so far\n");
+}
+
+int exit_status(const SavedReport& report) {
+  const Json& status = report.json["verdict"]["status"];
+  if (status != "unproven") return status == "clean" ? kExitClean : kExitFindings;
+  throw Error("the run proves nothing: " + report.caveats().front());
+}
+
 JudgedRun::JudgedRun(Plan plan, const Arguments& arguments)
     : arguments_(arguments),
-      fail_on_(failing_severity(arguments)),
       plan_(std::move(plan)),
-      out_(arguments.out.value_or("kerf-out"), plan_.timeout, fail_on_) {
+      out_(arguments.out.value_or("kerf-out"), plan_.timeout, failing_severity(arguments)) {
+  plan_.fail_on = failing_severity(arguments);
   plan_.scratch = scratch_.path();
   if (arguments.known) plan_.known = read_known(*arguments.known);
   for (Task& task : plan_.tasks) {
     task.known = KnownRules(plan_.known, task.kernel);
-    // So that an entry does not look stale just because the budget was short.
-    for (const KnownEntry& entry : plan_.known) {
-      const bool replayed = entry.example && !plan_.engines.empty();
-      if (replayed && entry.concerns(task.kernel.target.name, task.kernel.info))
-        task.replays(entry.example->calls, entry.example->flaky);
+    if (plan_.engines.empty()) continue;
+    // So that a short search meets the fault, and whatever has come up beside it.
+    for (const KnownRules::Rule& rule : task.known.rules()) {
+      if (rule.entry.example) task.replays(rule.entry.example->calls, rule.entry.example->flaky);
+      for (const SavedCase& neighbour : rule.entry.passes) task.replays(neighbour.calls);
     }
   }
 }
 
-const RunResult& JudgedRun::run() {
+void JudgedRun::remark(const std::vector<std::string>& problems,
+                       const std::vector<std::string>& notes) {
+  result_.problems.insert(result_.problems.end(), problems.begin(), problems.end());
+  result_.notes.insert(notes.begin(), notes.end());
+}
+
+void JudgedRun::describe_kernels(RunResult& result) const {
+  result.optional = optional_kernels(result, arguments_);
+  result.held_fixed.clear();
+  for (const Task& task : plan_.tasks) {
+    if (!plan_.engines.empty() && task.is_searched) result.held_fixed.push_back(held_fixed(task));
+  }
+}
+
+const RunResult& JudgedRun::run(const std::vector<Tally>& counted) {
   // An earlier run's report must not stand for this one, however it ends.
-  out_.save_report({.target = plan_.target,
-                    .second_target = plan_.second_target,
-                    .seed = plan_.seed,
-                    .interrupted = true,
-                    .shard = plan_.shard});
+  out_.save_report(out_.report_of({.target = plan_.target,
+                                   .second_target = plan_.second_target,
+                                   .seed = plan_.seed,
+                                   .interrupted = true,
+                                   .shard = plan_.shard}));
   signature_note_ = check_signature(plan_);
   print(opening_line(plan_) + definition_lines(plan_));
   ProgressLine progress;
   std::set<std::string> announced;
-  const auto on_finding = [&](const RunResult& so_far, const Finding& finding) {
-    unsaved_.insert(out_.case_path(finding));
+  bool has_news = false;
+  double next_save = 0;
+  const auto save_news = [&](const RunResult& so_far) {
+    const double start = now_seconds();
+    if (!has_news || start < next_save) return;
     // Should kerf be killed, the report that it leaves must not pass for a finished one.
     RunResult unfinished = so_far;
     unfinished.interrupted = true;
     save(unfinished);
+    has_news = false;
+    next_save = start + (now_seconds() - start) / kSavingShare;
+  };
+  const auto on_finding = [&](const RunResult& so_far, const Finding& finding) {
     const Kernel& kernel = so_far.kernels[finding.kernel];
     const std::string line =
         fmt::format("found a fault in {} {}", kernel.info.name, name_of(kernel.dtype()));
-    if (finding.verdict.severity == Severity::error && finding.known == 0 &&
-        announced.insert(line).second)
-      progress.say(line);
+    const bool is_first = finding.verdict.severity == Severity::error && finding.known == 0 &&
+                          announced.insert(line).second;
+    has_news = true;
+    if (is_first) next_save = 0;
+    save_news(so_far);
+    if (is_first) progress.say(line);
   };
   const auto on_tick = [&](const RunResult& so_far, double share_done, Activity activity) {
+    save_news(so_far);
     progress.update(so_far, share_done, activity);
   };
-  result_ = run_campaign(plan_, {on_finding, on_tick});
+  const RunResult remarks = std::exchange(result_, run_campaign(plan_, {on_finding, on_tick}));
+  remark(remarks.problems, {remarks.notes.begin(), remarks.notes.end()});
   result_.corpus = arguments_.corpus.value_or("");
-  review_known_entries(plan_, result_);
-  has_report_ = save(result_);
+  if (!counted.empty()) result_.tallies = counted;
+  describe_kernels(result_);
+  save(result_);
   return result_;
 }
 
 // A full disk must not end the search, nor cost what it has found: there may be room again later,
 // and otherwise the cases are printed.
-bool JudgedRun::save(RunResult& result) {
+void JudgedRun::save(RunResult& result) {
   std::set<std::string> failures;
-  for (const Finding& finding : result.findings) {
-    if (!unsaved_.contains(out_.case_path(finding))) continue;
+  for (const Finding& finding : by_cause(result.findings)) {
     try {
       out_.save_case(result, finding);
-      unsaved_.erase(out_.case_path(finding));
     } catch (const Error& error) {
       failures.insert(error.what());
     }
   }
   if (!failures.empty()) result.problems.push_back(*failures.begin());
+  report_ = out_.report_of(result);
   try {
-    out_.save_report(result);
-    return true;
+    out_.save_report(report_);
+    has_report_ = true;
   } catch (const Error& error) {
     result.problems.emplace_back(error.what());
-    return false;
+    report_ = out_.report_of(result);
+    has_report_ = false;
   }
 }
 
@@ -222,21 +270,23 @@ void JudgedRun::print_finding(const Cause& cause) const {
 void JudgedRun::print_unsaved(const std::vector<Finding>& findings) const {
   for (const Finding& finding : findings) {
     const Path path = out_.case_path(finding);
-    if (!unsaved_.contains(path)) continue;
+    if (out_.has_saved(finding)) continue;
     print(fmt::format("\n{} could not be saved, and would hold:\n{}", printable(path.string()),
                       case_text(saved_case(result_.kernels[finding.kernel], finding))));
   }
 }
 
 void JudgedRun::also(const std::function<void()>& step) {
+  const size_t notes = result_.notes.size();
   try {
     step();
+    if (result_.notes.size() == notes) return;
   } catch (const Interrupted&) {
     result_.interrupted = true;
   } catch (const std::exception& error) {
     result_.problems.emplace_back(error.what());
-    has_report_ = save(result_);
   }
+  save(result_);
 }
 
 size_t JudgedRun::add_findings_to(const Path& corpus) const {
@@ -250,7 +300,8 @@ size_t JudgedRun::add_findings_to(const Path& corpus) const {
 
 int JudgedRun::conclude() const {
   const std::vector<Finding> findings = new_findings(result_.findings);
-  const Digest digest = digest_of(result_, findings, fail_on_);
+  const Digest digest =
+      digest_of(result_, findings, arguments_.verbose ? Severity::warning : plan_.fail_on);
   for (const Cause& cause : digest.in_full) print_finding(cause);
   print(brief_text(result_, digest));
   print_unsaved(findings);
@@ -258,18 +309,17 @@ int JudgedRun::conclude() const {
   print(sweeps_text(result_) + known_text(result_));
   if (!signature_note_.empty()) print(fmt::format("note: {}\n", signature_note_));
   for (const std::string& note : result_.notes) print(fmt::format("note: {}\n", note));
-  for (const std::string& problem : result_.problems) print(fmt::format("problem: {}\n", problem));
+  print(bound_notes(result_));
+  for (const std::string& line : coverage_lines(report_)) print(line + "\n");
+  print_caveats(report_);
   if (result_.stopped_early) print("stopped at the first finding\n");
-  if (result_.interrupted) print("interrupted: this is the result so far\n");
-  print(bound_notes(result_) + summary_text(result_));
-  if (has_report_) print(fmt::format("report: {}\n", printable(out_.report_path().string())));
-  if (!findings.empty() && !kerf_is_on_path()) {
+  print(summary_text(result_));
+  if (has_report_) print(fmt::format("report: {}\n", printable(report_.path.string())));
+  if (!digest.in_full.empty() && !kerf_is_on_path()) {
     print(fmt::format("to replay, add {} to PATH\n", printable(program_folder().string())));
   }
-  if (has_finding(findings, fail_on_)) return kExitFindings;
-  const std::string doubt = doubt_about(result_, arguments_);
-  if (!doubt.empty() && !result_.interrupted) throw Error(doubt);
-  return kExitClean;
+  // The signal gives the status then.
+  return result_.interrupted ? kExitCouldNotRun : exit_status(report_);
 }
 
 }  // namespace kerf

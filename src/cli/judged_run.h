@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <set>
 #include <string>
 
 #include "cli/commands.h"
@@ -14,6 +13,11 @@ namespace kerf {
 // To standard output. A reader that has gone away is no error.
 void print(const std::string& text);
 
+// Prints why a report proves too little, if it does.
+void print_caveats(const SavedReport& report);
+// The exit status for its verdict. Throws Error for one that is not proven.
+int exit_status(const SavedReport& report);
+
 // What `fuzz` and `diff` do with their plan. Returns the exit status.
 int run_search(Plan plan, const Arguments& arguments);
 
@@ -24,7 +28,10 @@ class JudgedRun {
   JudgedRun(Plan plan, const Arguments& arguments);
 
   const Plan& plan() const { return plan_; }
-  const RunResult& run();
+  // Before the run or after it, for its report.
+  void remark(const std::vector<std::string>& problems, const std::vector<std::string>& notes);
+  // `counted` stands for the run's own tallies, if it only shrinks what has been judged already.
+  const RunResult& run(const std::vector<Tally>& counted = {});
   // A step after the run, whose failure is one of its problems and does not hide its findings.
   void also(const std::function<void()>& step);
   // Saves each finding's case in the corpus too. Returns how many were new.
@@ -34,19 +41,20 @@ class JudgedRun {
   int conclude() const;
 
  private:
-  // False if the report could not be written. What went wrong is added to the problems.
-  bool save(RunResult& result);
+  // What goes wrong is added to the problems.
+  void save(RunResult& result);
+  void describe_kernels(RunResult& result) const;
   void print_finding(const Cause& cause) const;
   void print_unsaved(const std::vector<Finding>& findings) const;
 
   const Arguments& arguments_;
-  Severity fail_on_;
+
   ScratchFolder scratch_;
   Plan plan_;
   ReportFolder out_;
   RunResult result_;
   std::string signature_note_;
-  std::set<Path> unsaved_;  // cases
+  SavedReport report_;
   bool has_report_ = false;
 };
 

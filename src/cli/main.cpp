@@ -6,10 +6,12 @@
 #include <cstdio>
 #include <map>
 
+#include <set>
 #include "cli/commands.h"
 #include "cli/definition.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
+#include "report/report_folder.h"
 #include "run/guardian.h"
 #include "run/household.h"
 #include "run/interrupt.h"
@@ -44,17 +46,23 @@ class Parser {
     // Of an option that is given twice the last stands, so a printed command can be added to.
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
     app_.footer(
-        "Exit status: 0 clean, 1 findings, 2 could not run, 128 + the signal if interrupted.");
+        "Exit status: 0 clean, 1 findings, 2 could not run or checked too little, 128 + the signal "
+        "if interrupted.");
 
     CLI::App& fuzz = add_fuzzing(add(
         app_, "fuzz", "Search a target's kernels for wrong results, or those that kerf.toml lists",
         fuzz_command));
-    fuzz.get_option("TARGET")->required(false);
-    option(fuzz, "--config", "FILE", arguments_.config,
-           "In place of kerf.toml; TARGET is then the name of one of its targets");
+    add_project(fuzz);
+    for (const CLI::Option* known : fuzz.get_options()) {
+      if (known->nonpositional() && known != fuzz.get_help_ptr() &&
+          known->get_single_name() != "config" && !known->get_group().empty())
+        arguments_.project_keys.push_back(known->get_name());
+    }
     add_fuzzing(add(app_, "diff", "Search for cases on which two targets differ", diff_command))
         .add_option("SECOND", arguments_.second_target, "The target to hold it against")
         ->required();
+
+    add_project_share(*app_.get_subcommand("diff"));
 
     CLI::App& repro = add(app_, "repro", "Replay one case in a fresh process", repro_command);
     repro.add_option("CASE", arguments_.subject, "A case file, or a fuzzer's crash file");
@@ -85,7 +93,9 @@ class Parser {
         add_corpus(corpus, "minimize", "Drop the cases that add nothing", corpus_minimize_command));
     CLI::App& arrays =
         add(corpus, "export", "Write the inputs and their bounds for NumPy", corpus_export_command);
-    option(arrays, "--corpus", "DIR", arguments_.corpus, "The folder of cases")->required();
+    option(arrays, "--corpus", "DIR", arguments_.corpus,
+           "The folder of cases (default: kerf.toml's)");
+    option(arrays, "--config", "FILE", arguments_.config, "In place of kerf.toml");
     option(arrays, "--out", "FILE", arguments_.out, "The .npz file to write")->required();
     repeatable(arrays, "--op", "OP", arguments_.ops, "Only these ops");
     repeatable(arrays, "--dtype", "DTYPE", arguments_.dtypes, "Only these dtypes");
@@ -111,12 +121,14 @@ class Parser {
     } catch (const CLI::Success& help) {
       return app_.exit(help);
     } catch (const CLI::ParseError& error) {
+      withdraw_earlier_report(named);
       throw Error(printable(error.what()) + "; " + help_hint(named));
     }
     for (const CLI::Option* known : named.get_options()) {
-      if (known->nonpositional() && known != named.get_help_ptr())
+      if (known->nonpositional() && known != named.get_help_ptr() && !known->get_group().empty())
         arguments_.typed[known->get_name()] = known->results();
     }
+    if (!is_project(arguments_) || named.get_name() == "repro") withdraw_earlier_report(named);
     std::vector<std::string> libraries = arguments_.target_options["--library"];
     libraries.insert(libraries.end(), {arguments_.target, arguments_.second_target});
     restart_with_sanitizers(libraries, argv);
@@ -131,6 +143,16 @@ class Parser {
   }
 
  private:
+  // A project does this itself, once it has read where its report goes.
+  void withdraw_earlier_report(const CLI::App& command) const {
+    if (!reporters_.contains(&command) || (command.get_name() == "repro" && !arguments_.out))
+      return;
+    // A command line that does not parse may not have been stored.
+    const std::vector<std::string>& out = command.get_option("--out")->results();
+    withdraw_report(out.empty() ? "kerf-out" : out.back(),
+                    arguments_.target.empty() ? "kerf" : arguments_.target);
+  }
+
   static std::string help_hint(const CLI::App& command) {
     std::string words = "--help";
     for (const CLI::App* level = &command; level != nullptr; level = level->get_parent()) {
@@ -178,8 +200,26 @@ class Parser {
                        Command command) {
     CLI::App& added = add(parent, name, description, command);
     add_selection(added);
-    option(added, "--corpus", "DIR", arguments_.corpus, "The folder of cases")->required();
+    add_project(added);
+    option(added, "--corpus", "DIR", arguments_.corpus, "The folder of cases");
     return added;
+  }
+
+  void add_project(CLI::App& command) {
+    command.get_option("TARGET")->required(false);
+    option(command, "--config", "FILE", arguments_.config,
+           "In place of kerf.toml; TARGET is then the name of one of its targets");
+    add_project_share(command);
+  }
+
+  // Only a project gives this, to the runs that it starts.
+  void add_project_share(CLI::App& command) {
+    command.add_option("--project-share", arguments_.project_share)->group("");
+  }
+
+  void add_verbose(CLI::App& command) {
+    command.add_flag("--verbose", arguments_.verbose,
+                     "Show in full the warnings that fail nothing");
   }
 
   void add_reports(CLI::App& parent) {
@@ -193,6 +233,7 @@ class Parser {
            "For the joined corpus (default: corpus under --out)");
     option(merge, "--fail-on", "LEVEL", arguments_.fail_on,
            "error or warning (default: as the runs had it)");
+    add_verbose(merge);
 
     CLI::App& render =
         add(parent, "render", "Write a report in another format", report_render_command);
@@ -257,8 +298,9 @@ class Parser {
   }
 
   void add_search(CLI::App& command) {
-    CLI::Option* time = option(command, "--time", "TIME", arguments_.time,
-                               "The whole budget, start-up and shrinking aside (default: 10s)");
+    CLI::Option* time =
+        option(command, "--time", "TIME", arguments_.time,
+               "The whole budget, start-up aside (default: 10s, or until each first pass is done)");
     option(command, "--runs", "N", arguments_.runs, "The whole budget, in cases")->excludes(time);
     option(command, "--seed", "N", arguments_.seed, "For the random engines (default: 1)");
     add_workers(command);
@@ -299,12 +341,15 @@ class Parser {
     option(command, "--fail-on", "LEVEL", arguments_.fail_on, "error or warning (default: error)");
     option(command, "--known", "FILE", arguments_.known, "Findings that do not fail the run");
     option(command, "--out", "DIR", arguments_.out, out);
+    add_verbose(command);
+    reporters_.insert(&command);
   }
 
   CLI::App app_{"kerf finds the inputs on which a numerical kernel is wrong.", "kerf"};
   Arguments arguments_;
   std::optional<std::string> max_memory_;
   std::map<const CLI::App*, Command> commands_;
+  std::set<const CLI::App*> reporters_;  // the commands that write a report
 };
 
 // A reader that has gone away is no error, but a full disk is.

@@ -86,6 +86,19 @@ void check_attributes(const std::vector<Kernel>& kernels) {
   }
 }
 
+// Each side of a diff may have it, though not in a dtype or an op that the other has.
+void check_all_named_are_there(const std::vector<Kernel>& kernels, const Arguments& arguments) {
+  const auto check = [&](const std::string& name, auto is_it) {
+    if (std::ranges::none_of(kernels, is_it))
+      throw Error(fmt::format("the two targets have no kernel in common for {}; leave it out",
+                              printable(name)));
+  };
+  for (const std::string& op : arguments.ops)
+    check(op, [&](const Kernel& k) { return k.op == &find_op(op); });
+  for (const std::string& dtype : arguments.dtypes)
+    check(dtype, [&](const Kernel& k) { return k.dtype() == parse_dtype(dtype); });
+}
+
 Error lacking(const TargetInfo& target, const std::string& what, const std::set<std::string>& has) {
   if (lookup_defined(what) != nullptr) {
     return Error{fmt::format(
@@ -170,8 +183,39 @@ Severity failing_severity(const Arguments& arguments) {
   throw unknown_name("--fail-on level", *arguments.fail_on, {"error", "warning"});
 }
 
-bool is_for(const Kernel& kernel, const Case& c) {
-  return kernel.op->name == c.op && kernel.dtype() == c.dtype;
+Settings pins_for(const SavedCase& saved, const Arguments& arguments) {
+  Settings pins = user_pins(arguments), earlier = saved.pins();
+  // A profile also says what it leaves at the default.
+  if (arguments.typed.contains("--profile") && !arguments.typed.at("--profile").empty()) {
+    for (const auto& setting : find_profile("fast").settings) earlier.erase(setting.first);
+  }
+  pins.merge(earlier);
+  return pins;
+}
+
+bool applies(const std::string& setting, const Op& op, DType dtype) {
+  if (setting == "domain") return op.is_elementwise() && is_float(dtype);
+  // Of an op that is not elementwise, it speaks of the functions inside, in the kernel's own dtype.
+  if (setting == "ulps") return is_float(dtype) && (op.is_elementwise() || size_of(dtype) > 2);
+  const auto is_it = [&](const Convention& convention) { return convention.name == setting; };
+  return std::ranges::any_of(op.conventions, is_it) ||
+         std::ranges::any_of(precision_conventions(), is_it);
+}
+
+void check_settings_apply(const std::vector<Kernel>& kernels, const Arguments& arguments) {
+  // Another target of the project may have a use for it.
+  if (arguments.project_share > 0) return;
+  Settings typed = parse_assignments(arguments.settings, "--set");
+  if (arguments.ulps) typed["ulps"] = *arguments.ulps;
+  for (const auto& setting : typed) {
+    const std::string& name = setting.first;
+    if (std::ranges::any_of(kernels,
+                            [&](const Kernel& k) { return applies(name, *k.op, k.dtype()); }))
+      continue;
+    throw Error(fmt::format(
+        "the setting {} applies to none of the selected kernels{}; leave it out", printable(name),
+        is_claim(name) ? ", since it is for elementwise ops on floats" : ""));
+  }
 }
 
 std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& arguments) {
@@ -220,11 +264,13 @@ std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& ar
 
 Plan budget_plan(const Arguments& arguments) {
   Plan plan{.engines = parse_engines(arguments.engine),
-            .seconds = arguments.time ? parse_duration(*arguments.time, "--time") : kDefaultSeconds,
+            .seconds = arguments.time ? parse_duration(*arguments.time, "--time")
+                                      : kDefaultSeconds / std::max(arguments.project_share, 1U),
+            .outlasts_first_pass = !arguments.time && !arguments.runs,
             .jobs = parse_jobs(arguments.jobs),
             .timeout = call_timeout(arguments)};
   if (arguments.runs) plan.runs = parse_count(*arguments.runs, "--runs", 1, kMostRuns);
-  if (arguments.fail_fast) plan.stop_at = failing_severity(arguments);
+  plan.fails_fast = arguments.fail_fast;
   if (arguments.shard) plan.shard = parse_shard(*arguments.shard);
   if (arguments.seed) plan.seed = parse_count(*arguments.seed, "--seed", 0, UINT64_MAX);
   return plan;
@@ -237,7 +283,10 @@ void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& 
         parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements, kMaxElements);
   }
   check_attributes(kernels);
+  check_settings_apply(kernels, arguments);
+  check_all_named_are_there(kernels, arguments);
   for (const Kernel& kernel : kernels) {
+    check_unambiguous(*kernel.op);
     check_can_be_judged(kernel);
     plan.tasks.emplace_back(kernel, max_elements).space.check_has_cases();
   }
@@ -247,44 +296,6 @@ Plan search_plan(const Arguments& arguments) {
   Plan plan = budget_plan(arguments);
   plan.target = inspect_target(sole_target(arguments));
   add_tasks(plan, select_kernels(plan.target, arguments), arguments);
-  return plan;
-}
-
-Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& corpus,
-                 std::vector<std::vector<size_t>>& sources) {
-  Plan plan{.target = inspect_target(sole_target(arguments)), .timeout = call_timeout(arguments)};
-  const Settings overrides = user_pins(arguments);
-  for (const Kernel& selected : select_kernels(plan.target, arguments)) {
-    check_can_be_judged(selected);
-    // A case is judged under the conventions that it was saved with.
-    std::map<Settings, size_t> task_by_pins;
-    for (size_t i = 0; i < corpus.size(); ++i) {
-      const SavedCase& saved = corpus[i].saved;
-      if (!is_for(selected, saved.last())) continue;
-      Settings pins = overrides;
-      pins.merge(saved.pins());
-      const Kernel kernel(plan.target, selected.index, pins);
-      const auto [entry, is_new] = task_by_pins.emplace(kernel.pins, plan.tasks.size());
-      if (is_new) {
-        plan.tasks.emplace_back(kernel);
-        sources.emplace_back();
-      }
-      if (plan.tasks[entry->second].replays(saved.calls, saved.flaky))
-        sources[entry->second].push_back(i);
-    }
-  }
-  for (const std::string& name : arguments.ops) {
-    const auto is_named = [&](const Task& task) { return task.kernel.op == &find_op(name); };
-    if (std::none_of(plan.tasks.begin(), plan.tasks.end(), is_named)) {
-      throw Error(fmt::format("the corpus has no case for {}; `kerf corpus generate` makes some",
-                              find_op(name).name));
-    }
-  }
-  if (plan.tasks.empty()) {
-    throw Error(
-        fmt::format("{} holds no case for the kernels of {}; `kerf corpus generate` makes some",
-                    printable(arguments.corpus.value_or("")), printable(plan.target.spec.name)));
-  }
   return plan;
 }
 

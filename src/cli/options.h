@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "search/plan.h"
-#include "store/corpus.h"
+#include "store/case_file.h"
 
 // From typed arguments to checked values. Everything here throws Error.
 namespace kerf {
@@ -27,11 +27,11 @@ void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& 
 // Both, for a command with one target.
 Plan search_plan(const Arguments& arguments);
 
-// A plan that only replays. `sources[task][i]` is the entry that task's saved case i came from.
-Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& corpus,
-                 std::vector<std::vector<size_t>>& sources);
-
-bool is_for(const Kernel& kernel, const Case& c);
+// What was saved with a case, under what is typed.
+Settings pins_for(const SavedCase& saved, const Arguments& arguments);
+// A typed setting that none of these kernels has a use for is an error.
+void check_settings_apply(const std::vector<Kernel>& kernels, const Arguments& arguments);
+bool applies(const std::string& setting, const Op& op, DType dtype);
 
 // Seconds, from 500ms, 30s, 10m or 1h.
 double parse_duration(const std::string& text, std::string_view option);

@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include <fmt/ranges.h>
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "cli/project_file.h"
@@ -20,6 +21,8 @@ namespace kerf {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kShareFlag = "--project-share";
 
 bool has_budget(const Options& options) {
   return options.contains("--time") || options.contains("--runs");
@@ -104,16 +107,32 @@ void share_budget(std::vector<ProjectTarget>& targets, const Options& run, bool 
   const auto count = static_cast<uint64_t>(std::count_if(targets.begin(), targets.end(), shares));
   if (count == 0) return;
   Options budget;
+  budget[kShareFlag] = {std::to_string(count)};
   if (run.contains("--runs")) {
     budget["--runs"] = {std::to_string(
         (parse_count(run.at("--runs").back(), "runs", 1, INT64_MAX) + count - 1) / count)};
-  } else {
-    const double seconds =
-        parse_duration(run.contains("--time") ? run.at("--time").back() : "10s", "time");
+  } else if (run.contains("--time")) {
+    const double seconds = parse_duration(run.at("--time").back(), "time");
     budget["--time"] = {fmt::format("{}s", seconds / static_cast<double>(count))};
   }
   for (ProjectTarget& target : targets) {
+    if (typed) drop_budget(target.options);
     if (shares(target)) overlay(target.options, budget);
+  }
+}
+
+// narrow() has left each target those of the typed names that it lists.
+void check_named_are_chosen(const std::vector<ProjectTarget>& targets, const Options& typed) {
+  for (const std::string flag : {"--op", "--dtype"}) {
+    if (!typed.contains(flag)) continue;
+    for (const std::string& name : typed.at(flag)) {
+      const auto has_it = [&](const ProjectTarget& target) {
+        return std::ranges::count(target.options.at(flag), name) > 0;
+      };
+      if (std::ranges::none_of(targets, has_it))
+        throw Error(
+            fmt::format("no target of the project has {} {}; leave it out", flag, printable(name)));
+    }
   }
 }
 
@@ -143,16 +162,21 @@ std::vector<ProjectTarget> chosen_targets(const Project& project, const std::str
   if (chosen.empty() && !name.empty()) throw unknown_name("target of the project", name, names);
   if (chosen.empty())
     throw Error("no target of the project has this op and dtype; leave out --op or --dtype");
+  check_named_are_chosen(chosen, typed);
   share_budget(chosen, run, typed_budget);
   return chosen;
 }
 
-// Returns its exit status.
-int run_kerf(const ProjectTarget& target) {
-  std::vector<std::string> words = {"kerf", target.against.empty() ? "fuzz" : "diff",
-                                    target.target};
-  if (!target.against.empty()) words.push_back(target.against);
+// Returns its exit status. It gets those of its options that the command has.
+int run_kerf(const ProjectTarget& target, std::vector<std::string> words,
+             const Arguments& arguments) {
+  const bool is_diff = words.front() == "fuzz" && !target.against.empty();
+  if (is_diff) words.front() = "diff";
+  words.insert(words.begin(), "kerf");
+  words.insert(words.end(), {target.target, std::string(kShareFlag) + "=1"});
+  if (is_diff) words.push_back(target.against);
   for (const auto& [flag, values] : target.options) {
+    if (!arguments.typed.contains(flag) && flag != kShareFlag) continue;
     for (const std::string& value : values) words.push_back(fmt::format("{}={}", flag, value));
   }
   std::vector<char*> pointers(words.size() + 1);
@@ -171,66 +195,147 @@ int run_kerf(const ProjectTarget& target) {
   return child > 0 && WIFEXITED(status) ? WEXITSTATUS(status) : kExitCouldNotRun;
 }
 
-// Of a target that could not run, so that the merged report says so.
-SavedReport empty_report(const ProjectTarget& target, const Path& path) {
-  SavedReport report{path,
-                     {{"format", kReportFormat},
-                      {"target", {{"name", target.target}, {"version", ""}}},
-                      {"seed", 0},
-                      {"summary", Json::object()}}};
-  for (const char* list : {"problems", "ops", "findings", "known", "stale", "matched_entries"})
-    report.json[list] = Json::array();
-  return report;
+// A run does not refuse a setting, since it may be meant for another target.
+void check_settings_were_used(const std::vector<ProjectTarget>& targets,
+                              std::vector<SavedReport>& reports) {
+  std::map<std::string, bool> used;
+  for (size_t i = 0; i < reports.size(); ++i) {
+    const Options& options = targets[i].options;
+    if (reports[i].json["ops"].empty()) return;
+    Settings settings =
+        options.contains("--set")
+            ? parse_assignments(split_list(fmt::format("{}", fmt::join(options.at("--set"), ","))),
+                                "set")
+            : Settings();
+    if (options.contains("--ulps")) settings["ulps"];
+    for (const auto& setting : settings) {
+      used[setting.first] |= std::ranges::any_of(reports[i].json["ops"], [&](const Json& entry) {
+        const Op* op = lookup_op(entry.value("op", ""));
+        if (op == nullptr) return entry["settings"].contains(setting.first);
+        return applies(setting.first, *op, parse_dtype(entry.value("dtype", "")));
+      });
+    }
+  }
+  for (const auto& [name, is_used] : used) {
+    if (is_used) continue;
+    reports.back().json["problems"].push_back(fmt::format(
+        "the setting {} applies to no kernel of the project; leave it out", printable(name)));
+  }
+}
+
+// What one target takes beyond its --time comes out of the next one's.
+void make_up(double& overrun, Options& options) {
+  if (overrun <= 0 || !options.contains("--time")) return;
+  const double seconds = parse_duration(options["--time"].back(), "time");
+  const double cut = std::min(overrun, seconds / 2);
+  options["--time"] = {fmt::format("{}s", seconds - cut)};
+  overrun -= cut;
+}
+
+std::vector<SavedReport> run_targets(std::vector<ProjectTarget>& targets, const Path& out,
+                                     const std::vector<std::string>& command,
+                                     const Arguments& arguments) {
+  std::vector<SavedReport> reports;
+  double overrun = 0;
+  for (ProjectTarget& target : targets) {
+    const Path own = out / "targets" / target.name;
+    target.options["--out"] = {own};
+    fs::remove(own / "report.json");
+    make_up(overrun, target.options);
+    const int status =
+        interrupt_signal() == 0 ? run_kerf(target, command, arguments) : kExitCouldNotRun;
+    const std::string failure = fmt::format("the target {} did not finish", target.name);
+    SavedReport& report = reports.emplace_back(
+        fs::exists(own / "report.json") ? read_report(own)
+                                        : unfinished_report(target.target, failure, own));
+    if (status > kExitFindings && report.caveats().empty())
+      report.json["problems"].push_back(failure);
+    if (target.options.contains("--time"))
+      overrun += std::max(0.0, report.json["summary"].value("seconds", 0.0) -
+                                   parse_duration(target.options["--time"].back(), "time"));
+    print("\n");
+    if (report.json["summary"].value("stopped_early", false)) break;
+  }
+  if (reports.size() == targets.size() && arguments.target.empty() && arguments.ops.empty() &&
+      arguments.dtypes.empty())
+    check_settings_were_used(targets, reports);
+  return reports;
+}
+
+Path project_file(const Arguments& arguments, std::string_view lacking) {
+  const Path file = arguments.config.value_or("kerf.toml");
+  if (arguments.config || fs::exists(file)) return file;
+  throw Error(fmt::format("there is no {}", lacking));
+}
+
+std::vector<ProjectTarget> targets_for(const Arguments& arguments, const Path& file,
+                                       bool needs_corpus) {
+  Project project = read_project(file, arguments.project_keys);
+  const Path folder = fs::absolute(file).parent_path();
+  const Options typed = typed_options(arguments, folder);
+  Options run = project.shared;
+  overlay(run, typed);
+  if (arguments.typed.contains("--out"))
+    withdraw_report(folder / (run.contains("--out") ? run["--out"].back() : "kerf-out"), file);
+  if (needs_corpus && !run.contains("--corpus")) {
+    std::erase_if(project.targets,
+                  [](const ProjectTarget& target) { return !target.options.contains("--corpus"); });
+    if (project.targets.empty())
+      throw Error(
+          fmt::format("{} names no corpus; add one, or give --corpus", printable(file.string())));
+  }
+  return chosen_targets(project, arguments.target, typed);
 }
 
 }  // namespace
 
-int project_command(const Arguments& arguments) {
-  const Path file = arguments.config.value_or("kerf.toml");
-  if (!arguments.config && !fs::exists(file)) {
-    throw Error(
-        "there is no TARGET, and no kerf.toml here; name a target (`kerf targets` lists some)");
+std::string project_corpus(const Arguments& arguments) {
+  const Path file =
+      project_file(arguments, "--corpus, and no kerf.toml here; give the folder of cases");
+  const Project project = read_project(file, arguments.project_keys);
+  if (!project.shared.contains("--corpus"))
+    throw Error(fmt::format("{} names no corpus for all its targets; give --corpus",
+                            printable(file.string())));
+  return file.parent_path() / project.shared.at("--corpus").back();
+}
+
+int project_command(const Arguments& arguments, const std::vector<std::string>& command) {
+  const bool reports_findings = arguments.typed.contains("--out");
+  Path file;
+  try {
+    file = project_file(arguments,
+                        "TARGET, and no kerf.toml here; name a target (`kerf targets` lists some)");
+    read_project(file, arguments.project_keys);
+  } catch (const Error&) {
+    if (reports_findings)
+      withdraw_report(arguments.out.value_or(file.parent_path() / "kerf-out"), "kerf.toml");
+    throw;
   }
-  std::vector<std::string> flags;
-  for (const auto& option : arguments.typed) {
-    if (option.first != "--config") flags.push_back(option.first);
-  }
-  const Project project = read_project(file, flags);
+  std::vector<ProjectTarget> targets = targets_for(arguments, file, command.front() == "corpus");
   const Path folder = fs::absolute(file).parent_path();
-  std::vector<ProjectTarget> targets =
-      chosen_targets(project, arguments.target, typed_options(arguments, folder));
   if (!fs::equivalent(folder, "."))
     print(fmt::format("paths are relative to {}\n", printable(folder.lexically_normal().string())));
   fs::current_path(folder);
+  if (!reports_findings) {
+    int status = kExitClean;
+    for (const ProjectTarget& target : targets)
+      status = std::max(status, run_kerf(target, command, arguments));
+    return status;
+  }
   const Options& first = targets.front().options;
   const Path out = first.contains("--out") ? first.at("--out").back() : "kerf-out";
   prepare_folder(out, "--out");
   check_report_is_kerfs(out);
   for (const ProjectTarget& target : targets) check_report_is_kerfs(out / "targets" / target.name);
-  // An earlier run's report must not stand for this one, however it ends.
-  SavedReport unfinished = empty_report(targets.front(), out);
-  unfinished.json["summary"]["interrupted"] = true;
-  merge_reports({unfinished}, out, false);
   // So that it is missed once, and not by each target. Only they know the ops that entries may
   // name.
   if (first.contains("--known") && !fs::exists(first.at("--known").back()))
     read_known(first.at("--known").back());
-
-  std::vector<SavedReport> reports;
-  for (ProjectTarget& target : targets) {
-    const Path own = out / "targets" / target.name;
-    target.options["--out"] = {own};
-    fs::remove(own / "report.json");
-    const int status = interrupt_signal() == 0 ? run_kerf(target) : kExitCouldNotRun;
-    SavedReport& report = reports.emplace_back(
-        fs::exists(own / "report.json") ? read_report(own) : empty_report(target, own));
-    if (status > kExitFindings)
-      report.json["problems"].push_back(
-          fmt::format("the target {} did not finish a search", target.name));
-    print("\n");
-    if (report.json["summary"].value("stopped_early", false)) break;
-  }
-  return conclude_merge(merge_reports(reports, out, false));
+  // Should kerf be killed, it leaves this.
+  SavedReport unfinished = unfinished_report(targets.front().target, "the run did not finish", out);
+  unfinished.json["summary"]["interrupted"] = true;
+  merge_reports({unfinished}, out, false);
+  return conclude_merge(merge_reports(run_targets(targets, out, command, arguments), out, false));
 }
 
 }  // namespace kerf

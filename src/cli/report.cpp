@@ -5,17 +5,17 @@
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "numeric/error.h"
+#include "report/coverage_text.h"
+#include "report/digest.h"
 #include "report/merge.h"
 #include "report/render.h"
 #include "report/summary_text.h"
+#include "store/corpus.h"
 
 namespace kerf {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A larger example would crowd the list.
-constexpr size_t kLongestExample = 2000;
 
 // Only the fields that every report has are checked as it is read.
 template <class Work>
@@ -26,32 +26,25 @@ int with_reports(Work work) try {
       fmt::format("a report is malformed ({}); give one that kerf wrote", printable(error.what())));
 }
 
-Json example_of(const SavedCase& saved) {
-  Json example = parse_json(case_text({.calls = saved.calls, .flaky = saved.flaky}));
-  example.erase("format");
-  for (const char* group : {"inputs", "output_grads"}) {
-    if (!example.contains(group)) continue;
-    for (Json& tensor : example[group]) {
-      tensor.erase("dtype");
-      tensor.erase("strides");
-    }
-  }
-  return example;
-}
-
 Json known_entry(const SavedReport& report, const Json& finding, const Arguments& arguments) {
   Json entry{{"target", report.target_of(finding)}};
   for (const char* key : {"kernel", "op", "dtype", "check", "input_class"}) {
     if (finding.contains(key)) entry[key] = finding[key];
   }
+  const Json scope = finding.value("scope", Json::object());
+  if (scope.contains("when")) entry["when"] = scope["when"];
   entry["reason"] = arguments.reason.value_or(finding["message"]);
   entry["link"] = arguments.link.value_or("");
-  if (const std::optional<SavedCase> saved = report.case_of(finding)) {
-    const Json example = example_of(*saved);
-    // A formula's op is defined by its example.
-    if (example.dump().size() <= kLongestExample || !find_op(saved->last().op).definition.empty())
-      entry["example"] = example;
+  const std::optional<SavedCase> saved = report.case_of(finding);
+  if (!saved) {
+    throw Error(
+        fmt::format("there is no file {}, which an entry needs as its example; keep the folder "
+                    "cases beside its report",
+                    printable(report.case_path(finding).string())));
   }
+  entry["example"] = example_json(*saved);
+  if (finding.contains("fails")) entry["fails"] = finding["fails"];
+  if (scope.contains("passes")) entry["passes"] = scope["passes"];
   return entry;
 }
 
@@ -63,6 +56,12 @@ std::optional<Path> corpus_of(const SavedReport& report) {
 }
 
 int merge(const Arguments& arguments) {
+  const Path out = arguments.out.value_or("");
+  const auto is_in_out = [&](const Path& path) {
+    std::error_code missing;
+    return fs::equivalent(path, out, missing) || fs::equivalent(path, out / "report.json", missing);
+  };
+  if (std::ranges::none_of(arguments.reports, is_in_out)) withdraw_report(out, "merge");
   std::vector<SavedReport> reports;
   std::vector<Path> corpora;
   for (const Path path : arguments.reports) {
@@ -80,10 +79,18 @@ int merge(const Arguments& arguments) {
     report.json["fail_on"] = name_of(failing_severity(arguments));
     for (Json& finding : report.json["findings"]) finding.erase("fail_on");
   }
-  const Path out = arguments.out.value_or("");
   check_report_is_kerfs(out);
   const SavedReport merged = merge_reports(reports, out, true);
-  for (const Json& finding : merged.json["findings"]) print(merged.text_of(finding) + "\n");
+  std::string warnings;
+  for (const Json& finding : merged.json["findings"]) {
+    if (merged.fails(finding) || arguments.verbose) {
+      print(merged.text_of(finding) + "\n");
+    } else {
+      warnings += fmt::format("{}: {}\n", merged.headline(finding), worst_text(finding));
+    }
+  }
+  if (!warnings.empty()) print(warnings + kWarningsHint + "\n");
+  for (const std::string& line : coverage_lines(merged)) print(line + "\n");
   const Path joined = arguments.corpus.value_or(out / "corpus");
   size_t added = 0;
   for (const Path& corpus : corpora) added += join_corpus(joined, corpus);
@@ -96,6 +103,7 @@ void write_output(const Path& path, const std::string& text) {
   if (fs::is_directory(path))
     throw Error(fmt::format("--out is the folder {}; name a file", printable(path.string())));
   if (!fs::exists(path) && path.has_parent_path()) prepare_folder(path.parent_path(), "--out");
+  check_replaceable(path, is_rendered_report, "give --out another name, or append with >>");
   write_file(path, text);
 }
 
@@ -143,18 +151,13 @@ int accept(const Arguments& arguments) {
 }  // namespace
 
 int conclude_merge(const SavedReport& merged) {
-  const std::vector<std::string> caveats = merged.caveats();
-  for (const std::string& caveat : caveats) print(fmt::format("problem: {}\n", caveat));
+  print_caveats(merged);
   for (const Json& entry : merged.json["stale"]) {
     print(fmt::format("stale: {} no longer fails in any of these runs\n",
                       printable(entry.value("title", ""))));
   }
   print(fmt::format("{}\nreport: {}\n", merged.summary(), printable(merged.path.string())));
-  for (const Json& finding : merged.json["findings"]) {
-    if (merged.fails(finding)) return kExitFindings;
-  }
-  if (!caveats.empty()) throw Error(fmt::format("the whole proves nothing: {}", caveats.front()));
-  return kExitClean;
+  return exit_status(merged);
 }
 
 int report_merge_command(const Arguments& arguments) {

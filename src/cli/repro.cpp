@@ -11,7 +11,10 @@
 #include "report/reproducer.h"
 #include "report/summary_text.h"
 #include "search/boundary.h"
+#include "search/canary.h"
 #include "search/flakiness.h"
+#include "search/known_review.h"
+#include "search/warm_up.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -40,10 +43,7 @@ Arguments with_case(Arguments arguments, const SavedCase& saved) {
   if (!op.definition.empty()) choose_definition(op.definition);
   arguments.ops = {op.name};
   arguments.dtypes = {std::string(name_of(saved.last().dtype))};
-  // What is typed goes before what was saved.
-  Settings pins = user_pins(arguments);
-  pins.merge(saved.pins());
-  arguments.settings = assignments(pins);
+  arguments.settings = assignments(pins_for(saved, arguments));
   return arguments;
 }
 
@@ -122,6 +122,7 @@ void check_exportable(const Arguments& selection) {
     throw Error(fmt::format("a program for {} is a {} file; give --export a name that ends so",
                             printable(selection.target), extension));
   }
+  check_replaceable(file, is_exported_program, "give --export another name");
   prepare_folder(file.has_parent_path() ? file.parent_path() : ".", "--export");
 }
 
@@ -129,7 +130,8 @@ struct Exported {
   const Kernel* kernel;
   Calls calls;
   Judgement judgement;
-  std::unique_ptr<IsolatedCaller> caller;
+  Flakiness flaky;
+  std::optional<double> startup;
 };
 
 // Of several kernels, the program is for the first that fails, or else the first that passes.
@@ -168,7 +170,14 @@ Boundary boundary_of(const Task& task, const Case& c, const Judgement& judgement
   caller.set_timeout(std::min(timeout, judgement.verdict->timed_out
                                            ? kShortPatience * patience
                                            : std::max(patience, 4 * caller.last_duration())));
-  Boundary boundary = find_boundary(task, c, judgement, caller);
+  const std::vector<Case> plain = plain_cases(task.space, Pass::forward);
+  Canary canary;
+  if (judgement.fate == Fate::refused && !plain.empty()) {
+    caller.restart();
+    canary.note(plain.back(), caller.call(plain.back(), {}));
+  }
+  Guarded guarded(caller, canary);
+  Boundary boundary = find_boundary(task, c, judgement, guarded);
   caller.set_timeout(timeout);
   return boundary;
 }
@@ -194,6 +203,18 @@ Replay replay(const Task& task, const Calls& calls, const SavedCase& saved, Isol
   return done;
 }
 
+// Without those whose example no longer shows their fault.
+KnownRules standing_rules(const Task& task, const std::vector<KnownEntry>& entries,
+                          IsolatedCaller& caller, const Calls& calls, const Judgement& judgement) {
+  KnownRules rules(entries, task.kernel);
+  review_entries(task, rules, [&](const Kernel& kernel, const Calls& asked) {
+    if (asked == calls) return judgement;
+    return asked.size() > 1 ? judge_afresh(kernel, asked, caller, Scrutiny::screen)
+                            : judge(kernel, asked[0], caller, Scrutiny::screen);
+  });
+  return rules;
+}
+
 }  // namespace
 
 int repro_command(const Arguments& arguments) {
@@ -208,6 +229,7 @@ int repro_command(const Arguments& arguments) {
   const Arguments selection = with_case(arguments, saved);
   check_exportable(selection);
   RunResult result = load_kernels(saved, selection);
+  check_settings_apply(result.kernels, arguments);
   std::optional<ReportFolder> out;
   if (arguments.out) out.emplace(*arguments.out, timeout, least);
   if (arguments.known) result.known = read_known(*arguments.known);
@@ -226,35 +248,45 @@ int repro_command(const Arguments& arguments) {
       print(fmt::format("unsupported: {} in {} {}\n", kernel.op->name, kernel.place(), reason));
       continue;
     }
-    auto caller = std::make_unique<IsolatedCaller>(kernel, timeout);
+    IsolatedCaller caller(kernel, timeout);
+    // Otherwise the first call gets as long as a start-up may take.
+    if (arguments.timeout || saved.finding.find("-hang-") != std::string::npos) {
+      warm_up(task.space, caller);
+      caller.set_startup(caller.startup().value_or(0));
+    }
     const auto [judgement, needed, rate, boundary] =
-        replay(task, calls, saved, *caller, result.target.patience, timeout);
-    if (arguments.program) offer(exported, {&kernel, needed, judgement, std::move(caller)});
+        replay(task, calls, saved, caller, result.target.patience, timeout);
+    if (arguments.program)
+      offer(exported,
+            {&kernel, needed, judgement, rate.is_flaky() ? rate : saved.flaky, caller.startup()});
     tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
-    tally.add(judgement);
+    tally.add(*kernel.op, calls.back(), judgement, Engine::corpus);
     judged |= judgement.fate != Fate::unsupported;
     if (!judgement.verdict) {
       print(passing_text(kernel, judgement));
       continue;
     }
     result.findings.push_back(
-        KnownRules(result.known, kernel)
+        standing_rules(task, result.known, caller, calls, judgement)
             .marked(make_finding(kernel, position, *judgement.verdict, needed)));
     result.findings.back().boundary = boundary;
     result.findings.back().flaky = rate;
     print(finding_text(kernel, result.findings.back(), ""));
-    if (out) out->save_case(result, result.findings.back());
   }
 
   print(known_text(result));
   result.cpu_seconds = cpu_seconds_used();
-  if (out) out->save_report(result);
+  if (out) {
+    for (const Finding& finding : by_cause(result.findings)) out->save_case(result, finding);
+    out->save_report(out->report_of(result));
+  }
   if (!judged) throw Error("no kernel of the target judged this case; give --target another");
   if (exported) {
+    IsolatedCaller caller(*exported->kernel, timeout);
+    caller.set_startup(exported->startup);
     write_program(plan_reproducer(*exported->kernel, result.target.version, exported->calls,
-                                  exported->judgement.verdict, *exported->caller, timeout),
+                                  exported->judgement.verdict, exported->flaky, caller, timeout),
                   arguments.program.value_or(""));
-    if (saved.flaky.is_flaky()) print("note: the case is flaky, and the program calls it once\n");
   }
   return has_finding(new_findings(result.findings), least) ? kExitFindings : kExitClean;
 }

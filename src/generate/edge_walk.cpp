@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "generate/edge_stages.h"
+#include "generate/first_pass.h"
 #include "generate/variation.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
@@ -12,7 +13,7 @@
 namespace kerf {
 namespace {
 
-void fill_operands(const Op& op, const Recipe& recipe, uint64_t position, Case& c, Rng& rng) {
+void fill_operands(const Op& op, const Recipe& recipe, Case& c, Rng& rng) {
   // A product is only exact if both of its factors are.
   const Fill companion{is_exact(recipe.fill.pattern) ? Pattern::small_integers : Pattern::ordinary};
   for (int i = 0; i < static_cast<int>(op.num_operands()); ++i) {
@@ -22,7 +23,7 @@ void fill_operands(const Op& op, const Recipe& recipe, uint64_t position, Case& 
     if (operand.role == Role::value && (chosen || operand.values.empty())) {
       fill_tensor(tensor, axis_along(operand, recipe.dim), chosen ? recipe.fill : companion, rng);
     } else if (operand.role == Role::seed) {
-      tensor.set_integer(0, static_cast<int64_t>(position));
+      tensor.set_integer(0, static_cast<int64_t>(recipe.seed));
     } else if (operand.role == Role::mask) {
       fill_mask(tensor, rng);
     } else if (operand.role == Role::option || operand.role == Role::mode) {
@@ -107,18 +108,19 @@ EdgeWalk::EdgeWalk(const Space& space) : space_(space) {
   recipes_.insert(recipes_.begin() + std::min<ptrdiff_t>(std::ssize(recipes_), 1000),
                   costly.begin(), costly.end());
   if (!space.pool.empty()) recipes_ = in_runs(space, std::move(recipes_));
+  for (uint64_t seed = 0; Recipe & recipe : recipes_) recipe.seed = seed++;
+  first_pass_ = put_first_pass_first(space, recipes_);
 }
 
-Case EdgeWalk::at(uint64_t position) const {
-  const Recipe& recipe = recipes_[position];
-  const Op& op = space_.op;
-  Rng rng(position);
-  Case c = blank_case(op, space_.dtype, recipe.sizes);
+Case case_from(const Space& space, const Recipe& recipe) {
+  const Op& op = space.op;
+  Rng rng(recipe.seed);
+  Case c = blank_case(op, space.dtype, recipe.sizes);
 
-  fill_operands(op, recipe, position, c, rng);
-  if (recipe.setting != 0) apply_setting(space_, recipe.setting, c);
+  fill_operands(op, recipe, c, rng);
+  if (recipe.setting != 0) apply_setting(space, recipe.setting, c);
   if (recipe.varied) draw_options(op, c, true, rng);
-  fill_indices(space_, c, recipe.spread, rng);
+  fill_indices(space, c, recipe.spread, rng);
   for (const int operand : recipe.stray < 0 ? std::vector<int>() : index_operands(op)) {
     const int64_t last = c.operands[operand].size() - 1;
     misplace_index(op, c, operand, rng.one_in(2) ? 0 : last, recipe.stray);
@@ -133,9 +135,9 @@ Case EdgeWalk::at(uint64_t position) const {
     mark_lane(lane_of(tensor, axis, number), mark.place, mark.bits);
   }
 
-  complete(space_, c, recipe.varied, rng);
+  complete(space, c, recipe.varied, rng);
   if (recipe.scalar >= 0) drop_axes(op, recipe, c);
-  if (space_.gradients) add_output_grads(op, c, rng);
+  if (space.gradients) add_output_grads(op, c, rng);
   if (rng.one_in(4)) c.guard = Guard::before;
   return c;
 }

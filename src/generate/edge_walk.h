@@ -29,21 +29,26 @@ struct Recipe {
   int64_t setting = 0;  // if not 0, which combination of their values the switches() take
   int scalar = -1;      // the input that has no axes, and is broadcast
   bool varied = false;  // attributes, form and layouts are drawn
+  uint64_t seed = 0;
 };
 
-// A fixed, finite list of edge cases that depends on no seed. Its stages are interleaved and each
-// starts with its cheap cases, so that any prefix is broad.
+Case case_from(const Space& space, const Recipe& recipe);
+
+// A fixed, finite list of edge cases that depends on no seed. The first pass comes first. Within it
+// and after it, the stages are interleaved and each starts with its cheap cases.
 class EdgeWalk {
  public:
   explicit EdgeWalk(const Space& space);
 
   uint64_t size() const { return recipes_.size(); }
-  Case at(uint64_t position) const;
+  uint64_t first_pass() const { return first_pass_; }
+  Case at(uint64_t position) const { return case_from(space_, recipes_[position]); }
   const Sizes& sizes_at(uint64_t position) const { return recipes_[position].sizes; }
 
  private:
   const Space& space_;
   std::vector<Recipe> recipes_;
+  uint64_t first_pass_ = 0;
 };
 
 }  // namespace kerf

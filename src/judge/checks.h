@@ -49,9 +49,10 @@ std::optional<Verdict> check_written(const Hearing& hearing, Pass pass);
 
 // value, nonfinite, range, gradient and the warnings. `choices` are the combinations of conventions
 // that fit the metadata, and `first` is the default model's expectation under the first of them.
-// Returns whether it took no other combination than that.
+// Returns whether it took no other combination than that. `blind` gets a warning about results that
+// pass only because their bounds are blind.
 bool check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
-                   const Expectation& first, Judgement& judgement);
+                   const Expectation& first, Judgement& judgement, std::optional<Verdict>& blind);
 
 // Every check of one kernel, without regard to a peer.
 Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,

@@ -1,16 +1,33 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "judge/checks.h"
+#include "numeric/error.h"
 
 namespace kerf {
 namespace {
 
 constexpr const char* kHasAnswer = "this input is valid, and has an answer";
 
+// The first words, without the sizes and values that they may quote.
+std::string gist_of(const std::string& said) {
+  constexpr size_t kMostWords = 6;
+  std::vector<std::string> words = split_list(said);
+  std::erase_if(words, [](const std::string& word) {
+    const std::string lowered = lowercase(word);
+    return word.find_first_of("0123456789[]()=") != std::string::npos ||
+           lowered.find("nan") != std::string::npos || lowered.find("inf") != std::string::npos;
+  });
+  words.resize(std::min(words.size(), kMostWords));
+  return words.empty() ? "refused" : fmt::format("{}", fmt::join(words, " "));
+}
+
 std::optional<Verdict> check_refusal(const Hearing& hearing) {
   const Demand demand = hearing.validity.demand;
   if (demand > Demand::compute_or_warn) return std::nullopt;
   const std::string& said = hearing.outcome.message;
   Verdict verdict{Check::rejected, demand == Demand::compute ? Severity::error : Severity::warning,
-                  "refused", "refuses a valid input" + (said.empty() ? "" : ": " + said),
+                  gist_of(said), "refuses a valid input" + (said.empty() ? "" : ": " + said),
                   hearing.reason(kHasAnswer)};
   verdict.detail = hearing.outcome.detail;
   return verdict;

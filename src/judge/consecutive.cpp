@@ -65,7 +65,7 @@ class ConsecutiveGrader {
     std::optional<Curve> curve;  // none if it is flat
     Envelope bound;
     bool has_conventions;
-    std::optional<Envelope> outer, laxest;  // once a result is outside the bound
+    std::optional<Envelope> outer, laxest, ceiling;  // once a result is outside the bound
   };
 
   void leave(int64_t first, int64_t count) {
@@ -164,9 +164,15 @@ class ConsecutiveGrader {
     };
     if (!block.outer) block.outer = envelope(hearing_.kernel.model);
     if (!block.outer->refuses(got, error)) return std::nullopt;
-    if (!block.laxest) block.laxest = envelope(lax_models(hearing_.kernel.model).back().model);
-    if (block.laxest->admits(got, error)) return Severity::warning;
+    const Kernel& kernel = hearing_.kernel;
+    if (!block.laxest) block.laxest = envelope(lax_models(*kernel.op, kernel.model).back().model);
     if (block.laxest->refuses(got, error)) return Severity::error;
+    if (!block.laxest->admits(got, error)) return std::nullopt;
+    if ((classify_element(hearing_.c.operands[0], block.first) & kExtreme) != 0)
+      return Severity::warning;
+    if (!block.ceiling) block.ceiling = envelope(ceiling_over(kernel.model));
+    if (block.ceiling->admits(got, error)) return Severity::warning;
+    if (block.ceiling->refuses(got, error)) return Severity::error;
     return std::nullopt;
   }
 

@@ -232,7 +232,7 @@ Oddity find_oddity(const Op& op, const Case& c, const Choices& choices, const Te
 std::optional<Verdict> check_distribution(const Hearing& hearing) {
   const Op& op = *hearing.kernel.op;
   if (op.distribution == nullptr) return std::nullopt;
-  const bool replay = hearing.scrutiny == Scrutiny::exact;
+  const bool replay = hearing.scrutiny != Scrutiny::screen;
   const double needed = replay ? 1 : kSearchRatio;
   const Tensor& samples = hearing.outcome.outputs[0];
   const Choices& choices = hearing.kernel.choices.front();

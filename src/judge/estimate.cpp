@@ -88,12 +88,13 @@ std::string misfit(const Op& op, const Case& c, const Outcome& outcome) {
 
 }  // namespace
 
-Estimate::Estimate(const Op& op, const Case& c, Caller& reference, double roundoff)
+Estimate::Estimate(const Op& op, const Case& c, Caller& reference, double roundoff, double most)
     : op_(op),
       dtype_(c.dtype),
       wide_(converted(op, c, DType::f64)),
       reference_(reference),
       roundoff_(roundoff),
+      most_(most),
       length_(longest_sum(op, c)) {
   results_ = ask(wide_, &failure_);
   if (!results_) return;
@@ -146,14 +147,14 @@ void Estimate::take(const Results& a, const Results& b, double weight, double Re
 // error in f32 does. That error may come from a pairwise sum, where the kernel's is a plain loop.
 void Estimate::sample_in_f32(const Case& near, bool is_exact_input) {
   const Case narrow = converted(op_, near, DType::f32);
-  const double weight = (kNoiseFactor + length_) * roundoff_ / kSingle.roundoff();
+  const double weight = std::min((kNoiseFactor + length_) * roundoff_, most_ / kSpreadFactor) / kSingle.roundoff();
   const auto in_f32 = ask(narrow);
   take(in_f32, is_exact_input ? results_ : ask(converted(op_, narrow, DType::f64)), weight,
        &Reach::noise);
 }
 
 void Estimate::sample(int pairs) {
-  const double amplitude = amplitude_for(roundoff_, length_);
+  const double amplitude = std::min(amplitude_for(roundoff_, length_), most_ / kSpreadFactor);
   for (; pairs_ < pairs; ++pairs_) {
     // In both directions, so that one of them crosses a jump that is near.
     for (const double direction : {1.0, -1.0}) {
@@ -179,11 +180,12 @@ double Estimate::Reach::around(double y) const {
 std::vector<ExpectedTensor> Estimate::expected(double floor) const {
   const FloatFormat& format = format_of(dtype_);
   // The reference has errors of its own, as 1 + erf(x) has where it should be tiny.
-  const double absolute = (floor + kShortChain * kDouble.roundoff()) * gain_of(op_, wide_);
+  const double absolute =
+      (floor + kShortChain * kDouble.roundoff()) * (most_ < kInfinity ? 1 : gain_of(op_, wide_));
   // Every element may go into one sum that scales the result.
   const double relative =
-      (kShortChain + std::max(length_, static_cast<double>(input_elements(op_, wide_)))) *
-      roundoff_;
+      std::min(most_, (kShortChain + std::max(length_, static_cast<double>(input_elements(op_, wide_)))) *
+      roundoff_);
   std::vector<ExpectedTensor> all;
   for (size_t t = 0; t < reach_.size(); ++t) {
     ExpectedTensor& tensor = all.emplace_back(ExpectedTensor{dtype_, (*results_)[t].shape()});

@@ -13,8 +13,9 @@ namespace kerf {
 // What a reference function says about a case: its results in f64, and how far rounding moves them.
 class Estimate {
  public:
-  // For a kernel whose steps have this roundoff.
-  Estimate(const Op& op, const Case& c, Caller& reference, double roundoff);
+  // For a kernel whose steps have this roundoff. No allowance exceeds the share `most` of the
+  // magnitudes that it scales with.
+  Estimate(const Op& op, const Case& c, Caller& reference, double roundoff, double most = kInfinity);
 
   // Why the reference gave no results that can be used. Empty if it gave some.
   const std::string& failure() const { return failure_; }
@@ -45,6 +46,7 @@ class Estimate {
   Case wide_;  // in f64
   Caller& reference_;
   double roundoff_;
+  double most_;
   double length_;  // of the longest sum that the shapes suggest
   int pairs_ = 0;
   std::string failure_;

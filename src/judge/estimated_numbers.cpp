@@ -6,6 +6,7 @@
 #include "judge/estimate.h"
 #include "numeric/number_text.h"
 #include "signature/structure.h"
+#include "judge/wrong_number.h"
 
 namespace kerf {
 namespace {
@@ -44,8 +45,8 @@ Verdict wrong_number(const Hearing& hearing, const ExpectedTensor& expected, Mis
       .message = fmt::format("{} = {}, expected {} (estimated)", element_name(name, got.shape(), i),
                              element_text(got, i), expected.describe(i)),
       .why = "the reference gives a number here in f64 and in f32, and on inputs nearby",
-      .element = i,
-      .gross = !(std::abs(value - ideal) <= std::abs(ideal) / 8)};
+      .element = i};
+  grade(verdict, value, ideal, 0, got.dtype());
   if (!std::isfinite(value)) return verdict;
   verdict.check = Check::value;
   verdict.ratio = expected.ratio(value, i);
@@ -63,14 +64,16 @@ double roundoff_of(const Model& model) {
                    narrow ? format_of(model.storage).roundoff() / 8 : 0});
 }
 
-// Whether a square or a sum of the inputs leaves the range of a kernel that works in f16.
+// Whether a square or a sum of the inputs leaves the range of a kernel that declares f16 arithmetic.
 bool overflows_in_f16(const Hearing& hearing) {
   double squares = 0;
   for (size_t i = 0; i < hearing.kernel.op->inputs.size(); ++i) {
     const Tensor& x = hearing.c.operands[i];
     for (int64_t k = 0; k < x.size(); ++k) squares += x.real(k) * x.real(k);
   }
-  return hearing.c.dtype == DType::f16 && squares > kHalf.max();
+  const Model& model = hearing.kernel.model;
+  const bool narrow = model.rounding != Rounding::once || model.native_accumulator;
+  return hearing.c.dtype == DType::f16 && narrow && squares > kHalf.max();
 }
 
 struct Excuse {
@@ -101,7 +104,7 @@ std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& es
   Model narrow = hearing.kernel.model;
   if (!narrow.is_16_bit()) return std::nullopt;
   narrow.rounding = Rounding::step;
-  Estimate coarse(*hearing.kernel.op, hearing.c, *hearing.caller.peer(), roundoff_of(narrow));
+  Estimate coarse(*hearing.kernel.op, hearing.c, *hearing.caller.peer(), roundoff_of(narrow), 1.0 / 8);
   if (!coarse.failure().empty()) return std::nullopt;
   coarse.sample(kMostPairs);
   const FloatFormat& format = format_of(narrow.storage);
@@ -141,13 +144,9 @@ void check_estimated_numbers(const Hearing& hearing, Estimate& estimate, Judgeme
   std::optional<Excuse> excuse = excuse_by_error(hearing, estimate);
   if (!excuse) excuse = excuse_by_input(hearing, verdict);
   if (excuse && excuse->warning == Check::flush && model.flush) return;
-  if (excuse) {
-    verdict.symptom = verdict.check == Check::value ? kInNumber : kInNonfinite;
-    verdict.check = excuse->warning;
-    verdict.severity = Severity::warning;
-    verdict.why = excuse->why;
-  }
-  judgement.verdict = std::move(verdict);
+  if (excuse) tolerate(verdict, Pass::forward, excuse->warning, excuse->why);
+
+judgement.verdict = std::move(verdict);
 }
 
 }  // namespace

@@ -135,6 +135,17 @@ void limit_tail(std::vector<BoundTensor<R>>& lax, const std::vector<BoundTensor<
   }
 }
 
+// With what cancels in its sums, this makes up the magnitudes that go into a result.
+template <class R>
+void add_share_of_results(std::vector<BoundTensor<R>>& results, double share) {
+  for (BoundTensor<R>& result : results) {
+    for (Bound<R>& y : result.values) {
+      if (is_float(result.dtype) && real::isfinite(y.ideal))
+        y = give_or_take(y, real::abs(y.ideal) * share);
+    }
+  }
+}
+
 template <class R>
 Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& choices,
                       bool gradients) {
@@ -148,6 +159,10 @@ Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& c
     const Results<R> strict = run_oracle(op, c, Arithmetic<R>(model), choices, gradients);
     limit_tail(results.outputs, strict.outputs);
     limit_tail(results.gradients, strict.gradients);
+  }
+  if (model.cancellation > 0) {
+    add_share_of_results(results.outputs, model.cancellation);
+    add_share_of_results(results.gradients, model.cancellation);
   }
   Expectation expected{.consulted = choices.take_consulted()};
   for (BoundTensor<R>& output : results.outputs) {

@@ -23,6 +23,8 @@ struct Allowed {
     return low >= high || (!may_nan && std::isfinite(half_width) &&
                            half_width <= std::max(std::abs(ideal) / 8, format.min_normal()));
   }
+  bool is_open() const { return low == -kInfinity && high == kInfinity; }
+
   // The error of a finite float over the allowed error. At most 1 if it is admitted.
   double ratio(double got, const FloatFormat& format) const {
     if (got == ideal || !std::isfinite(got) || !std::isfinite(ideal) || low > high) return 0;

@@ -32,6 +32,7 @@ Model Experience::tolerant_model(const Kernel& kernel) const {
   model.tail |= is_known_for(Check::tail);
   model.overflow |= is_known_for(Check::overflow);
   model.limit |= is_known_for(Check::limit);
+  model.winograd |= is_known_for(Check::winograd);
   return model;
 }
 

@@ -30,6 +30,9 @@ class Experience {
   // Whether a case that only those allowances admit should get its verdict all the same.
   bool reexamines(const Case& c) { return is_sampled(tolerated_, c.operands[0].size()); }
 
+  // Whether results that pass only because their bounds are blind should be looked into.
+  bool looks_at_blind_results(const Case& c) { return is_sampled(blind_, c.operands[0].size()); }
+
   // A glance only estimates the ratio of error to bound, so the oracle takes the cases that may set
   // a record.
   bool sets_record(double glanced_ratio);
@@ -42,7 +45,7 @@ class Experience {
 
   size_t habit_ = 0;
   uint32_t warnings_ = 0;  // a bit for each Check
-  uint64_t consultations_ = 0, tolerated_ = 0;
+  uint64_t consultations_ = 0, tolerated_ = 0, blind_ = 0;
   double glanced_record_ = 0, exact_record_ = 0;
 };
 

@@ -68,8 +68,17 @@ void grade_suspects(const Hearing& hearing, const Elements& suspects, Grades& gr
       misses_among(hearing, without(suspects, failing), model, Arithmetics::exact);
   failing.insert(failing.end(), close.begin(), close.end());
   std::sort(failing.begin(), failing.end());
-  const std::vector<LaxModel> ladder = lax_models(model);
-  const Elements errors = misses_among(hearing, failing, ladder.back().model, Arithmetics::outer);
+  const Model laxest = lax_models(*hearing.kernel.op, model).back().model;
+  Elements errors = misses_among(hearing, failing, laxest, Arithmetics::outer);
+  Elements ordinary = without(failing, errors);
+  std::erase_if(ordinary, [&](int64_t i) {
+    return (classify_element(hearing.c.operands[0], i) & kExtreme) != 0;
+  });
+  if (is_float(hearing.outcome.outputs[0].dtype())) {
+    for (const int64_t i : misses_among(hearing, ordinary, ceiling_over(model), Arithmetics::outer))
+      errors.push_back(i);
+    std::sort(errors.begin(), errors.end());
+  }
   const Tensor& y = hearing.outcome.outputs[0];
   for (const int64_t i : errors) grades.add_failure(Severity::error, i, y.real(i));
   for (const int64_t i : without(failing, errors))
@@ -79,8 +88,7 @@ void grade_suspects(const Hearing& hearing, const Elements& suspects, Grades& gr
 }  // namespace
 
 double error_in_ulps(double got, const Allowed& allowed, const FloatFormat& format) {
-  const bool is_open = allowed.low == -kInfinity && allowed.high == kInfinity;
-  if (is_open || !std::isfinite(got) || !std::isfinite(format.round(allowed.ideal))) return -1;
+  if (allowed.is_open() || !std::isfinite(got) || !std::isfinite(format.round(allowed.ideal))) return -1;
   // Just below a power of two, the ULP is that of the binade below.
   const bool shrinks = allowed.excess * allowed.ideal < 0;
   const double ulp = format.ulp(shrinks ? std::nextafter(allowed.ideal, 0.0) : allowed.ideal);

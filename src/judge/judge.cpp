@@ -6,6 +6,7 @@
 #include "judge/glance.h"
 #include "ops/fused/definition.h"
 #include "signature/structure.h"
+#include "judge/blind_results.h"
 
 namespace kerf {
 namespace {
@@ -50,6 +51,20 @@ bool clears_at_a_glance(const Hearing& hearing, Judgement& judgement) {
   return true;
 }
 
+// A forward pass that is only a little off excuses no backward pass that is plainly wrong.
+void check_gradients_beside_warning(const Hearing& hearing, const std::vector<const Choices*>& choices,
+                                    const Expectation& expected, Judgement& judgement) {
+  if (!hearing.has_gradients() || judgement.classes != 0 || judgement.verdict.value().symptom != kInNumber ||
+      check_metadata(hearing, Pass::backward, expected.gradients))
+    return;
+  Judgement backward;
+  std::optional<Verdict> blind;
+  check_numbers(hearing, Pass::backward, choices, expected, backward, blind);
+  judgement.compared_gradients = backward.compared_gradients;
+  if (backward.is_error() && backward.verdict.value().grade != Grade::last_digits)
+    judgement.verdict = std::move(backward.verdict);
+}
+
 void judge_results(const Hearing& hearing, Judgement& judgement) {
   std::vector<const Choices*> choices = choices_that_fit(hearing);
   const Choices* habit = habit_of(hearing);
@@ -60,6 +75,7 @@ void judge_results(const Hearing& hearing, Judgement& judgement) {
       expect(*hearing.kernel.op, hearing.c, hearing.kernel.model, *choices.front(),
              hearing.scrutiny == Scrutiny::exact ? Arithmetics::exact : Arithmetics::inner,
              hearing.has_gradients());
+  std::optional<Verdict> blind;
   // A backward pass that reads a wrong result is not at fault, so the first verdict stands.
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     if (pass == Pass::backward && !hearing.has_gradients()) break;
@@ -68,7 +84,9 @@ void judge_results(const Hearing& hearing, Judgement& judgement) {
     if (!judgement.verdict) judgement.verdict = check_written(hearing, pass);
     if (judgement.verdict) return;
     judgement.fate = Fate::compared;
-    const bool first_suffices = check_numbers(hearing, pass, choices, expected, judgement);
+    const bool first_suffices = check_numbers(hearing, pass, choices, expected, judgement, blind);
+    if (judgement.verdict && !judgement.is_error() && pass == Pass::forward)
+      check_gradients_beside_warning(hearing, choices, expected, judgement);
     if (judgement.verdict || judgement.tolerated) return;
     keeps_habit &= first_suffices || pass == Pass::backward;
   }
@@ -76,6 +94,7 @@ void judge_results(const Hearing& hearing, Judgement& judgement) {
   if (!keeps_habit || (expected.consulted != 0 && hearing.experience->doubts_habit()))
     judgement.verdict = check_consistency(hearing, choices, expected.consulted);
   if (!judgement.verdict) judgement.verdict = check_distribution(hearing);
+  if (!judgement.verdict) judgement.verdict = std::move(blind);
 }
 
 }  // namespace
@@ -103,6 +122,7 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
     judgement.fate = Fate::unsupported;
   } else if (!judgement.verdict && hearing.validity.demand == Demand::nothing) {
     judgement.fate = Fate::survived;
+    if (outcome.status == Status::ok) judgement.verdict = check_unspecified_results(hearing);
   } else if (!judgement.verdict && !clears_at_a_glance(hearing, judgement)) {
     judge_results(hearing, judgement);
     if (judgement.verdict && !check_layout(hearing, *judgement.verdict))

@@ -2,7 +2,7 @@
 
 namespace kerf {
 
-std::vector<LaxModel> lax_models(const Model& declared) {
+std::vector<LaxModel> lax_models(const Signature& op, const Model& declared) {
   std::vector<LaxModel> ladder;
   if (!is_float(declared.storage)) return ladder;
   const auto add = [&](Check warning, void (*relax)(Model&), std::string_view why) {
@@ -34,7 +34,18 @@ std::vector<LaxModel> lax_models(const Model& declared) {
   add(
       Check::limit, [](Model& m) { m.limit = true; },
       "the op has a limit here, though most libraries miss it too");
+  if (!op.convolves) return ladder;
+  add(
+      Check::winograd, [](Model& m) { m.winograd = true; },
+      "right for Winograd's method, in which a tile shares its errors and infinities; "
+      "convolution=winograd declares that");
   return ladder;
+}
+
+Model ceiling_over(Model declared) {
+  declared.flush = declared.tail = declared.overflow = declared.limit = declared.winograd = true;
+  declared.cancellation = 1.0 / 8;
+  return declared;
 }
 
 }  // namespace kerf

@@ -5,6 +5,8 @@
 
 #include "judge/verdict.h"
 #include "numeric/model.h"
+#include "signature/signature.h"
+#include "tensor/value_class.h"
 
 namespace kerf {
 
@@ -17,6 +19,13 @@ struct LaxModel {
 
 // The models under which a result outside the bound is judged again, in order. Each includes those
 // before it, so that two tolerated habits together are still a warning. Empty for integers.
-std::vector<LaxModel> lax_models(const Model& declared);
+std::vector<LaxModel> lax_models(const Signature& op, const Model& declared);
+
+// An input with one of these is extreme, and a laxer model may grant anything on it.
+constexpr ValueClasses kExtreme = kNanClass | kPositiveInfinity | kNegativeInfinity | kSubnormal;
+
+// The most that a laxer model may grant on any other input: an eighth of the magnitudes that go
+// into a result, and whatever overflows or underflows in the arithmetic that the kernel declares.
+Model ceiling_over(Model declared);
 
 }  // namespace kerf

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -36,15 +37,16 @@ enum class Check : uint8_t {
   precision,
   conditioning,
   limit,
+  winograd,
 };
-constexpr Check kLastCheck = Check::limit;
+constexpr Check kLastCheck = Check::winograd;
 
 constexpr std::string_view name_of(Check check) {
   constexpr std::string_view kNames[] = {
       "value",  "nonfinite", "shape",    "dtype",       "crash",        "hang",
       "memory", "unwritten", "rejected", "accepted",    "gradient",     "batch",
       "state",  "range",     "layout",   "consistency", "distribution", "convention",
-      "flush",  "tail",      "overflow", "precision",   "conditioning", "limit"};
+      "flush",  "tail",      "overflow", "precision",   "conditioning", "limit", "winograd"};
   static_assert(std::size(kNames) == static_cast<size_t>(kLastCheck) + 1, "name each check");
   return kNames[static_cast<int>(check)];
 }
@@ -63,6 +65,10 @@ constexpr std::string_view name_of(Severity severity) {
   return severity == Severity::error ? "error" : "warning";
 }
 
+// How wrong a number is. An error about anything else has `leading_digits`, and so has a warning.
+enum class Grade : uint8_t { last_digits, leading_digits, not_finite };
+constexpr std::array<std::string_view, 3> kGradeNames = {"last digits", "leading digits", "not finite"};
+
 // In a diff, who the oracle finds at fault.
 enum class Blame : uint8_t { none, this_side, both, neither };
 
@@ -73,6 +79,8 @@ constexpr double kConvincingRatio = 4;
 constexpr const char* kInNumber = "number";
 constexpr const char* kInNonfinite = "nonfinite";
 constexpr const char* kInGradient = "gradient";
+// That of a `consistency` warning.
+constexpr const char* kInOpenAnswer = "open answer";
 
 // Part of a wrong result, for people to look at.
 struct Evidence {
@@ -103,8 +111,10 @@ struct Verdict {
   // For a wrong number: which element of its tensor, and its error over the allowed error.
   int64_t element = -1;
   double ratio = 0;
-  // Not even the first digit is right.
-  bool gross = false;
+  // Its error over the magnitudes that go into it, up to 1, where no digit is left.
+  double wrongness = 1;
+  Grade grade = Grade::leading_digits;
+  double got = 0, ideal = 0;
   // The call did not return, whichever check names that.
   bool timed_out = false;
   // Other checks that could name this failure, such as later models that would admit it alone.
@@ -114,18 +124,25 @@ struct Verdict {
   Blame blame = Blame::none;
   std::string other_side;  // what is wrong there, if anything
   int64_t slice = -1;      // of the batch, that holds the element
-  Evidence evidence;       // only under Scrutiny::exact
+  Evidence evidence;       // not under Scrutiny::screen
 
   bool is_convincing() const { return ratio == 0 || ratio >= kConvincingRatio; }
 
+  // What tells one cause of a refusal or a death from another. A stray access ends in many ways.
+  std::string manner() const {
+    const bool is_telling = check == Check::rejected ||
+                            (check == Check::crash && (symptom == "SIGFPE" || symptom == "SIGILL" || symptom == "exit"));
+    return is_telling ? symptom : "";
+  }
+
   bool same_failure(const Verdict& other) const {
     return check == other.check && severity == other.severity && symptom == other.symptom &&
-           timed_out == other.timed_out && blame == other.blame;
+           grade == other.grade && timed_out == other.timed_out && blame == other.blame;
   }
 };
 
 void describe(auto& wire, Verdict& v) {
-  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.gross, v.timed_out,
+  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.wrongness, v.grade, v.got, v.ideal, v.timed_out,
        v.also_named, v.detail, v.blame, v.other_side, v.evidence);
 }
 
@@ -148,10 +165,13 @@ struct Judgement {
   // It fails, but only as the kernel is known to be warned for, and so has no verdict.
   bool tolerated = false;
   uint8_t classes = 0;  // the ValueClasses of its input
+  bool compared_gradients = false;
+
+  bool is_error() const { return verdict && verdict->severity == Severity::error; }
 };
 
 // The screen passes nothing that MPFR would fail, and asks MPFR when a failure is a close call.
-// `exact` uses MPFR throughout.
-enum class Scrutiny : uint8_t { screen, exact };
+// `explained` also gathers what a finding shows, and `exact` does that with MPFR throughout.
+enum class Scrutiny : uint8_t { screen, explained, exact };
 
 }  // namespace kerf

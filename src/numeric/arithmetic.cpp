@@ -95,6 +95,11 @@ Bound<R> Arithmetic<R>::add(const B& a, const B& b) const {
   B sum{a.ideal + b.ideal, real::min(R(kInfinity), a.lo + b.lo),
         real::max(R(-kInfinity), a.hi + b.hi), a.may_nan || b.may_nan || opposed};
   if (a.is(0) || b.is(0)) return sum;
+  if (model.cancellation > 0 && sum.is_finite() && (a.ideal < 0) != (b.ideal < 0)) {
+    const R lost = cancellation_error(real::abs(a.ideal), real::abs(b.ideal));
+    sum.lo -= lost;
+    sum.hi += lost;
+  }
   return settled(widened(sum, step.u, 0), step);  // a sum that underflows is exact
 }
 

@@ -5,6 +5,7 @@
 
 #include "numeric/real.h"
 #include "numeric/recycling.h"
+#include <type_traits>
 
 namespace kerf {
 
@@ -37,6 +38,14 @@ struct Bound {
   }
   Bound or_nan() const { return {ideal, lo, hi, true}; }
 };
+
+// Grows on both sides, across zero too, as a difference of rounded terms does.
+template <class R>
+Bound<R> give_or_take(const Bound<R>& x, const std::type_identity_t<R>& radius) {
+  if (x.only_nan() || !(radius > 0)) return x;
+  if (!real::isfinite(radius)) return Bound<R>::anything(x.ideal);
+  return {x.ideal, x.lo - radius, x.hi + radius, x.may_nan};
+}
 
 template <class R>
 using Bounds = Recycled<Bound<R>>;

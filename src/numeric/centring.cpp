@@ -30,7 +30,9 @@ Centred<R> centre(const Arithmetic<R>& m, Line<R> x) {
   // A running mean rounds at the size of the entries n times. Folding it into a bias, as
   // x·scale - mean·scale, rounds at that size three times more.
   const R underflow = m.model.flush ? 2 * m.step.min_normal : m.step.tiny;
-  const R lost = (n * m.accumulator.u + 3 * m.step.u) * largest + (largest > 0 ? n * underflow : 0);
+  const R lost = (n * m.accumulator.u + 3 * m.step.u) * largest +
+                 (largest > 0 ? n * underflow : 0) +
+                 m.cancellation_error(magnitudes / n, magnitudes / n);
 
   Centred<R> result{Bounds<R>(x.size), {}};
   R squares = 0, slack_squares = 0;

@@ -131,7 +131,8 @@ R log_of_sum_error(const Arithmetic<R>& m, Line<R> x, const ShiftedSum<R>& ideal
   const R log_of_sum = real::log1p(ideal.others) + width + in_sum;
   const R in_log = m.function_relative_error() * real::min(log_of_sum, real::log(R(x.size)) + 1) +
                    m.function_absolute_error(Tail::absolute);
-  return in_sum + m.step.u + in_log;
+  // Near 1 the logarithm is the sum less 1, which cancels.
+  return in_sum + m.step.u + in_log + m.model.cancellation;
 }
 
 }  // namespace

@@ -30,6 +30,9 @@ struct Model {
   bool overflow = false;
   bool conditioning = false;
   bool limit = false;
+  bool winograd = false;
+  // A further error of every sum, as a share of the terms that cancel in it.
+  double cancellation = 0;
 
   // Scales every allowance. Just off 1, it covers the screen's own rounding errors.
   double scale = 1;

@@ -41,7 +41,7 @@ class RunningSum {
 
   Bound<R> total(const Arithmetic<R>& m) const {
     if (sure_up_ && sure_down_) return Bound<R>::nan();
-    const R lost = error(m);
+    const R lost = error(m) + m.cancellation_error(positive_, negative_);
     Bound<R> y{exact_.ideal, exact_.lo - lost, exact_.hi + lost, exact_.may_nan};
     if (negative_ == 0) y.lo = real::max(y.lo, 0);
     if (positive_ == 0) y.hi = real::min(y.hi, 0);

@@ -51,7 +51,7 @@ class Terms {
     if (only_nan_ || (sure_up_ && sure_down_)) return Bound<R>::nan();
     const Grid<R>& grid = m.accumulator;
     Bound<R> result{points_ + rest_.ideal, points_ + rest_.lo, points_ + rest_.hi, rest_.may_nan};
-    const R lost = error(m, products);
+    const R lost = error(m, products) + m.cancellation_error(positive_, negative_);
     result.lo -= lost;
     result.hi += lost;
     if (negative_ == 0) result.lo = real::max(result.lo, 0);

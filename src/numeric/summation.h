@@ -15,4 +15,21 @@ Bound<R> dot(const Arithmetic<R>& m, Line<R> a, Line<R> b);
 template <class R>
 Bound<R> mean(const Arithmetic<R>& m, Line<R> x);
 
+// A backward pass may add up dy[c] · J[c][j] for each c, where a formula sums dy once and scales
+// that. No term is then exact: each has three roundings, and meets up to n - 1 additions. This is
+// their error as a share of the terms' magnitudes, for the n entries of dy that are not 0.
+template <class R>
+R jacobian_error(const Arithmetic<R>& m, Line<R> dy) {
+  double terms = 0;
+  for (int64_t i = 0; i < dy.size; ++i) terms += dy[i].is(0) ? 0 : 1;
+  return terms < 2 ? R(0) : (terms - 1) * m.accumulator.u + 3 * m.step.u;
+}
+
+template <class R>
+R sum_of_magnitudes(Line<R> x) {
+  R total = 0;
+  for (int64_t i = 0; i < x.size; ++i) total += x[i].magnitude();
+  return total;
+}
+
 }  // namespace kerf

@@ -75,34 +75,23 @@ Bounds<R> degenerate_distribution(const Choices& choices, const std::string& op,
   return y;
 }
 
-// How the rounding of a row's one long sum grows with its n terms: a sum that is near 1 loses up to
-// n·u, and a sum of scores that is near n loses n²·u.
-enum class RowSum : uint8_t { of_weights, of_scores };
-
-// What the probabilities may add up to under any model. Rounding errors may add up, and moved
-// inputs excuse more, but never past the eighth at which a bound counts as blind. A 16-bit
-// accumulator and flushed results are rounding too, so what they explain stays a warning.
+// What the probabilities may add up to: their own bounds, or the eighth that a laxer model may
+// grant. Results that are flushed may be missing.
 template <class R>
-RowTotal<R> total_of(const Arithmetic<R>& m, int64_t row, Line<R> x, const Bounds<R>& p,
-                     RowSum row_sum) {
-  R lo = 0, hi = 0, terms = 0, subnormal = 0;
-  for (int64_t i = 0; i < x.size; ++i) {
-    lo += p[i].lo;
-    hi += p[i].hi;
-    terms += x[i].hi > -kInfinity ? 1 : 0;
-    if (p[i].ideal < m.storage.min_normal) subnormal += p[i].ideal;
+RowTotal<R> total_of(const Arithmetic<R>& m, int64_t row, const Bounds<R>& p) {
+  R lo = 0, hi = 0, subnormal = 0;
+  for (const Bound<R>& share : p) {
+    lo += share.lo;
+    hi += share.hi;
+    if (share.ideal < m.storage.min_normal) subnormal += share.ideal;
   }
-  const R drift = m.model.is_16_bit()
-                      ? terms * (row_sum == RowSum::of_scores ? terms : R(1)) * m.storage.u
-                      : R(0);
-  return {row, real::min(lo, 0.875 - drift - subnormal),
-          real::max(hi, 1.125 * real::exp(real::min(drift, 100)))};
+  return {row, real::min(lo, 0.875 - subnormal), real::max(hi, 1.125)};
 }
 
 // Applies `distribution` to the rows that have a finite maximum, and the conventions to the rest.
 template <class R, class Function>
 void distribute_rows(Evaluation<R>& e, const std::string& op, const Bound<R>& beside_nan,
-                     Function distribution, RowSum row_sum = RowSum::of_weights) {
+                     Function distribution) {
   const BoundTensor<R>& x = e.in[0];
   BoundTensor<R>& y = e.out[0];
   for (int64_t row = 0; row < x.rows() && x.cols() > 0; ++row) {
@@ -112,7 +101,7 @@ void distribute_rows(Evaluation<R>& e, const std::string& op, const Bound<R>& be
     for (int64_t i = 0; i < x.cols(); ++i) {
       y.at(row, i) = regular || p[i].may_nan ? p[i] : e.m.rounded(p[i], 2);
     }
-    if (regular) y.totals.push_back(total_of(e.m, row, x.row(row), p, row_sum));
+    if (regular) y.totals.push_back(total_of(e.m, row, p));
   }
 }
 

@@ -60,6 +60,21 @@ constexpr Helper kHelpers[] = {
 )"},
     {"exit_early", R"(static void exit_early(void) { fail("the kernel called exit"); }
 )"},
+    {"in_processes(",
+     R"(/* Returns only in the new runs of this program, which get other addresses than a fork would. */
+static void in_processes(int count, char** argv) {
+  if (getenv("REPRO_ONCE")) return;
+  setenv("REPRO_ONCE", "1", 1);
+  for (int ending = 0; count-- > 0;) {
+    const pid_t child = fork();
+    if (child == 0) execv("/proc/self/exe", argv), _exit(2);
+    if (child < 0 || waitpid(child, &ending, 0) < 0) _exit(2);
+    if (WIFSIGNALED(ending)) fail(strsignal(WTERMSIG(ending)));
+    if (ending) _exit(WEXITSTATUS(ending));
+  }
+  puts("passed"), _exit(0);
+}
+)"},
     {"stray(", R"(__attribute__((no_sanitize_address)) static int stray(int slot) {
   for (size_t i = 0; rooms[slot] && i < ROOM; ++i)
     if (rooms[slot][i] != (char)0xff) return 1;
@@ -169,6 +184,7 @@ class CProgram {
          {"dlfcn", "math", "stdint", "stdio", "stdlib", "string", "sys/mman", "unistd"}) {
       includes += fmt::format("#include <{}.h>\n", name);
     }
+    if (reproducer_.processes > 1) includes += "#include <sys/wait.h>\n";
     if (plugin) includes += "#include <kerf/plugin.h>\n";
     if (needs_asan()) includes += "#include <sanitizer/asan_interface.h>\n";
     return fmt::format("{}{}\n{}{}\n{}", heading(file, plugin, !hooks.empty()), includes, hooks,
@@ -290,32 +306,46 @@ class CProgram {
     return block.text();
   }
 
-  std::string main_text() {
-    std::string steps;
+  // Takes the steps once, and adds to `wrong`.
+  std::string round_text() {
+    std::string text;
+    const size_t answers = reproducer_.answers.size();
+    if (answers > 1) text += fmt::format("  int misfits[{}] = {{0}};\n", answers);
+    if (reproducer_.seconds > 0) text += fmt::format("  alarm({});\n", reproducer_.seconds);
     for (const Step& step : reproducer_.steps) {
-      const std::string text = step_text(step);
-      steps += reproducer_.steps.size() == 1 ? "\n" + text : "\n  {\n" + indented(text) + "  }\n";
+      const std::string block = step_text(step);
+      text += reproducer_.steps.size() == 1 ? "\n" + block : "\n  {\n" + indented(block) + "  }\n";
+    }
+    if (uses_status_ && text.find("(status ") == std::string::npos) text += "  (void)status;\n";
+    if (answers == 1) return text;
+    std::vector<std::string> all(answers);
+    for (size_t i = 0; i < answers; ++i) all[i] = fmt::format("misfits[{}]", i);
+    return text + fmt::format(
+                      "\n  /* Any one convention is right, if the kernel keeps to it. */\n"
+                      "  wrong += {};\n",
+                      fmt::join(all, " && "));
+  }
+
+  std::string main_text() {
+    std::string rounds = round_text();
+    if (reproducer_.rounds > 1) {
+      rounds = fmt::format("\n  for (long tries = 0; tries < {} && !wrong; ++tries) {{\n{}  }}\n",
+                           reproducer_.rounds,
+                           indented(rounds.substr(rounds.starts_with('\n') ? 1 : 0)));
     }
     std::string text = fmt::format(
         "int main(int argc, char** argv) {{\n"
         "  const char* library = argc > 1 ? argv[1] : {};\n"
-        "  setbuf(stdout, NULL);\n{}  int wrong = 0{};\n",
-        c_string(callee_->library()), callee_->lookup(), uses_status_ ? ", status" : "");
-    const size_t answers = reproducer_.answers.size();
-    if (answers > 1) text += fmt::format("  int misfits[{}] = {{0}};\n", answers);
-    if (reproducer_.seconds > 0) text += fmt::format("  alarm({});\n", reproducer_.seconds);
+        "  setbuf(stdout, NULL);\n",
+        c_string(callee_->library()));
+    const bool is_child = reproducer_.processes > 1;
+    if (is_child) text += fmt::format("  in_processes({}, argv);\n", reproducer_.processes);
+    text +=
+        fmt::format("{}  int wrong = 0{};\n", callee_->lookup(), uses_status_ ? ", status" : "");
     if (reproducer_.shows(Check::crash)) text += "  atexit(exit_early);\n";
-    text += steps + "\n";
-    if (uses_status_ && steps.find("(status ") == std::string::npos) text += "  (void)status;\n";
-    if (answers > 1) {
-      std::vector<std::string> all(answers);
-      for (size_t i = 0; i < answers; ++i) all[i] = fmt::format("misfits[{}]", i);
-      text += fmt::format(
-          "  /* Any one convention is right, if the kernel keeps to it. */\n"
-          "  wrong += {};\n",
-          fmt::join(all, " && "));
-    }
-    return text + "  puts(wrong ? \"FAILED\" : \"passed\");\n  _exit(wrong != 0);\n}\n";
+    return fmt::format(
+        "{}{}\n  {};\n  _exit(wrong != 0);\n}}\n", text, rounds,
+        is_child ? R"(if (wrong) puts("FAILED"))" : R"(puts(wrong ? "FAILED" : "passed"))");
   }
 
   static std::string indented(const std::string& text) {

@@ -6,14 +6,10 @@
 #include <algorithm>
 #include <map>
 
-#include "numeric/error.h"
-#include "report/summary_text.h"
+#include "report/finding_text.h"
 
 namespace kerf {
 namespace {
-
-constexpr size_t kMostWarningsInFull = 10;
-constexpr size_t kLineWidth = 100;
 
 // These say that a wrong number depends on the loop that the library chose for it.
 bool blames_a_loop(Check check) { return check == Check::batch || check == Check::layout; }
@@ -38,18 +34,10 @@ void add_once(std::vector<std::string>& names, const std::string& name) {
   if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
 }
 
-std::string wrapped(const std::vector<std::string>& names) {
-  std::string text, line = " ";
-  for (const std::string& name : names) {
-    if (line.size() + name.size() + 2 > kLineWidth) text += std::exchange(line, " ") + "\n";
-    line += " " + name + (&name == &names.back() ? "" : ",");
-  }
-  return text + line + "\n";
-}
-
 }  // namespace
 
-Digest digest_of(const RunResult& result, const std::vector<Finding>& findings, Severity fail_on) {
+Digest digest_of(const RunResult& result, const std::vector<Finding>& findings,
+                 Severity least_in_full) {
   const auto is_f32 = [&](const Finding& f) {
     return result.kernels[f.kernel].dtype() == DType::f32;
   };
@@ -68,12 +56,10 @@ Digest digest_of(const RunResult& result, const std::vector<Finding>& findings, 
   }
   // Errors come first.
   const auto harmless = std::find_if(causes.begin(), causes.end(), [&](const Cause& cause) {
-    return cause.shown->verdict.severity < fail_on;
+    return cause.shown->verdict.severity < least_in_full;
   });
-  if (static_cast<size_t>(causes.end() - harmless) > kMostWarningsInFull) {
-    digest.in_brief.assign(harmless, causes.end());
-    causes.erase(harmless, causes.end());
-  }
+  digest.in_brief.assign(harmless, causes.end());
+  causes.erase(harmless, causes.end());
   return digest;
 }
 
@@ -90,18 +76,31 @@ std::string repeats_text(const RunResult& result, const Cause& cause) {
 }
 
 std::string brief_text(const RunResult& result, const Digest& digest) {
-  std::map<Check, std::vector<std::string>> kernels;
+  // One habit shows in several dtypes, and on several classes of input.
+  std::map<std::tuple<std::string, std::string, Side, Check>, std::vector<const Finding*>> habits;
   for (const Cause& cause : digest.in_brief) {
-    add_once(kernels[cause.shown->verdict.check],
-             printable(result.kernels[cause.shown->kernel].info.name));
+    const Kernel& kernel = result.kernels[cause.shown->kernel];
+    auto& findings =
+        habits[{kernel.op->name, kernel.info.name, kernel.side, cause.shown->verdict.check}];
+    findings.push_back(cause.shown);
+    findings.insert(findings.end(), cause.repeats.begin(), cause.repeats.end());
   }
   std::string text;
-  for (const auto& [check, names] : kernels) {
-    text += fmt::format("\nwarning[{}] in {}\n{}", name_of(check), counted(names.size(), "kernel"),
-                        wrapped(names));
+  for (const auto& [habit, findings] : habits) {
+    const Finding& worst = **std::ranges::max_element(findings, {}, [](const Finding* f) {
+      return std::pair(f->worst.wrongness, -f->input_elements);
+    });
+    const Kernel& kernel = result.kernels[worst.kernel];
+    std::vector<std::string> others;
+    for (const Finding* other : findings) {
+      const DType dtype = result.kernels[other->kernel].dtype();
+      if (dtype != kernel.dtype()) add_once(others, std::string(name_of(dtype)));
+    }
+    text += fmt::format("{}{}: {}\n", headline(kernel, worst.verdict),
+                        others.empty() ? "" : fmt::format(" (also {})", fmt::join(others, ", ")),
+                        instance_text(worst.worst));
   }
-  if (text.empty()) return "";
-  return text + "\nthe report has these warnings in full, and so has a run of one --op\n";
+  return text.empty() ? "" : "\n" + text + kWarningsHint;
 }
 
 }  // namespace kerf

@@ -100,6 +100,10 @@ std::string replay_command(const Path& case_path, const std::vector<std::string>
   return command;
 }
 
+std::string instance_text(const Instance& instance) {
+  return instance.input.empty() ? instance.message : instance.input + ": " + instance.message;
+}
+
 std::string calls_text(const Op& op, const std::vector<Case>& calls) {
   std::string text = op.definition.empty() ? "" : fmt::format("  formula: {}\n", op.definition);
   for (size_t i = 0; i + 1 < calls.size(); ++i)
@@ -112,6 +116,8 @@ std::string finding_text(const Kernel& kernel, const Finding& finding, const std
       headline(kernel, finding.verdict) + "\n" + calls_text(*kernel.op, finding.calls);
   text += fmt::format("  {}\n", finding.verdict.message);
   for (const std::string& line : finding.verdict.detail) text += fmt::format("    | {}\n", line);
+  if (finding.has_worse_instance())
+    text += fmt::format("  worst: {}\n", instance_text(finding.worst));
   text += fmt::format("  why: {}\n", finding.verdict.why);
   if (kernel.peer) text += arbitration_text(kernel, finding.verdict);
   if (finding.flaky.is_flaky()) text += fmt::format("  flaky: {}\n", finding.flaky.text());

@@ -20,6 +20,9 @@ std::string replay_command(const Path& case_path, const std::vector<std::string>
 // Like a compiler's error: the headline, the input, what is wrong, and why. `replay` may be empty.
 std::string finding_text(const Kernel& kernel, const Finding& finding, const std::string& replay);
 
+// "x = 1e-08: y[0] = 0, expected 1e-08"
+std::string instance_text(const Instance& instance);
+
 // The operands of each call, a line each.
 std::string calls_text(const Op& op, const std::vector<Case>& calls);
 

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "numeric/error.h"
+#include "report/report_folder.h"
+#include "report/standing.h"
 #include "store/run_result.h"
 #include "tensor/wire.h"
 
@@ -16,7 +18,13 @@ namespace {
 // Counts add up, in lists and objects too.
 void add_counts(Json& sum, const Json& other) {
   if (other.is_array() && sum.is_null()) sum = Json::array();
-  if (other.is_number()) sum = (sum.is_null() ? 0 : sum.get<uint64_t>()) + other.get<uint64_t>();
+  if (other.is_number() && sum.is_null()) {
+    sum = other;
+  } else if (other.is_number()) {
+    const bool are_whole = sum.is_number_integer() && other.is_number_integer();
+    sum = are_whole ? Json(sum.get<uint64_t>() + other.get<uint64_t>())
+                    : Json(sum.get<double>() + other.get<double>());
+  }
   for (size_t i = 0; other.is_array() && i < other.size(); ++i) add_counts(sum[i], other[i]);
   if (!other.is_object()) return;
   if (sum.is_null()) sum = Json::object();
@@ -43,9 +51,18 @@ void add_tally(Json& sum, const Json& other) {
   }
   sum["worst_ratio"] = std::max(sum.value("worst_ratio", 0.0), other.value("worst_ratio", 0.0));
   for (const char* key : {"cases", "elements", "compared", "compared_by_class", "failed", "refused",
-                          "unsupported", "skipped", "engines", "cases_by_ratio"}) {
+                          "unsupported", "skipped", "engines", "cases_by_ratio", "gradient_cases",
+                          "nonempty", "ordinary", "first_pass"}) {
     if (other.contains(key)) add_counts(sum[key], other[key]);
   }
+}
+
+void widen_coverage(Json& sum, const Json& other) {
+  const auto keep_larger = [](Json& kept, const Json& size) { kept = std::max(kept, size); };
+  if (other.contains("most_elements")) keep_larger(sum["most_elements"], other["most_elements"]);
+  const Json sizes = other.value("largest", Json::object());
+  for (const auto& size : sizes.items()) keep_larger(sum["largest"][size.key()], size.value());
+  if (!other.value("optional", false)) sum.erase("optional");
 }
 
 void keep_worse_sweep(Json& kept, const Json& other) {
@@ -68,19 +85,59 @@ Finding outline_of(const Json& json, uint32_t kernel) {
   verdict.severity = json["severity"] == "error" ? Severity::error : Severity::warning;
   verdict.symptom = json.value("symptom", "");
   verdict.message = json["message"];
+  verdict.grade =
+      parse_grade(json.value(Json::json_pointer("/fails/grade"), std::string(kGradeNames[1])));
+  finding.input_elements = json["input_elements"];
+  const Json worst = json.value("worst", Json{{"message", verdict.message}});
+  finding.worst = {worst.value("input", ""), worst.value("message", ""),
+                   worst.value("wrongness", 0.0)};
   for (const std::string& name : json.value("also_named", std::vector<std::string>()))
     verdict.also_named.push_back(parse_check(name));
   return finding;
 }
 
+// Its id is not enough, since a run gives another to the second of two faults that share one.
+std::string fault_of(const Finding& f) {
+  return to_wire(f.kernel, f.known, f.verdict.check, f.input.text(),
+                 f.verdict.symptom == kInGradient, f.verdict.grade, f.verdict.manner());
+}
+
+// Shards may find one library at different paths. Two paths in one shard, or in runs without
+// shards, are two targets.
+class TargetNames {
+ public:
+  explicit TargetNames(const std::vector<SavedReport>& reports) {
+    std::map<std::pair<std::string, uint64_t>, std::string> by_shard;
+    for (const SavedReport& report : reports) {
+      const auto shards =
+          report.json.value(Json::json_pointer("/shards/numbers"), std::vector<uint64_t>{0});
+      for (const Json& target :
+           report.json.value("targets", Json::array({report.json["target"]}))) {
+        const std::string name = target["name"];
+        for (const uint64_t shard : shards) {
+          if (by_shard.emplace(std::pair(portable_name(name), shard), name).first->second != name)
+            ambiguous_.insert(portable_name(name));
+        }
+      }
+    }
+  }
+
+  std::string key(const std::string& name) const {
+    return ambiguous_.contains(portable_name(name)) ? name : portable_name(name);
+  }
+
+ private:
+  std::set<std::string> ambiguous_;
+};
+
 class Merger {
  public:
   Merger(const std::vector<SavedReport>& reports, const Path& folder)
-      : reports_(reports), merged_{folder / "report.json", reports.front().json} {
+      : reports_(reports), names_(reports), merged_{folder / "report.json", reports.front().json} {
     for (const SavedReport& report : reports) {
       const std::string name = report.json["target"]["name"];
       const auto is_same = [&](const Json& target) {
-        return portable_name(target["name"]) == portable_name(name);
+        return names_.key(target["name"]) == names_.key(name);
       };
       if (std::none_of(targets_.begin(), targets_.end(), is_same))
         targets_.push_back(report.json["target"]);
@@ -104,7 +161,9 @@ class Merger {
     join_shards(all_shards);
     join_findings();
     join_known_entries();
+    add_verdict(merged_);
     write_file(merged_.path, json_text(merged_.json));
+    forget_earlier_report(merged_.path.parent_path());
     return merged_;
   }
 
@@ -123,7 +182,7 @@ class Merger {
   uint32_t position_of(const Json& item) {
     const auto key = [&](const char* name) { return item.value(name, ""); };
     const std::string identity =
-        to_wire(portable_name(key("target")), key("kernel"), key("op"), key("dtype"), key("side"));
+        to_wire(names_.key(key("target")), key("kernel"), key("op"), key("dtype"), key("side"));
     return positions_.emplace(identity, positions_.size()).first->second;
   }
 
@@ -133,6 +192,8 @@ class Merger {
     add_tally(json["summary"], totals);
     json["summary"]["cpu_seconds"] =
         json["summary"].value("cpu_seconds", 0.0) + totals.value("cpu_seconds", 0.0);
+    if (totals.contains("seconds"))
+      json["summary"]["seconds"] = std::max(json["summary"]["seconds"], totals["seconds"]);
     for (const char* flag : {"interrupted", "stopped_early"}) {
       if (totals.value(flag, false)) json["summary"][flag] = true;
     }
@@ -149,6 +210,7 @@ class Merger {
       const uint32_t position = position_of(named);
       if (position < json["ops"].size()) {
         add_tally(json["ops"][position], entry);
+        widen_coverage(json["ops"][position], entry);
         keep_worse_sweep(json["ops"][position], entry);
       } else {
         json["ops"].push_back(named);
@@ -170,7 +232,7 @@ class Merger {
             "{} is one of {} shards, unlike the reports before it; merge one run at a time", path,
             own_count));
       for (const uint64_t number : shards.at("numbers")) {
-        if (seen[portable_name(report.json["target"]["name"])].insert(number).second) continue;
+        if (seen[names_.key(report.json["target"]["name"])].insert(number).second) continue;
         throw Error(
             fmt::format("{} repeats shard {}/{}; give each shard once", path, number, count));
       }
@@ -193,13 +255,19 @@ class Merger {
     const auto rank = [](const Json& finding) {
       return std::pair(finding.contains("flaky"), finding["input_elements"].get<uint64_t>());
     };
-    std::map<std::tuple<uint32_t, std::string, uint32_t>, Sighting> best;
+    std::map<std::string, Sighting> best;
     const auto offer = [&](const SavedReport& report, const Json& json) {
       const Finding outline = outline_of(json, position_of(json));
       const Sighting sighting{&report, json, outline};
-      Sighting& kept = best.emplace(std::tuple(outline.kernel, outline.id, outline.known), sighting)
-                           .first->second;
+      Sighting& kept = best.emplace(fault_of(outline), sighting).first->second;
+      const Instance worst =
+          kept.outline.is_outdone_by(outline.worst.wrongness) ? outline.worst : kept.outline.worst;
+      // A condition that one shard has drawn may not hold for what another has met.
+      const Json::json_pointer when("/scope/when");
+      const bool agree = kept.json.value(when, "") == json.value(when, "");
       if (rank(json) < rank(kept.json)) kept = sighting;
+      kept.outline.worst = worst;
+      if (!agree && kept.json.contains(when)) kept.json["scope"].erase("when");
     };
     for (const SavedReport& report : reports_) {
       for (const char* list : {"findings", "known"}) {
@@ -216,20 +284,14 @@ class Merger {
     return sightings;
   }
 
-  // Two targets can have findings with one id.
-  void copy_case(const Sighting& sighting, Json& finding) {
+  void copy_case(const Sighting& sighting, Json& finding) const {
     const Path source = sighting.report->case_path(sighting.json);
     // A link there must not carry another file into the result.
     if (!sighting.report->case_of(sighting.json)) {
       throw Error(fmt::format("there is no file {}; keep the folder cases beside its report",
                               printable(source.string())));
     }
-    const std::string contents = read_file(source);
-    std::string name = source.filename();
-    for (int copy = 2; !case_names_.insert(name).second; ++copy)
-      name = fmt::format("{}.{}.json", source.stem().string(), copy);
-    finding["case"] = "cases/" + name;
-    write_file(merged_.case_path(finding), contents);
+    finding["case"] = "cases" / add_file(merged_.case_path(finding), read_file(source)).filename();
   }
 
   void join_findings() {
@@ -240,12 +302,15 @@ class Merger {
     Json& json = merged_.json;
     for (const Finding& cause : by_cause(outlines)) {
       const Sighting& sighting =
-          *std::find_if(sightings.begin(), sightings.end(), [&](const Sighting& s) {
-            return s.outline.kernel == cause.kernel && s.outline.id == cause.id &&
-                   s.outline.known == cause.known;
-          });
-      copy_case(sighting,
-                json[cause.known == 0 ? "findings" : "known"].emplace_back(sighting.json));
+          *std::find_if(sightings.begin(), sightings.end(),
+                        [&](const Sighting& s) { return fault_of(s.outline) == fault_of(cause); });
+      Json& finding = json[cause.known == 0 ? "findings" : "known"].emplace_back(sighting.json);
+      finding["id"] = cause.id;
+      if (finding.contains("worst"))
+        finding["worst"] = {{"input", cause.worst.input},
+                            {"message", cause.worst.message},
+                            {"wrongness", cause.worst.wrongness}};
+      copy_case(sighting, finding);
     }
     const size_t errors = count_severity(new_findings(outlines), Severity::error);
     json["summary"].update({{"errors", errors},
@@ -260,7 +325,8 @@ class Merger {
       for (const uint32_t number : report.json["matched_entries"]) settled.insert(number);
     }
     merged_.json["matched_entries"] = settled;
-    if (!merged_.caveats().empty()) return;
+    if (!merged_.json["problems"].empty() || merged_.json["summary"].value("interrupted", false))
+      return;
     for (const SavedReport& report : reports_) {
       for (const Json& entry : report.json["stale"]) {
         if (settled.insert(entry.at("entry").get<uint32_t>()).second)
@@ -272,10 +338,10 @@ class Merger {
   static constexpr std::string_view kMissing = "missing shards:";
 
   const std::vector<SavedReport>& reports_;
+  TargetNames names_;
   SavedReport merged_;
   std::vector<Json> targets_;
   std::map<std::string, uint32_t> positions_;  // of the kernels in "ops"
-  std::set<std::string> case_names_;
 };
 
 }  // namespace

@@ -13,6 +13,9 @@ std::string render_markdown(const SavedReport& report);
 // One page that loads nothing and runs nothing.
 std::string render_html(const SavedReport& report);
 
+// Whether one of those has written this.
+bool is_rendered_report(std::string_view contents);
+
 // For the text and the attributes of XML and HTML.
 std::string markup_escaped(std::string_view text);
 

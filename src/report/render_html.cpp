@@ -4,6 +4,7 @@
 #include <set>
 
 #include "numeric/number_text.h"
+#include "report/coverage_text.h"
 #include "report/plots.h"
 #include "report/render.h"
 #include "report/summary_text.h"
@@ -27,6 +28,7 @@ th { font-weight: 500; background: #f4f6f8 } th[scope=row] { text-align: left }
 section { border-left: 4px solid #b42318; padding: .2em 0 .2em 1em; margin: 1.6em 0 }
 section.warning { border-color: #b7791f } section.known { border-color: #667085 }
 td.clean { background: #e3f4e7 } td.warning { background: #fdf0cf } td.known { background: #e6e9ee }
+td.thin { background: repeating-linear-gradient(135deg, #fff, #fff 5px, #fbd9b5 5px, #fbd9b5 10px) }
 td.error, td.wrong, .caveat { background: #fde0dc; color: #8a1c12; font-weight: 600 } td a { color: inherit }
 .caveat { padding: .4em .8em } .scroll { overflow-x: auto } .tensor { font-size: 13px; white-space: nowrap }
 .tensor small { display: block; font-weight: 400; color: #4b5565 } .note { color: #4b5565 }
@@ -66,9 +68,16 @@ std::string grid_cell(const Json& entry, const std::vector<const Json*>& finding
   const std::string title =
       fmt::format("{}; worst error {} of its bound", counted(entry["cases"], "case"),
                   rounded_text(entry["worst_ratio"], 2));
-  if (style.empty() && entry.value("compared", 1) == 0) return "<td>not judged</td>";
-  if (style.empty())
-    links = fmt::format("{:.0f}%", std::floor(100 * entry["judged_share"].get<double>()));
+  if (style.empty() && entry["standing"] == "lacking") return "<td>unsupported</td>";
+  if (entry.contains("lacks")) {
+    return fmt::format(R"(<td class="thin" title="{}">{}{}{}</td>)", text_at(entry, "lacks"),
+                       text_at(entry, "standing"), links.empty() ? "" : ", ", links);
+  }
+  const Json& nonempty = entry["nonempty"];
+  if (style.empty()) {
+    links = fmt::format("{:.0f}%", std::floor(100 * nonempty.value("judged", 0.0) /
+                                              std::max(1.0, nonempty.value("cases", 0.0))));
+  }
   return fmt::format(R"(<td class="{}" title="{}">{}</td>)", style.empty() ? "clean" : style, title,
                      links);
 }
@@ -90,7 +99,7 @@ std::string grid(const SavedReport& report) {
     rows[row_name(report, entry)][dtype] = grid_cell(entry, findings);
   }
   std::string html =
-      R"(<h2>Kernels</h2><p class="note">A clean cell gives the share of results that were judged. Red is an error, yellow a warning, and grey a known finding.</p><div class="scroll"><table><tr><th></th>)";
+      R"(<h2>Kernels</h2><p class="note">A green cell gives the share of cases that were judged, and a striped one was not checked enough. Red is an error, yellow a warning, and grey a known finding.</p><div class="scroll"><table><tr><th></th>)";
   for (const DType dtype : dtypes) html += fmt::format("<th>{}</th>", name_of(dtype));
   for (auto& [name, cells] : rows) {
     html += fmt::format("</tr>\n<tr><th scope=\"row\">{}</th>", markup_escaped(name));
@@ -246,20 +255,22 @@ std::string render_html(const SavedReport& report) {
   const Json& json = report.json;
   const std::string title = fmt::format("kerf on {} {}", text_at(json["target"], "name"),
                                         text_at(json["target"], "version"));
-  std::string html =
-      fmt::format("{0}<title>{1}</title></head><body>\n<h1>{1}</h1><p>{2}. Seed {3}.</p>\n", kHead,
-                  title, report.summary(), json.value("seed", uint64_t{0}));
+  std::string html = fmt::format(
+      "{0}<title>{1}</title></head><body>\n<h1>{1}</h1><p><b>{4}.</b> {2}. Seed {3}.</p>\n", kHead,
+      title, report.summary(), json.value("seed", uint64_t{0}), report.outcome());
   for (const std::string& caveat : report.caveats())
     html += fmt::format(R"(<p class="caveat">Incomplete: {}</p>)", markup_escaped(caveat));
+  for (const std::string& line : coverage_lines(report))
+    html += fmt::format(R"(<p class="note">{}</p>)", markup_escaped(line));
   for (const Json& entry : json["stale"])
     html += fmt::format("<p>Known {} no longer fails: {}</p>", text_at(entry, "title"),
                         text_at(entry, "reason"));
-  html += grid(report) + ratio_plots(report) + sweep_sections(report);
+
   for (size_t number = 1; const Json* finding : all_findings(report)) {
     if (number == 1) html += "<h2>Findings</h2>\n";
     html += finding_section(report, *finding, number++);
   }
-  return html + "</body></html>\n";
+  return html + grid(report) + ratio_plots(report) + sweep_sections(report) + "</body></html>\n";
 }
 
 }  // namespace kerf

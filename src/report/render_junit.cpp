@@ -20,9 +20,12 @@ std::string test_case(const SavedReport& report, const Json& entry, Counts& coun
   std::string failures, remarks;
   for (const Json& finding : report.json["findings"]) {
     if (!is_same_kernel(entry, finding)) continue;
-    const bool fails = report.fails(finding);
-    (fails ? failures : remarks) += report.text_of(finding);
-    if (fails && first_failure == nullptr) first_failure = &finding;
+    if (!report.fails(finding)) {
+      remarks += fmt::format("warning[{}]: {}\n", finding.value("check", ""), worst_text(finding));
+      continue;
+    }
+    failures += report.text_of(finding);
+    if (first_failure == nullptr) first_failure = &finding;
   }
   for (const Json& finding : report.json["known"]) {
     if (is_same_kernel(entry, finding)) remarks += "known: " + report.text_of(finding);
@@ -35,9 +38,12 @@ std::string test_case(const SavedReport& report, const Json& entry, Counts& coun
         fmt::format("      <failure type=\"{}\" message=\"{}\">{}</failure>\n",
                     markup_escaped(first_failure->value("check", "")),
                     markup_escaped(first_failure->value("message", "")), markup_escaped(failures));
-  } else if (entry.value("compared", entry["cases"].get<uint64_t>()) == 0) {
+  } else if (entry.contains("lacks")) {
+    ++counts.errors;
+    body = fmt::format("      <error message=\"{}\"/>\n", markup_escaped(entry.value("lacks", "")));
+  } else if (entry["standing"] == "lacking") {
     ++counts.skipped;
-    body = "      <skipped message=\"no result was judged\"/>\n";
+    body = "      <skipped message=\"the library does not support it\"/>\n";
   }
   if (!remarks.empty())
     body += fmt::format("      <system-out>{}</system-out>\n", markup_escaped(remarks));
@@ -66,16 +72,30 @@ std::string markup_escaped(std::string_view text) {
   return escaped;
 }
 
+bool is_rendered_report(std::string_view contents) {
+  const auto has = [&](std::string_view mark) {
+    return contents.find(mark) != std::string_view::npos;
+  };
+  if (contents.starts_with("<?xml")) return has(R"(<testsuites name="kerf")");
+  if (contents.starts_with("<!DOCTYPE html>")) return has("<title>kerf on ");
+  const Json sarif = Json::parse(contents, nullptr, false);
+  const Json::json_pointer tool("/runs/0/tool/driver/name");
+  return contents.starts_with("## kerf on ") ||
+         (sarif.is_object() && sarif.contains(tool) && sarif[tool] == "kerf");
+}
+
 std::string render_junit(const SavedReport& report) {
   Counts counts;
   std::string cases;
   for (const Json& entry : report.json["ops"]) cases += test_case(report, entry, counts);
+  size_t problems = 0;
   for (const std::string& caveat : report.caveats()) {
     ++counts.tests;
+    ++counts.errors;
     cases += fmt::format(
         "    <testcase classname=\"kerf\" name=\"problem {}\">\n      <error message=\"{}\"/>\n    "
         "</testcase>\n",
-        ++counts.errors, markup_escaped(caveat));
+        ++problems, markup_escaped(caveat));
   }
   return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <testsuites name="kerf" {0}>

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "numeric/error.h"
+#include "report/coverage_text.h"
 #include "report/render.h"
 
 // Foreign text only stands in code spans and blocks, where nothing is a link, a tag or a mention.
@@ -28,16 +29,26 @@ std::string block(const std::string& text) {
 std::string render_markdown(const SavedReport& report) {
   const Json& json = report.json;
   const std::string version = json["target"]["version"];
-  std::string text = fmt::format("## kerf on {}{}\n\n{}. Seed {}.\n", code(json["target"]["name"]),
-                                 version.empty() ? "" : " " + code(version), report.summary(),
-                                 json.value("seed", uint64_t{0}));
+  std::string text =
+      fmt::format("## kerf on {}{}\n\n**{}.** {}. Seed {}.\n", code(json["target"]["name"]),
+                  version.empty() ? "" : " " + code(version), report.outcome(), report.summary(),
+                  json.value("seed", uint64_t{0}));
   for (const std::string& caveat : report.caveats())
     text += fmt::format("\n**Incomplete:** {}\n", code(caveat));
+  for (const std::string& line : coverage_lines(report))
+    text += fmt::format("\n- {}\n", code(line));
+  std::string warnings;
   for (const Json& finding : json["findings"]) {
+    if (!report.fails(finding)) {
+      warnings +=
+          fmt::format("- {}: {}\n", code(report.headline(finding)), code(worst_text(finding)));
+      continue;
+    }
     const std::string whole = report.text_of(finding);
     text += fmt::format("\n### {}\n\n{}", code(report.headline(finding)),
                         block(whole.substr(whole.find('\n') + 1)));
   }
+  if (!warnings.empty()) text += "\n### Warnings\n\n" + warnings;
   if (!json["known"].empty()) text += "\n### Known findings\n\n";
   for (const Json& finding : json["known"]) {
     const std::string link = finding.value("link", "");

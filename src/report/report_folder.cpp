@@ -9,26 +9,26 @@
 #include "ops/fused/definition.h"
 #include "report/cpu_features.h"
 #include "report/finding_text.h"
+#include "report/standing.h"
 #include "report/sweep_report.h"
 #include "signature/structure.h"
 #include "store/json_text.h"
+#include "tensor/wire.h"
 
 namespace kerf {
 namespace {
 
-std::string relative_case_path(const Finding& finding) {
-  return "cases/" + finding.file_stem() + ".json";
-}
+constexpr const char* kNotStarted = "the run did not start";
+constexpr const char* kEarlierReport = "report.json.earlier";
 
-// What kerf has written has all these keys. An empty file holds nothing to lose.
-void check_is_kerfs(const Path& path, std::initializer_list<const char*> keys) {
-  if (!std::filesystem::is_regular_file(path) || std::filesystem::is_empty(path)) return;
-  const Json file = Json::parse(read_file(path), nullptr, false, true);
-  if (std::all_of(keys.begin(), keys.end(), [&](const char* key) { return file.contains(key); }))
-    return;
-  throw Error(
-      fmt::format("kerf did not write {}, and will not replace it; give --out another folder",
-                  printable(path.string())));
+std::string slot_of(const Finding& finding) {
+  return to_wire(finding.kernel, finding.id, finding.known);
+}
+std::string calls_of(const Finding& finding) { return to_wire(finding.calls, finding.flaky); }
+
+bool is_report(std::string_view contents) {
+  const Json file = Json::parse(contents, nullptr, false, true);
+  return file.contains("format") && file.contains("findings") && file.contains("summary");
 }
 
 Json names_json(const Kernel& kernel) {
@@ -49,6 +49,10 @@ Json target_json(const TargetInfo& target) {
     json["unsupported"].push_back({{"op", lacking.op}, {"dtype", name_of(lacking.dtype)}});
   }
   return json;
+}
+
+Json share_json(const Tally::Share& share) {
+  return {{"cases", share.cases}, {"judged", share.judged}};
 }
 
 Json tally_json(const Tally& tally) {
@@ -75,7 +79,30 @@ Json tally_json(const Tally& tally) {
           {"refused", tally.refused},
           {"unsupported", tally.unsupported},
           {"skipped", tally.skipped},
+          {"nonempty", share_json(tally.nonempty)},
+          {"ordinary", share_json(tally.ordinary)},
+          {"gradient_cases", tally.gradient_cases},
           {"engines", std::move(engines)}};
+}
+
+void add_coverage(Json& entry, const RunResult& result, size_t position) {
+  const Kernel& kernel = result.kernels[position];
+  const Tally& tally = result.tallies[position];
+  entry["largest"] = Json::object();
+  for (size_t dim = 0; dim < std::min(kernel.op->dims.size(), kMostDims); ++dim) {
+    if (kernel.op->dims[dim].is_length())
+      entry["largest"][kernel.op->dims[dim].name] = tally.largest[dim];
+  }
+  entry["most_elements"] = tally.most_elements;
+  if (kernel.op->has_gradient(kernel.dtype())) entry["has_backward"] = kernel.has_gradient();
+  if (position < result.held_fixed.size()) entry["held_fixed"] = result.held_fixed[position];
+  if (position < result.optional.size() && result.optional[position]) entry["optional"] = true;
+  if (result.seconds == 0) return;
+  // A kernel whose turn never came has no count of its own.
+  const FirstPass& pass = tally.first_pass;
+  entry["first_pass"] = {{"cases", std::max<uint64_t>(pass.cases, tally.cases == 0 ? 1 : 0)},
+                         {"done", pass.done},
+                         {"seconds", std::round(pass.seconds * 1e4) / 1e4}};
 }
 
 void add_timings(Json& entry, const Tally& tally) {
@@ -107,7 +134,8 @@ Json entry_json(const KnownEntry& entry) {
   return json;
 }
 
-Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) {
+Json finding_json(const Kernel& kernel, const Finding& finding, const Path& case_path,
+                  double timeout) {
   Json json{{"id", finding.id}};
   json.update(names_json(kernel));
   json.update({{"check", name_of(finding.verdict.check)},
@@ -116,9 +144,16 @@ Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) 
                {"why", finding.verdict.why},
                {"input_class", finding.input.text()},
                {"input_elements", input_elements(*kernel.op, finding.calls.back())},
-               {"case", relative_case_path(finding)},
+               {"case", "cases" / case_path.filename()},
                {"replay_options", replay_options(kernel, finding.verdict, timeout)}});
   json["symptom"] = finding.verdict.symptom;
+  json["fails"] = failing_json(finding);
+  json["worst"] = {{"input", finding.worst.input},
+                   {"message", finding.worst.message},
+                   {"wrongness", finding.worst.wrongness}};
+  if (!finding.scope.when.empty()) json["scope"]["when"] = finding.scope.when;
+  for (const Case& c : finding.scope.passes)
+    json["scope"]["passes"].push_back(example_json({.calls = {c}}));
   for (const Check check : finding.verdict.also_named) json["also_named"].push_back(name_of(check));
   if (!finding.verdict.evidence.elements.empty())
     json["result"] = evidence_json(finding.verdict.evidence);
@@ -136,29 +171,8 @@ Json finding_json(const Kernel& kernel, const Finding& finding, double timeout) 
   return json;
 }
 
-}  // namespace
-
-void check_report_is_kerfs(const Path& folder) {
-  check_is_kerfs(folder / "report.json", {"format", "findings", "summary"});
-}
-
-ReportFolder::ReportFolder(Path folder, double timeout, Severity fail_on)
-    : folder_(std::move(folder)), timeout_(timeout), fail_on_(fail_on) {
-  prepare_folder(folder_, "--out");
-  check_report_is_kerfs(folder_);
-  prepare_folder(folder_ / "cases", "--out");
-}
-
-Path ReportFolder::case_path(const Finding& finding) const {
-  return folder_ / relative_case_path(finding);
-}
-
-void ReportFolder::save_case(const RunResult& result, const Finding& finding) const {
-  check_is_kerfs(case_path(finding), {"format", "finding", "inputs"});
-  write_file(case_path(finding), case_text(saved_case(result.kernels[finding.kernel], finding)));
-}
-
-void ReportFolder::save_report(const RunResult& result) const {
+SavedReport build_report(const RunResult& result, const Path& folder, Severity fail_on,
+                         const std::function<Json(const Finding&)>& json_of) {
   const std::vector<Finding> findings = new_findings(result.findings),
                              known = known_findings(result.findings);
   const size_t errors = count_severity(findings, Severity::error);
@@ -173,7 +187,7 @@ void ReportFolder::save_report(const RunResult& result) const {
               {"target", target_json(result.target)},
               {"cpu_features", cpu_features()},
               {"seed", result.seed},
-              {"fail_on", name_of(fail_on_)},
+              {"fail_on", name_of(fail_on)},
               {"summary", std::move(summary)},
               {"problems", result.problems},
               {"ops", Json::array()},
@@ -181,32 +195,112 @@ void ReportFolder::save_report(const RunResult& result) const {
               {"known", Json::array()},
               {"stale", Json::array()},
               {"matched_entries", result.matched_entries}};
+  if (result.seconds > 0) report["summary"]["seconds"] = std::round(result.seconds * 1000) / 1000;
   if (!result.notes.empty()) report["notes"] = result.notes;
   if (result.stopped_early) report["summary"]["stopped_early"] = true;
   if (result.shard.count > 1)
     report["shards"] = {{"count", result.shard.count}, {"numbers", {result.shard.number}}};
-  if (!result.corpus.empty()) report["corpus"] = std::filesystem::proximate(result.corpus, folder_);
+  if (!result.corpus.empty()) report["corpus"] = std::filesystem::proximate(result.corpus, folder);
   if (result.second_target) report["second_target"] = target_json(*result.second_target);
   for (size_t i = 0; i < result.kernels.size(); ++i) {
     Json& entry = report["ops"].emplace_back(names_json(result.kernels[i]));
     entry.update(tally_json(result.tallies[i]));
     entry["settings"] = result.kernels[i].settings;
+    add_coverage(entry, result, i);
     add_timings(entry, result.tallies[i]);
     if (!result.sweeps.empty()) entry["sweep"] = sweep_json(result.kernels[i], result.sweeps[i]);
   }
-  for (const Finding& finding : findings) {
-    report["findings"].push_back(finding_json(result.kernels[finding.kernel], finding, timeout_));
-  }
-  for (const Finding& finding : known) {
-    Json& json = report["known"].emplace_back(
-        finding_json(result.kernels[finding.kernel], finding, timeout_));
-    json.update(entry_json(result.known[finding.known - 1]));
-  }
+  for (const Finding& finding : findings) report["findings"].push_back(json_of(finding));
+  for (const Finding& finding : known)
+    report["known"]
+        .emplace_back(json_of(finding))
+        .update(entry_json(result.known[finding.known - 1]));
   for (const uint32_t number : result.stale_entries) {
     const KnownEntry& entry = result.known[number - 1];
     report["stale"].emplace_back(entry_json(entry))["title"] = entry.title();
   }
-  write_file(report_path(), json_text(report));
+  SavedReport saved{folder / "report.json", std::move(report)};
+  add_verdict(saved);
+  return saved;
+}
+
+}  // namespace
+
+void check_report_is_kerfs(const Path& folder) {
+  check_replaceable(folder / "report.json", is_report, "give --out another folder");
+}
+
+SavedReport unfinished_report(const std::string& target, const std::string& problem,
+                              const Path& folder) {
+  return build_report({.target = {.spec = {target}}, .problems = {problem}}, folder,
+                      Severity::error, {});
+}
+
+void withdraw_report(const Path& folder, const std::string& target) {
+  const Path path = folder / "report.json";
+  if (std::error_code missing; !std::filesystem::is_regular_file(path, missing)) return;
+  const std::string earlier = read_file(path);
+  if (!is_report(earlier)) return;
+  if (earlier.find(kNotStarted) == std::string::npos) {
+    check_replaceable(folder / kEarlierReport, is_report, "give --out another folder");
+    write_file(folder / kEarlierReport, earlier);
+  }
+  write_file(path, json_text(unfinished_report(target, kNotStarted, folder).json));
+}
+
+void forget_earlier_report(const Path& folder) {
+  std::error_code ignored;
+  const Path path = folder / kEarlierReport;
+  if (std::filesystem::is_regular_file(path, ignored) && is_report(read_file(path)))
+    std::filesystem::remove(path, ignored);
+}
+
+SavedReport report_of(const RunResult& result) {
+  return build_report(result, "", Severity::error, {});
+}
+
+ReportFolder::ReportFolder(Path folder, double timeout, Severity fail_on)
+    : folder_(std::move(folder)), timeout_(timeout), fail_on_(fail_on) {
+  prepare_folder(folder_, "--out");
+  check_report_is_kerfs(folder_);
+  prepare_folder(folder_ / "cases", "--out");
+  for (const auto& entry : std::filesystem::directory_iterator(folder_ / "cases"))
+    kept_.insert(entry.path());
+}
+
+Path ReportFolder::case_path(const Finding& finding) const {
+  const auto saved = cases_.find(slot_of(finding));
+  return saved == cases_.end() ? folder_ / "cases" / (finding.id + ".json") : saved->second.path;
+}
+
+bool ReportFolder::has_saved(const Finding& finding) const {
+  const auto saved = cases_.find(slot_of(finding));
+  return saved != cases_.end() && saved->second.calls == calls_of(finding);
+}
+
+void ReportFolder::save_case(const RunResult& result, const Finding& finding) {
+  if (has_saved(finding)) return;
+  const std::string text = case_text(saved_case(result.kernels[finding.kernel], finding));
+  Path path = case_path(finding);
+  if (cases_.contains(slot_of(finding)) && !kept_.contains(path)) {
+    write_file(path, text);
+  } else {
+    path = add_file(folder_ / "cases" / (finding.id + ".json"), text);
+    if (std::ranges::any_of(cases_, [&](const auto& other) { return other.second.path == path; }))
+      kept_.insert(path);
+  }
+  cases_[slot_of(finding)] = {path, calls_of(finding)};
+}
+
+SavedReport ReportFolder::report_of(const RunResult& result) const {
+  return build_report(result, folder_, fail_on_, [&](const Finding& finding) {
+    return finding_json(result.kernels[finding.kernel], finding, case_path(finding), timeout_);
+  });
+}
+
+void ReportFolder::save_report(const SavedReport& report) const {
+  write_file(report.path, json_text(report.json));
+  forget_earlier_report(folder_);
 }
 
 }  // namespace kerf

@@ -2,10 +2,12 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "judge/verdict.h"
 #include "run/isolated_caller.h"
+#include "store/flakiness.h"
 
 // What an exported program does and checks, whatever its language.
 namespace kerf {
@@ -59,6 +61,9 @@ struct Reproducer {
   // The program passes if all results fit one of these conventions. Most have one, with no name.
   std::vector<std::string> answers = {""};
   int seconds = 0;  // that the calls may take, if the fault is a hang
+  // For a flaky case, one of these is more than 1: how often to take the steps in one process, and
+  // in how many fresh ones.
+  uint64_t rounds = 1, processes = 1;
 
   bool shows(Check check) const { return verdict && verdict->check == check; }
 };
@@ -67,12 +72,15 @@ struct Reproducer {
 // verdict.
 Reproducer plan_reproducer(const Kernel& kernel, const std::string& version,
                            const std::vector<Case>& calls, const std::optional<Verdict>& verdict,
-                           IsolatedCaller& caller, double timeout);
+                           Flakiness flaky, IsolatedCaller& caller, double timeout);
 
 // These throw Error. `file` is the name that the program's own instructions use.
 std::string c_program(const Reproducer& reproducer, const std::string& file);
 // Python or JavaScript, which the target's adapter writes.
 std::string script_program(const Reproducer& reproducer, const std::string& file);
+
+// Whether c_program() or script_program() wrote it, in this release or an earlier one.
+bool is_exported_program(std::string_view contents);
 
 // ".c", ".py" or ".js". Throws Error for a target that has no standalone form.
 std::string program_extension(const std::string& target_name);

@@ -8,11 +8,14 @@
 #include "numeric/error.h"
 #include "report/finding_text.h"
 #include "report/report_folder.h"
+#include "report/standing.h"
 #include "report/summary_text.h"
 #include "report_schema.h"
 
 namespace kerf {
 namespace {
+
+constexpr size_t kMostLacksShown = 5;
 
 // Holds a report to the types, ranges and required keys of its schema. The schema's lists of names
 // are left out, since a later release may add to those.
@@ -96,6 +99,9 @@ class SchemaCheck {
 
   void check(const Json& value, Rules rules, const std::string& place) {
     rules = expanded(std::move(rules));
+    // Such a rule admits anything.
+    if (rules.size() == 1 && !rules[0]->contains("type") && rules[0]->contains("description"))
+      return;
     for (const Json* rule : rules) check_own(value, *rule, place);
     if (value.is_object()) {
       for (const auto& item : value.items()) check_member(item.key(), item.value(), rules, place);
@@ -151,6 +157,8 @@ SavedReport read_report(const Path& path) {
       fmt::print(stderr, "note: {} has keys that this kerf does not know: {}\n", name,
                  fmt::join(unknown, ", "));
     }
+    add_missing_counts(report.json);
+    add_verdict(report);
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", name, error.what()));
   }
@@ -175,9 +183,18 @@ std::string SavedReport::place_of(const Json& item) const {
   return item["kernel"] == item["op"] || target.ends_with(suffix) ? target : target + suffix;
 }
 
+std::string SavedReport::title_of(const Json& item) const {
+  return fmt::format("{} {} in {}", line_at(item, "op"), line_at(item, "dtype"), place_of(item));
+}
+
 std::string SavedReport::headline(const Json& finding) const {
-  return fmt::format("{}[{}] {} {} in {}", line_at(finding, "severity"), line_at(finding, "check"),
-                     line_at(finding, "op"), line_at(finding, "dtype"), place_of(finding));
+  return fmt::format("{}[{}] {}", line_at(finding, "severity"), line_at(finding, "check"),
+                     title_of(finding));
+}
+
+std::string worst_text(const Json& finding) {
+  const Json& worst = finding.contains("worst") ? finding["worst"] : finding;
+  return instance_text({line_at(worst, "input"), line_at(worst, "message")});
 }
 
 bool SavedReport::fails(const Json& finding) const {
@@ -202,6 +219,9 @@ std::string SavedReport::text_of(const Json& finding) const {
   text += fmt::format("  {}\n", line_at(finding, "message"));
   for (const std::string& line : finding.value("detail", std::vector<std::string>()))
     text += fmt::format("    | {}\n", printable(line));
+  if (finding.contains("worst") && finding["worst"]["message"] != finding["message"]) {
+    text += fmt::format("  worst: {}\n", worst_text(finding));
+  }
   if (finding.contains("why")) text += fmt::format("  why: {}\n", line_at(finding, "why"));
   for (const std::string& line : finding.value("boundary", std::vector<std::string>()))
     text += fmt::format("  {}\n", printable(line));
@@ -222,14 +242,23 @@ std::string SavedReport::summary() const {
       std::floor(100 * totals.value("judged_share", 0.0)), counted(totals["elements"], "element"));
 }
 
+std::string_view SavedReport::outcome() const {
+  const Json& status = json["verdict"]["status"];
+  if (status == "clean") return "Passed";
+  return status == "findings" ? "Failed" : "Not proven";
+}
+
 std::vector<std::string> SavedReport::caveats() const {
   std::vector<std::string> lines;
   for (const Json& problem : json["problems"])
     lines.push_back(printable(string_of(problem, "a problem")));
-  if (json["summary"].value("interrupted", false)) lines.emplace_back("the run was interrupted");
-  if (json["summary"]["elements"] == 0 && json["findings"].empty() && json["known"].empty()) {
-    lines.emplace_back("no result was judged");
-  }
+  if (json["summary"].value("interrupted", false)) lines.emplace_back(kInterrupted);
+  const Json& lacks = json["verdict"]["lacks"];
+  for (size_t i = 0; i < std::min(lacks.size(), kMostLacksShown); ++i) lines.push_back(lacks[i]);
+  if (lacks.size() > kMostLacksShown)
+    lines.push_back(fmt::format("{} that the report lists",
+                                counted(lacks.size() - kMostLacksShown, "more such kernel")));
+  if (json["verdict"].contains("advice")) lines.push_back(json["verdict"]["advice"]);
   return lines;
 }
 

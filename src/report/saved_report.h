@@ -8,6 +8,8 @@
 
 namespace kerf {
 
+constexpr const char* kInterrupted = "the run was interrupted";
+
 // A report that an earlier run wrote. It is data: all that is read on its word is a case file in
 // the folder beside it.
 struct SavedReport {
@@ -18,6 +20,8 @@ struct SavedReport {
   std::string target_of(const Json& item) const;
   // "faulty:sum_dropped_tail"
   std::string place_of(const Json& item) const;
+  // "sum f32 in faulty:sum_dropped_tail"
+  std::string title_of(const Json& item) const;
   // "error[value] sum f32 in faulty:sum_dropped_tail"
   std::string headline(const Json& finding) const;
   // Whether it is at or above the level that its run failed on.
@@ -27,14 +31,20 @@ struct SavedReport {
   std::optional<SavedCase> case_of(const Json& finding) const;
   // As `kerf fuzz` prints it.
   std::string text_of(const Json& finding) const;
+
   // "2 errors, 1 warning in 1,000 cases; judged 97%"
   std::string summary() const;
-  // Why the run proves less than it seems to, if it does.
+  // "Passed", "Failed" or "Not proven"
+  std::string_view outcome() const;
+  // Why the run proves less than it seems to, if it does. Long lists are cut short.
   std::vector<std::string> caveats() const;
 };
 
 // The file, or the folder that holds it. Throws Error.
 SavedReport read_report(const Path& path);
+
+// A finding's worst instance, in one line.
+std::string worst_text(const Json& finding);
 
 // A ratio or an error in ULP. JSON has only null for one that is not finite.
 double magnitude_of(const Json& value);

@@ -129,6 +129,8 @@ Json request_json(const Reproducer& reproducer, const std::string& file) {
                {"dtype", name_of(kernel.dtype())},
                {"check", reproducer.verdict ? name_of(reproducer.verdict->check) : ""},
                {"seconds", reproducer.seconds},
+               {"rounds", reproducer.rounds},
+               {"processes", reproducer.processes},
                {"answers", reproducer.answers}};
   for (const Output& output : kernel.op->outputs) request["outputs"].push_back(output.name);
   for (const Step& step : reproducer.steps) request["steps"].push_back(step_json(*kernel.op, step));

@@ -20,20 +20,14 @@ constexpr double kBlindShare = 0.75;
 
 std::string percent(double share) { return fmt::format("{:.0f}%", std::floor(share * 100)); }
 
-std::string some_of(std::vector<std::string> names) {
-  const size_t more = names.size() - std::min(names.size(), kMostNamed);
-  names.resize(names.size() - more);
-  if (more > 0) names.push_back(fmt::format("and {} more", more));
-  return fmt::format("{}", fmt::join(names, ", "));
-}
-
 std::string gaps_text(const RunResult& result) {
-  std::vector<std::string> unchecked, blind;
+  std::vector<std::string> lacking, blind;
   for (size_t i = 0; i < result.kernels.size(); ++i) {
     const Tally& tally = result.tallies[i];
     const std::string name =
         fmt::format("{} {}", result.kernels[i].info.name, name_of(result.kernels[i].dtype()));
-    if (!result.has_checked(i)) unchecked.push_back(name);
+    if (tally.cases > 0 && tally.unsupported == tally.cases && result.optional[i])
+      lacking.push_back(name);
     if (tally.compared > 0 && tally.judged_share() < kBlindShare) {
       blind.push_back(fmt::format("{} ({})", name, percent(tally.judged_share())));
     }
@@ -50,9 +44,6 @@ std::string gaps_text(const RunResult& result) {
       })) {
     text += "a kernel that cannot refuse is sent no stray index and no integer division by 0\n";
   }
-  if (!unchecked.empty()) text += fmt::format("not checked at all: {}\n", some_of(unchecked));
-  std::vector<std::string> lacking;
-  lacking.reserve(result.target.unsupported.size());
   for (const KernelInfo& kernel : result.target.unsupported)
     lacking.push_back(fmt::format("{} {}", kernel.op, name_of(kernel.dtype)));
   if (!lacking.empty()) text += fmt::format("not in this release: {}\n", some_of(lacking));
@@ -68,10 +59,21 @@ std::string gaps_text(const RunResult& result) {
 
 }  // namespace
 
-std::string counted(uint64_t count, std::string_view noun) {
+std::string some_of(std::vector<std::string> names) {
+  const size_t more = names.size() - std::min(names.size(), kMostNamed);
+  names.resize(names.size() - more);
+  if (more > 0) names.push_back(fmt::format("and {} more", more));
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+std::string grouped(uint64_t count) {
   std::string digits = std::to_string(count);
   for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, ",");
-  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+  return digits;
+}
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
 }
 
 std::string findings_count_text(const RunResult& result) {

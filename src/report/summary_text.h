@@ -8,6 +8,10 @@
 
 namespace kerf {
 
+// "12,345"
+std::string grouped(uint64_t count);
+// "a, b, c, d, and 3 more"
+std::string some_of(std::vector<std::string> names);
 // "1 error", "12,345 cases"
 std::string counted(uint64_t count, std::string_view noun);
 

@@ -31,12 +31,11 @@ std::string interval_text(const Kernel& kernel, const SweepResult::Interval& int
   const bool single = interval.inputs == 1 || std::isnan(interval.from);
   const std::string where =
       single ? "x = " + from : fmt::format("x in [{}, {}]", from, input_text(kernel, interval.to));
-  const std::string all = counted(interval.inputs, "input"),
-                    some = counted(interval.failing, "input");
+  const std::string all = counted(interval.inputs, "input");
   const std::string how_many = interval.inputs == 1 ? ""
                                : interval.failing == interval.inputs
                                    ? ": all " + all
-                                   : fmt::format(": {} of {}", some.substr(0, some.find(' ')), all);
+                                   : fmt::format(": {} of {}", grouped(interval.failing), all);
   return fmt::format("  {} for {}{}\n", name_of(interval.severity), where, how_many);
 }
 
@@ -74,7 +73,8 @@ std::string sweep_text(const Kernel& kernel, const SweepResult& sweep) {
 std::string sweeps_text(const RunResult& result) {
   std::string text;
   for (size_t i = 0; i < result.sweeps.size(); ++i) {
-    if (result.has_checked(i)) text += sweep_text(result.kernels[i], result.sweeps[i]);
+    if (result.tallies[i].compared + result.tallies[i].failed > 0)
+      text += sweep_text(result.kernels[i], result.sweeps[i]);
   }
   return text;
 }

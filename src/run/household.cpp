@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
+
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "run/process.h"
 
@@ -18,13 +19,18 @@ namespace fs = std::filesystem;
 // A look at the household reads a file for each of its threads, so it is not taken more often.
 constexpr double kShortestInterval = 0.008;
 constexpr double kMemoryInterval = 0.03;
+constexpr double kCompilersShare = 0.1;
+// PF_FORKNOEXEC, among the flags of /proc/PID/stat.
+constexpr unsigned kOnlyForked = 0x40;
 
 pid_t head = getpid();
 uint64_t limit = kDefaultMemoryLimit;
+std::vector<pid_t> residents;
 
 struct Stat {
   char state = '?';
   pid_t parent = 0;
+  unsigned flags = 0;
 };
 
 Stat stat_in(const fs::path& folder) {
@@ -32,7 +38,11 @@ Stat stat_in(const fs::path& folder) {
   std::getline(std::ifstream(folder / "stat"), line);
   const size_t name_end = line.rfind(") ");
   if (name_end == std::string::npos || name_end + 4 >= line.size()) return {};
-  return {line[name_end + 2], static_cast<pid_t>(std::strtol(&line[name_end + 4], nullptr, 10))};
+  Stat stat;
+  long skipped = 0;
+  std::istringstream(line.substr(name_end + 2)) >> stat.state >> stat.parent >> skipped >>
+      skipped >> skipped >> skipped >> stat.flags;
+  return stat;
 }
 
 fs::path folder_of(pid_t pid) { return fmt::format("/proc/{}", pid); }
@@ -50,13 +60,17 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
 
 // Below the head, and without the process that asks.
 std::vector<pid_t> members() {
-  std::vector<pid_t> found = children_of(head);
-  for (size_t i = 0; i < found.size(); ++i) {
-    const std::vector<pid_t> children = children_of(found[i]);
-    found.insert(found.end(), children.begin(), children.end());
-  }
+  std::vector<pid_t> found = descendants_of(head);
   std::erase(found, getpid());
   return found;
+}
+
+bool is_process(const fs::path& folder) {
+  std::ifstream status(folder / "status");
+  for (std::string key, value; status >> key && std::getline(status >> std::ws, value);) {
+    if (key == "Tgid:") return value == folder.filename();
+  }
+  return false;
 }
 
 // Running, or waiting for a core or a disk.
@@ -68,6 +82,11 @@ bool is_busy(const fs::path& thread) {
 bool has_busy_thread(pid_t pid) {
   const std::vector<fs::path> threads = entries_of(folder_of(pid) / "task");
   return std::any_of(threads.begin(), threads.end(), is_busy);
+}
+
+bool is_busy_visitor(pid_t pid) {
+  return std::ranges::count(residents, pid) == 0 &&
+         (stat_in(folder_of(pid)).flags & kOnlyForked) == 0 && has_busy_thread(pid);
 }
 
 uint64_t own_memory_of(pid_t pid) {
@@ -83,14 +102,19 @@ void found_household() { head = getpid(); }
 uint64_t memory_limit() { return limit; }
 void set_memory_limit(uint64_t bytes) { limit = bytes; }
 
-std::vector<pid_t> children_of(pid_t parent) {
+std::vector<pid_t> children_of(pid_t parent, const std::string& proc) {
   std::vector<pid_t> children;
+  const auto folder = [&](pid_t pid) { return fs::path(proc) / std::to_string(pid); };
   // Linux can be built without these lists.
   static const bool has_lists = access("/proc/thread-self/children", R_OK) == 0;
-  for (const fs::path& entry : entries_of(has_lists ? folder_of(parent) / "task" : "/proc")) {
+  for (const fs::path& entry : entries_of(has_lists ? folder(parent) / "task" : fs::path(proc))) {
     if (has_lists) {
       std::ifstream list(entry / "children");
-      for (pid_t child = 0; list >> child;) children.push_back(child);
+      // gVisor lists each thread of a child.
+      for (pid_t child = 0; list >> child;) {
+        if (is_process(folder(child)) && std::ranges::count(children, child) == 0)
+          children.push_back(child);
+      }
     } else if (const auto pid = std::strtol(entry.filename().c_str(), nullptr, 10);
                pid > 0 && stat_in(entry).parent == parent) {
       children.push_back(static_cast<pid_t>(pid));
@@ -98,6 +122,23 @@ std::vector<pid_t> children_of(pid_t parent) {
   }
   return children;
 }
+
+std::vector<pid_t> descendants_of(pid_t ancestor) {
+  std::vector<pid_t> found = children_of(ancestor);
+  for (size_t i = 0; i < found.size(); ++i) {
+    const std::vector<pid_t> children = children_of(found[i]);
+    found.insert(found.end(), children.begin(), children.end());
+  }
+  return found;
+}
+
+bool is_gone(pid_t pid) {
+  const char state = stat_in(folder_of(pid)).state;
+  return state == '?' || state == 'X' ||
+         (state == 'Z' && entries_of(folder_of(pid) / "task").size() <= 1);
+}
+
+void note_residents() { residents = members(); }
 
 double cpu_seconds_of(pid_t pid) {
   clockid_t clock{};
@@ -123,6 +164,7 @@ double Stopwatch::read() {
       spent = std::min(passed, 0.1);
     } else if (last_household_cpu_ >= 0) {
       spent = std::min(household_cpu - last_household_cpu_, passed);
+      if (std::any_of(all.begin(), all.end(), is_busy_visitor)) spent *= kCompilersShare;
     }
   }
   elapsed_ += std::max(spent, 0.0);
@@ -145,14 +187,5 @@ uint64_t MemoryGauge::read() {
 }
 
 void MemoryGauge::reset() { *this = {}; }
-
-Pause::Pause(pid_t pid) : stopped_(members()) {
-  std::erase_if(stopped_, [&](pid_t member) { return member != pid && !has_busy_thread(member); });
-  for (const pid_t member : stopped_) kill(member, SIGSTOP);
-}
-
-Pause::~Pause() {
-  for (const pid_t member : stopped_) kill(member, SIGCONT);
-}
 
 }  // namespace kerf

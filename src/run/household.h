@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 // A household is a process that calls on a target, and all below it. A call's work may be done
@@ -19,12 +20,19 @@ void set_memory_limit(uint64_t bytes);
 // What many calls may add, before their process is replaced.
 inline uint64_t leak_limit() { return memory_limit() / 4; }
 
-std::vector<pid_t> children_of(pid_t parent);
+// `proc` is where the system lists its processes.
+std::vector<pid_t> children_of(pid_t parent, const std::string& proc = "/proc");
+std::vector<pid_t> descendants_of(pid_t ancestor);
+// Whether it has let go of its memory, its files and its locks.
+bool is_gone(pid_t pid);
+// The processes that are there now belong to the target. A later program is one that a call runs.
+void note_residents();
 double cpu_seconds_of(pid_t pid);
 
 // Measures how long a process has been at something: the CPU time that went into it, plus the time
 // in which nothing could run. Waiting for a core or a disk does not count, so a loaded machine does
-// not look like a hang.
+// not look like a hang. While a program that the call runs is busy, as a compiler is, time counts a
+// tenth.
 class Stopwatch {
  public:
   explicit Stopwatch(pid_t pid) : pid_(pid) {}
@@ -49,18 +57,6 @@ class MemoryGauge {
  private:
   double last_read_ = -1;
   uint64_t least_ = UINT64_MAX, growth_ = 0;
-};
-
-// While it lasts, one process is stopped, and so are those of the household that were running.
-class Pause {
- public:
-  explicit Pause(pid_t pid);
-  Pause(const Pause&) = delete;
-  Pause& operator=(const Pause&) = delete;
-  ~Pause();
-
- private:
-  std::vector<pid_t> stopped_;
 };
 
 }  // namespace kerf

@@ -10,6 +10,7 @@
 #include "numeric/error.h"
 #include "run/direct_caller.h"
 #include "run/interrupt.h"
+#include "run/last_words.h"
 #include "run/sanitizer_report.h"
 #include "run/server.h"
 #include "tensor/wire.h"
@@ -17,7 +18,8 @@
 namespace kerf {
 namespace {
 
-constexpr double kLoadTimeout = 120;
+// Loading may build an extension.
+constexpr double kLoadTimeout = 600;
 
 // Takes what the target prints, so that its last words can go in a finding.
 Descriptor open_log() {
@@ -30,16 +32,6 @@ void discard_output(const Descriptor& log) {
   if (lseek(log.get(), 0, SEEK_END) > 0 && ftruncate(log.get(), 0) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot empty the target's log");
   }
-}
-
-std::string last_words(const Descriptor& log) {
-  constexpr off_t kMost = 240;
-  const off_t size = std::max<off_t>(lseek(log.get(), 0, SEEK_END), 0);
-  std::string text(std::min(size, kMost), '\0');
-  if (pread(log.get(), text.data(), text.size(), std::max<off_t>(size - kMost, 0)) <= 0) return "";
-  std::replace(text.begin(), text.end(), '\n', ' ');
-  text.erase(text.find_last_not_of(' ') + 1);
-  return text.empty() ? "" : fmt::format(" after printing \"{}\"", printable(text));
 }
 
 enum class Wait : uint8_t { over, out_of_time, out_of_memory };
@@ -96,7 +88,7 @@ std::string await_start(Process& process, const std::string& target, const Descr
   if (!message) {
     const std::string ending = process.finish().description;
     throw Error(fmt::format("cannot load {}: it {}{}; check that it runs by itself",
-                            printable(target), ending, last_words(log)));
+                            printable(target), ending, last_words(log).text));
   }
   if (message->kind == server_message::kError) throw Error(message->body);
   return message->body;
@@ -117,6 +109,12 @@ std::string hang_message(double timeout, bool out_of_memory) {
                        : fmt::format("does not return within {:g} s", timeout);
 }
 
+double startup_limit(double timeout) { return std::max(60.0, 15 * timeout); }
+
+double call_limit(double timeout, std::optional<double> startup) {
+  return startup ? timeout + 4 * *startup : startup_limit(timeout);
+}
+
 TargetInfo inspect_target(const TargetSpec& spec) {
   TargetInfo info;
   launch(spec, open_log(), info);
@@ -129,13 +127,28 @@ IsolatedCaller::IsolatedCaller(const Kernel& kernel, double timeout, LoadedTarge
   if (kernel.peer) peer_ = std::make_unique<IsolatedCaller>(*kernel.peer, timeout, loaded_peer);
 }
 
+void IsolatedCaller::restart(bool as_new_run) {
+  restart();
+  as_new_run_ = as_new_run;
+}
+
+void IsolatedCaller::borrow(std::unique_ptr<Process> process) {
+  process_ = std::move(process);
+  is_borrowed_ = true;
+  leaked_.reset();
+}
+
+std::unique_ptr<Process> IsolatedCaller::give_back() {
+  return is_borrowed_ ? std::move(process_) : nullptr;
+}
+
 void IsolatedCaller::start() {
-  if (loaded_ != nullptr) {
-    const auto serve_afresh = [&](const Channel& channel) {
-      loaded_->close_session();
-      serve(*loaded_, channel);
-    };
-    process_ = std::make_unique<Process>(serve_afresh, log_.get());
+  is_borrowed_ = false;
+  // A device may allow one session at a time.
+  if (loaded_ != nullptr) loaded_->close_session();
+  if (loaded_ != nullptr && !as_new_run_) {
+    process_ = std::make_unique<Process>([&](const Channel& channel) { serve(*loaded_, channel); },
+                                         log_.get());
   } else {
     TargetInfo info;
     process_ = launch(kernel_.target, log_, info);
@@ -143,14 +156,18 @@ void IsolatedCaller::start() {
   process_->channel().send(server_message::kSelect,
                            to_wire(kernel_.index, assignments(kernel_.pins)));
   await_start(*process_, kernel_.target.name, log_);
+  note_residents();
   leaked_.reset();
 }
 
 Outcome IsolatedCaller::await_outcome() {
-  if (const Wait wait = await(*process_, timeout_, log_, last_duration_); wait != Wait::over) {
+  const Wait wait = await(*process_, call_limit(timeout_, startup_), log_, last_duration_);
+  if (wait != Wait::over) {
     restart();
+    const double waited = startup_ ? timeout_ : startup_limit(timeout_);
+    startup_ = startup_.value_or(0);
     return {.status = Status::hung,
-            .message = hang_message(timeout_, wait == Wait::out_of_memory),
+            .message = hang_message(waited, wait == Wait::out_of_memory),
             .symptom = "hang"};
   }
   const std::optional<Message> reply = take_message(*process_);
@@ -172,18 +189,30 @@ Outcome IsolatedCaller::await_outcome() {
   const Process::Ending ending = process_->finish();
   restart();
   if (std::optional<Outcome> report = sanitizer_outcome(log_)) return *std::move(report);
+  LastWords words = last_words(log_);
   return {.status = Status::crashed,
-          .message = ending.description + last_words(log_),
-          .symptom = ending.name};
+          .message = ending.description + words.text,
+          .symptom = ending.name,
+          .detail = std::move(words.stack)};
 }
 
 Outcome IsolatedCaller::call_once(const Case& c, CallOptions options) {
   throw_if_interrupted();
   if (process_ && leaked_.read() > leak_limit()) restart();
-  if (!process_) start();
+  const bool is_first = !process_;
+  const double before = now_seconds();
+  if (is_first) start();
+  const double starting = now_seconds() - before;
   discard_output(log_);
   process_->channel().send(server_message::kCall, to_wire(c, options));
-  return await_outcome();
+  Outcome outcome = await_outcome();
+  const double startup = starting + std::min(last_duration_, startup_.value_or(0));
+  if (is_first && startup > kExcusedStartup) startup_seconds_ += startup;
+  const auto has_elements = [](const Tensor& y) { return y.size() > 0; };
+  // Kernels often return early on an empty input, without compiling.
+  if (!startup_ && std::ranges::any_of(outcome.outputs, has_elements))
+    startup_ = last_duration_ < kSlowStartup ? 0 : last_duration_;
+  return outcome;
 }
 
 Outcome IsolatedCaller::call(const Case& c, CallOptions options) {

@@ -16,6 +16,15 @@ TargetInfo inspect_target(const TargetSpec& spec);
 
 std::string hang_message(double timeout, bool out_of_memory);
 
+// For a kernel's first call, which may compile it.
+double startup_limit(double timeout);
+// For any call, given what the kernel's start-up takes. Another shape may be compiled again.
+double call_limit(double timeout, std::optional<double> startup);
+// A shorter start-up counts as none.
+constexpr double kSlowStartup = 0.1;
+// Only a longer one is left out of a budget each time that it comes again.
+constexpr double kExcusedStartup = 0.5;
+
 // Calls a kernel in another process, so that a crash or a hang is an outcome like any other. The
 // process starts with the first call, and again after it has died.
 class IsolatedCaller final : public Caller {
@@ -26,11 +35,26 @@ class IsolatedCaller final : public Caller {
                  LoadedTarget* loaded_peer = nullptr);
 
   Outcome call(const Case& c, CallOptions options) override;
-  Caller* peer() override { return peer_.get(); }
+  IsolatedCaller* peer() override { return peer_.get(); }
 
   // The next call gets a process that no call has touched.
   void restart() { process_.reset(); }
+  // Likewise, and whether the processes from now on are new runs of the program.
+  void restart(bool as_new_run);
+  // Uses a process that is in answer_calls() already, so that no second one has to start.
+  void borrow(std::unique_ptr<Process> process);
+  // Null if it has ended since.
+  std::unique_ptr<Process> give_back();
+
   void set_timeout(double seconds) { timeout_ = seconds; }
+  // What the kernel's first call in a process takes beyond the others. Until that is known, from
+  // here or from a first result, calls get startup_limit().
+  void set_startup(std::optional<double> seconds) { startup_ = seconds; }
+  std::optional<double> startup() const { return startup_; }
+
+  // The time that has gone into slow starts of new processes since this was last asked.
+  double take_startup_seconds() { return std::exchange(startup_seconds_, 0); }
+
   // How long the last call took. Calls that return within a few milliseconds count as 0.
   double last_duration() const { return last_duration_; }
 
@@ -45,7 +69,11 @@ class IsolatedCaller final : public Caller {
   Descriptor log_;
   std::unique_ptr<Process> process_;
   std::unique_ptr<IsolatedCaller> peer_;
+  bool as_new_run_ = false;
+  bool is_borrowed_ = false;
+  std::optional<double> startup_;
   double last_duration_ = 0;
+  double startup_seconds_ = 0;
   MemoryGauge leaked_;
 };
 

@@ -29,6 +29,21 @@ constexpr int kLongestSilence = 10;
 // This process's ends of its channels, to its parent and to its children.
 std::vector<int> own_channels;
 
+// A process that a debugger holds, or that waits on a device, may never be reaped.
+constexpr double kLongestDeath = 5;
+
+// False if it has not come true in time.
+template <class Condition>
+bool wait_until(Condition holds, double seconds) {
+  const double start = now_seconds();
+  while (!holds()) {
+    const double waited = now_seconds() - start;
+    if (waited >= seconds) return false;
+    std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(waited / 8, 2e-5, 5e-3)));
+  }
+  return true;
+}
+
 void become_child(pid_t parent, int log) {
   // A group of its own keeps Ctrl-C from reading as a crash of the kernel.
   setpgid(0, 0);
@@ -90,17 +105,18 @@ bool Process::has_ended() const {
 }
 
 Process::Ending Process::finish(double patience) {
-  for (const double deadline = now_seconds() + patience;
-       now_seconds() < deadline && !has_ended();) {
-    std::this_thread::sleep_for(std::chrono::microseconds(20));
-  }
-  const bool stays = patience > 0 && !has_ended();
+  const bool stays = patience > 0 && !wait_until([this] { return has_ended(); }, patience);
+  // They may be in other groups, and one may be a debugger, which hears of its end before we do.
+  const std::vector<pid_t> below = descendants_of(pid_);
+  for (const pid_t pid : below) kill(pid, SIGKILL);
   // Before it is reaped, while its number cannot have gone to another process.
   kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
-  int status = 0;
-  while (waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
-  }
+  int status = SIGKILL;
+  wait_until([&] { return waitpid(pid_, &status, WNOHANG) != 0; }, kLongestDeath);
+  // The next process may need a device or a lock that one of them holds.
+  wait_until([&] { return std::ranges::all_of(below, is_gone); }, kLongestDeath);
+
   pid_ = -1;
   if (WIFSIGNALED(status) ? stays && WTERMSIG(status) == SIGKILL
                           : WEXITSTATUS(status) == kLostChannel) {
@@ -118,13 +134,15 @@ void leave_without_channel() { _exit(kLostChannel); }
 void adopt_orphans() { prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 void end_descendants() {
-  // Each round orphans the next generation, which this process then adopts.
-  while (waitpid(-1, nullptr, WNOHANG) >= 0) {
-    for (const pid_t child : children_of(getpid())) {
-      kill(child, SIGKILL);
-      waitpid(child, nullptr, 0);
+  const auto none_is_left = [] {
+    // All at once, since one may be the debugger of another.
+    for (const pid_t pid : descendants_of(getpid())) kill(pid, SIGKILL);
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) {
     }
-  }
+    return reaped < 0;
+  };
+  wait_until(none_is_left, kLongestDeath);
 }
 
 void reap_orphans(const std::vector<pid_t>& own_children) {

@@ -42,17 +42,33 @@ void on_fault(int signal, siginfo_t* info, void* context) {
   raise(signal);
 }
 
-void report_stray_accesses(const Channel& channel) {
-  current_channel = &channel;
-  // The handler needs a stack of its own when the kernel has overflowed the ordinary one.
-  static char handler_stack[1U << 16U];
-  const stack_t stack{handler_stack, 0, sizeof handler_stack};
-  sigaltstack(&stack, nullptr);
-  struct sigaction action{};
-  action.sa_sigaction = on_fault;
-  action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
-  sigaction(SIGSEGV, &action, nullptr);
-}
+// While it lasts, a fault beside a tensor is reported as that.
+class StrayAccessReporter {
+ public:
+  StrayAccessReporter(const DirectCaller& caller, const Channel& channel) {
+    current_caller = &caller;
+    current_channel = &channel;
+    // The handler needs a stack of its own when the kernel has overflowed the ordinary one.
+    static char handler_stack[1U << 16U];
+    const stack_t stack{handler_stack, 0, sizeof handler_stack};
+    sigaltstack(&stack, nullptr);
+    struct sigaction action{};
+    action.sa_sigaction = on_fault;
+    action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
+    sigaction(SIGSEGV, &action, &before_);
+  }
+  StrayAccessReporter(const StrayAccessReporter&) = delete;
+  StrayAccessReporter& operator=(const StrayAccessReporter&) = delete;
+  ~StrayAccessReporter() {
+    struct sigaction now{};
+    sigaction(SIGSEGV, nullptr, &now);
+    // A kernel may have put a handler of its own there.
+    if (now.sa_sigaction == on_fault) sigaction(SIGSEGV, &before_, nullptr);
+  }
+
+ private:
+  struct sigaction before_{};
+};
 
 void open_session(LoadedTarget& target, const Channel& channel) {
   try {
@@ -65,28 +81,29 @@ void open_session(LoadedTarget& target, const Channel& channel) {
 
 }  // namespace
 
-void serve(LoadedTarget& target, const Channel& channel) {
-  report_stray_accesses(channel);
-  std::unique_ptr<Kernel> kernel;
-  std::unique_ptr<DirectCaller> caller;
+bool answer_calls(const DirectCaller& direct, Caller& caller, const Channel& channel) {
+  const StrayAccessReporter reporter(direct, channel);
   while (const std::optional<Message> request = channel.receive()) {
-    WireReader read(request->body);
-    if (request->kind == server_message::kSelect) {
-      uint32_t index = 0;
-      std::vector<std::string> pins;
-      read(index, pins);
-      kernel = std::make_unique<Kernel>(target.info(), index, parse_assignments(pins, "--set"));
-      caller = std::make_unique<DirectCaller>(target, *kernel);
-      current_caller = caller.get();
-      open_session(target, channel);
-    } else {
-      Case c;
-      CallOptions options;
-      read(c, options);
-      channel.send(server_message::kOutcome, to_wire(caller->call(c, options)));
-    }
+    if (request->kind != server_message::kCall) return true;
+    Case c;
+    CallOptions options;
+    WireReader(request->body)(c, options);
+    channel.send(server_message::kOutcome, to_wire(caller.call(c, options)));
     if (!channel.is_open()) leave_without_channel();
   }
+  return false;
+}
+
+void serve(LoadedTarget& target, const Channel& channel) {
+  const std::optional<Message> request = channel.receive();
+  if (!request) return;
+  uint32_t index = 0;
+  std::vector<std::string> pins;
+  WireReader(request->body)(index, pins);
+  const Kernel kernel(target.info(), index, parse_assignments(pins, "--set"));
+  DirectCaller caller(target, kernel);
+  open_session(target, channel);
+  answer_calls(caller, caller, channel);
 }
 
 void exec_server(const Channel& channel) {

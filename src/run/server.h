@@ -3,6 +3,7 @@
 #include <string>
 
 #include "run/channel.h"
+#include "run/direct_caller.h"
 #include "run/loaded_target.h"
 
 // The far side of an IsolatedCaller: a process that does nothing but call a target.
@@ -20,7 +21,11 @@ constexpr char kStrayAccess = 'S';  // from it, as it dies: the bytes of a Stray
 constexpr char kError = 'E';        // from it: why the target does not load
 }  // namespace server_message
 
-// Answers calls until the channel closes.
+// Answers calls through `caller`, which ends in `direct`, until another kind of message comes.
+// False if the channel has closed instead.
+bool answer_calls(const DirectCaller& direct, Caller& caller, const Channel& channel);
+
+// Lets a kernel be selected, and answers its calls until the channel closes.
 void serve(LoadedTarget& target, const Channel& channel);
 
 // Replaces this process with a new run of the program, which loads a target and serves it.

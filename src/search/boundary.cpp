@@ -9,6 +9,7 @@
 #include <map>
 
 #include "judge/judge.h"
+#include "run/process.h"
 #include "search/failing_range.h"
 #include "search/neighbour.h"
 #include "signature/reshaping.h"
@@ -64,7 +65,7 @@ double blind_share_of(const Judgement& judgement) {
 class Prober {
  public:
   Prober(const Task& task, const Case& c, const Verdict& verdict, double blind_share,
-         Caller& caller)
+         Caller& caller, double deadline)
       : task_(task),
         space_(task.space),
         op_(task.space.op),
@@ -73,7 +74,8 @@ class Prober {
         kind_(validity_of(op_, c, space_.choices).kind),
         verdict_(verdict),
         blind_share_(blind_share),
-        caller_(caller) {}
+        caller_(caller),
+        deadline_(deadline) {}
 
   // The likeliest causes first: what shrinking could not make plain.
   Boundary run() {
@@ -120,6 +122,7 @@ class Prober {
 
   // A pass may have this share of elements whose bounds are blind.
   Trial trial(const Case& c, double blind_share = 0) {
+    if (now_seconds() >= deadline_) effort_ = 0;
     if (effort_ <= 0) return Trial::not_tried;
     if (!space_.sendable(c)) return Trial::unclear;
     effort_ -= probe_cost(op_, c);
@@ -316,6 +319,7 @@ class Prober {
   const Verdict& verdict_;
   double blind_share_;  // in the failing case
   Caller& caller_;
+  double deadline_;
   double effort_ = kEffort;
   Boundary boundary_;
   std::string with_a_zero_;
@@ -323,13 +327,13 @@ class Prober {
 
 }  // namespace
 
-Boundary find_boundary(const Task& task, const Case& c, const Judgement& judgement,
-                       Caller& caller) {
+Boundary find_boundary(const Task& task, const Case& c, const Judgement& judgement, Caller& caller,
+                       double deadline) {
   if (!judgement.verdict) return {};
   const Verdict& verdict = *judgement.verdict;
   // The cause of stale state is not in the last call, and samples that pass a test prove nothing.
   if (verdict.check == Check::state || verdict.check == Check::distribution) return {};
-  return Prober(task, c, verdict, blind_share_of(judgement), caller).run();
+  return Prober(task, c, verdict, blind_share_of(judgement), caller, deadline).run();
 }
 
 }  // namespace kerf

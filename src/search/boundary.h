@@ -10,7 +10,8 @@ namespace kerf {
 constexpr double kShortPatience = 1.0 / 25;
 
 // Changes one size, element or attribute of a failing case at a time, to say where the fault lives.
-// The effort is bounded by a count and not by a clock, so the result can be repeated.
-Boundary find_boundary(const Task& task, const Case& c, const Judgement& judgement, Caller& caller);
+// The effort is bounded by a count, so without a deadline the result can be repeated.
+Boundary find_boundary(const Task& task, const Case& c, const Judgement& judgement, Caller& caller,
+                       double deadline = kInfinity);
 
 }  // namespace kerf

@@ -44,9 +44,12 @@ uint64_t failure_key(const Task& task, const Case& c, const Verdict& verdict, in
   const ValueClasses classes =
       elementwise ? classify_element(c.operands[0], verdict.element) : value_classes(op, c);
   const bool empty = input_elements(op, c) == 0;
-  return hash_of(stage, verdict.check, verdict.severity, verdict.symptom, verdict.gross,
-                 verdict.is_convincing(), verdict.blame, classes, empty,
-                 task.known.has_condition_for(c, verdict.check), kind_of(kernel, c));
+  // So that a worse instance gets a look.
+  const int digits_left =
+      std::bit_width(static_cast<unsigned>(-std::ilogb(std::max(verdict.wrongness, 1e-20))));
+  return hash_of(stage, verdict.check, verdict.severity, verdict.symptom, verdict.grade,
+                 digits_left, verdict.is_convincing(), verdict.blame, classes, empty,
+                 task.known.conditions_for(c, verdict), kind_of(kernel, c));
 }
 
 uint64_t input_key(const Kernel& kernel, const Case& c) {

@@ -8,6 +8,7 @@
 
 #include "run/interrupt.h"
 #include "run/process.h"
+#include "search/known_review.h"
 #include "search/sweep_summary.h"
 
 namespace kerf {
@@ -17,7 +18,7 @@ constexpr int kTickMilliseconds = 100;
 
 class Supervisor {
  public:
-  Supervisor(const Plan& plan, const CampaignListener& listener)
+  Supervisor(Plan& plan, const CampaignListener& listener)
       : plan_(plan),
         listener_(listener),
         progress_(plan.jobs * plan.tasks.size()),
@@ -54,9 +55,11 @@ class Supervisor {
     workers_.clear();
     end_descendants();
     count_up();
+    conclude_reviews(plan_, reviews_, result_);
     report_unconfirmed();
     if (is_intact()) {
       add_sweep_results(plan_, result_);
+      draw_conditions();
     } else {
       result_.problems.push_back(
           fmt::format("the counts are lost, since the target has {}", kOverwritten));
@@ -81,8 +84,11 @@ class Supervisor {
         const auto finding = from_wire<Finding>(message->body);
         if (add_finding(result_.findings, finding)) listener_.on_finding(result_, finding);
         result_.stopped_early |=
-            plan_.stop_at && has_finding(new_findings(result_.findings), *plan_.stop_at);
+            plan_.fails_fast && has_finding(new_findings(result_.findings), plan_.fail_on);
       }
+      if (message->kind == worker_message::kReviews)
+        std::ranges::copy(from_wire<std::vector<Review>>(message->body),
+                          std::back_inserter(reviews_));
       if (message->kind == worker_message::kUnconfirmed) {
         uint32_t task = 0;
         Verdict verdict;
@@ -106,6 +112,8 @@ class Supervisor {
       result_.tallies[i % plan_.tasks.size()] += progress_[i].tally;
     }
     result_.cpu_seconds = cpu_seconds_used();
+    for (size_t i = 0; i < statuses_.size() && plan_.is_timed() && is_intact(); ++i)
+      result_.seconds = std::max({result_.seconds, statuses_[i].seconds_used.load(), 1e-3});
   }
 
   void tick() {
@@ -118,10 +126,26 @@ class Supervisor {
     listener_.on_tick(result_, share_done, activity);
   }
 
+  // A search that has not met every class of input cannot say where a fault ends.
+  void draw_conditions() {
+    for (Finding& finding : result_.findings) {
+      const FirstPass& pass = result_.tallies[finding.kernel].first_pass;
+      if (finding.known != 0 || pass.cases == 0 || pass.done < pass.cases) continue;
+      std::vector<const FailureLog*> logs;
+      for (size_t i = finding.kernel; i < progress_.size(); i += plan_.tasks.size())
+        logs.push_back(&progress_[i].failures);
+      finding.scope.when =
+          FailureLog::condition_for(*result_.kernels[finding.kernel].op, finding, logs);
+    }
+  }
+
   // Such a failure is no finding, since its case would not replay. Nor may it leave the run green.
   void report_unconfirmed() {
     for (const Finding& finding : result_.findings) {
-      if (finding.verdict.severity == Severity::error) unconfirmed_.erase(finding.kernel);
+      const auto seen = unconfirmed_.find(finding.kernel);
+      if (seen == unconfirmed_.end() || finding.verdict.severity != Severity::error) continue;
+      if (finding.known == 0 || finding.verdict.check == seen->second.check)
+        unconfirmed_.erase(seen);
     }
     for (const auto& [task, verdict] : unconfirmed_) {
       const Kernel& kernel = result_.kernels[task];
@@ -139,12 +163,13 @@ class Supervisor {
   SharedArray<WorkerStatus> statuses_;
   RunResult result_;
   std::map<uint32_t, Verdict> unconfirmed_;
+  std::vector<Review> reviews_;
   std::list<Process> workers_;
 };
 
 }  // namespace
 
-RunResult run_campaign(const Plan& plan, const CampaignListener& listener) {
+RunResult run_campaign(Plan& plan, const CampaignListener& listener) {
   return Supervisor(plan, listener).run();
 }
 

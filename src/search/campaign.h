@@ -17,6 +17,6 @@ struct CampaignListener {
 
 // Runs the plan in worker processes. This process never loads the target. After an interrupt it
 // returns what it has. No process is left behind.
-RunResult run_campaign(const Plan& plan, const CampaignListener& listener);
+RunResult run_campaign(Plan& plan, const CampaignListener& listener);
 
 }  // namespace kerf

@@ -5,6 +5,7 @@
 #include "generate/edge_walk.h"
 #include "judge/judge.h"
 #include "search/buckets.h"
+#include "search/warm_up.h"
 #include "signature/structure.h"
 #include "tensor/wire.h"
 
@@ -68,7 +69,11 @@ std::vector<Case> kept_by_libfuzzer(const Plan& plan, size_t task) {
 
 }  // namespace
 
-Cover::Cover(const Kernel& kernel, double timeout) : kernel_(kernel), caller_(kernel, timeout) {}
+Cover::Cover(const Task& task, double timeout)
+    : kernel_(task.kernel), caller_(task.kernel, timeout) {
+  warm_up(task.space, caller_);
+  caller_.set_startup(caller_.startup().value_or(0));
+}
 
 bool Cover::has_new_classes(const Case& c) const {
   const std::vector<uint64_t> classes = edge_classes(kernel_, c);
@@ -82,13 +87,14 @@ Cover::Effect Cover::offer(const Case& c) {
   if (outcome.status == Status::unsupported) return Effect::unsupported;
   std::vector<uint64_t> reach = edge_classes(kernel_, c);
   reach.insert(reach.end(), outcome.coverage.begin(), outcome.coverage.end());
+  sees_code_ |= !outcome.coverage.empty();
   if (judge(kernel_, c, caller_, Scrutiny::screen).verdict) return Effect::fails;
   const size_t before = reached_.size();
   reached_.insert(reach.begin(), reach.end());
   return reached_.size() > before ? Effect::widens : Effect::nothing_new;
 }
 
-std::vector<Case> covering_set(const Plan& plan, size_t task) {
+CoveringSet covering_set(const Plan& plan, size_t task, double deadline) {
   const Kernel& kernel = plan.tasks[task].kernel;
   const Space& space = plan.tasks[task].space;
   const EdgeWalk walk(space);
@@ -104,10 +110,11 @@ std::vector<Case> covering_set(const Plan& plan, size_t task) {
   }
   std::sort(smallest_first.begin(), smallest_first.end());
 
-  Cover cover(kernel, std::min(plan.timeout, kPatience));
+  Cover cover(plan.tasks[task], std::min(plan.timeout, kPatience));
   std::set<uint64_t> failing_kinds;
   std::vector<Case> chosen;
   for (const auto& [size, i] : smallest_first) {
+    if (now_seconds() >= deadline) break;
     Case c = candidate(i);
     const bool for_code = i < kWalkedForCode || i >= walk.size();
     if (!space.admits(c) || !(for_code || cover.has_new_classes(c))) continue;
@@ -117,7 +124,7 @@ std::vector<Case> covering_set(const Plan& plan, size_t task) {
     if (effect == Cover::Effect::fails) failing_kinds.insert(kind);
     if (effect == Cover::Effect::widens) chosen.push_back(std::move(c));
   }
-  return chosen;
+  return {std::move(chosen), cover.sees_code()};
 }
 
 }  // namespace kerf

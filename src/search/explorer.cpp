@@ -6,8 +6,11 @@
 
 #include "generate/random_case.h"
 #include "judge/judge.h"
+#include "run/coverage.h"
 #include "run/crash_catcher.h"
 #include "run/direct_caller.h"
+#include "run/server.h"
+#include "search/canary.h"
 #include "search/libfuzzer_driver.h"
 #include "search/sweep.h"
 
@@ -45,10 +48,11 @@ class Explorer final : public Caller {
         task_(expedition.plan.tasks[expedition.task]),
         worker_(worker),
         direct_(expedition.target, task_.kernel),
+        canary_(expedition.prober.canary()),
         // A kernel's cases do not depend on which others the run has.
         seed_(stable_hash(to_wire(x_.plan.seed, task_.kernel.info.name, task_.kernel.dtype(),
                                   task_.kernel.side))) {
-    if (task_.kernel.peer) peer_.emplace(*task_.kernel.peer, x_.triage.patience(), x_.peer);
+    if (task_.kernel.peer) peer_.emplace(*task_.kernel.peer, x_.prober.patience(), x_.peer);
   }
 
   Caller* peer() override { return peer_ ? &*peer_ : nullptr; }
@@ -57,18 +61,15 @@ class Explorer final : public Caller {
     Outcome outcome = x_.history.call(direct_, c, options);
     if (outcome.status == Status::crashed) ++x_.allowance.crashes;
     if (x_.history.count() % kCallsBetweenChecks == 0) check_channel();
+    if (is_serving_) canary_.note(c, outcome);
     return outcome;
   }
 
   [[noreturn]] void run() {
     if (x_.allowance.survives_crashes) catch_crashes();
-    if (x_.engine == Engine::corpus) replay_saved();
-    if (x_.engine == Engine::sweep) sweep();
-    if (x_.engine == Engine::edges) walk_edges();
-    if (x_.engine == Engine::random) draw_at_random();
-    if (x_.engine == Engine::libfuzzer && can_draw()) follow_feedback();
-    x_.allowance.exhausted = true;
-    finish();
+    await_order();
+    work_until_libfuzzer();
+    follow_feedback();
   }
 
  private:
@@ -76,59 +77,88 @@ class Explorer final : public Caller {
     if (!worker_.is_open()) leave_without_channel();
   }
 
-  [[noreturn]] void finish() const {
+  void await_order() {
+    is_serving_ = true;
+    if (!answer_calls(direct_, *this, worker_)) leave_without_channel();
+    is_serving_ = false;
+    if (peer_) peer_->set_startup(x_.allowance.peer_startup);
+  }
+
+  void finish(bool exhausted) {
     check_channel();
     x_.allowance.finished = true;
-    _exit(0);
+    x_.allowance.exhausted = exhausted;
+    worker_.send(explorer_message::kFinished);
+    await_order();
+  }
+
+  // libFuzzer never returns, so the turns that follow its first run inside its callback.
+  void work_until_libfuzzer() {
+    while (x_.allowance.engine != Engine::libfuzzer || !can_draw()) {
+      const Engine engine = x_.allowance.engine;
+      finish((engine == Engine::corpus && replay_saved()) || (engine == Engine::sweep && sweep()) ||
+             (engine == Engine::edges && walk_edges()) ||
+             (engine == Engine::random && draw_at_random()) || engine == Engine::libfuzzer);
+    }
   }
 
   // The shards take turns through each engine's cases, and the workers through their shard's.
   uint64_t take_position() const {
+    const Engine engine = x_.allowance.engine;
     const uint64_t own =
-        x_.progress.taken[static_cast<size_t>(x_.engine)]++ * x_.plan.jobs + x_.worker;
+        x_.progress.taken[static_cast<size_t>(engine)]++ * x_.plan.jobs + x_.worker;
     const Shard& shard = x_.plan.shard;
-    return x_.engine == Engine::corpus ? own : own * shard.count + shard.number - 1;
+    return engine == Engine::corpus ? own : own * shard.count + shard.number - 1;
   }
 
-  void replay_saved() {
+  // These four return whether the engine has run out of cases.
+  bool replay_saved() {
     for (uint64_t i = take_position(); i < task_.saved.size(); i = take_position()) {
-      const Calls& calls = task_.saved[i];
+      const auto& [calls, tries, name] = task_.saved[i];
       count_case();
       for (size_t earlier = 0; earlier + 1 < calls.size(); ++earlier) call(calls[earlier], {});
       Judgement judgement = screen(calls.back(), nullptr);
-      const uint64_t tries = task_.tries.contains(i) ? task_.tries.at(i) : 1;
       for (uint64_t done = 1; done < tries && !judgement.verdict; ++done)
         judgement = screen(calls.back(), nullptr);
-      x_.progress.tally.add(judgement);
+      if (judgement.fate == Fate::unsupported && !name.empty())
+        x_.progress.unsupported_saved = i + 1;
+      x_.progress.tally.add(task_.space.op, calls.back(), judgement, Engine::corpus);
+      report_failures();
+      if (i + x_.plan.jobs < task_.saved.size() && is_spent()) return false;
     }
+    return true;
   }
 
-  void walk_edges() {
+  bool walk_edges() {
     for (uint64_t i = take_position(); i < x_.walk->size(); i = take_position()) {
       const Case c = x_.walk->at(i);
       if (task_.space.admits(c)) attempt(c);
-      stop_if_spent();
+      if (is_spent()) return false;
     }
+    return true;
   }
 
-  void sweep() {
+  bool sweep() {
     const auto fails = [this](const Case& c) { return screen(c, nullptr).verdict.has_value(); };
     for (uint64_t i = take_position(); i < task_.sweep->size(); i = take_position()) {
       count_case();
       x_.progress.tally.add(task_.sweep->run_part(task_, i, *this, fails));
-      stop_if_spent();
+      report_failures();
+      if (is_spent()) return false;
     }
+    return true;
   }
 
-  void draw_at_random() {
+  bool draw_at_random() {
     for (int futile = 0; futile < kMostFutileDraws; ++futile) {
       Rng rng(seed_, take_position());
       const Case c = random_case(task_.space, rng);
       if (!task_.space.admits(c)) continue;
       attempt(c);
-      stop_if_spent();
+      if (is_spent()) return false;
       futile = 0;
     }
+    return true;
   }
 
   bool can_draw() const {
@@ -157,7 +187,11 @@ class Explorer final : public Caller {
     prepare_libfuzzer({&task_}, x_.target.hints(), x_.progress.discoveries,
                       [this](size_t, const Case& c) {
                         std::optional<Judgement> judgement = attempt(c);
-                        stop_if_spent();
+                        if (is_spent()) {
+                          finish(false);
+                          work_until_libfuzzer();
+                          clear_coverage();
+                        }
                         return judgement;
                       });
     run_libfuzzer(std::move(arguments));
@@ -171,34 +205,36 @@ class Explorer final : public Caller {
     return is_heard && now_seconds() >= x_.allowance.deadline;
   }
 
-  void stop_if_spent() const {
-    if (x_.progress.attempts() >= x_.allowance.attempts || is_out_of_time()) finish();
-    if (x_.allowance.crashes < kMostCrashes && forks_by_kernels() < kMostForks &&
-        !x_.allowance.has_leaked) {
-      return;
+  bool is_spent() const {
+    const Allowance& allowance = x_.allowance;
+    if (allowance.crashes >= kMostCrashes || forks_by_kernels() >= kMostForks ||
+        allowance.has_leaked || allowance.is_spoilt) {
+      check_channel();
+      x_.allowance.worn_out = true;
+      _exit(0);
     }
-    check_channel();
-    x_.allowance.worn_out = true;
-    _exit(0);
+    return x_.progress.attempts() >= allowance.attempts ||
+           x_.progress.position(allowance.engine) >= allowance.position || is_out_of_time();
   }
 
   void count_case() const {
     ++x_.progress.tally.cases;
-    ++x_.progress.tally.by_engine[static_cast<size_t>(x_.engine)];
+    ++x_.progress.tally.by_engine[static_cast<size_t>(x_.allowance.engine)];
   }
 
   std::optional<Judgement> attempt(const Case& c) {
     const bool wary = x_.progress.deaths > 0 && !x_.allowance.survives_crashes;
     const uint64_t key = wary ? input_key(task_.kernel, c) : 0;
-    if (key != 0 && x_.triage.buckets.is_quarantined(key)) {
-      ++x_.progress.tally.skipped;
+    if (key != 0 && x_.buckets.is_quarantined(key)) {
+      x_.progress.tally.skip(task_.space.op, c);
       return std::nullopt;
     }
     count_case();
     Judgement judgement = screen(c, &x_.progress.experience);
-    x_.progress.tally.add(judgement);
+    x_.progress.tally.add(task_.space.op, c, judgement, x_.allowance.engine);
     x_.progress.discoveries.note(behaviour_of(judgement));
-    if (key != 0) x_.triage.buckets[key].deaths_in_a_row = 0;
+    if (key != 0) x_.buckets[key].deaths_in_a_row = 0;
+    report_failures();
     return judgement;
   }
 
@@ -206,17 +242,28 @@ class Explorer final : public Caller {
     const uint64_t calls_before = x_.history.count();
     Judgement judgement = judge(task_.kernel, c, *this, Scrutiny::screen, experience);
     const std::optional<Verdict>& verdict = judgement.verdict;
-    if (verdict && x_.triage.buckets.is_worth_a_look(failure_key(task_, c, *verdict))) {
-      worker_.send(kFailureMessage, to_wire(c, *verdict, calls_before));
-      if (!worker_.receive()) leave_without_channel();
-    }
+    if (verdict) x_.progress.failures.note(task_.space.op, c, *verdict);
+    if (verdict && x_.buckets.is_worth_a_look(failure_key(task_, c, *verdict)))
+      failures_.push_back({c, *verdict, calls_before});
+    x_.allowance.is_spoilt |= canary_.finds_process_spoilt(c, judgement, *this);
     return judgement;
+  }
+
+  // Only once a case is counted, since the worker may end this process to start a fresh one.
+  void report_failures() {
+    if (failures_.empty()) return;
+    worker_.send(explorer_message::kFailures, to_wire(std::exchange(failures_, {})));
+    await_order();
+    clear_coverage();
   }
 
   const Expedition& x_;
   const Task& task_;
   const Channel& worker_;
   DirectCaller direct_;
+  Canary canary_;
+  bool is_serving_ = false;
+  std::vector<SeenFailure> failures_;
   std::optional<IsolatedCaller> peer_;
   uint64_t seed_;
 };

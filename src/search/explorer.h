@@ -7,10 +7,12 @@
 #include "judge/experience.h"
 #include "run/channel.h"
 #include "run/loaded_target.h"
+#include "search/buckets.h"
 #include "search/call_history.h"
 #include "search/discoveries.h"
+#include "search/failure_log.h"
 #include "search/plan.h"
-#include "search/triage.h"
+#include "search/prober.h"
 
 namespace kerf {
 
@@ -21,46 +23,67 @@ struct Progress {
   std::array<uint64_t, kEngineNames.size()> taken;
   Experience experience;
   Discoveries discoveries;
+  FailureLog failures;
+  uint64_t unsupported_saved;  // 1 + the position of a saved case that had to be judged
+
   uint64_t deaths;        // of its explorers
   bool has_error;         // a finding
   bool cannot_survive;    // going on after a crash has failed
   double search_seconds;  // of CPU time
 
   uint64_t attempts() const { return tally.cases + tally.skipped; }
+  // How far an engine has come. libFuzzer takes one position for each start.
+  uint64_t position(Engine engine) const {
+    return (engine == Engine::libfuzzer ? tally.by_engine : taken)[static_cast<size_t>(engine)];
+  }
 };
 
-// When an explorer is to stop. The worker moves the deadline by the time that it takes to triage.
+// What an explorer is to do next, and when it is to stop.
 struct Allowance {
-  std::atomic<double> deadline;
-  uint64_t attempts;
-  bool finished;                 // set by the explorer, to tell its own exit from a kernel's
-  bool exhausted;                // the engine has no more cases
+  Engine engine;
+  double deadline;
+  uint64_t attempts, position;
+  double peer_startup;  // as for IsolatedCaller
+  bool finished;        // set by the explorer, so that nothing that a kernel writes passes for that
+  bool exhausted;       // the engine has no more cases
   bool survives_crashes;         // set by the worker
   uint64_t crashes;              // that the explorer has survived
   std::atomic<bool> has_leaked;  // set by the worker
-  bool worn_out;  // it has left after too many crashes, forks or leaks, and another is to go on
+  bool worn_out;   // it has left after too many crashes, forks or leaks, and another is to go on
+  bool is_spoilt;  // its kernel no longer answers what it has answered before
 };
 
-// One engine at work on one task, in a process of its own.
+// The search of one task, in a process of its own.
 struct Expedition {
   const Plan& plan;
   unsigned worker;
   size_t task;
-  Engine engine;
   const EdgeWalk* walk;  // for Engine::edges
   LoadedTarget& target;
   LoadedTarget* peer;  // in a diff
   Progress& progress;
   Allowance& allowance;
   CallHistory& history;
-  const Triage& triage;
+  const Buckets& buckets;
+  const Prober& prober;
 };
 
-// The explorer sends this with a Case, its Verdict and the number of calls before it. It goes on
-// when it gets any message back.
-constexpr char kFailureMessage = 'F';
+struct SeenFailure {
+  Case c;
+  Verdict verdict;
+  uint64_t calls_before = 0;
+};
 
-// Calls and screens cases in this process until the allowance is spent. It does not return.
+void describe(auto& wire, SeenFailure& f) { wire(f.c, f.verdict, f.calls_before); }
+
+namespace explorer_message {
+constexpr char kGo = 'G';        // to it
+constexpr char kFailures = 'F';  // from it: a list of SeenFailure
+constexpr char kFinished = 'Z';  // from it, when its allowance is spent
+}  // namespace explorer_message
+
+// Calls and screens cases in this process. At first, and after each of its messages, it answers an
+// IsolatedCaller until it is told to go. So a kernel that is slow to start need not start again.
 [[noreturn]] void explore(const Expedition& expedition, const Channel& worker);
 
 }  // namespace kerf

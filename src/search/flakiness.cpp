@@ -22,16 +22,13 @@ constexpr double kMostWork = 1 << 18;
 // An interpreter can take seconds to start.
 constexpr double kWatchSeconds = 20;
 
-bool is_error(const Judgement& judgement) {
-  return judgement.verdict && judgement.verdict->severity == Severity::error;
-}
-
 class Watch {
  public:
-  Watch(const Kernel& kernel, const Case& c, IsolatedCaller& caller)
+  Watch(const Kernel& kernel, const Case& c, IsolatedCaller& caller, double last_moment)
       : kernel_(kernel),
         case_(c),
         caller_(caller),
+        last_moment_(last_moment),
         most_calls_(static_cast<uint64_t>(std::clamp(
             kMostWork / (1 + work(*kernel.op, sizes_of(*kernel.op, c))), 8.0, kMostCalls))) {}
 
@@ -55,7 +52,7 @@ class Watch {
       const Scrutiny scrutiny = failed_ > 0 && !has_exact_ ? Scrutiny::exact : Scrutiny::screen;
       const std::optional<Verdict> verdict = judge(kernel_, case_, caller_, scrutiny).verdict;
       if (!verdict || verdict->severity != Severity::error) {
-        if (failed_ > 0 && now_seconds() > deadline_) return;
+        if (now_seconds() > (failed_ > 0 ? deadline_ : last_moment_)) return;
         continue;
       }
       if (verdict->timed_out) deadline_ = 0;
@@ -70,8 +67,9 @@ class Watch {
   const Kernel& kernel_;
   const Case& case_;
   IsolatedCaller& caller_;
+  double last_moment_;
   uint64_t most_calls_;
-  double deadline_ = now_seconds() + kWatchSeconds;
+  double deadline_ = std::min(last_moment_, now_seconds() + kWatchSeconds);
   uint64_t processes_ = 0, calls_ = 0, failed_ = 0;
   bool failed_late_ = false;
   bool has_exact_ = false;
@@ -89,16 +87,17 @@ bool fails_steadily(const Kernel& kernel, const Case& c, IsolatedCaller& caller)
   bool varies = false;
   for (int i = 0; i < (dies ? kSteadyCrashes : kSteadyCalls) && now_seconds() < deadline; ++i) {
     varies = varies || results(caller.call(c, {})) != results(first);
-    if (varies && !is_error(judge(kernel, c, caller, Scrutiny::screen))) return false;
+    if (varies && !judge(kernel, c, caller, Scrutiny::screen).is_error()) return false;
   }
-  return is_error(judge(kernel, c, caller, Scrutiny::screen));
+  return judge(kernel, c, caller, Scrutiny::screen).is_error();
 }
 
 bool Sighting::is_repeatable() const { return rate.failed >= kLeastFailures || !rate.is_flaky(); }
 
 std::optional<Sighting> watch_for_failures(const Kernel& kernel, const Case& c,
-                                           IsolatedCaller& caller, Flakiness known) {
-  return Watch(kernel, c, caller).run(known);
+                                           IsolatedCaller& caller, Flakiness known,
+                                           double deadline) {
+  return Watch(kernel, c, caller, deadline).run(known);
 }
 
 }  // namespace kerf

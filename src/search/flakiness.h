@@ -23,6 +23,7 @@ struct Sighting {
 // Gives the case to one fresh process after another, each until it fails, and counts the errors.
 // With a `known` rate, it goes on until a case that still has that rate is all but sure to fail.
 std::optional<Sighting> watch_for_failures(const Kernel& kernel, const Case& c,
-                                           IsolatedCaller& caller, Flakiness known = {});
+                                           IsolatedCaller& caller, Flakiness known = {},
+                                           double deadline = kInfinity);
 
 }  // namespace kerf

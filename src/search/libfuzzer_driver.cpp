@@ -137,9 +137,9 @@ void prepare_libfuzzer(const std::vector<const Task*>& tasks, const Hints& hints
 }
 
 int test_one_input(const uint8_t* data, size_t size) {
+  driver->test(as_text(data, size));
   // libFuzzer gives up if its first inputs set no counter.
   signal_feature(UINT64_MAX);
-  driver->test(as_text(data, size));
   show_blocks_to_libfuzzer();
   return 0;
 }

@@ -46,20 +46,36 @@ struct Task {
     return calls;
   }
 
-  // Adds them to `saved`, unless the kernel cannot be asked for them.
-  bool replays(const Calls& calls, Flakiness flaky = {}) {
-    if (calls.back().op != kernel.op->name || calls.back().dtype != kernel.dtype()) return false;
-    Calls taken = adapted(calls);
-    if (!space.keeps_pins(taken.back()) || !space.sendable(taken.back())) return false;
-    if (flaky.in_calls) tries[saved.size()] = flaky.tries_to_fail();
-    saved.push_back(std::move(taken));
-    return true;
+  // Nothing if the kernel cannot be asked for them.
+  std::optional<Calls> taken(const Calls& calls) const {
+    if (calls.back().op != kernel.op->name || calls.back().dtype != kernel.dtype())
+      return std::nullopt;
+    Calls in_its_form = adapted(calls);
+    if (!space.keeps_pins(in_its_form.back()) || !space.sendable(in_its_form.back()))
+      return std::nullopt;
+    return in_its_form;
   }
+
+  // Adds them to `saved`, if it can.
+  bool replays(const Calls& calls, Flakiness flaky = {}, std::string name = "") {
+    std::optional<Calls> sendable = taken(calls);
+    if (sendable)
+      saved.push_back(
+          {*std::move(sendable), flaky.in_calls ? flaky.tries_to_fail() : 1, std::move(name)});
+    return sendable.has_value();
+  }
+
+  struct Saved {
+    Calls calls;
+    uint64_t tries = 1;
+    std::string name;  // of its file, if the run is not green without it
+  };
 
   Kernel kernel;
   Space space;
-  std::vector<Calls> saved;          // replayed before anything else, whatever the budget
-  std::map<size_t, uint64_t> tries;  // for those of them that are flaky
+  std::vector<Saved> saved;   // replayed before anything else
+  bool is_searched = true;    // and not only there for saved cases that pin other conventions
+  bool never_starts = false;  // its first call has been waited for in vain
   KnownRules known;
   std::shared_ptr<const Sweep> sweep;  // for Engine::sweep
 };
@@ -69,16 +85,21 @@ struct Plan {
   std::optional<TargetInfo> second_target;  // in a diff
   std::vector<Task> tasks;
   std::vector<Engine> engines;  // besides Engine::corpus
-  // The budget of the whole search. Start-up and shrinking do not count.
+  // The budget of the whole search and its shrinking. The target's start-up does not count.
   double seconds = 0;
-  std::optional<uint64_t> runs;  // instead of seconds
+  bool outlasts_first_pass = false;  // however long that takes
+  double seconds_spent = 0;          // before the workers start
+  std::optional<uint64_t> runs;      // instead of seconds
   uint64_t seed = kDefaultSeed;
   unsigned jobs = 1;
   Shard shard;
   std::vector<KnownEntry> known;
-  std::optional<Severity> stop_at;   // the first new finding of at least this severity
+  Severity fail_on = Severity::error;
+  bool fails_fast = false;           // at the first new finding that fails the run
   double timeout = kDefaultTimeout;  // for one call
   Path scratch;                      // an empty folder
+
+  bool is_timed() const { return !runs && !engines.empty(); }
 
   // Where libFuzzer keeps the inputs that one worker found worth keeping.
   Path units_folder(unsigned worker, size_t task) const {

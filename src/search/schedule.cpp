@@ -7,11 +7,10 @@
 namespace kerf {
 namespace {
 
-// A timed search first skims every kernel with its first engine, so that shallow faults show at
-// once.
+// A timed search first skims every kernel, so that shallow faults show at once.
 constexpr double kSkimSecondsPerTask = 0.01;
-// The rounds after that double, because libFuzzer reruns its inputs at the start of each turn.
-constexpr double kSecondsPerTurn = 0.125;
+// The rounds double, because each kernel's turn takes a new process.
+constexpr double kSecondsPerTurn = 0.25;
 // Less than this is not worth a round of process starts.
 constexpr double kShortestRound = 0.02;
 
@@ -32,16 +31,15 @@ double share_of_runs(uint64_t runs, unsigned jobs, unsigned worker) {
 }  // namespace
 
 Schedule::Schedule(const Plan& plan, unsigned worker)
-    : counts_runs_(plan.runs.has_value()),
-      budget_(plan.runs ? share_of_runs(*plan.runs, plan.jobs, worker) : plan.seconds),
-      tasks_(plan.tasks.size()) {
-  for (const Engine engine : plan.engines) {
-    for (size_t task = 0; task < plan.tasks.size(); ++task) turns_.push_back({task, engine});
+    : plan_(plan),
+      budget_(plan.runs ? share_of_runs(*plan.runs, plan.jobs, worker) : plan.seconds) {
+  // A task's engines follow each other, so that one process serves them all.
+  for (size_t task = 0; task < plan.tasks.size(); ++task) {
+    if (!plan.tasks[task].is_searched) continue;
+    for (const Engine engine : plan.engines) turns_.push_back({task, engine});
+    if (plan.is_timed()) unfinished_.push_back(task);
   }
-}
-
-double Schedule::amount_of(const Spent& spent) const {
-  return counts_runs_ ? static_cast<double>(spent.runs) : spent.seconds;
+  tasks_ = unfinished_.size();
 }
 
 void Schedule::weigh_turns() {
@@ -55,7 +53,7 @@ void Schedule::weigh_turns() {
     judged += is_judged(turn) ? 1 : 0;
   }
   round_weight_ = 0;
-  for (Turn& turn : std::span(turns_).first(round_size_)) {
+  for (Turn& turn : turns_) {
     const double eagerness =
         is_judged(turn) && yields > 0 ? turn.yield.value_or(0) * judged / yields : 1;
     turn.weight = weight_of(turn.engine) *
@@ -67,39 +65,69 @@ void Schedule::weigh_turns() {
 bool Schedule::start_round() {
   std::erase_if(turns_, [](const Turn& turn) { return turn.exhausted; });
   const double left = budget_ - used_;
-  if (turns_.empty() || left <= (counts_runs_ || rounds_ == 0 ? 0 : kShortestRound)) return false;
-  skimming_ = !counts_runs_ && rounds_ == 0;
-  round_size_ = skimming_ ? tasks_ : turns_.size();
-  const auto turns = static_cast<double>(round_size_);
-  const double length = kSecondsPerTurn * turns * std::exp2(rounds_++);
-  round_limit_ = counts_runs_ || left < 2 * length ? budget_ : used_ + length;
-  if (skimming_) round_limit_ = std::min(budget_, kSkimSecondsPerTask * turns);
+  if (turns_.empty() || left <= (plan_.runs ? 0 : kShortestRound)) return false;
+  const double length = kSecondsPerTurn * static_cast<double>(turns_.size()) * std::exp2(rounds_++);
+  round_limit_ = plan_.runs || left < 2 * length ? budget_ : used_ + length;
   weigh_turns();
   position_ = 0;
   return true;
 }
 
-std::optional<Slice> Schedule::next() {
-  if (position_ == round_size_ && !start_round()) return std::nullopt;
-  const Turn& turn = turns_[position_];
-  // However little time there is, each kernel gets a first case.
-  if (used_ >= budget_ && !skimming_) return std::nullopt;
-  const double amount = std::max(round_limit_ - used_, 0.0) * turn.weight / round_weight_;
-  if (!counts_runs_) return Slice{turn.task, turn.engine, amount};
-  return Slice{turn.task, turn.engine, kInfinity, static_cast<uint64_t>(std::ceil(amount))};
+std::optional<Slice> Schedule::next_of_first_pass() {
+  // However little time there is, the first kernel gets a case.
+  if (used_ >= budget_ && !plan_.outlasts_first_pass && !(skimming_ && position_ == 0))
+    return std::nullopt;
+  double seconds = plan_.outlasts_first_pass
+                       ? kInfinity
+                       : (budget_ - used_) / static_cast<double>(unfinished_.size() - position_);
+  if (skimming_) seconds = std::min(seconds, kSkimSecondsPerTask);
+  return Slice{unfinished_[position_], plan_.engines.front(), seconds, UINT64_MAX, true};
+}
+
+std::optional<Slice> Schedule::next(double seconds_used) {
+  if (!plan_.runs) used_ = seconds_used;
+  if (!unfinished_.empty()) return next_of_first_pass();
+  while (used_ < budget_ && ((rounds_ > 0 && position_ < turns_.size()) || start_round())) {
+    const Turn& turn = turns_[position_];
+    const double amount = std::max(round_limit_ - used_, 0.0) * turn.weight / round_weight_;
+    if (!plan_.runs && amount > 0) return Slice{turn.task, turn.engine, amount};
+    // The first engine rounds up, so that few runs still go to every kernel in turn.
+    const double runs =
+        turn.engine == plan_.engines.front() ? std::ceil(amount) : std::round(amount);
+    if (plan_.runs && runs > 0)
+      return Slice{turn.task, turn.engine, kInfinity, static_cast<uint64_t>(runs)};
+    round_weight_ -= turns_[position_++].weight;
+  }
+  return std::nullopt;
 }
 
 void Schedule::settle(const Spent& spent) {
+  if (!unfinished_.empty()) {
+    if (spent.has_done_first_pass || spent.exhausted) {
+      unfinished_.erase(unfinished_.begin() + static_cast<ptrdiff_t>(position_));
+    } else {
+      ++position_;
+    }
+    skimming_ &= position_ < unfinished_.size();
+    if (position_ == unfinished_.size()) position_ = 0;
+    return;
+  }
   Turn& turn = turns_[position_++];
   turn.exhausted = spent.exhausted;
-  used_ += amount_of(spent);
   round_weight_ -= turn.weight;
-  if (!counts_runs_ && spent.seconds > 0)
+  if (plan_.runs) {
+    used_ += static_cast<double>(spent.runs);
+  } else if (spent.seconds > 0) {
     turn.yield = static_cast<double>(spent.discoveries) / spent.seconds;
+  }
 }
 
-double Schedule::share_done(const Spent& running) const {
-  return budget_ > 0 && rounds_ > 0 ? std::min(1.0, (used_ + amount_of(running)) / budget_) : 0;
+double Schedule::share_done(double seconds_used, uint64_t running) const {
+  if (budget_ <= 0) return 0;
+  const double share = (plan_.runs ? used_ + static_cast<double>(running) : seconds_used) / budget_;
+  if (!plan_.outlasts_first_pass || unfinished_.empty()) return std::min(share, 1.0);
+  return std::min(share,
+                  1 - static_cast<double>(unfinished_.size()) / static_cast<double>(tasks_ + 1));
 }
 
 }  // namespace kerf

@@ -14,29 +14,33 @@ struct Slice {
   Engine engine;
   double seconds = kInfinity;
   uint64_t runs = UINT64_MAX;
+  bool ends_with_first_pass = false;
 };
 
 struct Spent {
-  double seconds;
-  uint64_t runs;
-  bool exhausted;  // the engine has nothing more for this task
+  double seconds = 0;
+  uint64_t runs = 0;
+  bool exhausted = false;  // the engine has nothing more for this task
   uint64_t discoveries = 0;
+  bool has_done_first_pass = false;
 };
 
-// Shares one worker's budget among tasks and engines, in rounds. In each round every task has its
-// edges walked before any is searched at random, and what a slice leaves goes to the later ones.
-// Time goes where the last round found the most that was new. Runs are shared evenly, so that a
-// kernel gets the same cases whatever the others do.
+// Shares one worker's budget among tasks and engines. A timed search first gives each task its
+// first pass. The rest goes in rounds, and what a slice leaves goes to the later ones. Time goes
+// where the last round found the most that was new. Runs are shared evenly, so that a kernel gets
+// the same cases whatever the others do.
 class Schedule {
  public:
   Schedule(const Plan& plan, unsigned worker);
 
   // Nothing when the budget is spent or every engine is exhausted.
-  std::optional<Slice> next();
+  std::optional<Slice> next(double seconds_used);
   // Accounts for the slice that next() last gave.
   void settle(const Spent& spent);
-  // From 0 to 1, with the slice that is running.
-  double share_done(const Spent& running) const;
+
+  bool has_done_first_passes() const { return unfinished_.empty(); }
+  // From 0 to 1, with the runs of the slice that is running.
+  double share_done(double seconds_used, uint64_t running) const;
 
  private:
   struct Turn {
@@ -47,21 +51,21 @@ class Schedule {
     double weight = 0;
   };
 
-  double amount_of(const Spent& spent) const;
+  std::optional<Slice> next_of_first_pass();
   bool start_round();
   void weigh_turns();
 
-  bool counts_runs_;
+  const Plan& plan_;
   double budget_;  // in runs or in seconds
-  size_t tasks_;
   double used_ = 0;
+  std::vector<size_t> unfinished_;  // the tasks that have not had their first pass
+  size_t tasks_ = 0;
+  bool skimming_ = true;
   double round_limit_ = 0;   // `used_` at the end of this round
   double round_weight_ = 0;  // of the turns that are left in it
   size_t rounds_ = 0;
   std::vector<Turn> turns_;
-  size_t round_size_ = 0;  // the turns that take part, from the first
-  size_t position_ = 0;
-  bool skimming_ = false;
+  size_t position_ = 0;  // among the unfinished tasks, and then among the turns
 };
 
 }  // namespace kerf

@@ -6,6 +6,7 @@
 
 #include "generate/edge_values.h"
 #include "generate/patterns.h"
+#include "run/process.h"
 #include "search/neighbour.h"
 #include "search/simpler_values.h"
 #include "signature/reshaping.h"
@@ -66,12 +67,14 @@ std::vector<Case> with_other_values(const Op& op, const Case& c) {
 
 class Shrinker {
  public:
-  Shrinker(const Space& space, Calls calls, const StillFails& still_fails, double effort)
+  Shrinker(const Space& space, Calls calls, const StillFails& still_fails, double effort,
+           double deadline)
       : space_(space),
         op_(space.op),
         best_(std::move(calls)),
         still_fails_(still_fails),
-        effort_(effort) {}
+        effort_(effort),
+        deadline_(deadline) {}
 
   Calls run() {
     drop_earlier_calls();
@@ -102,6 +105,7 @@ class Shrinker {
   };
 
   bool attempt(Calls candidate) {
+    if (now_seconds() >= deadline_) effort_ = 0;
     if (effort_ <= 0 || candidate == best_) return false;
     // Each round meets many candidates of the last, and so do the steps of a bisection.
     if (!tried_.insert(std::hash<std::string>()(to_wire(candidate))).second) return false;
@@ -438,13 +442,15 @@ class Shrinker {
   Calls best_;
   const StillFails& still_fails_;
   double effort_;
+  double deadline_;
   std::unordered_set<size_t> tried_;
 };
 
 }  // namespace
 
-Calls shrink(const Space& space, Calls calls, const StillFails& still_fails, double effort) {
-  return Shrinker(space, std::move(calls), still_fails, effort).run();
+Calls shrink(const Space& space, Calls calls, const StillFails& still_fails, double effort,
+             double deadline) {
+  return Shrinker(space, std::move(calls), still_fails, effort, deadline).run();
 }
 
 }  // namespace kerf

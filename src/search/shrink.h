@@ -13,8 +13,8 @@ constexpr double kFullEffort = 6000;
 
 // Makes failing calls fewer, smaller and plainer for as long as they still fail. Every candidate
 // fits the op, meets the requirements and keeps the pinned attributes. The effort is bounded by a
-// count and not by a clock, so the result can be repeated.
+// count, so without a deadline the result can be repeated.
 Calls shrink(const Space& space, Calls calls, const StillFails& still_fails,
-             double effort = kFullEffort);
+             double effort = kFullEffort, double deadline = kInfinity);
 
 }  // namespace kerf

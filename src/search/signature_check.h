@@ -10,6 +10,6 @@ namespace kerf {
 // called in another way, throws an Error that says how. If no other way helps, its failures are
 // findings; the result is then a note to go with them, or empty if they do not suggest a wrong
 // signature.
-std::string check_signature(const Plan& plan);
+std::string check_signature(Plan& plan);
 
 }  // namespace kerf

@@ -11,12 +11,15 @@ namespace {
 
 // Whether the fault behind `plain` would also account for `exotic`.
 bool accounts_for(const Verdict& plain, const Verdict& exotic) {
-  if (plain.same_failure(exotic)) return true;
+  Verdict regraded = plain;
+  regraded.grade = exotic.grade;
+  // A few wrong digits explain nothing graver.
+  if (plain.grade == Grade::last_digits && exotic.severity == Severity::error &&
+      exotic.grade != Grade::last_digits)
+    return exotic.check == Check::nonfinite && exotic.wrongness <= 1.0 / 8;
+  if (regraded.same_failure(exotic)) return true;
   if (!judges_numbers(exotic.check) || plain.severity != Severity::error) return false;
-  if (plain.check != Check::value && plain.check != Check::batch && plain.check != Check::layout)
-    return false;
-  // A few wrong digits do not explain a NaN.
-  return exotic.check != Check::nonfinite || plain.gross || !exotic.gross;
+  return plain.check == Check::value || plain.check == Check::batch || plain.check == Check::layout;
 }
 
 template <class Edit>
@@ -80,20 +83,24 @@ std::optional<Failure> with_other_guard(const Failure& failure, const Probe& pro
 
 std::optional<Failure> with_plain_values(const Space& space, const Failure& failure,
                                          const Probe& probe, bool& undecided) {
-  std::optional<Failure> alike;
+  std::optional<Failure> alike, slight;
   for (const Case& variant : plain_variants(space, failure.c)) {
     if (!is_fair(space, variant, failure.c)) continue;
     const Judgement judgement = probe(variant);
     const std::optional<Verdict>& plain = judgement.verdict;
     undecided |= judgement.sharp_elements < judgement.elements;
     if (!plain || !accounts_for(*plain, failure.verdict)) continue;
-    if (plain->check == Check::value || !judges_numbers(plain->check)) {
+    const bool is_plain = plain->check == Check::value || !judges_numbers(plain->check);
+    if (is_plain && plain->grade != Grade::last_digits) {
       undecided = false;
       return Failure{variant, *plain};
     }
+    // Another variant may show that the same fault loses leading digits.
+    if (is_plain && !slight) slight = {variant, *plain};
     if (!alike) alike = {variant, *plain};
   }
-  return alike;
+  undecided &= !slight;
+  return slight ? slight : alike;
 }
 
 // If it takes one exotic class, the others may still be bystanders.
@@ -170,12 +177,14 @@ Failure tame(const Space& space, const Failure& failure, const Probe& probe) {
   if (const auto error = in_a_short_sum(space, failure, probe)) return tame(space, *error, probe);
   const bool plain_already = value_classes(space.op, failure.c) == 0 &&
                              validity_of(space.op, failure.c, space.choices).kind.empty();
-  if (plain_already && (check == Check::value || !judges_numbers(check))) return failure;
+  const bool is_settled = plain_already && (check == Check::value || !judges_numbers(check));
+  if (is_settled && failure.verdict.grade != Grade::last_digits) return failure;
 
   Failure bare = failure;
   if (judges_numbers(check) && failure.verdict.symptom != kInGradient) bare.c.output_grads.clear();
   bool undecided = false;
   const std::optional<Failure> plain = with_plain_values(space, bare, probe, undecided);
+  if (is_settled) return plain && plain->verdict.grade != Grade::last_digits ? *plain : failure;
   if (!plain) {
     if (const auto plainer = with_one_class_less(space, bare, probe))
       return tame(space, *plainer, probe);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <bit>
 
+#include <set>
 #include "judge/judge.h"
 #include "search/boundary.h"
 #include "search/flakiness.h"
+#include "search/scope.h"
 #include "search/shrink.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
@@ -28,6 +30,11 @@ constexpr uint64_t kLargeWork = 500;
 // Each probe of a warning climbs the whole ladder of models, and a known fault has a case already.
 constexpr double kWarningEffort = kFullEffort / 3;
 constexpr double kRepeatEffort = kFullEffort / 6;
+constexpr double kWorstEffort = kFullEffort / 30;
+// In a timed run, MPFR gets only the close calls of a larger case.
+constexpr uint64_t kMostExactWork = 4096;
+
+using Wait = Prober::Wait;
 
 uint64_t work_of(const Op& op, const Case& c) {
   return static_cast<uint64_t>(work(op, sizes_of(op, c)));
@@ -35,54 +42,35 @@ uint64_t work_of(const Op& op, const Case& c) {
 
 }  // namespace
 
-Triage::Triage(const Task& task, uint32_t position, LoadedTarget& target, LoadedTarget* peer,
-               double timeout, Listener listener)
-    : task_(task),
+Triage::Triage(const Plan& plan, uint32_t position, Prober& prober, TimeBudget& budget,
+               Listener listener)
+    : plan_(plan),
+      task_(plan.tasks[position]),
       position_(position),
-      target_(target),
-      peer_(peer),
-      timeout_(timeout),
-      patience_(std::min(
-          timeout, std::max(target.info().patience, peer != nullptr ? peer->info().patience : 0))),
+      prober_(prober),
+      budget_(budget),
       listener_(std::move(listener)) {}
-
-IsolatedCaller& Triage::caller(bool hurry) {
-  if (!caller_) caller_.emplace(task_.kernel, patience_, &target_, peer_);
-  caller_->set_timeout(hurry ? std::min(patience_, kShortPatience * target_.info().patience)
-                             : patience_);
-  return *caller_;
-}
 
 Judgement Triage::probe(const Calls& calls, Probing probing) {
   Judgement judgement;
   for (uint64_t i = 0; i < probing.tries && now_seconds() < probing.deadline; ++i) {
-    judgement = !probing.fresh && calls.size() == 1
-                    ? judge(task_.kernel, calls[0], caller(probing.hurry), Scrutiny::screen)
-                    : judge_afresh(task_.kernel, calls, caller(probing.hurry), Scrutiny::screen);
-    if (judgement.verdict && judgement.verdict->severity == Severity::error) break;
+    judgement = prober_.judge(task_.kernel, calls, probing.hurry ? Wait::hurried : Wait::patient,
+                              probing.fresh);
+    if (judgement.is_error()) break;
   }
   return judgement;
 }
 
 Failure Triage::plainest(const Failure& failure, Probing probing) {
-  const bool is_known = task_.known.has_condition_for(failure.c, failure.verdict.check);
+  const std::vector<uint32_t> met = task_.known.conditions_met(failure.c);
   return tame(task_.space, failure, [&](const Case& c) {
     Judgement judgement = probe({c}, probing);
-    std::optional<Verdict>& verdict = judgement.verdict;
-    if (verdict && !is_known && task_.known.has_condition_for(c, verdict->check)) verdict.reset();
+    // A new fault must not be traced to a known one that its own case is clear of.
+    if (judgement.verdict &&
+        !std::ranges::includes(met, task_.known.conditions_for(c, *judgement.verdict)))
+      judgement.verdict.reset();
     return judgement;
   });
-}
-
-void Triage::note_hang() {
-  if (std::exchange(has_hung_, true)) return;
-  patience_ =
-      std::min(patience_, std::max(kShortPatience * target_.info().patience, patience_ / 16));
-}
-
-void Triage::note_unconfirmed_hang(const Verdict& seen) {
-  note_hang();
-  listener_.on_unconfirmed(seen);
 }
 
 Finding Triage::draft_of(const Suspect& suspect) const {
@@ -121,7 +109,8 @@ bool Triage::is_worth_a_look(const Suspect& suspect, Stage stage) const {
   if (cover == nullptr) {
     // The search has counted the sightings.
     if (stage == Stage::sighted) return true;
-    const bool is_first = seen.timed_out ? !has_hung_ : found_.empty();
+    const auto is_hang = [](const Finding& finding) { return finding.verdict.timed_out; };
+    const bool is_first = seen.timed_out ? std::ranges::none_of(found_, is_hang) : found_.empty();
     return buckets.is_worth_a_look(failure_key(task_, c, seen, 1)) || is_first;
   }
   const uint64_t size = work_of(task_.space.op, c);
@@ -137,21 +126,23 @@ bool Triage::is_worth_a_look(const Suspect& suspect, Stage stage) const {
                           (cover->input.values == 0 || size <= kSmallWork);
   if ((size > kLargeWork || is_settled) && !may_hide && !is_smaller) return false;
   const uint64_t size_class = stage == Stage::sighted ? std::bit_width(size) / 2 : 0;
-  return buckets.is_worth_a_look(stable_hash(
-      to_wire(stage, cover->id, seen.check, seen.is_convincing(), is_smaller, size_class)));
+  return buckets.is_worth_a_look(
+      stable_hash(to_wire(stage, cover->id, cover->known, seen.check, seen.grade,
+                          seen.is_convincing(), is_smaller, size_class)));
 }
 
 std::optional<Triage::Suspect> Triage::reproduce(const Calls& calls, const Verdict& seen) {
-  const std::optional<Verdict> alone = probe({calls.back()}, {.fresh = true}).verdict;
+  const Probing fresh{.fresh = true, .hurry = seen.timed_out};
+  const std::optional<Verdict> alone = probe({calls.back()}, fresh).verdict;
   if (alone && alone->severity >= seen.severity) return Suspect{{calls.back()}, *alone};
-  const std::optional<Verdict> after = probe(calls, {.fresh = true}).verdict;
+  const std::optional<Verdict> after = probe(calls, fresh).verdict;
   if (after && after->check == Check::state) return Suspect{calls, *after};
   // What a call has damaged may give way only in a later one.
   const auto is_damage = [](Check check) {
     return check == Check::crash || check == Check::memory;
   };
   for (auto c = calls.rbegin() + 1; is_damage(seen.check) && c != calls.rend(); ++c) {
-    const std::optional<Verdict> earlier = probe({*c}, {}).verdict;
+    const std::optional<Verdict> earlier = probe({*c}, {.deadline = deadline_}).verdict;
     if (earlier && is_damage(earlier->check)) return Suspect{{*c}, *earlier};
   }
   return std::nullopt;
@@ -170,18 +161,20 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, Probing probing) {
       suspect.calls.size() == 1 && value_classes(op, suspect.calls[0]) == kNegativeInfinity &&
       std::any_of(op.notes.begin(), op.notes.end(),
                   [](const EdgeNote& note) { return note.classes == kNegativeInfinity; });
-  const auto meets_a_condition = [&](const Calls& calls) {
-    return std::any_of(calls.begin(), calls.end(), [&](const Case& c) {
-      return task_.known.has_condition_for(c, first.check);
-    });
+  const auto conditions_of = [&](const Calls& calls) {
+    std::set<uint32_t> numbers;
+    for (const Case& c : calls) {
+      for (const uint32_t number : task_.known.conditions_for(c, first)) numbers.insert(number);
+    }
+    return numbers;
   };
-  const bool is_known = meets_a_condition(suspect.calls);
+  const std::set<uint32_t> conditions = conditions_of(suspect.calls);
   Verdict verdict = first;
   const auto still_fails = [&](const Calls& candidate) {
     // Another kind of input is likely to fail for another reason.
     const std::string new_kind = input_class(task_.kernel, candidate.back(), first.check).kind;
     if (!is_within(new_kind, kind)) return false;
-    if (meets_a_condition(candidate) != is_known) return false;
+    if (conditions_of(candidate) != conditions) return false;
     if (needs_mask && (value_classes(op, candidate.back()) & kNegativeInfinity) == 0) return false;
     const std::optional<Verdict> now = probe(candidate, probing).verdict;
     if (!now || (now->ratio > 0 && now->ratio < least_ratio)) return false;
@@ -194,8 +187,61 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, Probing probing) {
   };
   double effort = is_tolerated(first.check) ? kWarningEffort : kFullEffort;
   if (cover_of(suspect) != nullptr) effort = kRepeatEffort;
-  Calls calls = shrink(task_.space, suspect.calls, still_fails, effort);
+  Calls calls = shrink(task_.space, suspect.calls, still_fails, effort, probing.deadline);
   return {std::move(calls), std::move(verdict)};
+}
+
+void Triage::record(const Finding& finding) {
+  if (add_finding(found_, finding)) listener_.on_finding(finding);
+}
+
+// A failure that there was no time to shrink still has its bystanders, which make it look new.
+bool Triage::is_likely_repeat(const Finding& draft) const {
+  return std::ranges::any_of(found_, [&](const Finding& known) {
+    const Verdict &a = known.verdict, &b = draft.verdict;
+    if (a.check != b.check || a.severity != b.severity || a.manner() != b.manner()) return false;
+    if (known.known == 0) return (a.symptom == kInGradient) == (b.symptom == kInGradient);
+    const auto reaches = [&](const KnownRules::Rule& rule) {
+      return rule.entry.number == known.known && rule.reaches(draft.calls.back(), b);
+    };
+    return (known.input.values & ~draft.input.values) == 0 &&
+           std::ranges::any_of(task_.known.rules(), reaches);
+  });
+}
+
+// Has no verdict for a hang that there is no time to wait out.
+Judgement Triage::replay(const Suspect& suspect) {
+  const Case& c = suspect.calls.back();
+  const Scrutiny scrutiny = plan_.is_timed() && work_of(task_.space.op, c) > kMostExactWork
+                                ? Scrutiny::explained
+                                : Scrutiny::exact;
+  // A warning that fails nothing is not worth a slow start, nor the time of a timed run.
+  const bool is_dear =
+      plan_.is_timed() || prober_.starts_slowly() || is_adapter(task_.kernel.target.name);
+  if (!fails_the_run(suspect.verdict) && is_dear && suspect.calls.size() == 1) {
+    Judgement in_place = prober_.judge(task_.kernel, suspect.calls, Wait::whole, false, scrutiny);
+    if (!in_place.is_error()) return in_place;
+  }
+  if (suspect.verdict.timed_out) {
+    const bool affords_wait = budget_.affords_wait(plan_.timeout);
+    if (prober_.has_hung(c) || !affords_wait) {
+      Judgement brief = prober_.judge(task_.kernel, suspect.calls, Wait::patient, true);
+      if (!brief.verdict || !brief.verdict->timed_out) return brief;
+      if (brief.verdict->message == hang_message(prober_.patience(), false))
+        brief.verdict->message = hang_message(plan_.timeout, false);
+      return prober_.has_hung(c) ? brief : Judgement();
+    }
+    listener_.on_long_wait();
+  }
+  IsolatedCaller& fresh_run = prober_.fresh_caller();
+  Judgement judgement = judge_afresh(task_.kernel, suspect.calls, fresh_run, scrutiny);
+  if (judgement.verdict && judgement.verdict->timed_out) {
+    prober_.note_hang(c);
+    budget_.excuse_hang(fresh_run.last_duration());
+  } else if (!prober_.starts_slowly()) {
+    prober_.note_duration(fresh_run.last_duration());
+  }
+  return judgement;
 }
 
 bool Triage::confirm(const Suspect& suspect) {
@@ -203,62 +249,69 @@ bool Triage::confirm(const Suspect& suspect) {
   const Finding draft = draft_of(suspect);
   const auto outdoes = [&](const Finding& known) {
     // A smaller case of a known hang is not worth the wait.
-    return covers(known, draft) && (known.id != draft.id || hang || !draft.is_better_than(known));
+    return covers(known, draft) &&
+           (!known.is_same_fault(draft) || hang || !draft.is_better_than(known));
   };
   if (std::any_of(found_.begin(), found_.end(), outdoes)) return true;
+  if (now_seconds() >= deadline_ && is_likely_repeat(draft)) return true;
 
-  if (hang) listener_.on_long_wait();
-  IsolatedCaller fresh_run = fresh_caller();
   const double start = now_seconds();
-  const Judgement judgement = judge_afresh(task_.kernel, suspect.calls, fresh_run, Scrutiny::exact);
+  const Judgement judgement = replay(suspect);
   const bool starts_quickly = now_seconds() - start < kQuickStart;
   const std::optional<Verdict>& verdict = judgement.verdict;
-  if (verdict && verdict->timed_out) {
-    note_hang();
-  } else {
-    patience_ = std::clamp(4 * fresh_run.last_duration(), patience_, timeout_);
-  }
   if (!verdict || verdict->severity < suspect.verdict.severity) return false;
 
   const bool needs_history = verdict->check == Check::state;
   Finding finding =
       draft_of({needs_history ? suspect.calls : Calls{suspect.calls.back()}, *verdict});
   // A hang takes too long to ask again, and luck does not land within a laxer model.
-  const bool asks_again = !verdict->timed_out && !is_tolerated(verdict->check);
-  if (asks_again && !repeats(finding, fresh_run, starts_quickly)) return false;
-  if (!finding.flaky.is_flaky()) {
-    finding.boundary =
-        find_boundary(task_, suspect.calls.back(), judgement, caller(verdict->timed_out));
-  }
-  if (add_finding(found_, finding)) listener_.on_finding(finding);
+  const bool asks_again =
+      !verdict->timed_out && !is_tolerated(verdict->check) && fails_the_run(*verdict);
+  if (asks_again && !repeats(finding, starts_quickly)) return false;
+  if (!finding.flaky.is_flaky()) probe_around(finding, judgement);
+  record(finding);
   return true;
 }
 
-// An adapter's kernel runs in a new session either way, and starting it all again takes seconds.
-IsolatedCaller Triage::fresh_caller() const {
-  const bool adapter = is_adapter(task_.kernel.target.name);
-  return {task_.kernel, timeout_, adapter ? &target_ : nullptr, adapter ? peer_ : nullptr};
+void Triage::probe_around(Finding& finding, const Judgement& judgement) {
+  const bool fails = fails_the_run(finding.verdict);
+  const double deadline = deadline_for({finding.calls, finding.verdict});
+  if (now_seconds() >= deadline) return;
+  const Wait wait = finding.verdict.timed_out ? Wait::hurried : Wait::patient;
+  // Forks start faster than new runs, and a process that has failed may be spoilt.
+  if (fails) prober_.caller(wait).restart(false);
+  Guarded guarded(prober_.caller(wait), prober_.canary());
+  finding.boundary = find_boundary(task_, finding.calls.back(), judgement, guarded, deadline);
+  if (!fails || finding.known != 0) return;
+  finding.scope = probe_scope(task_, finding, [&](const Case& c) -> std::optional<Judgement> {
+    if (now_seconds() >= deadline) return std::nullopt;
+    return prober_.judge(task_.kernel, {c}, wait, false);
+  });
 }
 
 // What depends on addresses, a damaged heap or a race may have failed by luck. False if a replay
 // could not be relied on; otherwise the finding gets its rate, if it has one.
-bool Triage::repeats(Finding& finding, IsolatedCaller& fresh_run, bool starts_quickly) const {
+bool Triage::repeats(Finding& finding, bool starts_quickly) {
   const Verdict& verdict = finding.verdict;
   const bool adapter = is_adapter(task_.kernel.target.name), state = verdict.check == Check::state;
-  const int replays = adapter ? 0 : kFurtherReplays;
-  for (int replay = 0; replay < (state ? kStateReplays : replays); ++replay) {
-    const auto again =
-        judge_afresh(task_.kernel, finding.calls, fresh_run, Scrutiny::screen).verdict;
+  const bool is_dear = adapter || prober_.starts_slowly();
+  const auto is_late = [&] { return now_seconds() >= budget_.last_moment(); };
+  IsolatedCaller& caller = prober_.caller(Wait::whole);
+  const int replays = is_dear ? 0 : kFurtherReplays;
+  for (int replay = 0; replay < (state ? kStateReplays : replays) && !is_late(); ++replay) {
+    const auto again = judge_afresh(task_.kernel, finding.calls, caller, Scrutiny::screen).verdict;
     if (!again || again->severity < verdict.severity || (state && again->check != Check::state))
       return false;
   }
   const bool dies = verdict.check == Check::crash || verdict.check == Check::memory;
-  if (state || verdict.severity != Severity::error || (adapter && dies && !starts_quickly))
+  if (state || verdict.severity != Severity::error || (is_dear && dies && !starts_quickly) ||
+      is_late())
     return true;
-  IsolatedCaller fork(task_.kernel, timeout_, &target_, peer_);
+  if (dies) caller.restart(false);
   const Case& c = finding.calls.back();
-  if (fails_steadily(task_.kernel, c, adapter || !dies ? fresh_run : fork)) return true;
-  const std::optional<Sighting> sighting = watch_for_failures(task_.kernel, c, fresh_run);
+  if (fails_steadily(task_.kernel, c, caller)) return true;
+  const std::optional<Sighting> sighting =
+      watch_for_failures(task_.kernel, c, prober_.fresh_caller(), {}, budget_.last_moment());
   if (!sighting || !sighting->is_repeatable()) return false;
   finding.flaky = sighting->rate;
   return true;
@@ -268,9 +321,9 @@ bool Triage::pursue_flaky(const Case& c) {
   const auto is_flaky = [](const Finding& finding) { return finding.flaky.is_flaky(); };
   if (std::any_of(found_.begin(), found_.end(), is_flaky)) return true;
   if (++watches_ > kMostWatches) return false;
-  IsolatedCaller fresh_run = fresh_caller();
   const auto watch = [&](const Case& tried) -> std::optional<Finding> {
-    const std::optional<Sighting> sighting = watch_for_failures(task_.kernel, tried, fresh_run);
+    const std::optional<Sighting> sighting =
+        watch_for_failures(task_.kernel, tried, prober_.fresh_caller(), {}, budget_.last_moment());
     if (!sighting || !sighting->is_repeatable()) return std::nullopt;
     Finding finding = draft_of({{tried}, sighting->verdict});
     finding.flaky = sighting->rate;
@@ -278,14 +331,13 @@ bool Triage::pursue_flaky(const Case& c) {
   };
   const std::optional<Finding> large = watch(c);
   if (!large) return false;
+  prober_.caller(Wait::patient).restart(false);
   const Probing probing{
       .fresh = !large->flaky.in_calls,
       .tries = std::clamp<uint64_t>(large->flaky.tries_to_fail() / 4, 2, kMostTries),
-      .deadline = now_seconds() + kFlakyShrinkSeconds};
+      .deadline = std::min(deadline_, now_seconds() + kFlakyShrinkSeconds)};
   const Failure plain = plainest({c, large->verdict}, probing);
-  const Finding finding =
-      watch(reduce({{plain.c}, plain.verdict}, probing).calls.back()).value_or(*large);
-  if (add_finding(found_, finding)) listener_.on_finding(finding);
+  record(watch(reduce({{plain.c}, plain.verdict}, probing).calls.back()).value_or(*large));
   return true;
 }
 
@@ -305,36 +357,100 @@ bool Triage::pursue_tamed(const Failure& plain, Probing probing) {
 }
 
 bool Triage::pursue(const Suspect& suspect, bool fresh) {
-  const Probing probing{.fresh = fresh, .hurry = suspect.verdict.timed_out && !fresh};
+  const Probing probing{
+      .fresh = fresh, .hurry = suspect.verdict.timed_out && !fresh, .deadline = deadline_};
+  prober_.caller(Wait::patient).restart(false);
   if (suspect.calls.size() > 1) return confirm(reduce(suspect, probing));
   return pursue_tamed(plainest({suspect.calls[0], suspect.verdict}, probing), probing);
 }
 
-void Triage::examine(const Calls& calls, const Verdict& seen) {
-  if (!is_worth_a_look({{calls.back()}, seen}, Stage::sighted)) return;
+void Triage::trace(const Calls& calls, const Verdict& seen) {
   // Most failures are one that is already known, which needs no fresh process to tell.
-  const Probing shared{.hurry = seen.timed_out && has_hung_};
-  const std::optional<Verdict> again = probe({calls.back()}, shared).verdict;
-  const bool tames = again && again->severity >= seen.severity && !seen.timed_out;
+  const Probing shared{.hurry = seen.timed_out, .deadline = deadline_};
+  const std::optional<Verdict> again =
+      seen.timed_out ? std::nullopt : probe({calls.back()}, shared).verdict;
+  const bool tames = again && again->severity >= seen.severity;
   const Failure plain =
       tames ? plainest({calls.back(), *again}, shared) : Failure{calls.back(), seen};
   if (!is_worth_a_look({{plain.c}, plain.verdict}, Stage::tamed)) return;
 
   // One process serves all probes, which is fast. If its state misleads, each gets a fresh one.
-  const std::optional<Verdict> alone =
-      tames ? probe({plain.c}, {.fresh = true}).verdict : std::nullopt;
-  const bool stands_alone = alone && alone->same_failure(plain.verdict);
-  if (stands_alone && pursue_tamed(plain, shared)) return;
+  if (tames && pursue_tamed(plain, shared)) return;
+  if (!fails_the_run(seen) && plan_.is_timed()) return;
+  if (now_seconds() >= deadline_ && is_likely_repeat(draft_of({{calls.back()}, seen}))) return;
 
+  prober_.caller(Wait::patient).restart(false);
   const std::optional<Suspect> original = reproduce(calls, seen);
   // Only now is it clear that the cause is stale state.
   if (original && original->calls.size() > 1 && !is_worth_a_look(*original, Stage::tamed)) return;
-  const bool settled = original && ((!stands_alone && pursue(*original, false)) ||
-                                    pursue(*original, true) || confirm(*original));
-  // The worker waits a suspected hang out, since it may only be slow.
-  if (settled || seen.timed_out) return;
-  if (seen.severity != Severity::error || !pursue_flaky(calls.back()))
+  // Each probe of a hang in a fresh process would take long, and its shrunk case needs a whole
+  // wait.
+  const bool shrinks = !seen.timed_out || budget_.affords_wait(plan_.timeout);
+  if (original &&
+      ((shrinks && (pursue(*original, false) || (!seen.timed_out && pursue(*original, true)))) ||
+       confirm(*original)))
+    return;
+  // Once the kernel is known to hang, a call that is only slow is cut short too.
+  if (seen.timed_out && !prober_.has_hung(calls.back())) return;
+  if (seen.severity != Severity::error || seen.timed_out || !pursue_flaky(calls.back()))
     listener_.on_unconfirmed(seen);
+}
+
+double Triage::deadline_for(const Suspect& suspect) const {
+  if (!fails_the_run(suspect.verdict)) return budget_.deadline_for_warning();
+  return budget_.deadline_for_error(cover_of(suspect) == nullptr);
+}
+
+// For a warning that there is no time to look into.
+void Triage::record_as_seen(const Suspect& suspect) {
+  const Finding draft = draft_of(suspect);
+  if (cover_of(suspect) == nullptr && !is_likely_repeat(draft)) record(draft);
+}
+
+void Triage::note_worst(const Case& c, const Verdict& seen) {
+  const Op& op = task_.space.op;
+  const auto is_outdone = [&](const Finding& finding) {
+    const Verdict& own = finding.verdict;
+    return own.check == seen.check && own.severity == seen.severity &&
+           own.symptom == seen.symptom && finding.known == 0 &&
+           finding.is_outdone_by(seen.wrongness);
+  };
+  if (std::ranges::none_of(found_, is_outdone)) return;
+  const Finding draft = draft_of({{c}, seen});
+  const auto finding = std::ranges::find_if(
+      found_, [&](const Finding& known) { return is_outdone(known) && covers(known, draft); });
+  if (finding == found_.end()) return;
+  Verdict verdict = seen;
+  const auto is_as_wrong = [&](const Calls& smaller) {
+    const std::optional<Verdict> now = probe(smaller, {}).verdict;
+    if (!now || !now->same_failure(seen) ||
+        now->wrongness < seen.wrongness * (seen.wrongness < 1 ? 0.5 : 1))
+      return false;
+    verdict = *now;
+    return true;
+  };
+  const Case small = op.is_elementwise()
+                         ? c
+                         : shrink(task_.space, {c}, is_as_wrong, kWorstEffort, deadline_).back();
+  if (!finding->is_outdone_by(verdict.wrongness)) return;
+  finding->worst = instance_of(op, small, verdict);
+  listener_.on_finding(*finding);
+}
+
+void Triage::examine(const Calls& calls, const Verdict& seen) {
+  const Suspect sighted{{calls.back()}, seen};
+  const double start = now_seconds();
+  const bool fails = fails_the_run(seen);
+  deadline_ = deadline_for(sighted);
+  if (start >= deadline_ && !fails) {
+    record_as_seen(sighted);
+  } else if ((start < deadline_ || cover_of(sighted) == nullptr) &&
+             is_worth_a_look(sighted, Stage::sighted)) {
+    trace(calls, seen);
+    if (!fails && now_seconds() >= deadline_) record_as_seen(sighted);
+  }
+  note_worst(calls.back(), seen);
+  if (!fails) budget_.charge_warning(now_seconds() - start);
 }
 
 }  // namespace kerf

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "run/isolated_caller.h"
 #include "search/buckets.h"
 #include "search/plan.h"
+#include "search/prober.h"
 #include "search/taming.h"
 
 namespace kerf {
@@ -25,22 +25,11 @@ class Triage {
     std::function<void()> on_long_wait;
   };
 
-  Triage(const Task& task, uint32_t position, LoadedTarget& target, LoadedTarget* peer,
-         double timeout, Listener listener);
+  Triage(const Plan& plan, uint32_t position, Prober& prober, TimeBudget& budget,
+         Listener listener);
 
   // `calls` ends with the case that failed as `seen`.
   void examine(const Calls& calls, const Verdict& seen);
-
-  // Whether some call has used up the whole timeout.
-  bool has_hung() const { return has_hung_; }
-  // For a call in the search that did, though no fresh process would.
-  void note_unconfirmed_hang(const Verdict& seen);
-
-  // Ends the process that examine() keeps for its probes.
-  void rest() { caller_.reset(); }
-
-  // After this long a call is suspected of hanging. Only the whole timeout convicts it.
-  double patience() const { return patience_; }
 
   Buckets buckets;
 
@@ -59,10 +48,15 @@ class Triage {
 
   enum class Stage : uint8_t { sighted, tamed };
 
-  IsolatedCaller& caller(bool hurry);
   Judgement probe(const Calls& calls, Probing probing);
   Failure plainest(const Failure& failure, Probing probing);
-  void note_hang();
+  bool fails_the_run(const Verdict& verdict) const { return verdict.severity >= plan_.fail_on; }
+  double deadline_for(const Suspect& suspect) const;
+  void trace(const Calls& calls, const Verdict& seen);
+  void record(const Finding& finding);
+  void record_as_seen(const Suspect& suspect);
+  void note_worst(const Case& c, const Verdict& seen);
+  bool is_likely_repeat(const Finding& draft) const;
   Finding draft_of(const Suspect& suspect) const;
   const Finding* cover_of(const Suspect& suspect) const;
   bool is_worth_a_look(const Suspect& suspect, Stage stage) const;
@@ -71,20 +65,19 @@ class Triage {
   bool pursue_tamed(const Failure& plain, Probing probing);
   Suspect reduce(const Suspect& suspect, Probing probing);
   bool confirm(const Suspect& suspect);
-  IsolatedCaller fresh_caller() const;
-  bool repeats(Finding& finding, IsolatedCaller& fresh_run, bool starts_quickly) const;
+  Judgement replay(const Suspect& suspect);
+  void probe_around(Finding& finding, const Judgement& judgement);
+  bool repeats(Finding& finding, bool starts_quickly);
   bool pursue_flaky(const Case& c);
 
+  const Plan& plan_;
   const Task& task_;
   uint32_t position_;
-  LoadedTarget& target_;
-  LoadedTarget* peer_;
-  double timeout_;
-  double patience_;
-  bool has_hung_ = false;
-  int watches_ = 0;  // for flaky failures
+  Prober& prober_;
+  TimeBudget& budget_;
+  double deadline_ = kInfinity;  // for shrinking the failure that is being examined
+  int watches_ = 0;              // for flaky failures
   Listener listener_;
-  std::optional<IsolatedCaller> caller_;
   std::vector<Finding> found_;
 };
 

@@ -6,6 +6,7 @@
 
 #include "numeric/error.h"
 #include "run/guarded_buffer.h"
+#include "search/known_review.h"
 #include "search/schedule.h"
 #include "search/stall_watch.h"
 #include "search/triage.h"
@@ -18,13 +19,15 @@ namespace {
 constexpr double kWatchInterval = 0.004;
 // After so many deaths by a signal, explorers go on in the same process.
 constexpr uint64_t kDeathsBeforeSurviving = 8;
+// For an engine that has no list of cases.
+constexpr uint64_t kDrawnFirstPass = 256;
 
 int64_t largest_case(const Plan& plan) {
   double largest = 0;
   for (const Task& task : plan.tasks) {
     largest = std::max(largest, static_cast<double>(task.space.max_elements));
-    for (const Calls& calls : task.saved) {
-      for (const Case& c : calls) {
+    for (const Task::Saved& saved : task.saved) {
+      for (const Case& c : saved.calls) {
         largest = std::max(largest, footprint(task.space.op, sizes_of(task.space.op, c)));
       }
     }
@@ -32,24 +35,16 @@ int64_t largest_case(const Plan& plan) {
   return static_cast<int64_t>(largest);
 }
 
-// On the call that an explorer is in.
-struct CallWatch {
-  Stopwatch time;
-  MemoryGauge memory;
-  bool examined = false;
+// Of the first `count` positions, those that fall to one of `takers` who take turns.
+uint64_t share_of(uint64_t count, uint64_t takers, uint64_t taker) {
+  return (count + takers - 1 - taker) / takers;
+}
 
-  void reset() {
-    time.reset();
-    memory.reset();
-    examined = false;
-  }
-};
-
-enum class Watched : uint8_t { ended, hung, stalled };
+enum class Watched : uint8_t { finished, dismissed, ended, hung, stalled, out_of_time };
 
 class Worker {
  public:
-  Worker(const Plan& plan, unsigned number, Progress* progress, WorkerStatus& status,
+  Worker(Plan& plan, unsigned number, Progress* progress, WorkerStatus& status,
          const Channel& supervisor)
       : plan_(plan),
         number_(number),
@@ -57,20 +52,35 @@ class Worker {
         status_(status),
         supervisor_(supervisor),
         history_(largest_case(plan)),
-        schedule_(plan, number) {
-    targets_.emplace_back(plan.target.spec);
-    if (plan.second_target) targets_.emplace_back(plan.second_target->spec);
+        schedule_(plan, number),
+        budget_(plan),
+        is_prepared_(plan.tasks.size()),
+        has_walked_(plan.tasks.size()) {
+    starting(
+        [&] {
+          targets_.emplace_back(plan.target.spec);
+          if (plan.second_target) targets_.emplace_back(plan.second_target->spec);
+          targets_.front().open_session();
+        },
+        0);
     for (uint32_t task = 0; task < plan.tasks.size(); ++task) {
-      triages_.emplace_back(plan.tasks[task], task, target_of(task), peer_of(task), plan.timeout,
-                            listener_for(task));
+      probers_.emplace_back(plan.tasks[task], target_of(task), peer_of(task), plan.timeout,
+                            budget_);
+      triages_.emplace_back(plan, task, probers_.back(), budget_, listener_for(task));
     }
+    cpu_mark_ = cpu_clock();
   }
 
   void run() {
     for (size_t task = 0; task < plan_.tasks.size(); ++task) {
-      if (!plan_.tasks[task].saved.empty()) run_slice({task, Engine::corpus});
+      if (plan_.tasks[task].saved.size() > number_) replay_saved(task);
     }
-    while (const std::optional<Slice> slice = schedule_.next()) schedule_.settle(run_slice(*slice));
+    while (const std::optional<Slice> slice = schedule_.next(budget_.used())) {
+      schedule_.settle(run_slice(*slice));
+      if (schedule_.has_done_first_passes()) budget_.note_first_passes_done();
+    }
+    dismiss_explorer();
+    status_.seconds_used = budget_.used();
   }
 
  private:
@@ -80,6 +90,22 @@ class Worker {
   LoadedTarget* peer_of(size_t task) {
     const Side side = plan_.tasks[task].kernel.side;
     return side == Side::only ? nullptr : &targets_[side == Side::first ? 1 : 0];
+  }
+
+  // Leaves a start-up that takes longer than `least` out of the budget.
+  void starting(const std::function<void()>& step, double least) {
+    const double start = now_seconds();
+    step();
+    if (const double taken = now_seconds() - start; taken > least) budget_.excuse(taken);
+  }
+
+  double cpu_clock() const {
+    return cpu_seconds_used() + (explorer_pid_ > 0 ? cpu_seconds_of(explorer_pid_) : 0);
+  }
+  // Adds the CPU time since the last charge.
+  void charge(double& account) {
+    const double before = std::exchange(cpu_mark_, std::max(cpu_mark_, cpu_clock()));
+    account += cpu_mark_ - before;
   }
 
   Triage::Listener listener_for(uint32_t task) {
@@ -98,12 +124,12 @@ class Worker {
   }
 
   void note_finding(Progress& progress, Severity severity) {
-    const FirstFailure failure{progress.tally.cases, examined_after_, severity};
+    const FirstFailure failure{std::max<uint64_t>(progress.tally.cases, 1), progress.search_seconds,
+                               severity};
     if (failure.precedes(progress.tally.first_failure)) progress.tally.first_failure = failure;
     progress.has_error |= severity == Severity::error;
     // The supervisor may stop the search at this finding.
-    progress.tally.shrink_seconds += cpu_seconds_used() - triage_clock_;
-    triage_clock_ = cpu_seconds_used();
+    charge(progress.tally.shrink_seconds);
   }
 
   // Only once it has an error, since damage from a crash could pass for a failure that no fresh
@@ -112,86 +138,202 @@ class Worker {
   bool may_survive_crashes(size_t task) const {
     const Progress& progress = progress_[task];
     return progress.deaths >= kDeathsBeforeSurviving && progress.has_error &&
-           !progress.cannot_survive && !triages_[task].has_hung() && !GuardedBuffer::has_fences() &&
+           !progress.cannot_survive && !probers_[task].has_hung() && !GuardedBuffer::has_fences() &&
            !is_adapter(plan_.tasks[task].kernel.target.name);
   }
 
-  Spent run_slice(const Slice& slice) {
-    Progress& progress = progress_[slice.task];
-    LoadedTarget& target = target_of(slice.task);
-    target.open_session();
-    const double cpu_before = cpu_seconds_used();
-    std::optional<EdgeWalk> walk;
-    if (slice.engine == Engine::edges) walk.emplace(plan_.tasks[slice.task].space);
-    // Once here, and not in each explorer.
-    if (slice.engine == Engine::libfuzzer) {
-      target.hints();
-      prepare_folder(plan_.units_folder(number_, slice.task), "TMPDIR");
+  void replay_saved(size_t task) {
+    const std::vector<Task::Saved>& saved = plan_.tasks[task].saved;
+    const bool is_owed =
+        std::ranges::any_of(saved, [](const Task::Saved& s) { return !s.name.empty(); });
+    if ((now_seconds() >= budget_.end() || !run_slice({task, Engine::corpus}).exhausted) &&
+        is_owed) {
+      supervisor_.send(worker_message::kProblem,
+                       fmt::format("--time ended before the corpus was replayed on {}; give more",
+                                   title_of(task)));
     }
-    progress.search_seconds += cpu_seconds_used() - cpu_before;
-    const uint64_t attempts_before = progress.attempts();
-    const uint64_t discoveries_before = progress.discoveries.count();
-    slice_start_ = now_seconds();
-    Allowance& allowance = allowance_[0];
-    allowance.deadline = slice_start_ + slice.seconds;
-    allowance.attempts = slice.runs == UINT64_MAX ? UINT64_MAX : attempts_before + slice.runs;
-    allowance.finished = allowance.exhausted = false;
-    const Expedition expedition{plan_,
-                                number_,
-                                slice.task,
-                                slice.engine,
-                                walk ? &*walk : nullptr,
-                                target,
-                                peer_of(slice.task),
-                                progress,
-                                allowance,
-                                history_,
-                                triages_[slice.task]};
-    const auto spent = [&] {
-      return Spent{now_seconds() - slice_start_, progress.attempts() - attempts_before,
-                   allowance.exhausted, progress.discoveries.count() - discoveries_before};
-    };
-    // A crash or a hang ends one explorer, and the next goes on from the following case.
-    do {
-      run_explorer(slice, expedition, spent);
-    } while (!allowance.finished && progress.attempts() < allowance.attempts &&
-             now_seconds() < allowance.deadline);
-    triage_clock_ = cpu_seconds_used();
-    triages_[slice.task].rest();
-    progress.tally.shrink_seconds += cpu_seconds_used() - triage_clock_;
-    return spent();
+    if (const uint64_t position = progress_[task].unsupported_saved; position > 0) {
+      supervisor_.send(
+          worker_message::kProblem,
+          fmt::format("{} was not judged, since {} does not support it; move it out of the corpus",
+                      saved[position - 1].name, title_of(task)));
+    }
   }
 
-  void run_explorer(const Slice& slice, const Expedition& expedition,
-                    const std::function<Spent()>& spent) {
+  void turn_to(size_t task) {
+    if (std::exchange(task_, task) == task) return;
+    dismiss_explorer();
+    walk_.reset();
+    if (std::ranges::count(plan_.engines, Engine::edges) > 0 && !has_walked_[task])
+      walk_.emplace(plan_.tasks[task].space);
+    if (plan_.engines.empty() || is_prepared_[task] || !plan_.tasks[task].is_searched) return;
+    const uint64_t cases = walk_ ? walk_->first_pass() : kDrawnFirstPass;
+    progress_[task].tally.first_pass.cases =
+        share_of(cases, plan_.shard.count, plan_.shard.number - 1);
+  }
+
+  // Before a task's first case.
+  void prepare(size_t task) {
+    if (is_prepared_[task]) return;
+    is_prepared_[task] = true;
+    Prober& prober = probers_[task];
+    start_explorer();
+    std::optional<std::pair<Case, Verdict>> first_call;
+    lending_explorer([&] { first_call = prober.warm_up(); });
+    if (prober.never_starts()) {
+      supervisor_.send(worker_message::kNote,
+                       fmt::format("the first call of {} did not return within {:g} s; if it was "
+                                   "still compiling, raise --timeout",
+                                   title_of(task), startup_limit(plan_.timeout)));
+    }
+    review_known(task);
+    if (first_call && !plan_.engines.empty())
+      examine(task, {first_call->first}, first_call->second);
+  }
+
+  void review_known(size_t task) {
+    Prober& prober = probers_[task];
+    const auto judge_calls = [&](const Kernel& kernel, const Calls& calls) {
+      const double start = now_seconds();
+      const bool is_known_to_hang = prober.has_hung();
+      Judgement judgement = prober.judge(
+          kernel, calls, is_known_to_hang ? Prober::Wait::patient : Prober::Wait::whole, false);
+      if (judgement.verdict && judgement.verdict->timed_out && !is_known_to_hang) {
+        prober.note_hang(calls.back());
+        budget_.excuse_hang(now_seconds() - start);
+      }
+      return judgement;
+    };
+    std::vector<Review> reviews;
+    lending_explorer(
+        [&] { reviews = review_entries(plan_.tasks[task], plan_.tasks[task].known, judge_calls); });
+    if (reviews.empty()) return;
+    supervisor_.send(worker_message::kReviews, to_wire(reviews));
+    // It has the entries as they were.
+    if (std::ranges::any_of(reviews,
+                            [](const Review& r) { return r.result != Review::Result::stands; }))
+      dismiss_explorer();
+  }
+
+  Spent run_slice(const Slice& slice) {
+    if (slice.engine == Engine::edges && has_walked_[slice.task]) return {.exhausted = true};
+    Progress& progress = progress_[slice.task];
+    const double used_before = budget_.used();
+    // Once here, and not in each explorer.
+    const bool is_guided = std::ranges::count(plan_.engines, Engine::libfuzzer) > 0;
+    if (slice.engine == Engine::libfuzzer ||
+        (is_guided && !slice.ends_with_first_pass && slice.engine != Engine::corpus))
+      target_of(slice.task).hints();
+    if (slice.engine == Engine::libfuzzer)
+      prepare_folder(plan_.units_folder(number_, slice.task), "TMPDIR");
+    turn_to(slice.task);
+    prepare(slice.task);
+    FirstPass& first_pass = progress.tally.first_pass;
+    const uint64_t own_pass = share_of(first_pass.cases, plan_.jobs, number_);
+    const uint64_t discoveries_before = progress.discoveries.count();
+    attempts_before_ = progress.attempts();
     Allowance& allowance = allowance_[0];
-    allowance.survives_crashes = may_survive_crashes(slice.task);
+    allowance.engine = slice.engine;
+    allowance.peer_startup = probers_[slice.task].peer_startup();
+    allowance.attempts = slice.runs == UINT64_MAX ? UINT64_MAX : attempts_before_ + slice.runs;
+    allowance.position = slice.ends_with_first_pass ? own_pass : UINT64_MAX;
+    allowance.finished = allowance.exhausted = false;
+    slice_start_ = now_seconds();
+    slice_seconds_ = slice.seconds;
+    // A crash or a hang ends one explorer, and the next goes on from the following case.
+    do {
+      run_explorer(slice);
+    } while (!allowance.finished && progress.attempts() < allowance.attempts &&
+             progress.position(slice.engine) < allowance.position && now_seconds() < deadline());
+    charge(progress.search_seconds);
+    if (slice.engine != Engine::corpus && slice.engine == plan_.engines.front()) {
+      first_pass.done =
+          allowance.exhausted ? own_pass : std::min(progress.position(slice.engine), own_pass);
+      if (slice.ends_with_first_pass) first_pass.seconds += budget_.used() - used_before;
+    }
+    if (slice.engine == Engine::edges && allowance.exhausted) has_walked_[slice.task] = true;
+    return {now_seconds() - slice_start_, progress.attempts() - attempts_before_,
+            allowance.exhausted, progress.discoveries.count() - discoveries_before,
+            first_pass.done == own_pass};
+  }
+
+  double deadline() const { return std::min(slice_start_ + slice_seconds_, budget_.end()); }
+
+  void start_explorer() {
+    if (explorer_) return;
+    Allowance& allowance = allowance_[0];
+    allowance.survives_crashes = may_survive_crashes(task_);
     allowance.crashes = 0;
-    allowance.has_leaked = allowance.worn_out = false;
+    allowance.has_leaked = allowance.worn_out = allowance.is_spoilt = false;
     history_.clear();
-    expedition.target.open_session();
-    Process explorer([&](const Channel& channel) { explore(expedition, channel); });
-    explorer_ = &explorer;
-    const Watched watched = watch(explorer, slice.task, spent);
-    const bool hung = watched == Watched::hung;
-    explorer_ = nullptr;
-    expedition.progress.search_seconds += explorer.cpu_seconds();
-    const Process::Ending ending =
-        explorer.finish(watched != Watched::ended || allowance.finished ? 0 : 1);
+    starting([&] { target_of(task_).open_session(); }, kExcusedStartup);
+    const Expedition expedition{plan_,
+                                number_,
+                                task_,
+                                walk_ ? &*walk_ : nullptr,
+                                target_of(task_),
+                                peer_of(task_),
+                                progress_[task_],
+                                allowance,
+                                history_,
+                                triages_[task_].buckets,
+                                probers_[task_]};
+    explorer_ =
+        std::make_unique<Process>([&](const Channel& channel) { explore(expedition, channel); });
+    explorer_pid_ = explorer_->pid();
+    note_residents();
+    if (!probers_[task_].starts_slowly() || !probers_[task_].canary().answered) return;
+    starting(
+        [&] {
+          lending_explorer([&] {
+            probers_[task_]
+                .caller(Prober::Wait::whole)
+                .call(probers_[task_].canary().answered.value(), {});
+          });
+        },
+        0);
+  }
+
+  // For one that is between calls, and so leaves an adapter's session in order.
+  void dismiss_explorer() {
+    explorer_.reset();
+    explorer_pid_ = 0;
+  }
+
+  void lending_explorer(const std::function<void()>& work) {
+    const Allowance& allowance = allowance_[0];
+    const bool had_one = explorer_ != nullptr;
+    probers_[task_].borrow(std::move(explorer_),
+                           !allowance.survives_crashes && !allowance.is_spoilt);
+    work();
+    explorer_ = probers_[task_].give_back();
+    if (explorer_ || !had_one) return;
+    explorer_pid_ = 0;
+    target_of(task_).close_session();
+  }
+
+  void run_explorer(const Slice& slice) {
+    Allowance& allowance = allowance_[0];
+    start_explorer();
+    const Watched watched = explorer_ ? watch() : Watched::dismissed;
     check_seal(slice.task);
+    if (watched == Watched::finished && allowance.crashes > 0) dismiss_explorer();
+    if (watched == Watched::finished || watched == Watched::dismissed) return;
+    const Process::Ending ending = explorer_->finish(watched == Watched::ended ? 1 : 0);
+    dismiss_explorer();
     if (allowance.has_leaked) after_leak(slice.task);
-    if (allowance.finished || allowance.worn_out) return;
-    expedition.target.close_session();
+    if (allowance.is_spoilt || !allowance.worn_out) target_of(slice.task).close_session();
+    if (allowance.worn_out || watched == Watched::out_of_time) return;
     if (watched == Watched::stalled) {
       abandon(
           slice,
           fmt::format(
               "got stuck between calls of {}, which may have left a lock taken or damaged memory",
               title_of(slice.task)));
-    } else if (hung && allowance.crashes > 0) {
+    } else if (watched == Watched::hung && allowance.crashes > 0) {
       after_hang_among_crashes(slice);
     } else {
-      after_death(slice, hung, ending);
+      after_death(slice, watched == Watched::hung, ending);
     }
   }
 
@@ -222,75 +364,114 @@ class Worker {
                                  title_of(task), leak_limit() >> 20U));
   }
 
-  Watched watch(const Process& explorer, size_t task, const std::function<Spent()>& spent) {
-    CallWatch call{Stopwatch(explorer.pid())};
-    StallWatch between_calls(explorer.pid(), stall_limits(plan_.timeout, peer_of(task) != nullptr));
-    uint64_t calls_seen = 0;
-    while (true) {
-      check_seal(task);
-      status_.share_done = schedule_.share_done(spent());
-      if (explorer.channel().ready(kWatchInterval)) {
-        const std::optional<Message> message = explorer.channel().receive();
-        if (!message || message->kind != kFailureMessage) return Watched::ended;
-        take_failure(task, message->body);
-        call.reset();
-        explorer.channel().send(kFailureMessage);
-      } else if (std::exchange(calls_seen, history_.count()) != history_.count()) {
-        call.reset();
+  void go() {
+    allowance_[0].deadline = deadline();
+    explorer_->channel().send(explorer_message::kGo);
+  }
+
+  Watched watch() {
+    Prober& prober = probers_[task_];
+    const Progress& progress = progress_[task_];
+    Stopwatch call_time(explorer_->pid());
+    MemoryGauge call_memory;
+    StallWatch between_calls(explorer_->pid(),
+                             stall_limits(plan_.timeout, peer_of(task_) != nullptr));
+    uint64_t calls_seen = history_.count();
+    double elapsed = 0;
+    for (go();;) {
+      check_seal(task_);
+      status_.seconds_used = budget_.used();
+      status_.share_done =
+          schedule_.share_done(budget_.used(), progress.attempts() - attempts_before_);
+      const bool has_spoken = explorer_->channel().ready(kWatchInterval);
+      if (has_spoken || std::exchange(calls_seen, history_.count()) != history_.count()) {
+        prober.note_duration(std::exchange(elapsed, 0));
+        status_.activity = Activity::searching;
+        call_time.reset();
+        call_memory.reset();
+        if (const std::optional<Watched> end = has_spoken ? hear() : std::nullopt) return *end;
         if (leaked_.read() > leak_limit()) allowance_[0].has_leaked = true;
-      } else if (explorer.has_ended()) {
+      } else if (explorer_->has_ended()) {
         return Watched::ended;
       } else if (allowance_[0].crashes > 0) {
         // The lock that a crash has left taken may be the heap's, so this can be between calls.
-        if (call.time.read() >= triages_[task].patience()) return Watched::hung;
+        if (call_time.read() >= prober.patience()) return Watched::hung;
       } else if (history_.in_call()) {
-        if (is_hang(explorer, task, call)) return Watched::hung;
-      } else if (between_calls.has_stalled(calls_seen + progress_[task].attempts())) {
+        elapsed = call_time.read();
+        if (const std::optional<Watched> end =
+                end_of_call(elapsed, call_memory.read() > memory_limit()))
+          return *end;
+      } else if (now_seconds() >= budget_.last_moment()) {
+        return Watched::out_of_time;
+      } else if (between_calls.has_stalled(calls_seen + progress.attempts())) {
         return Watched::stalled;
       }
     }
   }
 
-  // Only a whole timeout, or all the memory, convicts a kernel: in a fresh process if its case
-  // hangs there too, and otherwise in the explorer, whose call is left to run on.
-  bool is_hang(const Process& explorer, size_t task, CallWatch& call) {
-    Triage& triage = triages_[task];
-    const double elapsed = call.time.read();
-    const bool out_of_memory = call.memory.read() > memory_limit();
-    if (elapsed < triage.patience() && !out_of_memory) return false;
-
-    if (!triage.has_hung() && !std::exchange(call.examined, true)) {
-      const Pause pause(explorer.pid());
-      examine(task, history_.first(history_.count(), *plan_.tasks[task].kernel.op), hang_verdict());
-    }
-    if (!triage.has_hung() && (elapsed >= plan_.timeout || out_of_memory))
-      triage.note_unconfirmed_hang(hang_verdict(out_of_memory));
-    return triage.has_hung();
+  // Nothing if the explorer has been told to go on.
+  std::optional<Watched> hear() {
+    const std::optional<Message> message = explorer_->channel().receive();
+    if (message && message->kind == explorer_message::kFinished && allowance_[0].finished)
+      return Watched::finished;
+    if (!message || message->kind != explorer_message::kFailures) return Watched::ended;
+    take_failures(message->body);
+    if (!explorer_) return Watched::dismissed;
+    go();
+    return std::nullopt;
   }
 
-  Verdict hang_verdict(bool out_of_memory = false) const {
+  // Only a whole timeout, or all the memory, convicts a kernel. Until then its call is left alone,
+  // since it may be compiling under a lock.
+  std::optional<Watched> end_of_call(double elapsed, bool out_of_memory) {
+    Prober& prober = probers_[task_];
+    if (elapsed >= prober.patience() && !prober.starts_slowly())
+      status_.activity = Activity::waiting_out_a_hang;
+    if (!out_of_memory && elapsed < prober.search_limit(progress_[task_].tally.compared > 0)) {
+      if (now_seconds() < budget_.last_moment() || budget_.affords_wait(plan_.timeout))
+        return std::nullopt;
+      if (elapsed >= prober.patience() && !prober.has_hung()) {
+        supervisor_.send(worker_message::kProblem,
+                         fmt::format("a call of {} had not returned when --time ended; give more, "
+                                     "or a shorter --timeout",
+                                     title_of(task_)));
+      }
+      return Watched::out_of_time;
+    }
+    const Calls calls = history_.first(history_.count(), *plan_.tasks[task_].kernel.op);
+    if (!calls.empty() && (out_of_memory || !prober.has_hung())) {
+      prober.note_hang(calls.back());
+      budget_.excuse_hang(elapsed);
+      slice_start_ += elapsed;
+    }
+    ran_out_of_memory_ = out_of_memory;
+    return Watched::hung;
+  }
+
+  Verdict hang_verdict() const {
     return {.check = Check::hang,
             .symptom = "hang",
-            .message = hang_message(plan_.timeout, out_of_memory),
+            .message = hang_message(plan_.timeout, ran_out_of_memory_),
             .timed_out = true};
   }
 
-  void take_failure(size_t task, std::string_view message) {
-    Case c;
-    Verdict verdict;
-    uint64_t calls_before = 0;
+  void take_failures(std::string_view message) {
+    const Op& op = *plan_.tasks[task_].kernel.op;
+    // All before the first probe, which adds to the history.
+    std::vector<std::pair<Calls, Verdict>> failures;
     try {
-      WireReader{message}(c, verdict, calls_before);
-      check_structure(*plan_.tasks[task].kernel.op, c);
+      for (SeenFailure& seen : from_wire<std::vector<SeenFailure>>(message)) {
+        check_structure(op, seen.c);
+        failures.emplace_back(history_.first(seen.calls_before, op), seen.verdict)
+            .first.push_back(std::move(seen.c));
+      }
     } catch (const Error&) {
       // The kernel has scribbled over the explorer's memory, most likely in its last call.
-      examine(task, history_.first(history_.count(), *plan_.tasks[task].kernel.op),
-              {.check = Check::memory, .message = "overwrites memory"});
-      return;
+      allowance_[0].is_spoilt = true;
+      failures = {{history_.first(history_.count(), op),
+                   {.check = Check::memory, .message = "overwrites memory"}}};
     }
-    Calls calls = history_.first(calls_before, *plan_.tasks[task].kernel.op);
-    calls.push_back(std::move(c));
-    examine(task, calls, verdict);
+    for (const auto& [calls, verdict] : failures) examine(task_, calls, verdict);
   }
 
   // An earlier crash may have left a lock taken, so only a fresh process can tell if this is a
@@ -319,35 +500,32 @@ class Worker {
     // The quarantine has to deal with an exit, and with a crash among threads.
     progress_[slice.task].cannot_survive |=
         allowance_[0].survives_crashes && allowance_[0].crashes == 0;
-    ++progress_[slice.task].tally.failed;
+
     const Buckets& buckets = triages_[slice.task].buckets;
     // A hang costs enough that one is a pattern.
     buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
     const Verdict seen =
         hung ? hang_verdict()
              : Verdict{Check::crash, Severity::error, ending.name, ending.description};
+    progress_[slice.task].tally.add(*kernel.op, calls.back(), {.verdict = seen}, slice.engine);
+    progress_[slice.task].failures.note(*kernel.op, calls.back(), seen);
     if (buckets.is_worth_a_look(failure_key(plan_.tasks[slice.task], calls.back(), seen)))
       examine(slice.task, calls, seen);
   }
 
-  // With the budget's clock stopped.
+  // Its time comes out of the whole budget, and not out of the running slice.
   void examine(size_t task, const Calls& calls, const Verdict& seen) {
     if (calls.empty()) return;
     const double start = now_seconds();
     status_.activity = Activity::shrinking;
-    Progress& progress = progress_[task];
-    examined_after_ =
-        progress.search_seconds + (explorer_ == nullptr ? 0 : explorer_->cpu_seconds());
-    triage_clock_ = cpu_seconds_used();
-    triages_[task].examine(calls, seen);
-    progress.tally.shrink_seconds += cpu_seconds_used() - triage_clock_;
+    charge(progress_[task].search_seconds);
+    lending_explorer([&] { triages_[task].examine(calls, seen); });
+    charge(progress_[task].tally.shrink_seconds);
     status_.activity = Activity::searching;
-    const double taken = now_seconds() - start;
-    slice_start_ += taken;
-    allowance_[0].deadline = allowance_[0].deadline + taken;
+    slice_start_ += now_seconds() - start;
   }
 
-  const Plan& plan_;
+  Plan& plan_;
   unsigned number_;
   Progress* progress_;
   WorkerStatus& status_;
@@ -355,18 +533,26 @@ class Worker {
   std::deque<LoadedTarget> targets_;
   CallHistory history_;
   Schedule schedule_;
+  TimeBudget budget_;
   SharedArray<Allowance> allowance_{1};
+  std::deque<Prober> probers_;
   std::deque<Triage> triages_;
+  std::vector<bool> is_prepared_, has_walked_;  // by task
   MemoryGauge leaked_;
-  double slice_start_ = 0;
-  const Process* explorer_ = nullptr;  // while one runs
-  double examined_after_ = 0;  // the CPU time of the search that led to the failure in triage
-  double triage_clock_ = 0;
+
+  size_t task_ = SIZE_MAX;  // whose turn it is
+  std::optional<EdgeWalk> walk_;
+  std::unique_ptr<Process> explorer_;
+  pid_t explorer_pid_ = 0;  // also while it is lent
+  double slice_start_ = 0, slice_seconds_ = 0;
+  uint64_t attempts_before_ = 0;
+  bool ran_out_of_memory_ = false;
+  double cpu_mark_ = 0;
 };
 
 }  // namespace
 
-void run_worker(const Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
+void run_worker(Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
                 const Channel& supervisor) {
   found_household();
   try {

@@ -6,8 +6,8 @@
 #include "search/explorer.h"
 #include "search/plan.h"
 
-// A worker loads the target and never calls it. It forks an explorer for each slice of the budget,
-// watches it, and triages what it meets, so that every fork starts from an untouched target.
+// A worker loads the target and never calls it, so that every fork starts from an untouched target.
+// It forks an explorer for the task whose turn it is, watches it, and triages what it meets.
 namespace kerf {
 
 namespace worker_message {
@@ -15,6 +15,7 @@ constexpr char kFinding = 'F';      // a Finding
 constexpr char kUnconfirmed = 'U';  // a task's position and a Verdict
 constexpr char kProblem = 'P';      // text
 constexpr char kNote = 'N';         // text
+constexpr char kReviews = 'R';      // a list of Review
 constexpr char kDone = 'D';
 }  // namespace worker_message
 
@@ -27,10 +28,11 @@ enum class Activity : uint8_t { searching, shrinking, waiting_out_a_hang };
 struct WorkerStatus {
   std::atomic<double> share_done;
   std::atomic<Activity> activity;
+  std::atomic<double> seconds_used;
 };
 
 // `progress` has one entry per task.
-void run_worker(const Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
+void run_worker(Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
                 const Channel& supervisor);
 
 }  // namespace kerf

@@ -91,7 +91,7 @@ std::vector<std::string> keys_of(const Table& table) {
 class Evaluator {
  public:
   Evaluator(const std::string& text, const Signature& signature, const Case& c)
-      : text_(text), format_(format_of(c.dtype)) {
+      : text_(text), signature_(signature), case_(c), format_(format_of(c.dtype)) {
     names_ = {{"inf", {kInfinity}},
               {"rank", {static_cast<double>(c.operands[0].shape().rank())}},
               {"strided", {truth(!c.layouts.empty())}}};
@@ -120,6 +120,7 @@ class Evaluator {
     if (node.operands.size() != 1 || (node.kind != Kind::unary && node.kind != Kind::call)) {
       throw expression_error(text_, node.position, "write a name, or a function of one argument");
     }
+    if (node.kind == Kind::call && node.token == "any_row") return any_row(node);
     const Values x = evaluate(node.operands[0]);
     if (node.kind == Kind::call) return look_up(functions(), "function", node)(x, format_);
     return mapped(x, [&](double v) { return node.token == "-" ? -v : truth(!is_true(v)); });
@@ -135,7 +136,20 @@ class Evaluator {
                            unknown_name(kind, node.token, keys_of(table)).what());
   }
 
-  Values combine(const Expression& node) const {
+  // An op without a batch has one row.
+  Values any_row(const Expression& node) const {
+    const auto holds_in = [&](const Case& row) {
+      return std::ranges::any_of(Evaluator(text_, signature_, row).evaluate(node.operands[0]), is_true);
+    };
+    if (signature_.batch < 0) return {truth(holds_in(case_))};
+    const Case plain = in_plain_form(signature_, case_);
+    for (int64_t row = 0, rows = sizes_of(signature_, plain)[signature_.batch]; row < rows; ++row) {
+      if (holds_in(take(signature_, plain, signature_.batch, {&row, 1}))) return {1};
+    }
+    return {0};
+  }
+
+Values combine(const Expression& node) const {
     const auto function = look_up(operators(), "operator", node);
     const Values a = evaluate(node.operands[0]), b = evaluate(node.operands[1]);
     if (a.size() == 1) return mapped(b, [&](double v) { return function(a[0], v); });
@@ -150,6 +164,8 @@ class Evaluator {
   }
 
   const std::string& text_;
+  const Signature& signature_;
+  const Case& case_;
   const FloatFormat& format_;
   std::map<std::string, Values> names_;
 };

@@ -118,6 +118,10 @@ const std::vector<Convention>& precision_conventions() {
        {"full", "tf32", "bf16"},
        1,
        "how many bits of each factor an f32 matrix product reads"},
+      {"convolution",
+       {"direct", "winograd"},
+       1,
+       "whether a convolution's results share the errors and infinities of their tile"},
   };
   return conventions;
 }
@@ -129,6 +133,7 @@ Model declared_model(DType dtype, const Settings& settings) {
   Model model{.storage = dtype};
   model.flush = declared.is("subnormals", "flush");
   model.native_accumulator = declared.is("accumulate", "native");
+  model.winograd = declared.is("convolution", "winograd");
   if (declared.is("rounding", "op")) model.rounding = Rounding::op;
   if (declared.is("rounding", "step")) model.rounding = Rounding::step;
   if (declared.is("functions", "tight")) model.function_ulps = kTightUlps;

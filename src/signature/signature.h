@@ -144,6 +144,8 @@ struct Signature {
   // The oracle gives the range that samples lie in, and not their values.
   bool samples = false;
   const Distribution* distribution = nullptr;
+  // The op is or holds a convolution, which a kernel may compute by tiles.
+  bool convolves = false;
   std::vector<Convention> conventions;
   std::vector<EdgeNote> notes;
   // Inputs near which implementations change their method, or results their kind.

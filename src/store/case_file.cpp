@@ -139,8 +139,8 @@ SavedCase parse_json_case(const Json& file) {
   }
   check_keys(file, "the case",
              {"format", "op", "define", "dtype", "inputs", "attrs", "output_grads", "layouts",
-              "guard", "earlier_calls", "target", "kernel", "settings", "finding", "note", "flaky",
-              "expected", "$schema"});
+              "guard", "earlier_calls", "target", "kernel", "settings", "finding", "note", "build",
+              "flaky", "expected", "$schema"});
   const Op& op = op_of(file);
   const DType dtype =
       file.contains("dtype") ? parse_dtype(string_of(file["dtype"], "dtype")) : DType::f32;
@@ -157,7 +157,8 @@ SavedCase parse_json_case(const Json& file) {
   for (const auto& [key, field] : {std::pair{"target", &saved.target},
                                    {"kernel", &saved.kernel},
                                    {"finding", &saved.finding},
-                                   {"note", &saved.note}}) {
+                                   {"note", &saved.note},
+                                   {"build", &saved.build}}) {
     if (file.contains(key)) *field = string_of(file[key], key);
   }
   if (file.contains("flaky")) saved.flaky = parse_flakiness(file["flaky"]);
@@ -246,7 +247,8 @@ std::string case_text(const SavedCase& saved, const Kernel* expected_of) {
   for (const auto& [key, field] : {std::pair{"target", &saved.target},
                                    {"kernel", &saved.kernel},
                                    {"finding", &saved.finding},
-                                   {"note", &saved.note}}) {
+                                   {"note", &saved.note},
+                                   {"build", &saved.build}}) {
     if (!field->empty()) json[key] = *field;
   }
   if (saved.flaky.is_flaky()) json["flaky"] = flakiness_json(saved.flaky);

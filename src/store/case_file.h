@@ -24,6 +24,7 @@ struct SavedCase {
   std::vector<std::string> settings;  // as for --set
   std::string finding;                // the id of the finding that it reproduces
   std::string note;                   // a person's words
+  std::string build;                  // of the target, for whose code a covering case was chosen
   Flakiness flaky;
 
   const Case& last() const { return calls.back(); }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "numeric/error.h"
 #include "tensor/wire.h"
@@ -27,15 +28,45 @@ bool is_case_file(const fs::directory_entry& entry) {
   return !entry.is_directory() && (json || from_libfuzzer);
 }
 
+// Two faults can have one id, and two people can choose one name, so only the contents tell whether
+// a case is there. One that is may have been given a note since.
+bool add_case(const Path& wanted, const SavedCase& saved,
+              const std::function<std::string()>& text) {
+  const auto holds_it = [&](const Path& path) {
+    const SavedCase there = read_case(path);
+    return there.calls == saved.calls && there.settings == saved.settings &&
+           (saved.note.empty() || there.note == saved.note);
+  };
+  Path path = wanted;
+  if (fs::exists(path)) {
+    if (holds_it(path)) return false;
+    path.replace_filename(
+        fmt::format("{}-{:08x}{}", wanted.stem().string(),
+                    stable_hash(to_wire(saved.settings, saved.calls, saved.note)) >> 32U,
+                    wanted.extension().string()));
+    if (fs::exists(path) && holds_it(path)) return false;
+  }
+  add_file(path, text());
+  return true;
+}
+
 }  // namespace
 
 std::vector<CorpusEntry> read_corpus(const Path& folder) {
   std::vector<Path> paths;
   try {
-    for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+    // Links may form a loop, or lead to one folder twice.
+    std::set<Path> folders = {fs::canonical(folder)};
+    for (auto entry = fs::recursive_directory_iterator(
+             folder, fs::directory_options::follow_directory_symlink);
+         entry != fs::end(entry); ++entry) {
       const std::string name = entry->path().filename();
-      if (name.starts_with('.') || name == kUnitsFolder) {
+      if (name.starts_with('.') || name == kUnitsFolder ||
+          (entry->is_directory() && !folders.insert(fs::canonical(*entry)).second)) {
         entry.disable_recursion_pending();
+      } else if (entry->is_symlink() && !entry->exists()) {
+        throw Error(fmt::format("{} is a link to nothing; mend it, or move it out of the corpus",
+                                printable(entry->path().string())));
       } else if (is_case_file(*entry)) {
         paths.push_back(entry->path());
       }
@@ -58,33 +89,28 @@ std::vector<CorpusEntry> read_corpus(const Path& folder) {
 }
 
 bool add_to_corpus(const Path& folder, const Kernel& kernel, const SavedCase& saved) {
-  // A case that is there may have been edited, and is a regression test as it stands.
-  const Path path =
-      folder / (saved.finding.empty() ? content_name(saved) : saved.finding + ".json");
-  if (fs::exists(path)) return false;
-  write_file(path, case_text(saved, &kernel));
-  return true;
+  return add_case(folder / (saved.finding.empty() ? content_name(saved) : saved.finding + ".json"),
+                  saved, [&] { return case_text(saved, &kernel); });
 }
 
 size_t join_corpus(const Path& folder, const Path& other) {
-  std::vector<Path> files;
-  for (const CorpusEntry& entry : read_corpus(other)) files.push_back(entry.path);
+  size_t added = 0;
+  const auto place_for = [&](const Path& file) {
+    const Path copy = folder / file.lexically_relative(other);
+    prepare_folder(copy.parent_path(), "--corpus");
+    return copy;
+  };
+  for (const CorpusEntry& entry : read_corpus(other))
+    added +=
+        add_case(place_for(entry.path), entry.saved, [&] { return read_file(entry.path); }) ? 1 : 0;
   std::error_code missing;
   for (const fs::directory_entry& unit :
        fs::recursive_directory_iterator(other / kUnitsFolder, missing)) {
-    if (unit.is_regular_file() && decode_case(read_file(unit))) files.push_back(unit);
-  }
-  size_t added = 0;
-  for (const Path& file : files) {
-    Path copy = folder / file.lexically_relative(other);
-    const std::string contents = read_file(file);
-    // A finding needs one case, but two that people wrote under one name both stay.
-    if (fs::exists(copy) && read_file(copy) != contents && parse_case(contents).finding.empty()) {
-      copy.replace_extension(fmt::format("{:08x}.json", stable_hash(contents) >> 32U));
-    }
-    if (fs::exists(copy)) continue;
-    prepare_folder(copy.parent_path(), "--corpus");
-    write_file(copy, contents);
+    if (!unit.is_regular_file() || fs::exists(folder / unit.path().lexically_relative(other)))
+      continue;
+    const std::string contents = read_file(unit);
+    if (!decode_case(contents)) continue;
+    write_file(place_for(unit), contents);
     ++added;
   }
   return added;

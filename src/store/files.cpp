@@ -9,17 +9,26 @@
 #include <cstdlib>
 #include <cstring>
 #include <random>
+#include <tuple>
 
 #include "numeric/error.h"
 #include "targets/descriptor.h"
+#include "tensor/wire.h"
 
 namespace kerf {
 namespace {
 
 // The errno of what went wrong, or 0.
-int try_write(const Path& path, std::string_view contents) {
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+int try_write(const Path& path, std::string_view contents, const struct stat* like = nullptr) {
+  const Descriptor file(
+      open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, like != nullptr ? 0600 : 0666));
   if (file.get() < 0) return errno;
+  if (like != nullptr) {
+    // Only root may give a file away, and some file systems have neither owners nor modes.
+    if (fchown(file.get(), like->st_uid, like->st_gid) != 0)
+      std::ignore = fchown(file.get(), -1, like->st_gid);
+    fchmod(file.get(), like->st_mode & 07777U);
+  }
   while (!contents.empty()) {
     const ssize_t count = write(file.get(), contents.data(), contents.size());
     if (count < 0) return errno;
@@ -33,6 +42,29 @@ int try_write(const Path& path, std::string_view contents) {
 Path draft_in(const Path& folder) {
   static const unsigned chance = std::random_device()();
   return folder / fmt::format(".kerf-draft-{}-{:x}", getpid(), chance);
+}
+
+Error write_error(const Path& path, int error) {
+  return Error{fmt::format("cannot write {}: {}; make room or choose another folder",
+                           printable(path.string()), strerror(error))};
+}
+
+// False if the name is taken, also by another run a moment ago.
+bool try_create(const Path& path, std::string_view contents) {
+  const auto is_taken = [&] {
+    struct stat facts{};
+    return lstat(path.c_str(), &facts) == 0;
+  };
+  if (is_taken()) return false;
+  const Path draft = draft_in(path.parent_path());
+  int error = try_write(draft, contents);
+  // Some file systems have no links.
+  if (error == 0 && link(draft.c_str(), path.c_str()) != 0) {
+    error = is_taken() ? EEXIST : rename(draft.c_str(), path.c_str()) == 0 ? 0 : errno;
+  }
+  unlink(draft.c_str());
+  if (error != 0 && error != EEXIST) throw write_error(path, error);
+  return error == 0;
 }
 
 Path temporary_folder() {
@@ -82,14 +114,38 @@ std::string read_file(const Path& path) {
 void write_file(const Path& path, std::string_view contents) {
   namespace fs = std::filesystem;
   std::error_code missing;
+  struct stat old{};
+  const bool exists = stat(path.c_str(), &old) == 0;
   const bool in_place = fs::is_symlink(path, missing) || fs::is_other(path, missing);
   const Path draft = draft_in(path.parent_path());
-  int error = try_write(in_place ? path : draft, contents);
+  int error =
+      in_place ? try_write(path, contents) : try_write(draft, contents, exists ? &old : nullptr);
   if (error == 0 && !in_place && rename(draft.c_str(), path.c_str()) != 0) error = errno;
   if (error == 0) return;
   unlink(draft.c_str());
-  throw Error(fmt::format("cannot write {}: {}; make room or choose another folder",
-                          printable(path.string()), strerror(error)));
+  throw write_error(path, error);
+}
+
+Path add_file(const Path& wanted, std::string_view contents) {
+  Path path = wanted;
+  for (uint64_t hash = stable_hash(contents);; hash = stable_hash(std::to_string(hash))) {
+    std::error_code missing;
+    if (std::filesystem::is_regular_file(path, missing) && read_file(path) == contents) return path;
+    if (try_create(path, contents)) return path;
+    path.replace_filename(fmt::format("{}-{:08x}{}", wanted.stem().string(), hash >> 32U,
+                                      wanted.extension().string()));
+  }
+}
+
+void check_replaceable(const Path& path, const std::function<bool(std::string_view)>& is_kerfs,
+                       std::string_view remedy) {
+  std::error_code missing;
+  // An empty file holds nothing to lose, and neither does a device.
+  if (!std::filesystem::is_regular_file(path, missing) ||
+      std::filesystem::is_empty(path, missing) || is_kerfs(read_file(path)))
+    return;
+  throw Error(fmt::format("kerf did not write {}, and will not replace it; {}",
+                          printable(path.string()), remedy));
 }
 
 void prepare_folder(const Path& folder, std::string_view option) {

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "numeric/error.h"
@@ -27,11 +28,36 @@ bool spills_into(const Verdict& error, const Verdict& warning) {
   return judges_numbers(error.check) || error.check == Check::state;
 }
 
+// Whether `other` is an error that would be lost if it were taken for `cause`.
+bool hides(const Finding& cause, const Finding& other) {
+  const Verdict &a = cause.verdict, &b = other.verdict;
+  if (a.check == b.check && a.manner() != b.manner()) return true;
+  if (b.severity != Severity::error || a.grade == b.grade) return false;
+  if (a.grade != Grade::leading_digits) return true;
+  // A dropped term may be small, but then it also is on a case of the same size.
+  if (b.grade == Grade::last_digits) return cause.input_elements > 2 * other.input_elements;
+  return cause.input == other.input;
+}
+
+void keep_worse(Finding& finding, const Finding& other) {
+  const Verdict &a = finding.verdict, &b = other.verdict;
+  const bool alike = a.check == b.check && a.severity == b.severity &&
+                     (a.symptom == kInGradient) == (b.symptom == kInGradient);
+  if (alike && finding.is_outdone_by(other.worst.wrongness)) finding.worst = other.worst;
+}
+
+std::string id_with(const std::string& stem, uint64_t hash) {
+  return fmt::format("{}-{:08x}", stem, static_cast<uint32_t>(hash ^ hash >> 32U));
+}
+
 // Whether `other` is what the fault behind `cause` does to another input.
 bool explains(const Finding& cause, const Finding& other) {
-  if (cause.kernel != other.kernel || cause.id == other.id) return false;
+  if (cause.kernel != other.kernel || hides(cause, other)) return false;
+  if (cause.id == other.id && cause.verdict.grade == other.verdict.grade) return false;
   // A condition says how far a known fault goes.
-  if (cause.known_by_condition && other.known == 0) return false;
+  if (cause.known_by_condition && other.known == 0 &&
+      std::ranges::count(other.within, cause.known) == 0)
+    return false;
   if (other.known_by_condition && cause.known != 0 && cause.known != other.known) return false;
   const Verdict& a = cause.verdict;
   const Verdict& b = other.verdict;
@@ -113,6 +139,44 @@ InputClass input_class(const Kernel& kernel, const Case& c, Check check) {
   return input;
 }
 
+Instance instance_of(const Op& op, const Case& c, const Verdict& verdict) {
+  constexpr int64_t kMostShown = 8;
+  std::vector<std::string> parts;
+  const bool one_element = op.is_elementwise() && verdict.element >= 0 && form_of(op, c).is_plain();
+  for (size_t i = 0; i < op.inputs.size() + c.output_grads.size(); ++i) {
+    const bool upstream = i >= op.inputs.size();
+    if (upstream && verdict.symptom != kInGradient && verdict.check != Check::gradient) break;
+    const Tensor& x = upstream ? c.output_grads[i - op.inputs.size()] : c.operands[i];
+    const std::string name =
+        upstream ? "d" + op.outputs[i - op.inputs.size()].name : op.inputs[i].name;
+    if (one_element && verdict.element < x.size()) {
+      parts.push_back(fmt::format("{} = {}", name, element_text(x, verdict.element)));
+    } else if (x.size() <= kMostShown) {
+      parts.push_back(fmt::format("{} = {}", name, to_text(x)));
+    } else {
+      parts.push_back(fmt::format("{} of shape {}", name, to_text(x.shape())));
+    }
+  }
+  for (size_t i = op.inputs.size(); i < c.operands.size(); ++i) {
+    const Operand& attribute = op.operand(i);
+    if (op.inputs.empty() ||
+        (attribute.role != Role::seed && c.operands[i].real(0) != attribute.values.front()))
+      parts.push_back(fmt::format("{} = {}", attribute.name, attribute.text(c.operands[i])));
+  }
+  return {fmt::format("{}", fmt::join(parts, ", ")), verdict.message, verdict.wrongness};
+}
+
+bool Finding::is_outdone_by(double wrongness) const {
+  // For a warning, it matters whether any digit is left.
+  return wrongness > 4 * worst.wrongness ||
+         (verdict.severity == Severity::warning && wrongness == 1 && worst.wrongness < 1);
+}
+
+bool Finding::is_same_fault(const Finding& other) const {
+  return id == other.id && known == other.known && verdict.grade == other.verdict.grade &&
+         verdict.manner() == other.verdict.manner();
+}
+
 bool Finding::overflows_16_bits() const {
   return verdict.check == Check::precision && verdict.symptom == kInNonfinite &&
          (input.values & ~kMagnitudes) == 0;
@@ -137,44 +201,58 @@ Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
       stable_hash(fmt::format("{}\n{}\n{}{}{}", kernel.info.name, stem, finding.input.text(),
                               kernel.side == Side::second ? "\nsecond" : "",
                               finding.verdict.symptom == kInGradient ? "\nbackward" : ""));
-  finding.id = fmt::format("{}-{:08x}", stem, static_cast<uint32_t>(hash ^ hash >> 32U));
+  finding.id = id_with(stem, hash);
+  finding.input_elements = input_elements(*kernel.op, finding.calls.back());
+  finding.worst = instance_of(*kernel.op, finding.calls.back(), finding.verdict);
   return finding;
 }
 
 SavedCase saved_case(const Kernel& kernel, const Finding& finding) {
   SavedCase saved = saved_case(kernel, finding.calls);
-  saved.finding = finding.file_stem();
+  saved.finding = finding.id;
   saved.flaky = finding.flaky;
   return saved;
 }
 
 bool add_finding(std::vector<Finding>& findings, const Finding& finding) {
   for (Finding& known : findings) {
-    if (known.id != finding.id || known.known != finding.known) continue;
+    if (!known.is_same_fault(finding)) continue;
     const bool better = finding.is_better_than(known);
-    if (better) known = finding;
-    return better;
+    const bool worse = known.is_outdone_by(finding.worst.wrongness);
+    const Finding other = better ? std::exchange(known, finding) : finding;
+    keep_worse(known, other);
+    return better || worse;
   }
   findings.push_back(finding);
   return true;
 }
 
 bool covers(const Finding& known, const Finding& other) {
-  if (known.id == other.id) return known.known == other.known;
-  // An entry whose finding went unseen would look stale.
-  return (other.known == 0 || other.known == known.known) && explains(known, other);
+  return known.is_same_fault(other) ||
+         ((other.known == 0 || other.known == known.known) && explains(known, other));
 }
 
 std::vector<Finding> by_cause(const std::vector<Finding>& findings) {
   std::vector<Finding> causes;
   for (const Finding& finding : findings) {
     const auto explains_it = [&](const Finding& cause) { return explains(cause, finding); };
-    if (std::none_of(findings.begin(), findings.end(), explains_it)) causes.push_back(finding);
+    if (std::any_of(findings.begin(), findings.end(), explains_it)) continue;
+    Finding& cause = causes.emplace_back(finding);
+    for (const Finding& other : findings) {
+      if (explains(finding, other)) keep_worse(cause, other);
+    }
   }
-  std::sort(causes.begin(), causes.end(), [](const Finding& a, const Finding& b) {
-    return std::tie(b.verdict.severity, a.kernel, a.id, a.known) <
-           std::tie(a.verdict.severity, b.kernel, b.id, b.known);
+  std::ranges::sort(causes, {}, [](const Finding& f) {
+    return std::tuple(f.verdict.severity != Severity::error, f.input != InputClass(), f.kernel,
+                      f.id, f.known, f.verdict.grade != Grade::leading_digits, f.verdict.grade,
+                      f.verdict.manner());
   });
+  std::set<std::tuple<uint32_t, std::string, uint32_t>> ids;
+  for (Finding& cause : causes) {
+    if (ids.emplace(cause.kernel, cause.id, cause.known).second) continue;
+    cause.id = id_with(cause.id.substr(0, cause.id.rfind('-')),
+                       hash_of(cause.id, cause.verdict.grade, cause.verdict.manner()));
+  }
   return causes;
 }
 

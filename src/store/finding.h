@@ -32,6 +32,31 @@ struct Boundary {
   std::vector<std::string> lines;  // "fails for cols = 7, 15; passes for 6, 8". They cover that too
 };
 
+// A failure in two lines of text.
+struct Instance {
+  std::string input, message;
+  double wrongness = 0;
+};
+
+Instance instance_of(const Op& op, const Case& c, const Verdict& verdict);
+
+// How far a fault goes, for a known finding that is to cover nothing else.
+struct Scope {
+  // The lengths that one axis of the case was given.
+  struct Lengths {
+    int32_t dim = 0;
+    std::vector<int64_t> passing, others;
+  };
+
+  std::vector<Case> passes;  // cases near the failing one
+  std::vector<Lengths> lengths;
+  // For a unary op: the magnitudes next to the case's own that pass, if any do.
+  double passes_below = -1, passes_above = kInfinity;
+  std::string when;  // a Condition that every failure of the run has met
+};
+
+void describe(auto& wire, Scope::Lengths& l) { wire(l.dim, l.passing, l.others); }
+
 // One cause of failure in one kernel, and a case that shows it.
 struct Finding {
   std::string id;
@@ -42,12 +67,17 @@ struct Finding {
   std::vector<Case> calls;  // as in SavedCase
   uint32_t known = 0;       // the number of the entry that lists it, if one does
   bool known_by_condition = false;
+  std::vector<uint32_t> within;  // the entries whose condition leaves room for it
   Flakiness flaky;
+  int64_t input_elements = 0;
+  Instance worst;  // which may be its own case
+  Scope scope;
 
-  // Of its case. A condition can split the failures that have one id.
-  std::string file_stem() const {
-    return known_by_condition ? id + "-" + std::to_string(known) : id;
-  }
+  // A condition, a grade or a refusal's words can split the failures that have one id.
+  bool is_same_fault(const Finding& other) const;
+  // Whether a failure is enough worse than its worst to take that place.
+  bool is_outdone_by(double wrongness) const;
+  bool has_worse_instance() const { return worst.message != verdict.message; }
 
   // As a case for the same id: first plainly and always wrong, then small.
   bool is_better_than(const Finding& other) const;
@@ -58,21 +88,24 @@ struct Finding {
 
 void describe(auto& wire, Finding& f) {
   wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.boundary.passes_with,
-       f.boundary.lines, f.calls, f.known, f.known_by_condition, f.flaky);
+       f.boundary.lines, f.calls, f.known, f.known_by_condition, f.within, f.flaky,
+       f.input_elements, f.worst.input, f.worst.message, f.worst.wrongness, f.scope.passes,
+       f.scope.lengths, f.scope.passes_below, f.scope.passes_above);
 }
 
 Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
                      std::vector<Case> calls);
 SavedCase saved_case(const Kernel& kernel, const Finding& finding);
 
-// Keeps the best case for each id. False if `findings` did not change.
+// Keeps the best case and the worst instance of each fault. False if `findings` did not change.
 bool add_finding(std::vector<Finding>& findings, const Finding& finding);
 
 // Whether `other` would add nothing to a report that has `known`, but perhaps a better case.
 bool covers(const Finding& known, const Finding& other);
 
 // One per cause: without those that are another finding seen from a different side. Errors come
-// first, and the order does not depend on the order of discovery.
+// first, those on ordinary input before the others, and the order does not depend on the order of
+// discovery. Of two with one id, the second gets another.
 std::vector<Finding> by_cause(const std::vector<Finding>& findings);
 
 // Those of by_cause() that are not known, and those that are.

@@ -9,7 +9,9 @@
 #include "numeric/error.h"
 #include "numeric/spelling.h"
 #include "signature/condition.h"
+#include "store/tensor_json.h"
 #include "store/text_encoding.h"
+#include "tensor/wire.h"
 
 namespace kerf {
 namespace {
@@ -46,10 +48,22 @@ InputClass parse_input_class(const std::string& text) {
   return input;
 }
 
+Failing parse_failing(const Json& json) {
+  check_keys(json, "fails", {"grade", "manner", "got"});
+  Failing failing{.manner = text_at(json, "manner")};
+  if (json.contains("grade")) failing.grade = parse_grade(text_at(json, "grade"));
+  if (json.contains("got")) {
+    const Tensor got = parse_tensor(json["got"], DType::f64, "got");
+    if (got.size() != 1) throw Error("got is one number; leave out the brackets");
+    failing.got = got.real(0);
+  }
+  return failing;
+}
+
 KnownEntry parse_entry(const Json& json) {
   check_keys(json, "it",
              {"target", "kernel", "op", "dtype", "check", "input_class", "when", "reason", "link",
-              "example"});
+              "example", "fails", "passes"});
   for (const char* key : {"op", "check"}) {
     // One that was left blank must not hide every finding.
     if (!json.contains(key) || (!json[key].is_array() && split_list(text_at(json, key)).empty()))
@@ -62,6 +76,15 @@ KnownEntry parse_entry(const Json& json) {
                    .link = text_at(json, "link")};
   // First, since it may define the op.
   if (json.contains("example")) entry.example = parse_case(json["example"].dump());
+  for (const char* key : {"fails", "passes"}) {
+    if (json.contains(key) && !entry.example)
+      throw Error(fmt::format(R"("{}" is about an "example"; add one, or leave it out)", key));
+  }
+  if (json.contains("fails")) entry.fails = parse_failing(json["fails"]);
+  if (json.contains("passes") && !json["passes"].is_array())
+    throw Error("passes is not a list; put its cases in brackets");
+  for (const Json& passing : json.value("passes", Json::array()))
+    entry.passes.push_back(parse_case(passing.dump()));
   for (const std::string& name : names_at(json, "op")) {
     const Op& op = find_op(name);
     entry.ops.push_back(op.name);
@@ -109,11 +132,15 @@ bool is_blank(std::string_view bytes) try {
   return false;
 }
 
+// One with another example may stand for a fault that has changed, or for a second one.
 bool is_alike(const KnownEntry& a, const KnownEntry& b) {
   const auto key = [](const KnownEntry& e) {
-    return std::tie(e.kernel, e.ops, e.dtypes, e.checks, e.input, e.when);
+    const Failing fails = e.fails.value_or(Failing());
+    return to_wire(e.kernel, e.ops, e.dtypes, e.checks, e.input.value_or(InputClass()).text(),
+                   e.when, e.example.value_or(SavedCase()).calls, fails.grade, fails.manner,
+                   number_json(fails.got.value_or(0)).dump());
   };
-  return portable_name(a.target) == portable_name(b.target) && key(a) == key(b);
+  return is_same_target(a.target, b.target) && key(a) == key(b);
 }
 
 template <class Item>
@@ -123,6 +150,36 @@ bool is_among(const Item& item, const std::vector<Item>& items) {
 
 }  // namespace
 
+Grade parse_grade(const std::string& name) {
+  const auto* found = std::ranges::find(kGradeNames, lowercase(name));
+  if (found == kGradeNames.end())
+    throw unknown_name("grade", name, {kGradeNames.begin(), kGradeNames.end()});
+  return static_cast<Grade>(found - kGradeNames.begin());
+}
+
+Json failing_json(const Finding& finding) {
+  const Verdict& verdict = finding.verdict;
+  Json json{{"grade", kGradeNames[static_cast<size_t>(verdict.grade)]}};
+  if (!verdict.manner().empty()) json["manner"] = verdict.manner();
+  const bool has_number = !(verdict.got == verdict.ideal);
+  if (has_number && !finding.flaky.is_flaky() && verdict.check != Check::range)
+    json["got"] = number_json(verdict.got);
+  return json;
+}
+
+Json example_json(const SavedCase& saved) {
+  Json example = parse_json(case_text({.calls = saved.calls, .flaky = saved.flaky}));
+  example.erase("format");
+  for (const char* group : {"inputs", "output_grads"}) {
+    if (!example.contains(group)) continue;
+    for (Json& tensor : example[group]) {
+      tensor.erase("dtype");
+      tensor.erase("strides");
+    }
+  }
+  return example;
+}
+
 std::string portable_name(const std::string& target) {
   if (target.starts_with("exec:")) return target;
   const std::string prefix = target.starts_with("py:") ? "py:" : "";
@@ -130,15 +187,28 @@ std::string portable_name(const std::string& target) {
   return slash == std::string::npos ? target : prefix + target.substr(slash + 1);
 }
 
+bool is_same_target(const std::string& a, const std::string& b) {
+  const auto file_of = [](const std::string& target) {
+    const std::string path = target.substr(target.starts_with("py:") ? 3 : 0);
+    const size_t slash = path.rfind('/');
+    return slash == std::string::npos ? Path() : Path(path.substr(0, path.find(':', slash)));
+  };
+  std::error_code missing;
+  const bool both =
+      std::filesystem::exists(file_of(a), missing) && std::filesystem::exists(file_of(b), missing);
+  return portable_name(a) == portable_name(b) &&
+         (!both || std::filesystem::equivalent(file_of(a), file_of(b), missing));
+}
+
 bool KnownEntry::concerns(const std::string& target_name, const KernelInfo& info) const {
   const Op* op = lookup_op(info.op);
   // A plugin's kernel is the same, whether or not the target names it.
   const auto library = [&](const std::string& name) {
-    const std::string portable = portable_name(name), suffix = ":" + info.name;
-    return portable.ends_with(suffix) ? portable.substr(0, portable.size() - suffix.size())
-                                      : portable;
+    const std::string suffix = ":" + info.name;
+    return name.ends_with(suffix) ? name.substr(0, name.size() - suffix.size()) : name;
   };
-  return op != nullptr && (target.empty() || library(target) == library(target_name)) &&
+  return op != nullptr &&
+         (target.empty() || is_same_target(library(target), library(target_name))) &&
          (kernel.empty() || kernel == info.name) && is_among(op->name, ops) &&
          is_among(info.dtype, dtypes);
 }

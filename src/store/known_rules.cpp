@@ -17,19 +17,49 @@ KnownRules::KnownRules(const std::vector<KnownEntry>& entries, const Kernel& ker
   }
 }
 
-bool KnownRules::has_condition_for(const Case& c, Check check) const {
-  return std::any_of(rules_.begin(), rules_.end(), [&](const Rule& rule) {
-    return rule.condition && rule.entry.has_check(check) && rule.condition->holds(c);
-  });
+bool KnownRules::Rule::reaches(const Case& c, const Verdict& verdict) const {
+  if (!entry.has_check(verdict.check)) return false;
+  if (const std::optional<Failing>& fails = entry.fails) {
+    // Where a fault loses leading digits, it may also lose only the last.
+    const bool is_milder = condition && fails->grade != Grade::last_digits;
+    if (fails->manner != verdict.manner() || (fails->grade != verdict.grade && !is_milder))
+      return false;
+  }
+  return !condition || condition->holds(c);
+}
+
+void KnownRules::lapse(uint32_t number) {
+  std::erase_if(rules_, [&](const Rule& rule) { return rule.entry.number == number; });
+}
+
+void KnownRules::learn(uint32_t number, const Failing& failing) {
+  for (Rule& rule : rules_) {
+    if (rule.entry.number == number) rule.entry.fails = failing;
+  }
+}
+
+std::vector<uint32_t> KnownRules::conditions_for(const Case& c, const Verdict& verdict) const {
+  std::vector<uint32_t> numbers;
+  for (const Rule& rule : rules_) {
+    if (rule.condition && rule.reaches(c, verdict)) numbers.push_back(rule.entry.number);
+  }
+  return numbers;
+}
+
+std::vector<uint32_t> KnownRules::conditions_met(const Case& c) const {
+  std::vector<uint32_t> numbers;
+  for (const Rule& rule : rules_) {
+    if (rule.condition && rule.condition->holds(c)) numbers.push_back(rule.entry.number);
+  }
+  return numbers;
 }
 
 bool KnownRules::applies(const Rule& rule, const Finding& finding) {
   const std::optional<InputClass>& input = rule.entry.input;
   // An earlier call may have done the damage.
-  const auto holds = [&](const Case& c) { return rule.condition->holds(c); };
-  return rule.entry.has_check(finding.verdict.check) &&
-         (!input || input->shades_into(finding.input)) &&
-         (!rule.condition || std::any_of(finding.calls.begin(), finding.calls.end(), holds));
+  return (!input || input->shades_into(finding.input)) &&
+         std::ranges::any_of(finding.calls,
+                             [&](const Case& c) { return rule.reaches(c, finding.verdict); });
 }
 
 std::vector<uint32_t> KnownRules::matches(const Finding& finding) const {
@@ -41,6 +71,13 @@ std::vector<uint32_t> KnownRules::matches(const Finding& finding) const {
 }
 
 Finding KnownRules::marked(Finding finding) const {
+  // What its fault explained when an entry was accepted has no entry of its own.
+  for (const Rule& rule : rules_) {
+    if (rule.condition && rule.entry.fails &&
+        (finding.verdict.severity == Severity::warning ||
+         rule.condition->holds(finding.calls.back())))
+      finding.within.push_back(rule.entry.number);
+  }
   for (const Rule& rule : rules_) {
     if (!applies(rule, finding)) continue;
     finding.known = rule.entry.number;

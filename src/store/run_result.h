@@ -46,6 +46,14 @@ struct FirstFailure {
   }
 };
 
+// As far as a timed run has come with the cases that every kernel has to get.
+struct FirstPass {
+  uint64_t cases = 0, done = 0;
+  double seconds = 0;
+};
+
+constexpr size_t kMostDims = 32;
+
 // What has been done with one kernel.
 struct Tally {
   uint64_t cases = 0;     // that were sent
@@ -66,8 +74,22 @@ struct Tally {
   FirstFailure first_failure;
   double shrink_seconds = 0;  // of CPU time, with all of triage
 
+  // Of the cases without an empty axis, skipped ones too: how many there were, and how many were
+  // judged. One that is partly blind counts in part, and one with an error not at all.
+  struct Share {
+    uint64_t cases = 0;
+    double judged = 0;
+  } nonempty, ordinary;
+  uint64_t gradient_cases = 0;               // whose gradients were compared
+  std::array<int64_t, kMostDims> largest{};  // of each size, among the cases that were judged
+  int64_t most_elements = 0;                 // in the inputs of one of those
+  FirstPass first_pass;
+
   // The case itself is counted before the call, which may not return.
+  void add(const Op& op, const Case& c, const Judgement& judgement, Engine engine);
+  // For a part of a sweep.
   void add(const Judgement& judgement);
+  void skip(const Op& op, const Case& c);
   Tally& operator+=(const Tally& other);
 
   double judged_share() const {
@@ -90,13 +112,14 @@ struct RunResult {
   Shard shard;
   std::vector<KnownEntry> known;
   std::vector<uint32_t> matched_entries, stale_entries;  // by number
+  std::vector<std::vector<std::string>> held_fixed;      // by kernel: what a search did not vary
+  std::vector<bool> optional;  // by kernel: its library may lack it, since nobody has named it
+  double seconds = 0;          // of its budget, that a timed run has used
   std::string corpus;
   bool stopped_early = false;       // at a finding, as asked
   std::vector<SweepResult> sweeps;  // one per kernel, or none
 
   Tally total() const;
-  // Whether the run says anything about a kernel, by its position.
-  bool has_checked(size_t kernel) const;
 };
 
 }  // namespace kerf

@@ -12,9 +12,9 @@ std::array<double, 2> shares_of(Plan plan) {
   for (const char* op : {"exp", "log"}) plan.tasks.emplace_back(kernel_for({op}));
   Schedule schedule(plan, 0);
   std::array<double, 2> shares{};
-  while (const std::optional<Slice> slice = schedule.next()) {
+  while (const std::optional<Slice> slice = schedule.next(plan.runs ? 0 : shares[0] + shares[1])) {
     const Spent spent{plan.runs ? 1 : slice->seconds, plan.runs ? slice->runs : 1, false,
-                      slice->task == 0 ? 10U : 0U};
+                      slice->task == 0 ? 10U : 0U, true};
     shares.at(slice->task) += plan.runs ? static_cast<double>(spent.runs) : spent.seconds;
     schedule.settle(spent);
   }
@@ -32,6 +32,27 @@ TEST(schedule, shares_runs_evenly_whatever_they_yield) {
   const auto [yielding, idle] = shares_of({.engines = {Engine::random}, .runs = 1000});
   EXPECT_EQ(yielding, 500);
   EXPECT_EQ(idle, 500);
+}
+
+// Each slice takes a second, and the third of a task ends its first pass.
+std::vector<size_t> turns_in_first_pass(Plan plan) {
+  for (const char* op : {"exp", "log"}) plan.tasks.emplace_back(kernel_for({op}));
+  Schedule schedule(plan, 0);
+  std::vector<size_t> turns;
+  while (const std::optional<Slice> slice = schedule.next(static_cast<double>(turns.size()))) {
+    if (!slice->ends_with_first_pass) break;
+    turns.push_back(slice->task);
+    schedule.settle(
+        {.seconds = 1, .has_done_first_pass = std::ranges::count(turns, slice->task) == 3});
+  }
+  return turns;
+}
+
+TEST(schedule, waits_for_each_first_pass_only_without_a_budget) {
+  Plan plan{.engines = {Engine::edges}, .seconds = 3};
+  EXPECT_EQ(turns_in_first_pass(plan), (std::vector<size_t>{0, 1, 0}));
+  plan.outlasts_first_pass = true;
+  EXPECT_EQ(turns_in_first_pass(plan), (std::vector<size_t>{0, 1, 0, 1, 0, 1}));
 }
 
 }  // namespace

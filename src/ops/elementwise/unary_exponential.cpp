@@ -17,6 +17,14 @@ std::vector<double> log_thresholds(const FloatFormat& /*format*/) {
   return {1, std::numbers::sqrt2, std::numbers::sqrt2 / 2};
 }
 
+// Near 1 a logarithm is x - 1, so a magnitude of 1 goes into it however small it is.
+Formula logarithm(Formula function) {
+  return [function = std::move(function)]<class R>(Evaluation<R>& e) {
+    function(e);
+    for (Bound<R>& y : e.out[0].values) y = give_or_take(y, e.m.model.cancellation);
+  };
+}
+
 // 1 / (x · ln base), with the constant applied before or after the division.
 template <class R>
 Bound<R> log_slope(const Arithmetic<R>& m, const Bound<R>& x, double base) {
@@ -88,7 +96,7 @@ const Registration kLog(
                   {kSubnormal, "a subnormal has a finite logarithm of its own"}},
         .thresholds = log_thresholds,
     }),
-    values([](const auto& m, const auto& x) { return log(m, x); }),
+    logarithm(values([](const auto& m, const auto& x) { return log(m, x); })),
     slopes([](const auto& m, const auto& x, const auto&) { return one_over(m, x); }));
 
 const Registration kLog2(
@@ -99,7 +107,7 @@ const Registration kLog2(
                   {kSubnormal, "a subnormal has a finite logarithm of its own"}},
         .thresholds = log_thresholds,
     }),
-    monotonic([](const auto& x) { return real::log2(x); }, Tail::absolute, 0),
+    logarithm(monotonic([](const auto& x) { return real::log2(x); }, Tail::absolute, 0)),
     slopes([](const auto& m, const auto& x, const auto&) { return log_slope(m, x, 2); }));
 
 const Registration kLog10(
@@ -110,7 +118,7 @@ const Registration kLog10(
                   {kSubnormal, "a subnormal has a finite logarithm of its own"}},
         .thresholds = log_thresholds,
     }),
-    monotonic([](const auto& x) { return real::log10(x); }, Tail::absolute, 0),
+    logarithm(monotonic([](const auto& x) { return real::log10(x); }, Tail::absolute, 0)),
     slopes([](const auto& m, const auto& x, const auto&) { return log_slope(m, x, 10); }));
 
 const Registration kLog1p(

@@ -23,7 +23,7 @@ template <class R>
 Bound<R> from_gamma_library(const Arithmetic<R>& m, const Bound<R>& image) {
   Bound<R> y = from_library(m, image, Tail::absolute);
   if (!m.model.tail || image.only_nan()) return y;
-  const R error = 4 * m.function_absolute_error(Tail::absolute);
+  const R error = 4 * (m.function_absolute_error(Tail::absolute) + m.model.cancellation);
   return y.joined({y.ideal, image.lo - error, image.hi + error});
 }
 

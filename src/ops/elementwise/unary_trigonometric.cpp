@@ -19,6 +19,12 @@ Bound<R> whole_period(const Bound<R>& x, const R& ideal, double top) {
   return x.lo < x.hi ? Bound<R>{ideal, -top, top, !x.is_finite()} : Bound<R>::nan();
 }
 
+// Beyond the first octant, a zero is a difference of terms of the size 1.
+template <class R>
+Bound<R> after_reduction(const Arithmetic<R>& m, const Bound<R>& x, const Bound<R>& y) {
+  return m.model.cancellation > 0 && x.magnitude() > 1 ? give_or_take(y, m.model.cancellation) : y;
+}
+
 // sin or cos, with the extremum that lies where the slope changes its sign.
 template <class R>
 Bound<R> wave(const Arithmetic<R>& m, const Bound<R>& x, OfReal<R> value, OfReal<R> slope) {
@@ -29,7 +35,7 @@ Bound<R> wave(const Arithmetic<R>& m, const Bound<R>& x, OfReal<R> value, OfReal
     if (first > 0 && last < 0) image.hi = 1;
     if (first < 0 && last > 0) image.lo = -1;
   }
-  return from_library(m, image, Tail::absolute);
+  return after_reduction(m, x, from_library(m, image, Tail::absolute));
 }
 
 template <class R>
@@ -50,7 +56,7 @@ Bound<R> tangent(const Arithmetic<R>& m, const Bound<R>& x) {
   const bool has_pole =
       !is_narrow(x) || (x.lo < x.hi && (real::cos(x.lo) > 0) != (real::cos(x.hi) > 0));
   if (has_pole) return whole_period(x, real::tan(x.ideal), kInfinity);
-  return m.function(x, [](const R& v) { return real::tan(v); }, Tail::absolute);
+  return after_reduction(m, x, m.function(x, [](const R& v) { return real::tan(v); }, Tail::absolute));
 }
 
 template <class R>

@@ -20,7 +20,8 @@ class Backward {
         run_(signature, program, e, nullptr),
         uses_(program.steps.size()) {
     for (size_t k = 0; k < program.results.size(); ++k) {
-      send(program.results[k], signature.outputs[k].axes, e.out_grad[k].values);
+      if (!signature.outputs[k].dtype)
+        send(program.results[k], signature.outputs[k].axes, e.out_grad[k].values);
     }
   }
 
@@ -45,12 +46,9 @@ class Backward {
   }
 
  private:
-  bool has_gradient(int step) const {
-    const Step& source = program_.steps[step];
-    return source.kind == Kind::input || (!source.is_leaf() && source.kind != Kind::comparison);
-  }
+  bool has_gradient(int step) const { return program_.steps[step].has_gradient; }
 
-  // Adds a use of a step. Along the axes that it was broadcast to, the gradients add up.
+// Adds a use of a step. Along the axes that it was broadcast to, the gradients add up.
   void send(int step, const Axes& axes, const Bounds<R>& gradient) {
     if (!has_gradient(step)) return;
     const Axes& own = program_.steps[step].axes;

@@ -73,6 +73,18 @@ class Compiler {
         dtype_of(step) ? step : draft_.add_step(target, {Step::Kind::stored, axes, {{step}}});
   }
 
+  // A case's tensors have to say how long each axis is.
+  void check_axes_have_sizes() const {
+    const Signature& signature = draft_.signature;
+    for (const Expression* axis : measured_axes_) {
+      const auto has_it = [&](const Operand& x) { return std::ranges::count(x.dims, axis->token) > 0; };
+      if (std::ranges::any_of(signature.inputs, has_it) || signature.find_operand(axis->token) >= 0 ||
+          signature.dims[signature.find_dim(axis->token)].is_derived())
+        continue;
+      draft_.fail(*axis, "no input has this axis, so it has no length");
+    }
+  }
+
   void check_all_used() const {
     if (unused_.empty()) return;
     draft_.fail(*unused_.begin()->second,
@@ -139,9 +151,10 @@ class Compiler {
     const std::string& word = expression.token;
     unused_.erase(word);
     if (const auto known = names_.find(word); known != names_.end()) return known->second;
-    if (const int axis = draft_.signature.find_dim(word); axis >= 0) {
-      draft_.entangled.push_back(axis);
-      return draft_.add_step(expression, {.kind = Step::Kind::size, .index = axis});
+    if (draft_.signature.find_dim(word) >= 0) {
+      const int step = of_axis(expression, Step::Kind::size);
+      bare_axes_[step] = &expression;
+      return step;
     }
     if (word == "pi") return number(expression, std::numbers::pi);
     if (const std::optional<double> named = parse_real(word)) return number(expression, *named);
@@ -149,7 +162,45 @@ class Compiler {
                expression, {.kind = Step::Kind::scalar, .index = draft_.add_scalar(expression)});
   }
 
-  int tensor(const Expression& expression, Role role) {
+  int of_axis(const Expression& name, Step::Kind kind) {
+    const int axis = draft_.add_axis(name);
+    draft_.entangled.push_back(axis);
+    return draft_.add_step(
+        name, {.kind = kind, .axes = kind == Step::Kind::position ? Axes{axis} : Axes{}, .index = axis});
+  }
+
+  int axis_function(const Expression& call, Step::Kind kind) {
+    if (call.operands.size() != 1 || call.operands[0].kind != Kind::name)
+      draft_.fail(call, fmt::format("give {0} the name of one axis, as in {0}(i)", call.token));
+    measured_axes_.push_back(&call.operands.front());
+    return of_axis(call.operands[0], kind);
+  }
+
+  // An axis's name in a value that no tensor goes into. Null if there is none.
+  const Expression* bare_axis_in(int last) const {
+    const Expression* found = nullptr;
+    std::vector<bool> is_read(last + 1);
+    is_read[last] = true;
+    for (int step = last; step >= 0; --step) {
+      if (!is_read[step]) continue;
+      if (at(step).kind == Step::Kind::input && !at(step).axes.empty()) return nullptr;
+      if (bare_axes_.contains(step)) found = bare_axes_.at(step);
+      for (const Argument& argument : at(step).arguments) is_read[argument.step] = true;
+    }
+    return found;
+  }
+
+  // j <= i is how people write a causal mask, and would compare two lengths.
+  void note_ambiguity(int side) {
+    const Expression* axis = bare_axis_in(side);
+    if (axis == nullptr || !draft_.ambiguity.empty()) return;
+    draft_.ambiguity =
+        formula_error(draft_.text, axis->position,
+                      fmt::format("in a comparison, write index({0}) for the position along {0}, or "
+                                  "size({0}) for its length", axis->token)).what();
+  }
+
+int tensor(const Expression& expression, Role role) {
     const Axes axes = draft_.add_axes(expression);
     if (!names_.contains(expression.token)) {
       const int input = draft_.add_input(expression, role);
@@ -222,6 +273,8 @@ class Compiler {
     }
     if (token.find_first_of("+-*/") == 0) return arithmetic(expression, token[0]);
     const int left = value(expression.operands[0]), right = value(expression.operands[1]);
+    note_ambiguity(left);
+    note_ambiguity(right);
     return pointwise(
         expression,
         {.kind = Step::Kind::comparison, .arguments = {{left}, {right}}, .comparison = token});
@@ -252,6 +305,8 @@ class Compiler {
     const std::vector<Expression>& operands = expression.operands;
     const bool two = operands.size() == 2 && operands[1].kind != Kind::keyword;
     if (word == "where") return choice(expression);
+    if (word == "index") return axis_function(expression, Step::Kind::position);
+    if (word == "size") return axis_function(expression, Step::Kind::size);
     if (two && (word == "max" || word == "min")) word += "imum";
     const Op& op = op_called(expression, word);
     for (const auto& [known, sign] :
@@ -321,6 +376,8 @@ class Compiler {
   Draft& draft_;
   std::map<std::string, int> names_;                 // the step of each
   std::map<std::string, const Expression*> unused_;  // intermediates
+  std::map<int, const Expression*> bare_axes_;  // by step
+  std::vector<const Expression*> measured_axes_;  // in index() and size()
 };
 
 }  // namespace
@@ -331,6 +388,7 @@ void compile(Draft& draft, const std::vector<Statement>& statements) {
     compiler.statement(statement, &statement == &statements.back());
   }
   compiler.check_all_used();
+  compiler.check_axes_have_sizes();
 }
 
 }  // namespace kerf::fused

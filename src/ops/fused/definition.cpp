@@ -20,6 +20,7 @@ using Kind = Expression::Kind;
 struct Defined {
   Op op;
   Program program;
+  std::string ambiguity;
 };
 
 // Entries never move, so an op's formulas refer to its own.
@@ -141,7 +142,7 @@ void attach_oracle(Defined& defined) {
   bool differentiable = true;
   for (const Step& step : defined.program.steps) {
     if (!step.is_needed || step.call.op == nullptr) continue;
-    differentiable &= static_cast<bool>(step.call.op->backward);
+    differentiable &= !step.has_gradient || static_cast<bool>(step.call.op->backward);
     if (step.call.op->conform != nullptr) op.conform = conform_to_formula;
   }
   if (differentiable) op.backward = backward_pass(op, defined.program);
@@ -164,7 +165,7 @@ const Op& build(std::string_view text) {
   complete(draft, statements);
   const std::string name = draft.signature.name;
   const auto [entry, is_new] = registry().by_name.emplace(
-      name, Defined{{std::move(draft.signature)}, std::move(draft.program)});
+      name, Defined{{std::move(draft.signature)}, std::move(draft.program), draft.ambiguity});
   if (is_new && !only_signature) attach_oracle(entry->second);
   return entry->second.op;
 }
@@ -232,6 +233,12 @@ const Op* lookup_defined(std::string_view name) {
   if (name == kFused) return registry().chosen;
   const auto found = registry().by_name.find(name);
   return found == registry().by_name.end() ? nullptr : &found->second.op;
+}
+
+void check_unambiguous(const Op& op) {
+  const auto found = registry().by_name.find(op.name);
+  if (found != registry().by_name.end() && !found->second.ambiguity.empty())
+    throw Error(found->second.ambiguity);
 }
 
 void forget_definitions() { registry() = {}; }

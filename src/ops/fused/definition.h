@@ -24,6 +24,10 @@ const Op& define_op(std::string_view text);
 // Also makes it the op that "fused" means.
 const Op& choose_definition(std::string_view text);
 
+// Throws Error for a formula that compares a bare axis name. Saved cases may hold one, and mean its
+// length.
+void check_unambiguous(const Op& op);
+
 // "x[n] -> y[n]" for "y[n] = f(x[n])", where f is no op. Any other text stays as it is.
 std::string as_signature_if_unknown(const std::string& text);
 

@@ -102,6 +102,17 @@ void mark_uses(Program& program) {
   }
 }
 
+void mark_gradients(Draft& draft) {
+  for (Step& step : draft.program.steps) {
+    if (step.kind == Step::Kind::input)
+      step.has_gradient = draft.signature.inputs[step.index].role == Role::value;
+    const bool jumps = step.kind == Step::Kind::comparison ||
+                       (step.kind == Step::Kind::call && step.call.op->outputs[0].dtype);
+    for (const Argument& argument : step.arguments)
+      step.has_gradient |= !jumps && draft.program.steps[argument.step].has_gradient;
+  }
+}
+
 void mark_factors_of_sums(const Program& program, Step& product) {
   for (const Argument& summed : product.arguments) {
     const Step& source = program.steps[summed.step];
@@ -228,6 +239,7 @@ int Draft::add_step(const Expression& at, Step step) {
 void inherit_from_parts(Draft& draft) {
   Signature& signature = draft.signature;
   mark_uses(draft.program);
+  mark_gradients(draft);
   std::vector<const Op*> seen;
   for (Step& step : draft.program.steps) {
     if (step.kind == Step::Kind::product) mark_factors_of_sums(draft.program, step);
@@ -235,6 +247,7 @@ void inherit_from_parts(Draft& draft) {
     const Op& op = *step.call.op;
     add_conventions(signature, step.call);
     expose_defaults(draft, step.call);
+    signature.convolves |= op.convolves;
     std::erase_if(signature.dtypes, [&](DType dtype) { return !op.has_dtype(dtype); });
     if (std::count(seen.begin(), seen.end(), &op) > 0) continue;
     seen.push_back(&op);

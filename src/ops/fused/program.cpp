@@ -6,14 +6,28 @@
 
 #include "numeric/error.h"
 #include "signature/structure.h"
+#include "ops/fused/run.h"
+#include "ops/oracle.h"
 
 namespace kerf::fused {
 namespace {
 
-// One run of an op as a case. What earlier steps compute is not known here, and is 1.
+// The ideal values of the steps before `step`.
+std::vector<Value<double>> values_before(const Signature& signature, const Program& program,
+                                         const Step& step, const Case& c, const Choices& choices) {
+  const Program earlier{{program.steps.data(), &step}};
+  const Arithmetic<double> m(Model{.storage = c.dtype});
+  Evaluation<double> whole{.m = m, .choices = choices, .sizes = sizes_of(signature, c)};
+  for (const Tensor& operand : c.operands) whole.in.push_back(to_bounds<double>(operand));
+  std::vector<BoundTensor<double>> no_outputs;
+  return Run<double>(signature, earlier, whole, &no_outputs).values;
+}
+
+// One run of an op as a case. What earlier steps compute is 1, unless `computed` has it.
 class StandIn {
  public:
-  StandIn(const Signature& signature, const Program& program, const Step& step, const Case& c)
+  StandIn(const Signature& signature, const Program& program, const Step& step, const Case& c,
+          const std::vector<Value<double>>& computed = {})
       : call_(step.call), sizes_(sizes_of(signature, c)), part{call_.op->name, c.dtype} {
     const Op& op = *call_.op;
     for (size_t i = 0; i < op.inputs.size(); ++i) {
@@ -23,6 +37,13 @@ class StandIn {
       const Step& source = program.steps[step.arguments[i].step];
       if (source.kind == Step::Kind::input && c.operands[source.index].dtype() == tensor.dtype()) {
         links_.push_back({i, source.index, places(source.axes, call_.layout(input.axes), sizes_)});
+        continue;
+      }
+      if (!computed.empty()) {
+        Tensor& values = results_.emplace_back(tensor.dtype(), Shape{count_elements(source.axes, sizes_)});
+        for (int64_t k = 0; const Bound<double>& y : computed[step.arguments[i].step].bounds)
+          values.set_real(k++, y.ideal);
+        links_.push_back({i, -static_cast<int>(results_.size()), places(source.axes, call_.layout(input.axes), sizes_)});
         continue;
       }
       const double value = source.kind == Step::Kind::number ? source.number : 1;
@@ -44,8 +65,9 @@ class StandIn {
   void read(const Case& c, int64_t run) {
     for (const Link& link : links_) {
       Tensor& tensor = part.operands[link.operand];
+      const Tensor& source = link.input < 0 ? results_[~link.input] : c.operands[link.input];
       for (int64_t k = 0, size = tensor.size(); k < size; ++k) {
-        tensor.set_bits(k, c.operands[link.input].bits(link.places[run * size + k]));
+        tensor.set_bits(k, source.bits(link.places[run * size + k]));
       }
     }
   }
@@ -62,19 +84,29 @@ class StandIn {
  private:
   struct Link {
     size_t operand;
-    int input;
+    int input;  // or ~i for results_[i]
     std::vector<int64_t> places;
   };
 
   const Call& call_;
   Sizes sizes_;
   std::vector<Link> links_;
+  std::vector<Tensor> results_;
 
  public:
   Case part;
 };
 
 bool is_call(const Step& step) { return step.is_needed && step.kind == Step::Kind::call; }
+
+// An op that conforms its inputs has a domain, which those that a formula computes may leave.
+bool may_leave_domain(const Program& program, const Step& step) {
+  const auto is_computed = [&](const Argument& x) {
+    const Step::Kind kind = program.steps[x.step].kind;
+    return kind != Step::Kind::input && kind != Step::Kind::number;
+  };
+  return step.call.op->conform != nullptr && std::ranges::any_of(step.arguments, is_computed);
+}
 
 }  // namespace
 
@@ -169,7 +201,10 @@ Validity validity_of_parts(const Signature& signature, const Program& program, c
   Validity weakest;
   for (const Step& step : program.steps) {
     if (!is_call(step) || step.call.op->validity == nullptr) continue;
-    StandIn stand_in(signature, program, step, c);
+    const bool needs_values = weakest.demand < Demand::refuse && may_leave_domain(program, step);
+    StandIn stand_in(signature, program, step, c,
+                     needs_values ? values_before(signature, program, step, c, choices)
+                                  : std::vector<Value<double>>());
     const Choices own = step.call.choices(choices);
     for (int64_t run = 0; run < stand_in.runs(); ++run) {
       stand_in.read(c, run);

@@ -59,6 +59,7 @@ struct Step {
     input,
     scalar,
     number,
+    position,  // along its one axis
     size,
     stored,  // an output that a later statement reads
     sum,
@@ -77,6 +78,7 @@ struct Step {
   Call call;
   bool is_needed = false;
   bool feeds_arithmetic = false;
+  bool has_gradient = false;  // it varies smoothly with a float input
 
   bool is_leaf() const { return kind <= Kind::size; }
   // Whether a result depends on several elements of an argument.

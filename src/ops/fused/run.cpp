@@ -41,11 +41,8 @@ Bound<R> chosen(const Bound<R>& condition, const Bound<R>& a, const Bound<R>& b)
 }
 
 template <class R>
-Bound<R> spread(Bound<R> y, const R& lost) {
-  if (!real::isfinite(lost) || y.only_nan() || lost == 0) return y;
-  y.lo -= lost;
-  y.hi += lost;
-  return y;
+Bound<R> spread(const Bound<R>& y, const R& lost) {
+  return real::isfinite(lost) ? give_or_take(y, lost) : y;
 }
 
 template <class R>
@@ -137,6 +134,11 @@ Bound<R> Run<R>::constant(double number) const {
 template <class R>
 Value<R> Run<R>::leaf(const Step& step) const {
   if (step.kind == Kind::input) return {whole_.in[step.index].values};
+  if (step.kind == Kind::position) {
+    Value<R> positions;
+    for (int64_t i = 0; i < whole_.sizes[step.index]; ++i) positions.bounds.push_back(B::exact(R(i)));
+    return positions;
+  }
   if (step.kind == Kind::size) return {{constant(static_cast<double>(whole_.sizes[step.index]))}};
   return {{constant(step.kind == Kind::scalar ? scalars_[step.index] : step.number)}};
 }
@@ -248,11 +250,13 @@ Value<R> Run<R>::selecting_step(const Step& step) const {
   value.bounds.reserve(from[0].size());
   for (size_t i = 0; i < from[0].size(); ++i) {
     const auto x = [&](size_t k) -> const B& { return value_of(step, k).bounds[from[k][i]]; };
+    // What cancels on the way to a comparison is no magnitude of its result.
+    const auto side = [&](size_t k) { return m_.model.cancellation > 0 ? B::exact(x(k).ideal) : x(k); };
     // At a kink, either branch's gradient passes.
     value.bounds.push_back(step.kind == Kind::stored ? m_.stored(x(0))
                            : step.kind == Kind::choice
                                ? chosen(x(0), x(1), x(2))
-                               : compared(step.comparison, x(0), x(1), outputs_ == nullptr));
+                               : compared(step.comparison, side(0), side(1), outputs_ == nullptr));
     if (!m_.model.overflow || step.kind == Kind::comparison) continue;
     Span& span = value.spans.emplace_back();
     for (size_t k = 0; k < from.size(); ++k)
@@ -446,7 +450,7 @@ void Run<R>::hand_on(const Step& step, Value<R>& value) const {
       value.spans[i] = value.spans[i].joined(span_of(value.bounds[i]));
     }
   }
-  if (step.kind == Kind::input || step.kind == Kind::comparison) return;
+  if (step.kind == Kind::input || step.kind == Kind::position || step.kind == Kind::comparison) return;
   if (step.kind == Kind::call) open_beyond_range(step, value);
   for (B& y : value.bounds) {
     y = m_.handed_on(m_.settled(y, m_.step));

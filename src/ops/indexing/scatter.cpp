@@ -106,7 +106,9 @@ void keep_extremes(Evaluation<R>& e, End end) {
 // leaves a residue where 0 belongs. That cancellation is a `conditioning` warning.
 template <class R>
 Bound<R> with_residue(const Arithmetic<R>& m, Bound<R> share, const Bound<R>& dy, size_t k) {
-  if (!m.model.conditioning || k < 2 || !share.is_finite()) return share;
+  if (k < 2 || !share.is_finite()) return share;
+  if (!m.model.conditioning)
+    return give_or_take(share, m.cancellation_error(dy.magnitude(), dy.magnitude()));
   const R underflow = m.model.flush ? m.storage.min_normal : m.storage.tiny;
   const R residue = R(static_cast<double>(k) + 3) * (m.storage.u * dy.magnitude() + underflow);
   share.lo -= residue;

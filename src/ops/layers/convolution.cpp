@@ -1,6 +1,7 @@
 #include "ops/families.h"
 #include "ops/layers/gathered.h"
 #include "ops/layers/windows.h"
+#include "ops/layers/winograd.h"
 
 namespace kerf {
 namespace {
@@ -24,14 +25,15 @@ class Convolution {
 
   void forward() {
     const std::vector<Links> windows = windows_.by_output();
-    const int64_t weights = group_channels_ * windows_.taps();
+    const int64_t per_filter = group_channels_ * windows_.taps();
     for (int64_t filter = 0; filter < filters_; ++filter) {
-      const int64_t nonfinite = count_nonfinite(w_, filter * weights, weights);
+      const int64_t nonfinite = count_nonfinite(w_, filter * per_filter, per_filter);
       for (int64_t i = 0; i < batch_ * windows_.outputs(); ++i) {
         const int64_t n = i / windows_.outputs(), output = i % windows_.outputs();
         e_.out[0][y_at(n, filter) + output] = result(n, filter, windows[output], nonfinite);
       }
     }
+    if (uses_tiles()) widen_outputs();
   }
 
   void backward() {
@@ -47,6 +49,9 @@ class Convolution {
       }
       e_.in_grad[kBias][filter] = products_.take_total();
     }
+    if (!uses_tiles()) return;
+    widen_x_gradients();
+    widen_w_gradients();
   }
 
  private:
@@ -124,7 +129,67 @@ class Convolution {
     }
   }
 
-  Evaluation<R>& e_;
+  bool uses_tiles() const { return e_.m.model.winograd && windows_.tiled_axes() > 0; }
+  TileError<R> tile_error() const { return {e_.m, windows_.tiled_axes()}; }
+  Line<R> weights(int64_t filter, int64_t channel) const {
+    return {&w_[w_at(filter, channel)], windows_.taps()};
+  }
+
+  void widen_outputs() {
+    std::vector<R> peaks(channels_);
+    for (int64_t i = 0; i < batch_ * windows_.outputs(); ++i) {
+      const int64_t n = i / windows_.outputs(), output = i % windows_.outputs();
+      const std::vector<int64_t> near = windows_.inputs_near(output);
+      for (int64_t channel = 0; channel < channels_; ++channel)
+        peaks[channel] = TileError<R>::peak(&x_[x_at(n, channel)], near);
+      for (int64_t filter = 0; filter < filters_; ++filter) {
+        TileError<R> error = tile_error();
+        const int64_t first = filter / group_filters_ * group_channels_;
+        for (int64_t channel = first; channel < first + group_channels_; ++channel)
+          error.add_channel(peaks[channel], weights(filter, channel));
+        Bound<R>& y = e_.out[0][y_at(n, filter) + output];
+        y = error.widened(y);
+      }
+    }
+  }
+
+  void widen_x_gradients() {
+    std::vector<R> peaks(filters_);
+    for (int64_t i = 0; i < batch_ * windows_.inputs(); ++i) {
+      const int64_t n = i / windows_.inputs(), input = i % windows_.inputs();
+      const std::vector<int64_t> near = windows_.outputs_near(input);
+      for (int64_t filter = 0; filter < filters_; ++filter)
+        peaks[filter] = TileError<R>::peak(&dy_[y_at(n, filter)], near);
+      for (int64_t channel = 0; channel < channels_; ++channel) {
+        TileError<R> error = tile_error();
+        const int64_t first = first_filter(channel);
+        for (int64_t filter = first; filter < first + group_filters_; ++filter)
+          error.add_channel(peaks[filter], weights(filter, channel));
+        Bound<R>& dx = e_.in_grad[kX][x_at(n, channel) + input];
+        dx = error.widened(dx);
+      }
+    }
+  }
+
+  // Here the tiles of dy take the weights' place, and each is one more term of the sum.
+  void widen_w_gradients() {
+    std::vector<TileError<R>> errors(filters_ * group_channels_, tile_error());
+    for (int64_t output = 0; output < windows_.outputs(); ++output) {
+      const std::vector<int64_t> near = windows_.inputs_near(output);
+      for (int64_t i = 0; i < batch_ * channels_; ++i) {
+        const int64_t n = i / channels_, channel = i % channels_, first = first_filter(channel);
+        const R peak = TileError<R>::peak(&x_[x_at(n, channel)], near);
+        for (int64_t filter = first; filter < first + group_filters_; ++filter) {
+          errors[w_at(filter, channel) / windows_.taps()].add_channel(
+              peak, {&dy_[y_at(n, filter) + output], 1});
+        }
+      }
+    }
+    for (int64_t i = 0; Bound<R> & dw : e_.in_grad[kW].values)
+      dw = errors[i++ / windows_.taps()].widened(dw);
+  }
+
+Evaluation<R>& e_;
   Windows windows_;
   Bounds<R> x_, w_, dy_;
   Bound<R> one_ = Bound<R>::exact(1);
@@ -144,11 +209,13 @@ Registration convolution(int axes, Signature signature) {
                     {.name = "group_channels", .formula = "channels / groups"}};
   signature.constraints = {"channels % groups == 0 && filters % groups == 0"};
   signature.contracted_dim = "channels";
+  signature.convolves = true;
   signature.notes = {
       {kNanClass | kInfinities,
        "NaN and inf reach the results whose windows hold them and no others; as weights on the "
        "padding they are skipped or give NaN"},
-      {0, "the products may be added in any order; Winograd and FFT methods may lose more"}};
+      {0, "the products may be added in any order; Winograd's method is a `winograd` warning unless "
+       "declared, and an FFT may lose more"}};
   signature.validity = [](const Case& c, const Choices&) -> Validity {
     if (c.operands[kX].size() > 0) return {};
     return {Demand::compute_or_warn, "empty-batch", "an empty batch gives an empty result"};

@@ -4,6 +4,7 @@
 
 #include <span>
 #include <string>
+#include <algorithm>
 
 namespace kerf {
 namespace {
@@ -52,6 +53,20 @@ void add_axis(Signature& signature, const AxisNames& axis, WindowKind kind) {
     signature.inputs[1].dims.emplace_back(axis.kernel);
   }
   signature.work_dims.emplace_back(axis.kernel);
+}
+
+struct Stretch {
+  int64_t first, last, size;
+};
+
+// Row-major, as far as it lies in the plane.
+std::vector<int64_t> positions_in(Stretch rows, Stretch cols) {
+  std::vector<int64_t> positions;
+  for (int64_t i = std::max<int64_t>(rows.first, 0); i <= std::min(rows.last, rows.size - 1); ++i) {
+    for (int64_t j = std::max<int64_t>(cols.first, 0); j <= std::min(cols.last, cols.size - 1); ++j)
+      positions.push_back(i * cols.size + j);
+  }
+  return positions;
 }
 
 }  // namespace
@@ -143,6 +158,31 @@ std::vector<Links> Windows::grouped(int64_t Link::* key, int64_t count) const {
     }
   }
   return groups;
+}
+
+int Windows::tiled_axes() const {
+  int axes = 0;
+  for (const Axis& axis : {rows_, cols_}) {
+    if (axis.stride > 1 || axis.dilation > 1 || axis.kernel > 5 || axis.kernel % 2 == 0) return 0;
+    axes += axis.kernel > 1 ? 1 : 0;
+  }
+  return axes;
+}
+
+std::vector<int64_t> Windows::inputs_near(int64_t output) const {
+  const auto along = [](const Axis& axis, int64_t at) {
+    return Stretch{axis.position(at, 0) - axis.reach(),
+                   axis.position(at, axis.kernel - 1) + axis.reach(), axis.size};
+  };
+  return positions_in(along(rows_, output / cols_.out), along(cols_, output % cols_.out));
+}
+
+std::vector<int64_t> Windows::outputs_near(int64_t input) const {
+  const auto along = [](const Axis& axis, int64_t at) {
+    return Stretch{at + axis.before - (axis.kernel - 1) - axis.reach(),
+                   at + axis.before + axis.reach(), axis.out};
+  };
+  return positions_in(along(rows_, input / cols_.size), along(cols_, input % cols_.size));
 }
 
 }  // namespace kerf

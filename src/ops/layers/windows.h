@@ -42,6 +42,12 @@ class Windows {
   // Dilation can make a window step over all of a short axis.
   bool has_empty_window() const { return rows_.has_empty_window() || cols_.has_empty_window(); }
 
+ // The axes along which Winograd's method would transform tiles: 0 where it does not apply.
+  int tiled_axes() const;
+  // The inputs that may share a tile with an output, and the outputs that may with an input.
+  std::vector<int64_t> inputs_near(int64_t output) const;
+  std::vector<int64_t> outputs_near(int64_t input) const;
+
  private:
   struct Axis {
     int64_t size = 1, kernel = 1, stride = 1, before = 0, after = 0, dilation = 1, out = 1;
@@ -52,6 +58,8 @@ class Windows {
     int64_t taps_within(int64_t output, int64_t from, int64_t to) const;
     bool has_empty_window() const;
     Links links() const;
+    // Of other results in one result's tile.
+    int64_t reach() const { return kernel > 1 ? 5 : 0; }
   };
 
   std::vector<Links> grouped(int64_t Link::* key, int64_t count) const;

@@ -82,6 +82,7 @@ class Substitution {
       // A kernel that multiplies by inverted blocks errs as if no terms had cancelled.
       const R scale = inverts_ ? unsigned_solution + inverse_(i, i) * size : real::abs(ideal);
       residual += change_(i, i) * scale;
+      if (m_.model.cancellation > 0) residual += m_.model.cancellation * (size - real::abs(rest));
       // What each column of such an inverse loses to underflow is scaled by the right-hand side.
       if (inverts_) all_sizes += size;
       const R lost = (R(i) + lower_.at(i, i).magnitude()) * errors_.underflow;

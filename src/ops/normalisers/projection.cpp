@@ -69,6 +69,7 @@ Projection<R> project(const Arithmetic<R>& m, Line<R> x) {
   // The sum; then shifting the terms and the entry, subtracting 1, and a division's two roundings.
   R lost = (ideal.contenders * m.accumulator.u + 5 * m.step.u) * scale;
   lost += 2 * m.step.u;  // a search for the threshold compares a rounded total with 1
+  lost += m.cancellation_error(-ideal.offset, -ideal.offset);  // of an entry and the threshold
 
   const R fall = real::max(ideal.fall, least.fall);
 

@@ -19,14 +19,6 @@ Bound<R> at_least(const Bound<R>& x, const Bound<R>& floor) {
           x.may_nan};
 }
 
-// Grows on both sides, across zero too, as a difference of rounded terms does.
-template <class R>
-Bound<R> give_or_take(const Bound<R>& x, const std::type_identity_t<R>& radius) {
-  if (x.only_nan() || !(radius > 0)) return x;
-  if (!real::isfinite(radius)) return Bound<R>::anything(x.ideal);
-  return {x.ideal, x.lo - radius, x.hi + radius, x.may_nan};
-}
-
 // What one step loses to underflow.
 template <class R>
 R underflow_error(const Arithmetic<R>& m) {

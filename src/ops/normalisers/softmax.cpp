@@ -65,9 +65,12 @@ const Registration kLogSoftmax(
         }
         const Bounds<R> p = softmax(e.m, e.in[0].row(row));
         const Bound<R> total = e.m.handed_on(sum(e.m, dy.row(row)));
+        const R share = jacobian_error(e.m, dy.row(row)), all = sum_of_magnitudes(dy.row(row));
         for (int64_t i = 0; i < dy.cols(); ++i) {
           const Bound<R> weight = e.m.handed_on(p[i].joined(exp(e.m, e.out[0].at(row, i))));
-          e.in_grad[0].at(row, i) = e.m.sub(dy.at(row, i), e.m.mul(weight, total));
+          e.in_grad[0].at(row, i) =
+              give_or_take(e.m.sub(dy.at(row, i), e.m.mul(weight, total)),
+                           share * (dy.at(row, i).magnitude() + weight.hi * all));
         }
         allow_for_shift(e, row, Shift::by_max);
       }

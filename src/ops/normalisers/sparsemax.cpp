@@ -46,7 +46,7 @@ const Registration kSparsemax(
         for (Bound<R>& p : y) p = positive_part(p);
         return y;
       };
-      distribute_rows(e, "sparsemax", Bound<R>::anything(kNaN), weights, RowSum::of_scores);
+      distribute_rows(e, "sparsemax", Bound<R>::anything(kNaN), weights);
     },
     // dx = dy - the mean of dy over the support, and 0 outside it
     []<class R>(Evaluation<R>& e) {
@@ -58,11 +58,13 @@ const Registration kSparsemax(
         }
         const Line<R> dy = e.out_grad[0].row(row);
         const Bound<R> average = support_mean(e.m, y.row(row), dy);
+        const R share = jacobian_error(e.m, dy);
         for (int64_t i = 0; i < y.cols(); ++i) {
           const Bound<R>& p = y.at(row, i);
           if (!(p.hi > 0)) continue;
           Bound<R>& dx = e.in_grad[0].at(row, i);
           dx = p.lo > 0 ? e.m.sub(dy[i], average) : e.m.sub(dy[i].joined({}), average.joined({}));
+          dx = give_or_take(dx, share * dy[i].magnitude());
           if (!(p.ideal > 0)) dx.ideal = 0;
         }
         allow_for_shift(e, row, Shift::by_max_or_mean);
@@ -127,7 +129,7 @@ Bounds<R> entmax15(const Arithmetic<R>& m, Line<R> x) {
   // The square root; then the shift, the mean and the subtraction. A kernel that does not shift by
   // the maximum rounds at the size of the scores instead.
   const R size = -tau + (m.model.conditioning ? real::abs(ideal.max()) / 2 : R(0));
-  const R lost = m.function_relative_error() * -tau + 6 * m.step.u * size;
+  const R lost = m.function_relative_error() * -tau + 6 * m.step.u * size + m.cancellation_error(-tau, -tau);
   const R lowest = least.threshold(1 + error) - lost;
   const R highest = most.threshold(real::max(1 - error, 0)) + lost;
 
@@ -162,7 +164,7 @@ const Registration kEntmax15(
     }),
     []<class R>(Evaluation<R>& e) {
       const auto weights = [&](Line<R> x) { return entmax15(e.m, x); };
-      distribute_rows(e, "entmax15", Bound<R>::anything(kNaN), weights, RowSum::of_scores);
+      distribute_rows(e, "entmax15", Bound<R>::anything(kNaN), weights);
     },
     // With s = sqrt(y): dx = s · (dy - Σ s·dy / Σ s)
     []<class R>(Evaluation<R>& e) {

@@ -10,6 +10,7 @@ import select
 import signal
 import socket
 import stat
+import time
 import traceback
 from typing import Dict, List
 
@@ -18,6 +19,7 @@ from kerf.adapter.target import Target
 from kerf.adapter.wire import Connection
 
 PR_SET_PDEATHSIG = 1
+LONGEST_DEATH = 5  # seconds
 
 
 def can_fork(connection: Connection) -> bool:
@@ -38,6 +40,15 @@ def fork_bound_child() -> int:
         if os.getppid() != parent:
             os._exit(0)
     return child
+
+
+def wait_for_end(child: int) -> None:
+    """The next session may need its device. One that a debugger holds may never end."""
+    deadline = time.monotonic() + LONGEST_DEATH
+    while time.monotonic() < deadline and not os.waitid(
+        os.P_PID, child, os.WEXITED | os.WNOHANG | os.WNOWAIT
+    ):
+        time.sleep(0.0005)
 
 
 def receive_descriptors(control: socket.socket) -> List[int]:
@@ -80,6 +91,7 @@ class SessionServer:
             if session.fileno() in ready:
                 self._poll.unregister(session)
                 os.kill(child, signal.SIGKILL)
+                wait_for_end(child)
         if self._child_ended in ready:
             os.read(self._child_ended, 4096)
             self._report_deaths()

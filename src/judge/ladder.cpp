@@ -1,0 +1,158 @@
+#include "judge/ladder.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "judge/lax_models.h"
+#include "judge/wrong_number.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+class Ladder {
+ public:
+  Ladder(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
+         const Comparison& by_default, Arithmetics arithmetics)
+      : hearing_(hearing),
+        pass_(pass),
+        choices_(choices),
+        by_default_(by_default),
+        arithmetics_(arithmetics),
+        got_(hearing.results(pass)),
+        rungs_(lax_models(*hearing.kernel.op, hearing.kernel.model)) {}
+
+  Verdict climb() {
+    if (rungs_.empty()) return error_among(by_default_.misses());
+    std::vector<Miss> errors = misses_under(rungs_.back().model);
+    std::vector<Miss> left = by_default_.misses();
+    size_t rung = 0;
+    for (; rung < rungs_.size() && errors.empty(); ++rung) {
+      std::vector<Miss> misses;
+      if (rung + 1 < rungs_.size()) misses = misses_under(rungs_[rung].model);
+      // The ceiling holds the models below `precision`.
+      if (rungs_[rung].warning >= Check::precision) errors = above_ceiling(left);
+      if (misses.empty()) break;
+      left = std::move(misses);
+    }
+    if (errors.empty()) return warning(rung, left);
+    // A last digit that no model excuses must not hide a leading one that a model would.
+    for (const Miss& miss : above_ceiling(left)) errors.push_back(miss);
+    return error_among(errors);
+  }
+
+ private:
+  std::vector<Miss> misses_under(const Model& model) const {
+    return Comparison(hearing_, pass_, choices_, model, arithmetics_).misses();
+  }
+
+  // An eighth needs no MPFR.
+  const Comparison& ceiling() {
+    if (!ceiling_) {
+      ceiling_.emplace(hearing_, pass_, choices_, ceiling_over(hearing_.kernel.model),
+                       Arithmetics::outer);
+    }
+    return *ceiling_;
+  }
+
+  std::vector<Miss> above_ceiling(std::vector<Miss> misses) {
+    if ((value_classes(*hearing_.kernel.op, hearing_.c) & kExtreme) != 0) return {};
+    const auto is_before = [](const Miss& a, const Miss& b) {
+      return std::pair(a.tensor, a.element) < std::pair(b.tensor, b.element);
+    };
+    std::erase_if(misses, [&](const Miss& miss) {
+      return !is_float(got_[miss.tensor].dtype()) ||
+             !std::ranges::binary_search(ceiling().misses(), miss, is_before);
+    });
+    return misses;
+  }
+
+  // Those that go into an element, as far as the ceiling shows them.
+  double magnitudes_of(const Miss& miss) {
+    if (!is_float(got_[miss.tensor].dtype()) || rungs_.empty()) return 0;
+    const Allowed& y = ceiling().closest()[miss.tensor].floats[miss.element];
+    const double magnitudes = 8 * std::min(y.high - y.ideal, y.ideal - y.low);
+    return std::isfinite(magnitudes) ? magnitudes : 0;
+  }
+
+  // A NaN or inf out of place, or else the most wrong, or else the furthest out.
+  template <class Magnitudes>
+  Miss plainest(const std::vector<Miss>& misses, Magnitudes magnitudes) const {
+    const auto weight = [&](const Miss& miss) {
+      const ExpectedTensor& expected = by_default_.closest()[miss.tensor];
+      if (!is_float(expected.dtype)) return std::pair(0.0, 0.0);
+      const double got = got_[miss.tensor].real(miss.element);
+      const double ratio = expected.ratio(got, miss.element);
+      if (ratio == 0) return std::pair(kInfinity, 0.0);
+      const double ideal = expected.floats[miss.element].ideal;
+      return std::pair(wrongness_of(got, ideal, magnitudes(miss), expected.dtype), ratio);
+    };
+    return std::ranges::max(misses, {}, weight);
+  }
+
+  Verdict error_among(const std::vector<Miss>& misses) {
+    const Miss miss = plainest(misses, [this](const Miss& one) { return magnitudes_of(one); });
+    return wrong_number(hearing_, pass_, by_default_, miss, magnitudes_of(miss));
+  }
+
+  Verdict warning(size_t rung, const std::vector<Miss>& misses) const {
+    Verdict verdict = wrong_number(hearing_, pass_, by_default_,
+                                   plainest(misses, [](const Miss&) { return 0.0; }));
+    tolerate(verdict, pass_, rungs_[rung].warning, rungs_[rung].why);
+    while (hearing_.scrutiny != Scrutiny::screen && ++rung < rungs_.size()) {
+      if (misses_under(rungs_[rung].alone).empty())
+        verdict.also_named.push_back(rungs_[rung].warning);
+    }
+    return verdict;
+  }
+
+  const Hearing& hearing_;
+  Pass pass_;
+  const std::vector<const Choices*>& choices_;
+  const Comparison& by_default_;
+  Arithmetics arithmetics_;
+  const Tensors& got_;
+  std::vector<LaxModel> rungs_;
+  std::optional<Comparison> ceiling_;
+};
+
+// The least that a user could claim comes first.
+std::vector<Settings> declarations_for(DType dtype) {
+  if (dtype == DType::f32)
+    return {{{"products", "tf32"}}, {{"products", "bf16"}}, {{"functions", "approximate"}}};
+  if (size_of(dtype) != 2) return {};
+  return {{{"rounding", "op"}},
+          {{"accumulate", "native"}},
+          {{"rounding", "step"}},
+          {{"rounding", "step"}, {"accumulate", "native"}}};
+}
+
+}  // namespace
+
+Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
+                     const Comparison& by_default, Arithmetics arithmetics) {
+  return Ladder(hearing, pass, choices, by_default, arithmetics).climb();
+}
+
+std::string declaration_for(const Hearing& hearing, Pass pass,
+                            const std::vector<const Choices*>& choices) {
+  const Kernel& kernel = hearing.kernel;
+  for (const bool overflow : {false, true}) {
+    for (const Settings& declaration : declarations_for(kernel.dtype())) {
+      Settings settings = declaration;
+      settings.insert(kernel.settings.begin(), kernel.settings.end());
+      Model model = declared_model(kernel.dtype(), settings);
+      if (model == kernel.model) continue;
+      model.overflow = overflow;
+      const Comparison declared(hearing, pass, choices, model, Arithmetics::outer);
+      if (!declared.misses().empty() || wrong_total(hearing, pass, declared.closest())) continue;
+      return fmt::format("; declaring {} would {}", fmt::join(assignments(declaration), " and "),
+                         overflow ? "make it an overflow warning" : "admit it");
+    }
+  }
+  return "";
+}
+
+}  // namespace kerf

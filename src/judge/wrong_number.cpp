@@ -1,0 +1,197 @@
+#include "judge/wrong_number.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "numeric/number_text.h"
+
+namespace kerf {
+namespace {
+
+std::string_view kind_of(double value) {
+  if (std::isnan(value)) return "nan";
+  return std::isinf(value) ? "inf" : "number";
+}
+
+std::string why_wrong(const Verdict& verdict, const ExpectedTensor& expected, double value) {
+  const int64_t i = verdict.element;
+  if (verdict.check == Check::range)
+    return "every sample must lie in the op's range, after rounding too";
+  if (!std::isfinite(value))
+    return "the op's stable formula meets no overflow or 0/0 on this input";
+  if (is_float(expected.dtype) && expected.floats[i].low > expected.floats[i].high) {
+    return "no number is right here, and a NaN must show";
+  }
+  if (is_float(expected.dtype) &&
+      std::isinf(format_of(expected.dtype).round(expected.floats[i].ideal))) {
+    return "the result is infinite, or beyond the dtype's range";
+  }
+  if (!is_float(expected.dtype) || expected.floats[i].low == expected.floats[i].high) {
+    return "every order of operations gives this one result";
+  }
+  if (!expected.one_of.empty()) return "the result is a copy of one of these, and nothing between";
+  return fmt::format("the error is {} times what rounding can explain",
+                     rounded_text(verdict.ratio, verdict.ratio < 1000 ? 3 : 1));
+}
+
+Evidence evidence_around(const Comparison& comparison, const std::string& name, const Tensor& got,
+                         Miss shown) {
+  constexpr int64_t kMostElements = 256;
+  const ExpectedTensor& expected = comparison.closest()[shown.tensor];
+  Evidence evidence{name, got.shape(), shown.element / kMostElements * kMostElements};
+  const int64_t end = std::min(got.size(), evidence.first + kMostElements);
+  for (int64_t i = evidence.first; i < end; ++i) {
+    evidence.elements.push_back({element_text(got, i), expected.describe(i),
+                                 is_float(got.dtype()) ? expected.ratio(got.real(i), i) : 0});
+  }
+  for (const auto& [tensor, i] : comparison.misses()) {
+    if (tensor == shown.tensor && i >= evidence.first && i < end)
+      evidence.elements[i - evidence.first].wrong = true;
+  }
+  return evidence;
+}
+
+std::string nonfinite_symptom(double value) {
+  return std::isfinite(value) ? " lacks it" : fmt::format(" has {}", kind_of(value));
+}
+
+}  // namespace
+
+double wrongness_of(double got, double ideal, double magnitudes, DType dtype) {
+  // Next to the largest number, a small error makes the difference between it and inf.
+  const double nearest = std::isinf(got) ? std::copysign(format_of(dtype).max(), got) : got;
+  const double share = std::abs(nearest / 2 - ideal / 2) / (std::max(std::abs(ideal), magnitudes) / 2);
+  return share < 1 ? share : 1;
+}
+
+void grade(Verdict& verdict, double got, double ideal, double magnitudes, DType dtype) {
+  verdict.got = got;
+  verdict.ideal = ideal;
+  if (!is_float(dtype)) return;
+  verdict.wrongness = wrongness_of(got, ideal, magnitudes, dtype);
+  // A 16-bit number has only two or three digits.
+  const double last_digits = size_of(dtype) > 2 ? 1.0 / 64 : 1.0 / 8;
+  verdict.grade = verdict.wrongness <= last_digits ? Grade::last_digits
+                  : std::isfinite(got)             ? Grade::leading_digits
+                                                   : Grade::not_finite;
+}
+
+void tolerate(Verdict& verdict, Pass pass, Check warning, std::string_view why) {
+  verdict.check = warning;
+  verdict.severity = Severity::warning;
+  verdict.grade = Grade::leading_digits;
+  verdict.symptom = pass == Pass::backward        ? kInGradient
+                    : std::isfinite(verdict.got) ? kInNumber
+                                                 : kInNonfinite;
+  verdict.why = why;
+}
+
+Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_default, Miss miss,
+                     double magnitudes) {
+  const Tensor& got = hearing.results(pass)[miss.tensor];
+  const std::string name = hearing.result_name(pass, miss.tensor);
+  const int64_t i = miss.element;
+  const ExpectedTensor& closest = by_default.closest()[miss.tensor];
+  std::vector<std::string> answers;
+  bool number_allowed = !is_float(got.dtype());
+  for (const std::vector<ExpectedTensor>* expected : by_default.expected()) {
+    const ExpectedTensor& tensor = (*expected)[miss.tensor];
+    // Another convention may admit this element, and still not the rest of its row.
+    if (&tensor != &closest && tensor.admits(got, i)) continue;
+    for (std::string& answer : tensor.answers(i, hearing.kernel.op->samples)) {
+      if (std::find(answers.begin(), answers.end(), answer) == answers.end())
+        answers.push_back(std::move(answer));
+    }
+    if (is_float(got.dtype())) {
+      number_allowed |= tensor.floats[i].low < kInfinity && tensor.floats[i].high > -kInfinity;
+    }
+  }
+
+  const double value = got.real(i);
+  Verdict verdict{.check = std::isfinite(value) && number_allowed ? Check::value : Check::nonfinite,
+                  .symptom = name,
+                  .message = fmt::format("{} = {}, expected {}", element_name(name, got.shape(), i),
+                                         element_text(got, i), fmt::join(answers, " or ")),
+                  .element = i,
+                  
+                  .slice = closest.slices.length > 0 ? closest.slices.slice_of(i) : -1};
+  const bool floats = is_float(got.dtype());
+  grade(verdict, value, floats ? closest.floats[i].ideal : static_cast<double>(closest.integers[i].ideal), magnitudes, got.dtype());
+  if (floats && verdict.check == Check::value) verdict.ratio = closest.ratio(value, i);
+  if (verdict.check == Check::nonfinite) {
+    verdict.symptom += nonfinite_symptom(value);
+    verdict.grade = Grade::not_finite;
+  }
+  if (hearing.kernel.op->samples) {
+    verdict.check = Check::range;
+    verdict.ratio = 0;
+    // A sample has no digits to be right in.
+    verdict.wrongness = 1;
+    verdict.grade = Grade::leading_digits;
+  }
+  if (pass == Pass::backward) {
+    verdict.check = Check::gradient;
+    verdict.symptom = name;
+  }
+  if (hearing.scrutiny != Scrutiny::screen)
+    verdict.evidence = evidence_around(by_default, name, got, miss);
+  verdict.why = why_wrong(verdict, closest, value);
+  if (pass == Pass::forward) verdict.why = hearing.reason(verdict.why);
+  return verdict;
+}
+
+std::optional<Verdict> wrong_total(const Hearing& hearing, Pass pass,
+                                   const std::vector<ExpectedTensor>& expected) {
+  for (size_t t = 0; t < expected.size(); ++t) {
+    const Tensor& got = hearing.results(pass)[t];
+    for (const RowTotal<double>& total : expected[t].totals) {
+      const Slices& slices = expected[t].slices;
+      long double sum = 0;
+      for (int64_t i = 0; i < slices.length; ++i) sum += got.real(slices.element(total.row, i));
+      const auto rounded = static_cast<double>(sum);
+      if (rounded >= total.lo && rounded <= total.hi) continue;
+      const std::string name = hearing.result_name(pass, t);
+      const bool forward = pass == Pass::forward;
+      return Verdict{
+          .check = forward ? Check::range : Check::gradient,
+          .symptom = name,
+          .message = fmt::format("the row from {} adds up to {}, expected {}",
+                                 element_name(name, got.shape(), slices.element(total.row, 0)),
+                                 rounded_text(rounded, 6),
+                                 forward ? "1" : rounded_text(total.lo / 2 + total.hi / 2, 3)),
+          .why = forward
+                     ? "no rounding of the inputs excuses probabilities that are this far from 1"
+                     : "tied entries share the upstream gradient between them",
+          .element = slices.element(total.row, 0),
+          
+          .slice = total.row};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Verdict> repeated_position(const Hearing& hearing,
+                                         const std::vector<ExpectedTensor>& expected) {
+  for (size_t t = 0; t < expected.size(); ++t) {
+    const Tensor& got = hearing.outcome.outputs[t];
+    std::set<std::pair<int64_t, int64_t>> seen;
+    for (int64_t i = 0; expected[t].one_of.distinct && i < got.size(); ++i) {
+      const int64_t slice = expected[t].slices.slice_of(i);
+      if (seen.emplace(slice, got.integer(i)).second) continue;
+      const std::string name = hearing.result_name(Pass::forward, t);
+      return Verdict{.symptom = name,
+                     .message = fmt::format("{} = {}, which its row has already",
+                                            element_name(name, got.shape(), i), got.integer(i)),
+                     .why = "tied entries may come in any order, but each comes once",
+                     .element = i,
+                     
+                     .slice = slice};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace kerf

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "report/saved_report.h"
+
+namespace kerf {
+
+// What a run has covered, a line each: its sizes, its gradients, and what it held fixed.
+std::vector<std::string> coverage_lines(const SavedReport& report);
+
+}  // namespace kerf

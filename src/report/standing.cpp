@@ -1,0 +1,178 @@
+#include "report/standing.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <set>
+#include "numeric/error.h"
+#include "report/summary_text.h"
+
+namespace kerf {
+namespace {
+
+constexpr double kLeastJudged = 0.2;
+// A few cases may all be hard ones.
+constexpr double kEnoughOrdinaryCases = 10;
+// The budget that is suggested leaves room for a busier machine.
+constexpr double kMargin = 1.5;
+
+// Of the entries for one kernel, which has several if saved cases pin other conventions.
+struct Counts {
+  double cases = 0, unsupported = 0, skipped = 0, failed = 0;
+  double nonempty = 0, judged = 0, ordinary = 0, ordinary_judged = 0;
+  uint64_t pass = 0, pass_done = 0;
+  double pass_seconds = 0;
+  bool is_optional = true, is_formula = false, has_failed = false, has_known = false;
+
+  void add(const Json& entry) {
+    const auto at = [&](const char* path) { return entry.value(Json::json_pointer(path), 0.0); };
+    cases += at("/cases");
+    unsupported += at("/unsupported");
+    skipped += at("/skipped");
+    failed += at("/failed");
+    nonempty += at("/nonempty/cases");
+    judged += at("/nonempty/judged");
+    ordinary += at("/ordinary/cases");
+    ordinary_judged += at("/ordinary/judged");
+    pass += static_cast<uint64_t>(at("/first_pass/cases"));
+    pass_done += static_cast<uint64_t>(at("/first_pass/done"));
+    pass_seconds += at("/first_pass/seconds");
+    is_optional &= entry.value("optional", false);
+    is_formula |= entry.contains("define");
+  }
+
+  bool is_blind_on_ordinary() const {
+    return ordinary >= kEnoughOrdinaryCases && ordinary_judged < kLeastJudged * ordinary;
+  }
+
+  const char* standing() const {
+    if (has_failed) return "failed";
+    if (is_optional && cases > 0 && unsupported == cases && pass_done == pass) return "lacking";
+    if (pass_done < pass) return "thin";
+    if (judged == 0) return "unjudged";
+    return judged < kLeastJudged * nonempty || is_blind_on_ordinary() ? "blind" : "checked";
+  }
+
+  std::string cause() const {
+    if (nonempty == 0)
+      return "it got no case with any element; give it a larger budget, and check --attr and "
+             "--require";
+    if (2 * unsupported >= nonempty - judged)
+      return "it does not support the cases; keep to those that it does with --require or --attr";
+    if (has_known && 2 * (failed + skipped) >= nonempty - judged)
+      return "known findings cover the cases; mend them, or keep clear of them with --require or "
+             "--attr";
+    if (is_formula)
+      return "the bound is blind; lower --max-elements, or test the formula's stages apart";
+    return "the cases were refused or had no sharp bound; give it a larger budget, and check "
+           "--attr and --set";
+  }
+
+  std::string shortfall() const {
+    const std::string_view name = standing();
+    if (name == "thin") {
+      return cases == 0 ? "--time ended before its first case"
+                        : fmt::format("--time ended after {} of the {} of its first pass",
+                                      pass_done, counted(pass, "case"));
+    }
+    if (name == "unjudged") return "no result was judged, since " + cause();
+    if (name != "blind") return "";
+    const bool in_all = judged < kLeastJudged * nonempty;
+    return fmt::format("only {:.0f}% of its {}cases were judged, since {}",
+                       std::floor(100 * (in_all ? judged / nonempty : ordinary_judged / ordinary)),
+                       in_all ? "" : "ordinary ", cause());
+  }
+};
+
+std::string key_of(const Json& item) {
+  std::string key;
+  for (const char* name : {"target", "kernel", "op", "dtype", "side"})
+    key += item.value(name, "") + '\0';
+  return key;
+}
+
+std::map<std::string, Counts> counts_by_kernel(const SavedReport& report) {
+  std::map<std::string, Counts> counts;
+  for (const Json& entry : report.json["ops"]) counts[key_of(entry)].add(entry);
+  for (const Json& finding : report.json["findings"])
+    counts[key_of(finding)].has_failed |= report.fails(finding);
+  for (const Json& finding : report.json["known"]) counts[key_of(finding)].has_known = true;
+  return counts;
+}
+
+// A kernel that never started is taken to cost as much as the others.
+double seconds_for_first_passes(const std::map<std::string, Counts>& kernels) {
+  double seconds = 0, measured = 0;
+  for (const auto& [key, counts] : kernels) {
+    if (counts.pass_done == 0) continue;
+    seconds += counts.pass_seconds * static_cast<double>(counts.pass) /
+               static_cast<double>(counts.pass_done);
+    ++measured;
+  }
+  return measured == 0 ? 0 : seconds * static_cast<double>(kernels.size()) / measured;
+}
+
+std::string budget_advice(const SavedReport& report, const std::map<std::string, Counts>& kernels) {
+  const double used = report.json["summary"].value("seconds", 0.0);
+  const double shards =
+      report.json.contains("shards")
+          ? std::max<double>(1, static_cast<double>(report.json["shards"]["numbers"].size()))
+          : 1;
+  const double needed = kMargin * std::max(used, seconds_for_first_passes(kernels) / shards);
+  return fmt::format("give about --time {:.0f}s, or leave it out to wait for the first pass",
+                     std::ceil(std::max(needed, 1.0)));
+}
+
+}  // namespace
+
+void add_missing_counts(Json& report) {
+  for (Json& entry : report["ops"]) {
+    if (entry.contains("nonempty")) continue;
+    const uint64_t compared = entry.value("compared", entry["cases"].get<uint64_t>());
+    const uint64_t refused = compared == 0 ? entry.value("refused", uint64_t{0}) : 0;
+    entry["nonempty"] = {
+        {"cases", compared + refused + entry.value("unsupported", uint64_t{0}) +
+                      entry.value("skipped", uint64_t{0})},
+        {"judged", entry["judged_share"].get<double>() * static_cast<double>(compared) +
+                       static_cast<double>(refused)}};
+    entry["optional"] = true;
+  }
+}
+
+void add_verdict(SavedReport& report) {
+  Json& json = report.json;
+  const std::map<std::string, Counts> kernels = counts_by_kernel(report);
+  Json verdict{{"status", "clean"}, {"lacks", Json::array()}};
+  bool is_thin = false, has_any = false;
+  std::set<std::string> seen;
+  for (Json& entry : json["ops"]) {
+    const Counts& counts = kernels.at(key_of(entry));
+    entry["standing"] = counts.standing();
+    is_thin |= entry["standing"] == "thin";
+    has_any |= entry["standing"] != "lacking";
+    entry.erase("lacks");
+    if (counts.shortfall().empty()) continue;
+    entry["lacks"] = counts.shortfall();
+    if (seen.insert(key_of(entry)).second)
+      verdict["lacks"].push_back(report.title_of(entry) + ": " + counts.shortfall());
+  }
+  // Such a run says so, and its kernels were not given their chance.
+  if (json["summary"].value("interrupted", false) ||
+      json["summary"].value("stopped_early", false)) {
+    verdict["lacks"].clear();
+  } else if (!has_any && json["problems"].empty()) {
+    verdict["lacks"].push_back("no result was judged: every case was unsupported");
+  } else if (is_thin) {
+    verdict["advice"] = budget_advice(report, kernels);
+  }
+  json["verdict"] = std::move(verdict);
+  const bool fails = std::ranges::any_of(
+      json["findings"], [&](const Json& finding) { return report.fails(finding); });
+  if (fails || !report.caveats().empty())
+    json["verdict"]["status"] = fails ? "findings" : "unproven";
+}
+
+}  // namespace kerf
