@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include <span>
 #include "judge/verdict.h"
-#include "run/shared_memory.h"
 #include "search/plan.h"
 
 namespace kerf {
@@ -17,6 +17,9 @@ class Buckets {
     uint32_t deaths_in_a_row;
   };
 
+  static constexpr size_t kSize = 4096;
+  explicit Buckets(std::span<Bucket> table) : table_(table) {}
+
   Bucket& operator[](uint64_t key) const;
 
   // A broken kernel fails by the million, so only the first few failures of a kind are examined,
@@ -27,7 +30,7 @@ class Buckets {
   bool is_quarantined(uint64_t input_key) const;
 
  private:
-  SharedArray<Bucket> table_{4096};
+  std::span<Bucket> table_;
 };
 
 // Alike for failures that probably share a cause. `stage` keeps separate counts.

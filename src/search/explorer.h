@@ -64,7 +64,7 @@ struct Expedition {
   Progress& progress;
   Allowance& allowance;
   CallHistory& history;
-  const Buckets& buckets;
+  Buckets buckets;
   const Prober& prober;
 };
 

@@ -8,7 +8,7 @@ namespace kerf {
 namespace {
 
 // A timed search first skims every kernel, so that shallow faults show at once.
-constexpr double kSkimSecondsPerTask = 0.01;
+constexpr double kSkimSecondsPerTask = 0.05;
 // The rounds double, because each kernel's turn takes a new process.
 constexpr double kSecondsPerTurn = 0.25;
 // Less than this is not worth a round of process starts.

@@ -43,12 +43,13 @@ uint64_t work_of(const Op& op, const Case& c) {
 }  // namespace
 
 Triage::Triage(const Plan& plan, uint32_t position, Prober& prober, TimeBudget& budget,
-               Listener listener)
+               Buckets buckets, Listener listener)
     : plan_(plan),
       task_(plan.tasks[position]),
       position_(position),
       prober_(prober),
       budget_(budget),
+      buckets_(buckets),
       listener_(std::move(listener)) {}
 
 Judgement Triage::probe(const Calls& calls, Probing probing) {
@@ -111,7 +112,7 @@ bool Triage::is_worth_a_look(const Suspect& suspect, Stage stage) const {
     if (stage == Stage::sighted) return true;
     const auto is_hang = [](const Finding& finding) { return finding.verdict.timed_out; };
     const bool is_first = seen.timed_out ? std::ranges::none_of(found_, is_hang) : found_.empty();
-    return buckets.is_worth_a_look(failure_key(task_, c, seen, 1)) || is_first;
+    return buckets_.is_worth_a_look(failure_key(task_, c, seen, 1)) || is_first;
   }
   const uint64_t size = work_of(task_.space.op, c);
   // In a long sum these two can hide an error, which taming brings out.
@@ -126,7 +127,7 @@ bool Triage::is_worth_a_look(const Suspect& suspect, Stage stage) const {
                           (cover->input.values == 0 || size <= kSmallWork);
   if ((size > kLargeWork || is_settled) && !may_hide && !is_smaller) return false;
   const uint64_t size_class = stage == Stage::sighted ? std::bit_width(size) / 2 : 0;
-  return buckets.is_worth_a_look(
+  return buckets_.is_worth_a_look(
       stable_hash(to_wire(stage, cover->id, cover->known, seen.check, seen.grade,
                           seen.is_convincing(), is_smaller, size_class)));
 }

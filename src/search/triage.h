@@ -25,13 +25,11 @@ class Triage {
     std::function<void()> on_long_wait;
   };
 
-  Triage(const Plan& plan, uint32_t position, Prober& prober, TimeBudget& budget,
+  Triage(const Plan& plan, uint32_t position, Prober& prober, TimeBudget& budget, Buckets buckets,
          Listener listener);
 
   // `calls` ends with the case that failed as `seen`.
   void examine(const Calls& calls, const Verdict& seen);
-
-  Buckets buckets;
 
  private:
   struct Suspect {
@@ -75,6 +73,7 @@ class Triage {
   uint32_t position_;
   Prober& prober_;
   TimeBudget& budget_;
+  Buckets buckets_;
   double deadline_ = kInfinity;  // for shrinking the failure that is being examined
   int watches_ = 0;              // for flaky failures
   Listener listener_;

@@ -66,7 +66,8 @@ class Worker {
     for (uint32_t task = 0; task < plan.tasks.size(); ++task) {
       probers_.emplace_back(plan.tasks[task], target_of(task), peer_of(task), plan.timeout,
                             budget_);
-      triages_.emplace_back(plan, task, probers_.back(), budget_, listener_for(task));
+      triages_.emplace_back(plan, task, probers_.back(), budget_, buckets_of(task),
+                            listener_for(task));
     }
     cpu_mark_ = cpu_clock();
   }
@@ -90,6 +91,10 @@ class Worker {
   LoadedTarget* peer_of(size_t task) {
     const Side side = plan_.tasks[task].kernel.side;
     return side == Side::only ? nullptr : &targets_[side == Side::first ? 1 : 0];
+  }
+
+  Buckets buckets_of(size_t task) const {
+    return Buckets({&buckets_[task * Buckets::kSize], Buckets::kSize});
   }
 
   // Leaves a start-up that takes longer than `least` out of the budget.
@@ -276,7 +281,7 @@ class Worker {
                                 progress_[task_],
                                 allowance,
                                 history_,
-                                triages_[task_].buckets,
+                                buckets_of(task_),
                                 probers_[task_]};
     explorer_ =
         std::make_unique<Process>([&](const Channel& channel) { explore(expedition, channel); });
@@ -501,7 +506,7 @@ class Worker {
     progress_[slice.task].cannot_survive |=
         allowance_[0].survives_crashes && allowance_[0].crashes == 0;
 
-    const Buckets& buckets = triages_[slice.task].buckets;
+    const Buckets buckets = buckets_of(slice.task);
     // A hang costs enough that one is a pattern.
     buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
     const Verdict seen =
@@ -535,6 +540,8 @@ class Worker {
   Schedule schedule_;
   TimeBudget budget_;
   SharedArray<Allowance> allowance_{1};
+  // One mapping for all tasks, since each further one makes every fork slower.
+  SharedArray<Buckets::Bucket> buckets_{plan_.tasks.size() * Buckets::kSize};
   std::deque<Prober> probers_;
   std::deque<Triage> triages_;
   std::vector<bool> is_prepared_, has_walked_;  // by task
