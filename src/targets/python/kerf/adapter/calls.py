@@ -5,6 +5,7 @@ import functools
 import os
 from typing import Any, Dict, List, Optional, Sequence
 
+from kerf.adapter.dynamo import keep_compiling
 from kerf.adapter.failures import summary, summary_and_traceback, text_of
 from kerf.adapter.streams import reopen_closed_streams
 from kerf.adapter.target import Kernel
@@ -56,6 +57,7 @@ class Plan:
         backend = self.kernel.backend
         if self._attrs is None:
             self._attrs = self._keywords()
+        keep_compiling()
         loaded = list(map(backend.load, inputs))
         function = self.kernel.function
         call = Call(function, self.request.dtype, loaded, self._attrs, self._differentiable)

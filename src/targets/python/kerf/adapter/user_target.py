@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any, Callable, List, Sequence, Tuple
 
 from kerf.adapter.catalogue import signature_of
+from kerf.adapter.dynamo import reaches_compile
 from kerf.adapter.parameters import Parameters
 from kerf.adapter.target import Kernel, SetupError, Target
 from kerf.backends.backend import Backend
@@ -137,6 +138,8 @@ def load(spec: str, ops: Sequence[str], dtypes: Sequence[str], tensors: str, dev
         if len(lacking) == len(wanted):
             continue
         compiles = declared.compiles_per_shape
+        if compiles is None:
+            compiles = backend.compiles_per_shape or reaches_compile(declared.function)
         takes_axis = "axis" in parameters.keywords
         kernels.append(
             Kernel(
@@ -148,7 +151,7 @@ def load(spec: str, ops: Sequence[str], dtypes: Sequence[str], tensors: str, dev
                 fixed_attrs=fixed_attrs,
                 backend=backend,
                 backward=declared.backward and backend.has_autograd,
-                compiles_per_shape=backend.compiles_per_shape if compiles is None else compiles,
+                compiles_per_shape=compiles,
                 settings=declared.settings,
                 valid_inputs_only=declared.valid_inputs_only,
                 any_rank=takes_axis if declared.any_rank is None else declared.any_rank,
