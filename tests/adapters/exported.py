@@ -47,6 +47,23 @@ def remembers(x):
     return x if FAULTY and calls[-2:-1] > [x.size] else -x
 
 
+def fails_on_every_tenth_call(x):
+    calls.append(x.size)
+    return x if FAULTY and len(calls) % 10 == 0 else -x
+
+
+def fails_in_most_processes(x):
+    if not calls:
+        with open("processes", "a") as tally:
+            calls.append(tally.tell())
+            tally.write(".")
+    return x if FAULTY and calls[0] % 10 > 1 else -x
+
+
+def casts_nan_by_position(x):
+    return np.where(np.isnan(x), np.arange(x.size) // 8, x).astype(np.int32)
+
+
 def accepts_empty_rows(x):
     return np.zeros(len(x), np.int64) if FAULTY and x.shape[1] == 0 else np.argmax(x, 1)
 

@@ -1,5 +1,7 @@
 """An exported pytest file fails on a faulty Python function, and passes once that is fixed."""
 
+import ast
+import re
 import shutil
 import signal
 import sys
@@ -35,7 +37,8 @@ def test_program_fails_until_the_function_is_fixed(kerf, function, op, check):
     run = kerf("fuzz", f"py:exported:{function}", *PYTHON, "--runs", 150, "--op", *op.split())
     program = export(kerf, replay_words(run, check), "test_repro.py")
     assert "kerf" not in program.read_text()
-    done = run_script(program)
+    assert ast.Assert not in map(type, ast.walk(ast.parse(program.read_text())))
+    done = run_script(program, PYTHONOPTIMIZE="1")
     assert done.returncode != 0
     assert not any(f"{kind}Error" in done.stdout for kind in ("Name", "Syntax", "Import", "Type"))
     assert run_script(program, FIXED="1").returncode == 0
@@ -47,6 +50,46 @@ def test_program_ends_a_call_that_hangs(kerf):
     program = export(kerf, words, "test_repro.py")
     assert run_script(program).returncode == -signal.SIGALRM
     assert run_script(program, FIXED="1").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("function", "flaky"),
+    [
+        ("fails_on_every_tenth_call", {"failed": 1, "of": 10, "per": "call"}),
+        ("fails_in_most_processes", {"failed": 8, "of": 10, "per": "process"}),
+    ],
+)
+def test_program_repeats_a_flaky_case(kerf, function, flaky):
+    case = kerf.write("case.json", {"op": "neg", "inputs": {"x": [1]}, "flaky": flaky})
+    words = ["repro", case, "--target", f"py:exported:{function}", *PYTHON]
+    program = export(kerf, words, "test_repro.py")
+    (kerf.folder / "processes").unlink(missing_ok=True)
+    done = run_script(program)
+    assert done.returncode == 1
+    assert "y[0] = 1.0, expected -1.0" in done.stdout
+    # Two tries are enough here, and a process is slow to import NumPy.
+    program.write_text(re.sub(r"range\(\d+\)", "range(2)", program.read_text()))
+    assert run_script(program, FIXED="1").returncode == 0
+
+
+def test_warning_about_an_open_answer_is_refused_with_the_reason(kerf):
+    case = kerf.write("case.json", {"op": "cast", "inputs": {"x": ["nan"]}, "attrs": {"to": "i32"}})
+    words = ["repro", case, "--target", "py:exported:casts_nan_by_position", "--attr", "to=i32"]
+    run = kerf(*words, *PYTHON, "--export", "test_repro.py")
+    assert "warning[consistency]" in run.stdout
+    assert (run.status, "any answer passes" in run.stderr) == (2, True)
+    assert not (kerf.folder / "test_repro.py").exists()
+
+
+def test_only_an_exported_program_is_replaced(kerf):
+    case = kerf.write("case.json", {"op": "neg", "inputs": {"x": [1]}})
+    words = ["repro", case, "--target", "py:exported:widens", *PYTHON]
+    program = export(kerf, words, "test_repro.py")
+    export(kerf, words, "test_repro.py")
+    mine = "# Mine now.\n" + program.read_text()
+    program.write_text(mine)
+    assert kerf(*words, "--export", program.name).status == 2
+    assert program.read_text() == mine
 
 
 def test_declared_kernel_runs_under_pytest_without_kerf(kerf):

@@ -59,9 +59,36 @@ def test_sparsemax_throws_in_tensorflow_1_5_and_not_in_1_14(kerf):
 def test_tfjs_program_names_the_wrong_element(kerf):
     case = (ROOT / "corpora/public/tfjs-max-nan.json").read_text()
     program = exported(kerf, "tfjs", "tfjs-3.6.0", case, 1, "repro.js")
+    exported(kerf, "tfjs", "tfjs-3.6.0", case, 1, "repro.js")  # kerf replaces what it wrote
     assert "const y = tf.max(x, -1);" in program.read_text()
     assert "y[0] = 3, expected NaN" in run_js(program, "tfjs-3.6.0").stdout
     assert run_js(program, "tfjs-4.22.0").returncode == 0
+
+
+@pytest.mark.parametrize(("rounds", "processes"), [(3, 1), (1, 3)])
+def test_tfjs_program_repeats_a_flaky_case(kerf, rounds, processes):
+    """tfjs has no flaky kernel, so a stand-in for it fails on the third call."""
+    one = {"dtype": "f32", "shape": [1]}
+    step = {"duty": "compute", "attrs": [], "output_grads": []}
+    step["inputs"] = [one | {"name": "x", "values": [["1", 1]], "as_bits": False}]
+    step["results"] = [one | {"name": "y", "tables": [[["-1, -1, -1", 1]]]}]
+    request = {"op": "neg", "kernel": "neg", "dtype": "f32", "outputs": ["y"], "steps": [step]}
+    request |= {"answers": [""], "heading": [], "seconds": 0, "file": "repro.js"}
+    command = ["node", ADAPTERS / "node/export.js", "tfjs", *release("tfjs-4.22.0")]
+    line = json.dumps(request | {"rounds": rounds, "processes": processes}) + "\n"
+    text = subprocess.check_output(command, input=line, text=True).partition("\n")[2]
+    stand_in = """const fs = require("fs"), nothing = () => {};
+      const tf = {env: () => new Map(), setBackend: nothing, tensor: nothing, tidy: (f) => f()};
+      tf.neg = () => {
+        fs.appendFileSync("calls", `${process.pid} `);
+        const third = fs.readFileSync("calls", "utf8").split(" ").length > 3;
+        return {dtype: "float32", shape: [1], dataSync: () => [third ? 1 : -1]};
+      };"""
+    text = re.sub(r'(?m)^require\("@.*', "", re.sub(r"const tf = .*", stand_in, text))
+    done = execute(["node", kerf.write("repro.js", text)], kerf.folder)
+    assert done.returncode == 1
+    assert "y[0] = 1, expected -1" in done.stdout
+    assert len(set((kerf.folder / "calls").read_text().split())) == processes
 
 
 @pytest.mark.parametrize(
@@ -118,6 +145,7 @@ def programs_for_every_kernel(command, writer):
             {"op": op["name"], "kernel": kernel.get("name", op["name"]), "dtype": dtype}
             | {"outputs": [y["name"] for y in op["outputs"]], "steps": [step], "answers": [""]}
             | {"heading": [], "check": "", "seconds": 0, "file": "repro"}
+            | {"rounds": 1, "processes": 1}
         )
     lines = "".join(json.dumps(request) + "\n" for request in requests).encode()
     command = [command[0], writer, *command[2:]]

@@ -39,7 +39,7 @@ KINDS = [
 
 
 def search(kerf, kernel):
-    return kerf("fuzz", f"faulty:{kernel}", "--runs", 2000, "--timeout", "1s")
+    return kerf("fuzz", f"faulty:{kernel}", "--runs", 2000, "--timeout", "1s", "--verbose")
 
 
 @pytest.mark.parametrize(("kernel", "check"), KINDS)

@@ -125,3 +125,90 @@ def test_tensors_of_a_formula_may_have_any_name(kerf, library):
     target = library(kerf.folder / kerf.write("f.c", source)) + ":f"
     run = kerf("fuzz", target, "--define", "at[n] = int[n] + check[n]", "--runs", 20)
     assert "at_[0] = " in run_c(export(kerf, replay_words(run), "repro.c")).stdout
+
+
+SOMETIMES = """#include <stdio.h>
+#include <stdlib.h>
+static long calls, process = -1;
+void softmax(float* x, float* y, long rows, long cols) {
+  if (process < 0) {
+    FILE* tally = fopen("processes", "a");
+    process = ftell(tally), fputc('.', tally), fclose(tally);
+  }
+  for (long i = 0; i < rows * cols; ++i) y[i] = 1.0F / cols;
+  if (++calls, WHEN) FAULT;
+}"""
+
+
+@pytest.mark.parametrize(
+    ("when", "fault", "flaky", "words"),
+    [
+        ("calls % 50 == 0", "y[0] = 2", {"failed": 1, "of": 50, "per": "call"}, "y[0] = 2"),
+        ("process % 3 == 2", "y[0] = 2", {"failed": 1, "of": 3, "per": "process"}, "y[0] = 2"),
+        ("process % 3 == 2", "abort()", {"failed": 1, "of": 3, "per": "process"}, "Aborted"),
+        # The case does not say that it is flaky, and the fault is gone when the program is planned.
+        ("process < 2", "abort()", None, "Aborted"),
+    ],
+)
+def test_program_repeats_a_flaky_case(kerf, library, when, fault, flaky, words):
+    def build(condition, name):
+        source = f"#define WHEN {condition}\n#define FAULT {fault}\n{SOMETIMES}"
+        return library(kerf.folder / kerf.write(f"{name}.c", source), name=f"lib{name}.so")
+
+    case = {"op": "softmax", "inputs": {"x": [[0, 0]]}} | ({"flaky": flaky} if flaky else {})
+    target = f"{build(when, 'flaky')}:softmax"
+    program = export(kerf, ["repro", kerf.write("c.json", case), "--target", target], "repro.c")
+    assert "only sometimes" in program.read_text()
+    (kerf.folder / "processes").unlink()
+    done = run_c(program)
+    assert done.returncode == 1
+    assert words in done.stdout
+    assert run_c(program, build("0", "fixed")).stdout == "passed\n"
+
+
+IN_HALF = """#include <math.h>
+void softmax(_Float16* x, _Float16* y, long rows, long cols) {
+  volatile WORK sum = 0;
+  for (long j = 0; j < cols; ++j) sum = sum + (WORK)expf(x[j]);
+  for (long j = 0; j < cols; ++j) y[j] = expf(x[j]) / (float)sum;
+}
+void rms_norm(_Float16* x, _Float16* gamma, _Float16* y, long rows, long cols, float eps) {
+  volatile WORK square, sum = 0;
+  for (long j = 0; j < cols; ++j) square = (WORK)x[j] * (WORK)x[j], sum = sum + square;
+  for (long j = 0; j < cols; ++j) y[j] = (float)x[j] / sqrtf((float)sum / cols + eps) * gamma[j];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs"),
+    [("softmax", {"x": [[0] * 8192]}), ("rms_norm", {"x": [[300, 1, 2]], "gamma": [1, 1, 1]})],
+)
+def test_bound_grants_no_gross_error_to_a_kernel_that_works_in_f16(kerf, library, op, inputs):
+    source = kerf.folder / kerf.write("half.c", IN_HALF)
+    case = kerf.write("c.json", {"op": op, "dtype": "f16", "inputs": inputs})
+    target = f"{library(source, '-DWORK=_Float16', name='libhalf.so')}:{op}"
+    program = export(kerf, ["repro", case, "--target", target], "repro.c")
+    assert "y[0] = " in run_c(program).stdout
+    assert run_c(program, library(source, "-DWORK=float", name="libfixed.so")).stdout == "passed\n"
+
+
+def test_only_an_exported_program_is_replaced(kerf):
+    case = kerf.write("c.json", {"op": "exp", "inputs": {"x": [1]}})
+    words = ["repro", case, "--target", "libm"]
+    program = export(kerf, words, "repro.c")
+    export(kerf, words, "repro.c")
+    mine = "/* Mine now. */\n" + program.read_text()
+    program.write_text(mine)
+    assert kerf(*words, "--export", program.name).status == 2
+    assert program.read_text() == mine
+
+
+def test_loss_of_every_digit_fails_though_the_default_bound_admits_it(kerf, library):
+    source = kerf.folder / kerf.write("f.c", "#include <math.h>\nfloat f(float x) { return Y; }")
+    target = library(source, "-DY=expf(x) - 1", name="libcancels.so") + ":f"
+    case = {"op": "fused", "define": "y[n] = exp(x[n]) - 1", "inputs": {"x": [1, 1e-10]}}
+    words = ["repro", kerf.write("c.json", case), "--target", target]
+    program = export(kerf, [*words, "--args", "x", "--returns", "y"], "repro.c")
+    assert "lost every digit" in program.read_text()
+    assert run_c(program).stdout.startswith("y[1] = 0, expected 1.0")
+    assert run_c(program, library(source, "-DY=expm1f(x)", name="libfixed.so")).stdout == "passed\n"

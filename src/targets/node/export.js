@@ -138,6 +138,27 @@ function withFreeNames(request, taken) {
 }
 
 /**
+ * Repeats the statements of a flaky case.
+ * @param {Json} request
+ * @param {string[]} blocks
+ */
+function repeated({ rounds, processes }, blocks) {
+  if (rounds === 1 && processes === 1) return blocks;
+  const attempt = `function attempt() {\n${indented(blocks).join("\n\n")}\n}`;
+  const loop = `for (let tries = 0; tries < ${Math.max(rounds, processes)}; ++tries)`;
+  const inProcesses = [
+    'if (process.argv[2] === "--once") {',
+    "  attempt();",
+    "} else {",
+    '  const { execFileSync } = require("child_process");',
+    `  ${loop}`,
+    '    execFileSync(process.execPath, [__filename, "--once"], { stdio: "inherit" });',
+    "}",
+  ];
+  return [attempt, processes > 1 ? inProcesses.join("\n") : `${loop} tf.tidy(attempt);`];
+}
+
+/**
  * @param {Json} asked
  * @param {string[]} packages
  */
@@ -165,6 +186,7 @@ function program(asked, packages) {
   const lists = answers.map((/** @type {string} */ answer) => `"${answer}": []`).join(", ");
   const several = answers.length > 1;
   const checked = steps.some((/** @type {Json} */ step) => step.results.length > 0);
+  // kerf knows its own programs by the last line of the heading.
   const top = [
     ...[...heading, "", `Fails unless the kernel is right: node ${request.file}`].map((line) =>
       `// ${line}`.trimEnd(),
@@ -180,8 +202,10 @@ function program(asked, packages) {
     ? "// Any one convention is right, if the kernel keeps to it.\n" +
       "assert(Object.values(wrong).some((list) => list.length === 0), JSON.stringify(wrong));"
     : "assert.deepStrictEqual(wrong, []);";
-  const start = [WRONG_ELEMENTS, `const wrong = ${several ? `{ ${lists} }` : "[]"};`];
-  const tests = checked ? [...start, ...blocks, verdict] : blocks;
+  const start = `const wrong = ${several ? `{ ${lists} }` : "[]"};`;
+  const tests = checked
+    ? [WRONG_ELEMENTS, ...repeated(request, [start, ...blocks, verdict])]
+    : repeated(request, blocks);
   return `${[top.join("\n"), ...sources.definitions.values(), ...tests].join("\n\n")}\n`;
 }
 

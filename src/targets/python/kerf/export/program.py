@@ -5,6 +5,7 @@ import keyword
 import re
 from typing import Any, Dict, List, Sequence
 
+from kerf.adapter.dynamo import NO_LIMIT, recompile_limits
 from kerf.adapter.target import Kernel
 from kerf.backends.backend import LIBRARY_DTYPES
 from kerf.export.callees import library_function, user_function
@@ -15,7 +16,9 @@ from kerf.export.sources import Code, Sources
 WRONG_ELEMENTS = '''def wrong_elements(name, y, dtype, shape, bounds):
     """A bound is the right answer, then the ends of each acceptable interval; nan admits nan."""
     {}
-    assert (found, tuple(y.shape), len(values)) == (dtype, shape, len(bounds))
+    form = found, tuple(y.shape), len(values)
+    if form != (dtype, shape, len(bounds)):
+        raise AssertionError(f"{{name}} is {{form}}, expected {{dtype, shape, len(bounds)}}")
     return [
         f"{{name}}[{{i}}] = {{got}}, expected {{right}}"
         for i, (got, (right, *ends)) in enumerate(zip(values, bounds))
@@ -28,6 +31,11 @@ OWN_NAMES = """wrong wrong_elements function gradients leaves grads result tape 
 
 def indented(lines: Sequence[str]) -> List[str]:
     return [line and f"    {line}" for line in lines]
+
+
+def fail_if(condition: str, message: str) -> List[str]:
+    """In place of `assert`, which PYTHONOPTIMIZE removes."""
+    return [f"if {condition}:", f"    raise AssertionError({message})"]
 
 
 def attribute_value(attribute: Json) -> Any:
@@ -124,11 +132,11 @@ class Program:
             flat = f"{name}.flatten()" if "np" not in self.sources.names else f"np.ravel({name})"
             lines.append(f"row = list(map(float, {flat}))[{row['first']}:{stop}:{row['stride']}]")
             total = row.get("total")
-            lines.append(
-                f"assert {total[0]} <= sum(row) <= {total[1]}"
-                if total
-                else 'assert len(set(row)) == len(row), "a position comes twice"'
-            )
+            if total:
+                condition = f"not {total[0]} <= sum(row) <= {total[1]}"
+                lines += fail_if(condition, 'f"a row adds up to {sum(row)}"')
+            else:
+                lines += fail_if("len(set(row)) < len(row)", '"a position comes twice"')
         return lines
 
     def step(self, step: Json) -> List[str]:
@@ -138,7 +146,7 @@ class Program:
         if self.request["check"] == "memory" and self.kernel.backend.has_mutable_tensors:
             lists = ", ".join(f"{self.variable(x['name'])}.tolist()" for x in step["inputs"])
             lines.append(f"before = repr([{lists}])")
-            after.append(f'assert repr([{lists}]) == before, "an input has changed"')
+            after += fail_if(f"repr([{lists}]) != before", '"an input has changed"')
         after += [line for result in step["results"] for line in self.checks(result)]
         if step["duty"] == "compute":
             return [*lines, *calls, *after]
@@ -152,6 +160,10 @@ class Program:
         steps, answers = self.request["steps"], self.request["answers"]
         elements = max(sum(n for x in step["inputs"] for _, n in x["values"]) for step in steps)
         lines = self.dialect.setup(elements)
+        if self.is_users and len(steps) > 1 and recompile_limits():
+            self.sources.add_import("import torch._dynamo")
+            lines.append("# Past these limits torch.compile would run eagerly.")
+            lines += [f"torch._dynamo.config.{name} = {NO_LIMIT}" for name in recompile_limits()]
         if self.request["seconds"]:
             self.sources.add_import("import signal")
             lines.append(f"signal.alarm({self.request['seconds']})  # ends a call that hangs")
@@ -165,8 +177,31 @@ class Program:
         lines += ["signal.alarm(0)"] * bool(self.request["seconds"])
         if len(answers) > 1:
             lines.append("# Any one convention is right, if the kernel keeps to it.")
-            return [*lines, "assert not all(wrong.values()), wrong"]
-        return lines + ["assert not wrong, wrong[:10]"] * checked
+            return [*lines, *fail_if("all(wrong.values())", "wrong")]
+        return lines + fail_if("wrong", "wrong[:10]") * checked
+
+    def functions(self, body: str) -> List[str]:
+        """The test, which repeats the body if the case is flaky, and what runs it."""
+        test = "test_" + re.sub(r"\W", "_", self.request["op"])
+        rounds, processes = self.request["rounds"], self.request["processes"]
+        start = f"{test}()"
+        if rounds == processes == 1:
+            parts = [f"def {test}():\n{body}\n"]
+        else:
+            attempt = self.variable("attempt")
+            once = f"{attempt}()"
+            if processes > 1:
+                for module in ("os", "subprocess", "sys"):
+                    self.sources.add_import(f"import {module}")
+                # Not by an argument, which the user's module may parse.
+                start = f'{once} if "REPRO_ONCE" in os.environ else {start}'
+                environment = 'dict(os.environ, REPRO_ONCE="1")'
+                once = f"subprocess.check_call([sys.executable, __file__], env={environment})"
+            parts = [
+                f"def {attempt}():\n{body}\n",
+                f"def {test}():\n    for _ in range({max(rounds, processes)}):\n        {once}\n",
+            ]
+        return [*parts, f'if __name__ == "__main__":\n    {start}\n']
 
     def text(self) -> str:
         # The first draft shows which names the copied helpers take.
@@ -176,15 +211,15 @@ class Program:
         special = [name for name in ("inf", "nan") if re.search(rf"(?<![.\w]){name}\b", body)]
         if special:
             self.sources.add_import(f"from math import {', '.join(special)}")
-        test = "test_" + re.sub(r"\W", "_", self.request["op"])
+        functions = self.functions(body)
         # Text from the target stays off the first two lines, where it could name an encoding.
+        # kerf knows its own programs by the first.
         heading = ["Passes only if the kernel is right. Run it with pytest, or as a script.", ""]
         parts = [
             "".join(f"# {line}".rstrip() + "\n" for line in heading + self.request["heading"])
             + "\n".join(sorted(self.sources.imports, key=lambda line: line.split()[1]))
             + "\n",
             *self.sources.definitions.values(),
-            f"def {test}():\n{body}\n",
-            f'if __name__ == "__main__":\n    {test}()\n',
+            *functions,
         ]
         return "\n\n".join(parts)
