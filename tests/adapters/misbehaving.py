@@ -81,8 +81,16 @@ def works_in_place(x):
 
 def crashes(x):
     if x.size >= 3:
+        print("bad tile size")
         ctypes.string_at(0)
     return np.exp(x)
+
+
+def crashes_far_down(x):
+    def descend(depth):
+        return descend(depth - 1) if depth else ctypes.pythonapi.Py_FatalError(b"tile: too wide")
+
+    return descend(30)
 
 
 def quits(x):

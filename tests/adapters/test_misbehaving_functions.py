@@ -66,14 +66,26 @@ def test_exception_shrinks_and_shows_only_the_users_frames(fuzz):
     assert "calls.py" not in run.stdout
 
 
-def test_crash_shrinks_and_replays(kerf, fuzz):
+def test_crash_shrinks_replays_and_has_the_last_words_and_the_users_frames(kerf, fuzz):
     run = fuzz("crashes")
     (finding,) = run.errors
     assert (finding["check"], finding["input_elements"]) == ("crash", 3)
     assert "SIGSEGV" in finding["message"]
+    assert finding["message"].endswith('after printing "bad tile size"')
+    frames = [line for line in run.stdout.splitlines() if 'File "' in line]
+    assert [frame.split()[-1] for frame in frames] == ["string_at", "crashes"]
     replay = kerf.shell(run.stdout.partition("replay: ")[2].splitlines()[0])
     assert replay.status == 1, replay.output
     assert "SIGSEGV" in replay.stdout
+
+
+def test_deep_crash_keeps_the_kernels_frame_and_pythons_complaint(kerf):
+    case = kerf.write("case.json", {"op": "exp", "inputs": {"x": [1]}})
+    target = f"py:{FUNCTIONS}:crashes_far_down"
+    run = kerf("repro", case, "--target", target, "--python", sys.executable)
+    assert 'tile: too wide"' in run.stdout
+    frames = [line.split()[-1] for line in run.stdout.splitlines() if 'File "' in line]
+    assert frames == ["descend"] * 9 + ["crashes_far_down"]
 
 
 def test_hang_is_reported(fuzz):
