@@ -200,6 +200,9 @@ void Triage::record(const Finding& finding) {
 bool Triage::is_likely_repeat(const Finding& draft) const {
   return std::ranges::any_of(found_, [&](const Finding& known) {
     const Verdict &a = known.verdict, &b = draft.verdict;
+    // A slip in the last digit lands within whichever model the bystanders happen to widen.
+    if (known.known == 0 && is_tolerated(a.check) && is_tolerated(b.check) && !b.is_convincing())
+      return true;
     if (a.check != b.check || a.severity != b.severity || a.manner() != b.manner()) return false;
     if (known.known == 0) return (a.symptom == kInGradient) == (b.symptom == kInGradient);
     const auto reaches = [&](const KnownRules::Rule& rule) {
