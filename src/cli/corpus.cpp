@@ -180,11 +180,6 @@ int corpus_export_command(const Arguments& arguments) {
   const Path folder = arguments.corpus ? *arguments.corpus : project_corpus(arguments),
              file = arguments.out.value_or("");
   if (file.extension() != ".npz") throw Error("--out gets a NumPy archive; end its name in .npz");
-  const auto is_exported = [](std::string_view bytes) {
-    return bytes.find("/op.npy") != std::string_view::npos &&
-           bytes.find("/call.npy") != std::string_view::npos;
-  };
-  check_replaceable(file, is_exported, "give --out another name");
   std::map<std::string, std::string> arrays;
   size_t count = 0;
   for (const CorpusEntry& entry : read_corpus(folder)) {
@@ -196,6 +191,11 @@ int corpus_export_command(const Arguments& arguments) {
     throw Error(fmt::format("{} holds no such case; `kerf corpus generate` makes some",
                             printable(folder.string())));
   }
+  const auto is_exported = [](std::string_view bytes) {
+    return bytes.find("/op.npy") != std::string_view::npos &&
+           bytes.find("/call.npy") != std::string_view::npos;
+  };
+  check_replaceable(file, is_exported, "give --out another name");
   prepare_folder(file.has_parent_path() ? file.parent_path() : ".", "--out");
   write_file(file, npz_bytes(arrays));
   print(fmt::format("wrote {} to {}\n", counted(count, "case"), printable(file.string())));

@@ -197,10 +197,14 @@ int run_kerf(const ProjectTarget& target, std::vector<std::string> words,
 
 // A run does not refuse a setting, since it may be meant for another target.
 void check_settings_were_used(const std::vector<ProjectTarget>& targets,
-                              std::vector<SavedReport>& reports) {
+                              std::vector<SavedReport>& reports, const Arguments& arguments) {
+  // Then those of the file may be meant for what was left out.
+  const bool is_narrowed =
+      !arguments.target.empty() || !arguments.ops.empty() || !arguments.dtypes.empty();
+  const Options typed = typed_options(arguments, ".");
   std::map<std::string, bool> used;
   for (size_t i = 0; i < reports.size(); ++i) {
-    const Options& options = targets[i].options;
+    const Options& options = is_narrowed ? typed : targets[i].options;
     if (reports[i].json["ops"].empty()) return;
     Settings settings =
         options.contains("--set")
@@ -256,9 +260,7 @@ std::vector<SavedReport> run_targets(std::vector<ProjectTarget>& targets, const 
     print("\n");
     if (report.json["summary"].value("stopped_early", false)) break;
   }
-  if (reports.size() == targets.size() && arguments.target.empty() && arguments.ops.empty() &&
-      arguments.dtypes.empty())
-    check_settings_were_used(targets, reports);
+  if (reports.size() == targets.size()) check_settings_were_used(targets, reports, arguments);
   return reports;
 }
 

@@ -86,7 +86,7 @@ int merge(const Arguments& arguments) {
     if (merged.fails(finding) || arguments.verbose) {
       print(merged.text_of(finding) + "\n");
     } else {
-      warnings += fmt::format("{}: {}\n", merged.headline(finding), worst_text(finding));
+      warnings += fmt::format("{}: {}\n", merged.headline(finding), merged.worst_of(finding));
     }
   }
   if (!warnings.empty()) print(warnings + kWarningsHint + "\n");

@@ -16,6 +16,8 @@ Judgement judge_afresh(const Kernel& kernel, const std::vector<Case>& calls, Iso
     return alone;
   after.verdict->check = Check::state;
   after.verdict->symptom = "state";
+  // How wrong stale data makes a result is chance.
+  after.verdict->grade = Grade::leading_digits;
   after.verdict->why =
       "the same input is handled correctly in a process that has made no other call";
   return after;

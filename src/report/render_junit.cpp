@@ -21,7 +21,8 @@ std::string test_case(const SavedReport& report, const Json& entry, Counts& coun
   for (const Json& finding : report.json["findings"]) {
     if (!is_same_kernel(entry, finding)) continue;
     if (!report.fails(finding)) {
-      remarks += fmt::format("warning[{}]: {}\n", finding.value("check", ""), worst_text(finding));
+      remarks +=
+          fmt::format("warning[{}]: {}\n", finding.value("check", ""), report.worst_of(finding));
       continue;
     }
     failures += report.text_of(finding);

@@ -41,7 +41,7 @@ std::string render_markdown(const SavedReport& report) {
   for (const Json& finding : json["findings"]) {
     if (!report.fails(finding)) {
       warnings +=
-          fmt::format("- {}: {}\n", code(report.headline(finding)), code(worst_text(finding)));
+          fmt::format("- {}: {}\n", code(report.headline(finding)), code(report.worst_of(finding)));
       continue;
     }
     const std::string whole = report.text_of(finding);

@@ -245,7 +245,9 @@ void withdraw_report(const Path& folder, const std::string& target) {
     check_replaceable(folder / kEarlierReport, is_report, "give --out another folder");
     write_file(folder / kEarlierReport, earlier);
   }
-  write_file(path, json_text(unfinished_report(target, kNotStarted, folder).json));
+  Json report = unfinished_report(target, kNotStarted, folder).json;
+  report["summary"]["interrupted"] = true;
+  write_file(path, json_text(report));
 }
 
 void forget_earlier_report(const Path& folder) {

@@ -192,9 +192,14 @@ std::string SavedReport::headline(const Json& finding) const {
                      title_of(finding));
 }
 
-std::string worst_text(const Json& finding) {
-  const Json& worst = finding.contains("worst") ? finding["worst"] : finding;
-  return instance_text({line_at(worst, "input"), line_at(worst, "message")});
+std::string SavedReport::worst_of(const Json& finding) const {
+  if (finding.contains("worst"))
+    return instance_text(
+        {line_at(finding["worst"], "input"), line_at(finding["worst"], "message")});
+  const Verdict verdict{.message = line_at(finding, "message")};
+  const std::optional<SavedCase> saved = case_of(finding);
+  return saved ? instance_text(instance_of(find_op(saved->last().op), saved->last(), verdict))
+               : verdict.message;
 }
 
 bool SavedReport::fails(const Json& finding) const {
@@ -220,7 +225,7 @@ std::string SavedReport::text_of(const Json& finding) const {
   for (const std::string& line : finding.value("detail", std::vector<std::string>()))
     text += fmt::format("    | {}\n", printable(line));
   if (finding.contains("worst") && finding["worst"]["message"] != finding["message"]) {
-    text += fmt::format("  worst: {}\n", worst_text(finding));
+    text += fmt::format("  worst: {}\n", worst_of(finding));
   }
   if (finding.contains("why")) text += fmt::format("  why: {}\n", line_at(finding, "why"));
   for (const std::string& line : finding.value("boundary", std::vector<std::string>()))

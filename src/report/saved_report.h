@@ -32,6 +32,8 @@ struct SavedReport {
   // As `kerf fuzz` prints it.
   std::string text_of(const Json& finding) const;
 
+  // Its worst instance, in one line.
+  std::string worst_of(const Json& finding) const;
   // "2 errors, 1 warning in 1,000 cases; judged 97%"
   std::string summary() const;
   // "Passed", "Failed" or "Not proven"
@@ -42,9 +44,6 @@ struct SavedReport {
 
 // The file, or the folder that holds it. Throws Error.
 SavedReport read_report(const Path& path);
-
-// A finding's worst instance, in one line.
-std::string worst_text(const Json& finding);
 
 // A ratio or an error in ULP. JSON has only null for one that is not finite.
 double magnitude_of(const Json& value);

@@ -84,6 +84,20 @@ std::optional<Slice> Schedule::next_of_first_pass() {
   return Slice{unfinished_[position_], plan_.engines.front(), seconds, UINT64_MAX, true};
 }
 
+// A task gets its share first, so that how its engines round concerns no other.
+uint64_t Schedule::runs_for_turn() {
+  const Turn& turn = turns_[position_];
+  double weight = 0;
+  for (size_t i = position_; i < turns_.size() && turns_[i].task == turn.task; ++i)
+    weight += turns_[i].weight;
+  const auto share = [](double amount, double part, double whole) {
+    return std::ceil(amount * part / whole - 1e-6);
+  };
+  if (position_ == 0 || turns_[position_ - 1].task != turn.task)
+    task_limit_ = used_ + share(round_limit_ - used_, weight, round_weight_);
+  return static_cast<uint64_t>(std::max(share(task_limit_ - used_, turn.weight, weight), 0.0));
+}
+
 std::optional<Slice> Schedule::next(double seconds_used) {
   if (!plan_.runs) used_ = seconds_used;
   if (!unfinished_.empty()) return next_of_first_pass();
@@ -91,11 +105,8 @@ std::optional<Slice> Schedule::next(double seconds_used) {
     const Turn& turn = turns_[position_];
     const double amount = std::max(round_limit_ - used_, 0.0) * turn.weight / round_weight_;
     if (!plan_.runs && amount > 0) return Slice{turn.task, turn.engine, amount};
-    // The first engine rounds up, so that few runs still go to every kernel in turn.
-    const double runs =
-        turn.engine == plan_.engines.front() ? std::ceil(amount) : std::round(amount);
-    if (plan_.runs && runs > 0)
-      return Slice{turn.task, turn.engine, kInfinity, static_cast<uint64_t>(runs)};
+    const uint64_t runs = plan_.runs ? runs_for_turn() : 0;
+    if (runs > 0) return Slice{turn.task, turn.engine, kInfinity, runs};
     round_weight_ -= turns_[position_++].weight;
   }
   return std::nullopt;

@@ -52,6 +52,7 @@ class Schedule {
   };
 
   std::optional<Slice> next_of_first_pass();
+  uint64_t runs_for_turn();
   bool start_round();
   void weigh_turns();
 
@@ -62,7 +63,8 @@ class Schedule {
   size_t tasks_ = 0;
   bool skimming_ = true;
   double round_limit_ = 0;   // `used_` at the end of this round
-  double round_weight_ = 0;  // of the turns that are left in it
+  double task_limit_ = 0;    // likewise for this task's turns, when runs are shared
+  double round_weight_ = 0;  // of the turns that are left in the round
   size_t rounds_ = 0;
   std::vector<Turn> turns_;
   size_t position_ = 0;  // among the unfinished tasks, and then among the turns

@@ -272,7 +272,8 @@ bool Triage::confirm(const Suspect& suspect) {
   const bool asks_again =
       !verdict->timed_out && !is_tolerated(verdict->check) && fails_the_run(*verdict);
   if (asks_again && !repeats(finding, starts_quickly)) return false;
-  if (!finding.flaky.is_flaky()) probe_around(finding, judgement);
+  // Probes say nothing about a case that does not fail on every call.
+  if (finding.flaky.failed == 0) probe_around(finding, judgement);
   record(finding);
   return true;
 }
@@ -390,10 +391,10 @@ void Triage::trace(const Calls& calls, const Verdict& seen) {
   // Each probe of a hang in a fresh process would take long, and its shrunk case needs a whole
   // wait.
   const bool shrinks = !seen.timed_out || budget_.affords_wait(plan_.timeout);
-  if (original &&
-      ((shrinks && (pursue(*original, false) || (!seen.timed_out && pursue(*original, true)))) ||
-       confirm(*original)))
-    return;
+  // What a used process does not repeat can be shrunk only in fresh ones.
+  const bool may_share = original && (tames || seen.timed_out || original->calls.size() > 1);
+  if (may_share && shrinks && pursue(*original, false)) return;
+  if (original && ((!seen.timed_out && pursue(*original, true)) || confirm(*original))) return;
   // Once the kernel is known to hang, a call that is only slow is cut short too.
   if (seen.timed_out && !prober_.has_hung(calls.back())) return;
   if (seen.severity != Severity::error || seen.timed_out || !pursue_flaky(calls.back()))

@@ -44,6 +44,7 @@ std::vector<Case> plain_cases(const Space& space, Pass pass) {
 
 WarmUp warm_up(const Space& space, IsolatedCaller& caller) {
   WarmUp done;
+  bool crashed = false;
   // A kernel is likeliest to be right on the largest, whose sizes are multiples of 8.
   std::vector<Case> cases = plain_cases(space, space.gradients ? Pass::backward : Pass::forward);
   std::ranges::reverse(cases);
@@ -57,6 +58,7 @@ WarmUp warm_up(const Space& space, IsolatedCaller& caller) {
     if (done.timed_out) break;
     // A device may refuse every call after one that it has refused.
     if (status == Status::refused) caller.restart();
+    crashed |= status == Status::crashed || status == Status::stray_access;
     if (status != Status::ok) continue;
     done.answered = c;
     caller.set_startup(0);
@@ -69,6 +71,8 @@ WarmUp warm_up(const Space& space, IsolatedCaller& caller) {
     caller.set_startup(startup < kSlowStartup ? 0 : startup);
     break;
   }
+  // Such a kernel has got past its start-up.
+  if (crashed && !caller.startup()) caller.set_startup(0);
   return done;
 }
 

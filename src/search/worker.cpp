@@ -430,9 +430,10 @@ class Worker {
   // since it may be compiling under a lock.
   std::optional<Watched> end_of_call(double elapsed, bool out_of_memory) {
     Prober& prober = probers_[task_];
+    const Tally& tally = progress_[task_].tally;
     if (elapsed >= prober.patience() && !prober.starts_slowly())
       status_.activity = Activity::waiting_out_a_hang;
-    if (!out_of_memory && elapsed < prober.search_limit(progress_[task_].tally.compared > 0)) {
+    if (!out_of_memory && elapsed < prober.search_limit(tally.compared + tally.failed > 0)) {
       if (now_seconds() < budget_.last_moment() || budget_.affords_wait(plan_.timeout))
         return std::nullopt;
       if (elapsed >= prober.patience() && !prober.has_hung()) {

@@ -53,7 +53,8 @@ def test_rounding_differences_are_not_reported(kerf):
 
 def test_different_conventions_are_a_warning_that_replays(kerf):
     # Eigen has no max of nothing, and the reference gives -inf.
-    run = kerf("diff", "reference", "eigen", "--op", "max", "--dtype", "f32", "--runs", 1000)
+    selection = ["--op", "max", "--dtype", "f32"]
+    run = kerf("diff", "reference", "eigen", *selection, "--runs", 1000, "--verbose")
     assert run.status == 0
     assert [(f["check"], f["blames"]) for f in run.findings] == [("convention", "neither")]
     assert kerf.shell(replay_lines(run)[0]).status == 1

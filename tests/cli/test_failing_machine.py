@@ -174,6 +174,6 @@ def test_rerun_keeps_every_other_file(kerf, tmp_path):
         kerf.write(f"kerf-out/{name}", {"mine": name})
     run = kerf("fuzz", FAULT, "--runs", 1000)
     assert run.status == 1
-    assert "would hold" in run.stdout
+    assert run.case(run.errors[0])["finding"] == finding["id"]
     for name in names:
         assert json.loads((tmp_path / "kerf-out" / name).read_text()) == {"mine": name}

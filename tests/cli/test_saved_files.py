@@ -24,7 +24,7 @@ KNOWN = """{"known": [ # déjà vu
    "reason": "défaut 🐛",},
 ]}
 """
-PROJECT = """runs = 1  # très peu
+PROJECT = """runs = 50  # très peu
 known = "connu é.json"
 corpus = "cas é"
 [[target]]

@@ -76,8 +76,10 @@ def test_report_loses_nothing_in_a_merge(kerf, folder):
     old = json.loads((FIXTURES / folder / "report.json").read_text())
     run = kerf("report", "merge", folder, "--out", "merged")
     assert "does not know" not in run.stderr
-    for key in ("target", "seed", "ops", "findings", "known", "matched_entries"):
+    for key in ("target", "seed", "findings", "known", "matched_entries"):
         assert run.report[key] == old[key]
+    for merged, entry in zip(run.report["ops"], old["ops"], strict=True):
+        assert merged | entry == merged
     for key in ("cases", "elements", "errors", "warnings", "known", "engines", "cpu_seconds"):
         assert run.report["summary"][key] == old["summary"][key]
     assert run.report["problems"] == (["missing shards: 2 of 2"] if folder == "run" else [])

@@ -93,11 +93,65 @@ def test_entry_matches_only_what_it_says(kerf, build, difference, status):
     assert with_known(kerf, build("HIDES_NAN"), entry).status == status
 
 
-def test_entry_for_kernels_that_were_not_searched_is_not_stale(kerf):
-    known = kerf.write("known.json", {"known": [{"op": "exp", "check": "value"}]})
+def test_entry_is_stale_only_when_its_own_example_passes(kerf):
+    example = {"op": "exp", "dtype": "f64", "inputs": {"x": [1]}}
+    entries = [{"op": "exp", "check": "value"}, {"op": "exp", "check": "value", "example": example}]
+    known = kerf.write("known.json", {"known": entries})
     command = ["fuzz", "libm", "--op", "exp", "--runs", 100, "--known", known]
     assert kerf(*command, "--dtype", "f32").report["stale"] == []
-    assert len(kerf(*command).report["stale"]) == 1
+    assert [entry["entry"] for entry in kerf(*command).report["stale"]] == [2]
+
+
+def accept(kerf, target):
+    assert search(kerf, target).status == 1
+    assert kerf("report", "accept", "kerf-out", "--known", "known.json").status == 0
+    return read_valid("known", kerf.folder / "known.json")["known"]
+
+
+@pytest.mark.parametrize("fault", ["DROPS_TAIL", "HALVES_LONG_ROWS", "DROPS_ONE_OF_17"])
+def test_accepted_fault_stays_green_on_other_seeds(kerf, build, fault):
+    target = build(fault)
+    accept(kerf, target)
+    for seed in (2, 3, 4):
+        run = search(kerf, target, "--known", "known.json", "--seed", seed)
+        assert (run.status, run.report["stale"]) == (0, []), run.output
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        ["DROPS_ONE_OF_17", "HALVES_LONG_ROWS"],
+        ["DROPS_ONE_OF_17", "HALVES_HUGE_SUMS"],
+        ["DROPS_TAIL"],
+        ["HALVES_LONG_ROWS"],
+        ["TRIPLES_ROWS_OF_17"],
+    ],
+    ids="+".join,
+)
+def test_accepted_fault_excuses_no_other(kerf, build, faults):
+    (entry,) = accept(kerf, build("DROPS_ONE_OF_17"))
+    assert entry["when"] == "cols == 17"
+    assert search(kerf, build(*faults), "--known", "known.json").status == 1
+
+
+def test_entry_of_format_1_covers_nothing_once_its_example_passes(kerf, build):
+    (entry,) = accept(kerf, build("DROPS_ONE_OF_17"))
+    old = {key: value for key, value in entry.items() if key not in ("when", "fails", "passes")}
+    assert with_known(kerf, build("DROPS_ONE_OF_17"), old).status == 0
+    assert with_known(kerf, build("HALVES_LONG_ROWS"), old).status == 1
+
+
+def test_kernel_that_only_fails_as_is_known_is_not_green(kerf, build):
+    run = with_known(kerf, build("ALWAYS_ABORTS"), {"op": "sum", "check": "crash"})
+    assert (run.status, run.findings) == (2, [])
+    assert "known findings cover the cases" in run.stdout
+
+
+def test_accept_keeps_the_mode_of_the_list(kerf, build):
+    path = kerf.folder / kerf.write("known.json", {"known": []})
+    path.chmod(0o600)
+    assert len(accept(kerf, build("DROPS_TAIL"))) == 1
+    assert path.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -6,7 +6,7 @@ import pytest
 
 PROJECT = """
 runs = 2000
-set.max.nan = "propagate"
+set.subnormals = "keep"
 
 [[target]]
 name = "sum"
@@ -32,7 +32,7 @@ def test_all_targets_run_within_their_budgets_into_one_report(kerf, build):
         ("./libkernels.so:row_sum", "sum", 2000)
     }
     assert run.report["summary"]["cases"] == 2500
-    assert run.report["ops"][1]["settings"] == {"ulps": "1"}
+    assert run.report["ops"][1]["settings"] == {"subnormals": "keep", "ulps": "1"}
     (finding,) = run.findings
     assert kerf("repro", run.out / finding["case"], *finding["replay_options"]).status == 1
 
@@ -65,7 +65,7 @@ def test_target_that_does_not_load_is_not_green_and_stops_no_other(kerf):
     run = kerf("fuzz")
     assert run.status == 2
     assert run.report["summary"]["cases"] == 500
-    assert run.report["problems"] == ["the target sum did not finish a search"]
+    assert run.report["problems"] == ["the target sum did not finish"]
 
 
 def test_shards_of_a_project_merge(kerf, build):

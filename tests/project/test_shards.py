@@ -27,7 +27,8 @@ def test_shards_make_between_them_the_cases_of_one_run(kerf, engine):
         kerf(
             "fuzz", target, *python, "--op", "exp", "--engine", engine, *options, env={"LOG": name}
         )
-        return (kerf.folder / name).read_text().split("\n")[:-1]
+        # Each run starts with the same call, which warms the kernel up.
+        return (kerf.folder / name).read_text().split("\n")[1:-1]
 
     parts = [cases(f"part{i}", "--runs", 100, "--shard", f"{i}/3") for i in range(3)]
     assert sorted(sum(parts, [])) == sorted(cases("whole", "--runs", 300))

@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
+#include "run/household.h"
+#include "store/files.h"
 
 namespace kerf::test {
 namespace {
@@ -33,6 +36,21 @@ TEST(Channel, MessageIsGivenUpIfNobodyReadsIt) {
   const auto [writer, idle] = Channel::pair();
   writer.give_up_after(1);
   EXPECT_FALSE(writer.send('M', long_body()));
+}
+
+// gVisor lists each thread of a child, whose memory must count once.
+TEST(Process, ThreadsAmongTheChildrenAreLeftOut) {
+  const ScratchFolder proc;
+  const auto put = [&](const char* name, const char* text) {
+    std::filesystem::create_directories((proc.path() / name).parent_path());
+    std::ofstream(proc.path() / name) << text;
+  };
+  put("1/task/1/children", "20 21 22 ");
+  put("1/task/2/children", "20 ");
+  for (const char* thread : {"20/status", "21/status", "22/status"})
+    put(thread, "Name:\tk\nTgid:\t20\n");
+  put("20/stat", "20 (k) S 1 0 0 0 0 0");
+  EXPECT_EQ(children_of(1, proc.path()), std::vector<pid_t>{20});
 }
 
 }  // namespace

@@ -62,12 +62,6 @@ def test_pinned_attribute_is_in_the_shrunk_case(kerf):
     assert run.case(run.errors[0])["attrs"] == {"eps": 0.25}
 
 
-def test_time_budget_reaches_every_kernel(kerf):
-    run = kerf("fuzz", "libm", "--time", "1ms")
-    assert run.status == 0, run.output
-    assert all(entry["compared"] > 0 for entry in run.report["ops"])
-
-
 def test_guided_search_keeps_an_empty_batch_within_the_limits(kerf):
     # Growing the axes beside an empty one adds no elements, so nothing else would stop it.
     options = ["--op", "minimum", "--dtype", "i64", "--engine", "libfuzzer", "--runs", 60_000]

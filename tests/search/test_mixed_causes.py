@@ -29,6 +29,7 @@ def mean(x):
 def test_a_lost_digit_does_not_hide_that_16_bits_overflow(kerf, seed):
     target = [f"py:{kerf.write('half.py', HALF_MEAN)}:mean", "--python", sys.executable]
     budget = ["--runs", 2000, "--max-elements", 64, "--seed", seed]
-    (warning,) = kerf("fuzz", *target, "--op", "mean", "--dtype", "f16", *budget).findings
-    assert warning["check"] == "precision"
-    assert "inf, expected" in warning["message"]
+    run = kerf("fuzz", *target, "--op", "mean", "--dtype", "f16", *budget)
+    (error,) = run.errors
+    assert "inf, expected" in error["message"]
+    assert "accumulate=native" in error["why"]

@@ -136,7 +136,8 @@ def test_corpus_that_holds_nothing_to_run_cannot_pass(kerf):
     command = ["corpus", "run", "libm", "--corpus", "corpus"]
     assert "cannot read the corpus" in kerf(*command).complaint()
     kerf.write("corpus/sum.json", {"op": "sum", "inputs": {"x": [1]}})
-    assert "holds no case" in kerf(*command).complaint()
+    assert "no kernel takes corpus/sum.json" in kerf(*command).complaint()
+    assert "holds no case for exp" in kerf(*command, "--op", "exp").complaint()
     kerf.write("corpus/broken.json", "{")
     assert "broken.json" in kerf(*command).complaint()
 

@@ -229,3 +229,12 @@ def test_bad_file_is_refused_without_memory_for_what_it_declares(kerf, contents,
 def test_mistake_gets_one_line_with_the_remedy(kerf, line, words):
     np.save(kerf.folder / "x.npy", np.ones((2, 3), "f4"))
     assert words in kerf("repro", *line.split()).complaint()
+
+
+@pytest.mark.parametrize(
+    ("array", "words"), [(np.zeros((0, 4)), "no element"), (np.full(4, 1e300), "cannot hold")]
+)
+def test_dump_that_would_leave_nothing_to_judge_is_refused(kerf, array, words):
+    np.save(kerf.folder / "x.npy", array)
+    dump = ["--op", "softmax", "--input", "x=x.npy", "--dtype", "f32"]
+    assert words in kerf("repro", *dump, "--target", "reference").complaint()
