@@ -24,7 +24,10 @@ Real logsumexp_row(std::span<const Real> x) {
   const Real largest = max_row(x);
   if (!std::isfinite(largest)) return largest;
   std::vector<Real> terms(x.size());
-  return largest + std::log(sum_shifted_exp<Real>(x, largest, terms));
+  sum_shifted_exp<Real>(x, largest, terms);
+  // Beside the largest term, which is 1, the others would lose their digits.
+  terms[argmax_row(x)] = 0;
+  return largest + std::log1p(sum_row<Real>(terms));
 }
 
 // Gradients recompute the probabilities: the stored ones may be rounded to 16 bits, or to zero.

@@ -34,9 +34,12 @@ std::vector<Wide<Real>> shifted(std::span<const Real> x) {
 template <class Real>
 std::vector<Wide<Real>> wide_log_softmax(std::span<const Real> x) {
   std::vector<Wide<Real>> z = shifted(x);
-  Wide<Real> total = 0;
-  for (const auto score : z) total += std::exp(score);
-  const Wide<Real> log_total = std::log(total);
+  // Beside the largest term, which is 1, the others would lose their digits.
+  const auto largest = std::find(z.begin(), z.end(), 0);
+  Wide<Real> others = 0;
+  for (auto score = z.begin(); score != z.end(); ++score)
+    others += score == largest ? 0 : std::exp(*score);
+  const Wide<Real> log_total = std::log1p(others);
   for (auto& score : z) score -= log_total;
   return z;
 }

@@ -203,16 +203,14 @@ Replay replay(const Task& task, const Calls& calls, const SavedCase& saved, Isol
   return done;
 }
 
-// Without those whose example no longer shows their fault.
-KnownRules standing_rules(const Task& task, const std::vector<KnownEntry>& entries,
-                          IsolatedCaller& caller, const Calls& calls, const Judgement& judgement) {
-  KnownRules rules(entries, task.kernel);
-  review_entries(task, rules, [&](const Kernel& kernel, const Calls& asked) {
+// `judgement` is that of `calls`, which may be an entry's example too.
+std::vector<Review> review_known(const Task& task, KnownRules& rules, IsolatedCaller& caller,
+                                 const Calls& calls, const Judgement& judgement) {
+  return review_entries(task, rules, [&](const Kernel& kernel, const Calls& asked) {
     if (asked == calls) return judgement;
     return asked.size() > 1 ? judge_afresh(kernel, asked, caller, Scrutiny::screen)
                             : judge(kernel, asked[0], caller, Scrutiny::screen);
   });
-  return rules;
 }
 
 }  // namespace
@@ -235,6 +233,7 @@ int repro_command(const Arguments& arguments) {
   if (arguments.known) result.known = read_known(*arguments.known);
 
   bool judged = false;
+  std::vector<Review> reviews;
   std::optional<Exported> exported;
   for (const Kernel& kernel : result.kernels) {
     const auto position = static_cast<uint32_t>(result.tallies.size());
@@ -266,14 +265,17 @@ int repro_command(const Arguments& arguments) {
       print(passing_text(kernel, judgement));
       continue;
     }
+    KnownRules rules(result.known, kernel);
+    std::ranges::copy(review_known(task, rules, caller, calls, judgement),
+                      std::back_inserter(reviews));
     result.findings.push_back(
-        standing_rules(task, result.known, caller, calls, judgement)
-            .marked(make_finding(kernel, position, *judgement.verdict, needed)));
+        rules.marked(make_finding(kernel, position, *judgement.verdict, needed)));
     result.findings.back().boundary = boundary;
     result.findings.back().flaky = rate;
     print(finding_text(kernel, result.findings.back(), ""));
   }
 
+  conclude_reviews(reviews, result);
   print(known_text(result));
   result.cpu_seconds = cpu_seconds_used();
   if (out) {

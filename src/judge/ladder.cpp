@@ -58,13 +58,19 @@ class Ladder {
   }
 
   std::vector<Miss> above_ceiling(std::vector<Miss> misses) {
-    if ((value_classes(*hearing_.kernel.op, hearing_.c) & kExtreme) != 0) return {};
+    const ValueClasses classes = value_classes(*hearing_.kernel.op, hearing_.c);
+    if ((classes & kExtreme) != 0) return {};
+    // What is huge in f16 is ordinary in f32.
+    const bool may_overflow = (classes & (kHuge | kTiny)) != 0 && hearing_.c.dtype != DType::f16;
+    const auto overflows = [&](const Miss& miss) {
+      const Allowed& y = ceiling().closest()[miss.tensor].floats[miss.element];
+      return may_overflow && y.low <= y.high && (std::isinf(y.low) || std::isinf(y.high));
+    };
     const auto is_before = [](const Miss& a, const Miss& b) {
       return std::pair(a.tensor, a.element) < std::pair(b.tensor, b.element);
     };
     std::erase_if(misses, [&](const Miss& miss) {
-      return !is_float(got_[miss.tensor].dtype()) ||
-             !std::ranges::binary_search(ceiling().misses(), miss, is_before);
+      return !is_float(got_[miss.tensor].dtype()) || overflows(miss) || !std::ranges::binary_search(ceiling().misses(), miss, is_before);
     });
     return misses;
   }
@@ -74,7 +80,12 @@ class Ladder {
     if (!is_float(got_[miss.tensor].dtype()) || rungs_.empty()) return 0;
     const Allowed& y = ceiling().closest()[miss.tensor].floats[miss.element];
     const double magnitudes = 8 * std::min(y.high - y.ideal, y.ideal - y.low);
-    return std::isfinite(magnitudes) ? magnitudes : 0;
+    if (std::isfinite(magnitudes)) return magnitudes;
+    // Near an overflow it shows nothing, but the default bound is a few roundoffs of them.
+    const Allowed& sharp = by_default_.closest()[miss.tensor].floats[miss.element];
+    const double radius = std::min(sharp.high - sharp.ideal, sharp.ideal - sharp.low);
+    const double estimate = radius / (4 * format_of(got_[miss.tensor].dtype()).roundoff());
+    return std::isfinite(estimate) ? estimate : 0;
   }
 
   // A NaN or inf out of place, or else the most wrong, or else the furthest out.

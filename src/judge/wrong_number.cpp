@@ -133,8 +133,8 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     verdict.grade = Grade::leading_digits;
   }
   if (pass == Pass::backward) {
-    verdict.check = Check::gradient;
-    verdict.symptom = name;
+    if (verdict.check == Check::nonfinite && std::isfinite(value)) verdict.grade = Grade::leading_digits;
+ verdict.check = Check::gradient; verdict.symptom = name;
   }
   if (hearing.scrutiny != Scrutiny::screen)
     verdict.evidence = evidence_around(by_default, name, got, miss);

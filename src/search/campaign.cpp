@@ -55,7 +55,7 @@ class Supervisor {
     workers_.clear();
     end_descendants();
     count_up();
-    conclude_reviews(plan_, reviews_, result_);
+    conclude_reviews(reviews_, result_);
     report_unconfirmed();
     if (is_intact()) {
       add_sweep_results(plan_, result_);

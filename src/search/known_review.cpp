@@ -117,6 +117,8 @@ std::vector<Review> review_entries(const Task& task, KnownRules& known,
         entry.example ? reviewer.run(*entry.example) : std::nullopt;
     if (!result) continue;
     reviews.push_back({entry.number, *result});
+    // An entry for several kernels has one example, which may be for another of them.
+    if (result == Result::passes && entry.kernel.empty()) continue;
     if (result != Result::stands) {
       known.lapse(entry.number);
     } else if (!entry.fails && reviewer.was_accepted() &&
@@ -127,7 +129,7 @@ std::vector<Review> review_entries(const Task& task, KnownRules& known,
   return reviews;
 }
 
-void conclude_reviews(const Plan& plan, const std::vector<Review>& reviews, RunResult& result) {
+void conclude_reviews(const std::vector<Review>& reviews, RunResult& result) {
   std::map<uint32_t, std::set<Result>> by_entry;
   for (const Review& review : reviews) by_entry[review.entry].insert(review.result);
   std::set<uint32_t> matched;
@@ -138,7 +140,7 @@ void conclude_reviews(const Plan& plan, const std::vector<Review>& reviews, RunR
       result.stale_entries.push_back(number);
     } else {
       result.notes.insert(fmt::format(
-          "known {} covers nothing, since {}", plan.known[number - 1].title(),
+          "known {} covers nothing, since {}", result.known[number - 1].title(),
           results.contains(Result::has_spread) ? "cases that passed beside its example now fail"
                                                : "its example now fails in another way"));
     }

@@ -23,6 +23,6 @@ std::vector<Review> review_entries(const Task& task, KnownRules& known,
                                    const JudgeCalls& judge_calls);
 
 // Notes the entries that a run met, and those that are stale or have lapsed.
-void conclude_reviews(const Plan& plan, const std::vector<Review>& reviews, RunResult& result);
+void conclude_reviews(const std::vector<Review>& reviews, RunResult& result);
 
 }  // namespace kerf

@@ -18,7 +18,9 @@ bool accounts_for(const Verdict& plain, const Verdict& exotic) {
       exotic.grade != Grade::last_digits)
     return exotic.check == Check::nonfinite && exotic.wrongness <= 1.0 / 8;
   if (regraded.same_failure(exotic)) return true;
-  if (!judges_numbers(exotic.check) || plain.severity != Severity::error) return false;
+  // A wrong number may happen to be right under another convention.
+  const bool is_about_numbers = judges_numbers(exotic.check) || exotic.check == Check::consistency;
+  if (!is_about_numbers || plain.severity != Severity::error) return false;
   return plain.check == Check::value || plain.check == Check::batch || plain.check == Check::layout;
 }
 

@@ -388,8 +388,7 @@ void Triage::trace(const Calls& calls, const Verdict& seen) {
   const std::optional<Suspect> original = reproduce(calls, seen);
   // Only now is it clear that the cause is stale state.
   if (original && original->calls.size() > 1 && !is_worth_a_look(*original, Stage::tamed)) return;
-  // Each probe of a hang in a fresh process would take long, and its shrunk case needs a whole
-  // wait.
+  // The shrunk case of a hang needs a whole wait of its own.
   const bool shrinks = !seen.timed_out || budget_.affords_wait(plan_.timeout);
   // What a used process does not repeat can be shrunk only in fresh ones.
   const bool may_share = original && (tames || seen.timed_out || original->calls.size() > 1);

@@ -92,7 +92,8 @@ def test_report_loses_nothing_in_a_merge(kerf, folder):
     [
         ("run", "markdown", "0 errors, 1 warning, 1 known in 301 cases on 1 kernel; judged 82%"),
         ("run", "markdown", "`entry 2 (hang)`: `was slow once`"),
-        ("run", "junit", "x = [[0, 0, 0, 0, 0, 0, 0, 0, 2e-38]]"),
+        ("run", "junit", "warning[flush]: x of shape [1, 9]"),
+        ("run", "html", "x = [[0, 0, 0, 0, 0, 0, 0, 0, 2e-38]]"),
         ("run", "sarif", '"justification": "no scalar tail"'),
         ("sweep", "html", "ULP off, at x = 1.0000005"),
     ],

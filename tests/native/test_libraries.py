@@ -67,10 +67,12 @@ def fuzz(kerf, listed, build, *options, env=None):
 
 
 def assert_green_and_sharp(run, build):
-    assert (run.status, run.errors) == (0, []), run.output
+    assert (run.errors, run.report["problems"]) == ([], []), run.output
     kernels = run.report["ops"]
     assert len({entry["op"] for entry in kernels}) >= build.ops
-    assert {entry["kernel"] for entry in kernels if entry["compared"] == 0} <= {build.dies_on}
+    unchecked = {entry["kernel"] for entry in kernels if entry["standing"] != "checked"}
+    assert unchecked <= {build.dies_on}, run.output
+    assert run.status == (2 if unchecked else 0)
     summary = run.report["summary"]
     assert summary["judged_share"] > 0.9
     assert summary["compared"] > 0.8 * summary["cases"]

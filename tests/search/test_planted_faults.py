@@ -60,7 +60,7 @@ def test_founding_fault_shrinks_to_at_most_8_elements(run, other_seed, fault):
 @every_fault
 def test_fault_shrinks_to_at_most_twice_its_smallest_input(run, other_seed, fault):
     # An empty input is a class of its own, so shrinking does not make one of another.
-    goal = 2 * fault.get("smallest_not_empty", fault["smallest"])
+    goal = fault.get("at_most", 2 * fault.get("smallest_not_empty", fault["smallest"]))
     for each in (run, other_seed):
         largest = max(finding["input_elements"] for finding in findings_of(each, fault))
         assert fault["smallest"] <= largest <= goal
@@ -73,7 +73,9 @@ def test_single_fault_does_not_multiply_and_two_separate(run, other_seed, fault)
         if fault["kernel"] == "sum_two_faults":
             assert checks == ["nonfinite", "value"]
         else:
-            assert len(checks) == 1, checks
+            # A fault that gives wrong numbers here and NaN there is one finding for each.
+            grades = {finding["fails"]["grade"] for finding in findings_of(each, fault)}
+            assert len(checks) == len(grades) == fault.get("grades", 1), checks
 
 
 @every_fault

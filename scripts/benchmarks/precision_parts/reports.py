@@ -70,6 +70,8 @@ class Report:
         left_out = ("detail", "entry", "link", "reason", "when")
         alone = {key: value for key, value in finding.items() if key not in left_out}
         report = self.json | {"findings": [alone], "known": [], "stale": [], "problems": []}
+        # So that a warning is shown in full too.
+        report["fail_on"] = "warning"
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "cases").mkdir()
             shutil.copy(self.folder / finding["case"], Path(folder, "cases"))
@@ -109,7 +111,7 @@ class Runner:
         if not (folder / "report.json").exists():
             raise CouldNotRun(complaint)
         report = Report.read(folder)
-        # A failure that no fresh process repeats also gives 2. The pages state those.
-        if done.returncode not in (0, 1) and not report.json["problems"]:
+        # A run that is not proven also gives 2. The pages state its problems.
+        if done.returncode not in (0, 1) and report.json["verdict"]["status"] != "unproven":
             raise CouldNotRun(complaint)
         return report
