@@ -9,12 +9,14 @@
 #include <set>
 #include "cli/commands.h"
 #include "cli/definition.h"
+#include "cli/options.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
 #include "report/report_folder.h"
 #include "run/guardian.h"
 #include "run/household.h"
 #include "run/interrupt.h"
+#include "run/isolated_caller.h"
 #include "run/process.h"
 #include "run/sanitizer_preload.h"
 #include "run/server.h"
@@ -136,6 +138,8 @@ class Parser {
     adopt_orphans();
     found_household();
     if (max_memory_) set_memory_limit(parse_memory(*max_memory_));
+    if (startup_timeout_)
+      choose_startup_limit(parse_duration(*startup_timeout_, "--startup-timeout"));
     apply_definition(arguments_);
     if (commands_.contains(&named)) return commands_[&named](arguments_);
     if (argc == 1) std::fputs(app_.help().c_str(), stdout);
@@ -318,8 +322,10 @@ class Parser {
     option(command, "--ulps", "N", arguments_.ulps, "Hold the target to its promise of N ULP");
     option(command, "--timeout", "TIME", arguments_.timeout,
            "A longer call is a hang (default: 10s)");
+    option(command, "--startup-timeout", "TIME", startup_timeout_,
+           "For a first call, which may compile (default: 15 times that, or 60s if longer)");
     option(command, "--max-memory", "SIZE", max_memory_,
-           "So is one that takes more memory (default: 4G)");
+           "A call that takes more memory is a hang (default: 4G)");
     for (const TargetOption& known : target_options()) add_target_option(command, known);
   }
 
@@ -347,7 +353,7 @@ class Parser {
 
   CLI::App app_{"kerf finds the inputs on which a numerical kernel is wrong.", "kerf"};
   Arguments arguments_;
-  std::optional<std::string> max_memory_;
+  std::optional<std::string> max_memory_, startup_timeout_;
   std::map<const CLI::App*, Command> commands_;
   std::set<const CLI::App*> reporters_;  // the commands that write a report
 };

@@ -7,6 +7,7 @@
 
 #include "ops/fused/definition.h"
 #include "run/household.h"
+#include "run/isolated_caller.h"
 #include "search/plan.h"
 
 namespace kerf {
@@ -83,6 +84,8 @@ std::vector<std::string> replay_options(const Kernel& kernel, const Verdict& ver
   if (verdict.severity == Severity::warning) options = {"--fail-on", "warning"};
   if (timeout != kDefaultTimeout)
     options.insert(options.end(), {"--timeout", fmt::format("{:g}s", timeout)});
+  if (const std::optional<double> seconds = chosen_startup_limit())
+    options.insert(options.end(), {"--startup-timeout", fmt::format("{:g}s", *seconds)});
   if (memory_limit() != kDefaultMemoryLimit)
     options.insert(options.end(), {"--max-memory", fmt::format("{}M", memory_limit() >> 20U)});
   append_target(options, "--target", kernel.target);

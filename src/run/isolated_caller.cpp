@@ -21,6 +21,8 @@ namespace {
 // Loading may build an extension.
 constexpr double kLoadTimeout = 600;
 
+std::optional<double> chosen_limit;
+
 // Takes what the target prints, so that its last words can go in a finding.
 Descriptor open_log() {
   Descriptor log(memfd_create("kerf-target-output", MFD_CLOEXEC));
@@ -109,7 +111,9 @@ std::string hang_message(double timeout, bool out_of_memory) {
                        : fmt::format("does not return within {:g} s", timeout);
 }
 
-double startup_limit(double timeout) { return std::max(60.0, 15 * timeout); }
+double startup_limit(double timeout) { return chosen_limit.value_or(std::max(60.0, 15 * timeout)); }
+std::optional<double> chosen_startup_limit() { return chosen_limit; }
+void choose_startup_limit(double seconds) { chosen_limit = seconds; }
 
 double call_limit(double timeout, std::optional<double> startup) {
   return startup ? timeout + 4 * *startup : startup_limit(timeout);

@@ -18,6 +18,9 @@ std::string hang_message(double timeout, bool out_of_memory);
 
 // For a kernel's first call, which may compile it.
 double startup_limit(double timeout);
+// Where the user has chosen it.
+std::optional<double> chosen_startup_limit();
+void choose_startup_limit(double seconds);
 // For any call, given what the kernel's start-up takes. Another shape may be compiled again.
 double call_limit(double timeout, std::optional<double> startup);
 // A shorter start-up counts as none.

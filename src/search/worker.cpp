@@ -188,7 +188,7 @@ class Worker {
     if (prober.never_starts()) {
       supervisor_.send(worker_message::kNote,
                        fmt::format("the first call of {} did not return within {:g} s; if it was "
-                                   "still compiling, raise --timeout",
+                                   "still compiling, raise --startup-timeout",
                                    title_of(task), startup_limit(plan_.timeout)));
     }
     review_known(task);

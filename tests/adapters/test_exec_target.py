@@ -91,5 +91,6 @@ def test_death_keeps_its_signal(kerf):
 
 
 def test_silence_is_a_hang(kerf):
-    run = kerf("fuzz", answering("true"), "--runs", 1, "--timeout", "0.3s")
+    timeouts = ["--timeout", "0.3s", "--startup-timeout", "0.3s"]
+    run = kerf("fuzz", answering("true"), "--runs", 1, *timeouts)
     assert {finding["check"] for finding in run.errors} == {"hang"}, run.output

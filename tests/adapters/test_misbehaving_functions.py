@@ -89,7 +89,7 @@ def test_deep_crash_keeps_the_kernels_frame_and_pythons_complaint(kerf):
 
 
 def test_hang_is_reported(fuzz):
-    run = fuzz("hangs", "--timeout", "1s", runs=20)
+    run = fuzz("hangs", "--timeout", "1s", "--startup-timeout", "1s", runs=20)
     assert {finding["check"] for finding in run.errors} == {"hang"}, run.output
 
 

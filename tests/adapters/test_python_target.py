@@ -25,7 +25,7 @@ KERNELS = """
 
     @kerf.kernel(op="tanh")
     def short_tanh(x):
-        if x.size > 2:
+        if x.size > 16:
             raise kerf.Unsupported("too long")
         return np.tanh(x)
 """
