@@ -44,9 +44,9 @@ void keep_well_conditioned(const Hearing& hearing, const Comparison& by_default,
                            std::vector<Miss>& elements) {
   const Op& op = *hearing.kernel.op;
   for (uint64_t move = 0; move < 4 && !elements.empty(); ++move) {
-    const Expectation moved =
-        expect(op, jittered(op, hearing.c, move % 2 == 0 ? kJitter : -kJitter, move / 2),
-               Model{.storage = DType::f64}, hearing.kernel.choices.front(), Arithmetics::inner, false);
+    const Expectation moved = expect(
+        op, jittered(op, hearing.c, move % 2 == 0 ? kJitter : -kJitter, move / 2),
+        Model{.storage = DType::f64}, hearing.kernel.choices.front(), Arithmetics::inner, false);
     std::erase_if(elements, [&](const Miss& at) {
       const double ideal = by_default.closest()[at.tensor].floats[at.element].ideal;
       const double change = moved.outputs[at.tensor].floats[at.element].ideal - ideal;
@@ -57,13 +57,14 @@ void keep_well_conditioned(const Hearing& hearing, const Comparison& by_default,
 
 // What a kernel declares, it need not be warned of.
 bool declares_a_loss(const Model& model) {
-  return model.approximate || model.factor_error > 0 || model.claimed_ulps > 0 ||
+  return model.approximate || model.winograd || model.factor_error > 0 || model.claimed_ulps > 0 ||
          (model.is_16_bit() && (model.rounding != Rounding::once || model.native_accumulator));
 }
 
 std::optional<Verdict> check_lost_digits(const Hearing& hearing, const Comparison& by_default) {
   const Kernel& kernel = hearing.kernel;
-  if (!is_float(kernel.dtype()) || !kernel.op->has_dtype(DType::f64) || declares_a_loss(kernel.model))
+  if (!is_float(kernel.dtype()) || !kernel.op->has_dtype(DType::f64) ||
+      declares_a_loss(kernel.model))
     return std::nullopt;
   std::vector<Miss> lost;
   for (size_t t = 0; t < hearing.outcome.outputs.size(); ++t) {
@@ -73,12 +74,19 @@ std::optional<Verdict> check_lost_digits(const Hearing& hearing, const Compariso
       const Allowed& y = expected.floats[i];
       const double size = std::abs(y.ideal), value = got.real(i);
       // Within four of the smallest normal, a declared flush may take it all.
-      if (std::abs(value - y.ideal) >= size / 2 && size >= 4 * format_of(got.dtype()).min_normal() &&
-          std::isfinite(y.high - y.low) && !y.may_nan && y.admits(value) && !expected.is_sharp(i))
+      if (std::abs(value - y.ideal) >= size / 2 &&
+          size >= 4 * format_of(got.dtype()).min_normal() && std::isfinite(y.high - y.low) &&
+          !y.may_nan && y.admits(value) && !expected.is_sharp(i))
         lost.push_back({t, i});
     }
   }
-  if (lost.empty() || !is_due(hearing)) return std::nullopt;
+  // Beside a NaN or an inf, as in copysign(1, NaN), a wide bound is a choice of answers and no
+  // loss.
+  if (lost.empty() ||
+      (value_classes(*kernel.op, hearing.c) &
+       (kNanClass | kPositiveInfinity | kNegativeInfinity)) != 0 ||
+      !is_due(hearing))
+    return std::nullopt;
   keep_well_conditioned(hearing, by_default, lost);
   if (lost.empty()) return std::nullopt;
   const auto [t, i] = lost.front();
@@ -117,7 +125,8 @@ std::optional<Verdict> check_copies(const Hearing& hearing, int64_t slice, IsOpe
   sizes[op.batch] = 1;
   if (footprint(op, sizes) > kLargestCopied) return std::nullopt;
   sizes[op.batch] = kCopies;
-  while (sizes[op.batch] <= 4 * kCopies && first_broken(hearing.kernel.requirements, sizes) != nullptr)
+  while (sizes[op.batch] <= 4 * kCopies &&
+         first_broken(hearing.kernel.requirements, sizes) != nullptr)
     ++sizes[op.batch];
   const int64_t copies = sizes[op.batch];
   if (copies > 4 * kCopies) return std::nullopt;
@@ -131,7 +140,8 @@ std::optional<Verdict> check_copies(const Hearing& hearing, int64_t slice, IsOpe
     for (int64_t i = length; i < y.size(); ++i) {
       if (!is_open(t, i % length, length) || !differ(y, i % length, i)) continue;
       const auto text = [&](int64_t at) {
-        return fmt::format("{} = {}", element_name(op.outputs[t].name, y.shape(), at), element_text(y, at));
+        return fmt::format("{} = {}", element_name(op.outputs[t].name, y.shape(), at),
+                           element_text(y, at));
       };
       return Verdict{Check::consistency, Severity::warning, kInOpenAnswer,
                      fmt::format("on {} copies of this input's slice {}, {} and {}", copies, slice,

@@ -147,7 +147,8 @@ void Estimate::take(const Results& a, const Results& b, double weight, double Re
 // error in f32 does. That error may come from a pairwise sum, where the kernel's is a plain loop.
 void Estimate::sample_in_f32(const Case& near, bool is_exact_input) {
   const Case narrow = converted(op_, near, DType::f32);
-  const double weight = std::min((kNoiseFactor + length_) * roundoff_, most_ / kSpreadFactor) / kSingle.roundoff();
+  const double weight =
+      std::min((kNoiseFactor + length_) * roundoff_, most_ / kSpreadFactor) / kSingle.roundoff();
   const auto in_f32 = ask(narrow);
   take(in_f32, is_exact_input ? results_ : ask(converted(op_, narrow, DType::f64)), weight,
        &Reach::noise);
@@ -183,9 +184,9 @@ std::vector<ExpectedTensor> Estimate::expected(double floor) const {
   const double absolute =
       (floor + kShortChain * kDouble.roundoff()) * (most_ < kInfinity ? 1 : gain_of(op_, wide_));
   // Every element may go into one sum that scales the result.
-  const double relative =
-      std::min(most_, (kShortChain + std::max(length_, static_cast<double>(input_elements(op_, wide_)))) *
-      roundoff_);
+  const double relative = std::min(
+      most_, (kShortChain + std::max(length_, static_cast<double>(input_elements(op_, wide_)))) *
+                 roundoff_);
   std::vector<ExpectedTensor> all;
   for (size_t t = 0; t < reach_.size(); ++t) {
     ExpectedTensor& tensor = all.emplace_back(ExpectedTensor{dtype_, (*results_)[t].shape()});

@@ -15,7 +15,8 @@ class Estimate {
  public:
   // For a kernel whose steps have this roundoff. No allowance exceeds the share `most` of the
   // magnitudes that it scales with.
-  Estimate(const Op& op, const Case& c, Caller& reference, double roundoff, double most = kInfinity);
+  Estimate(const Op& op, const Case& c, Caller& reference, double roundoff,
+           double most = kInfinity);
 
   // Why the reference gave no results that can be used. Empty if it gave some.
   const std::string& failure() const { return failure_; }

@@ -4,9 +4,9 @@
 
 #include "judge/comparison.h"
 #include "judge/estimate.h"
+#include "judge/wrong_number.h"
 #include "numeric/number_text.h"
 #include "signature/structure.h"
-#include "judge/wrong_number.h"
 
 namespace kerf {
 namespace {
@@ -64,7 +64,8 @@ double roundoff_of(const Model& model) {
                    narrow ? format_of(model.storage).roundoff() / 8 : 0});
 }
 
-// Whether a square or a sum of the inputs leaves the range of a kernel that declares f16 arithmetic.
+// Whether a square or a sum of the inputs leaves the range of a kernel that declares f16
+// arithmetic.
 bool overflows_in_f16(const Hearing& hearing) {
   double squares = 0;
   for (size_t i = 0; i < hearing.kernel.op->inputs.size(); ++i) {
@@ -104,7 +105,8 @@ std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& es
   Model narrow = hearing.kernel.model;
   if (!narrow.is_16_bit()) return std::nullopt;
   narrow.rounding = Rounding::step;
-  Estimate coarse(*hearing.kernel.op, hearing.c, *hearing.caller.peer(), roundoff_of(narrow), 1.0 / 8);
+  Estimate coarse(*hearing.kernel.op, hearing.c, *hearing.caller.peer(), roundoff_of(narrow),
+                  1.0 / 8);
   if (!coarse.failure().empty()) return std::nullopt;
   coarse.sample(kMostPairs);
   const FloatFormat& format = format_of(narrow.storage);
@@ -146,7 +148,7 @@ void check_estimated_numbers(const Hearing& hearing, Estimate& estimate, Judgeme
   if (excuse && excuse->warning == Check::flush && model.flush) return;
   if (excuse) tolerate(verdict, Pass::forward, excuse->warning, excuse->why);
 
-judgement.verdict = std::move(verdict);
+  judgement.verdict = std::move(verdict);
 }
 
 }  // namespace

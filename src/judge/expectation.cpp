@@ -8,6 +8,7 @@
 #include "judge/claims.h"
 #include "numeric/number_text.h"
 #include "ops/float_candidates.h"
+#include "ops/fused/definition.h"
 #include "ops/oracle.h"
 
 namespace kerf {
@@ -146,9 +147,18 @@ void add_share_of_results(std::vector<BoundTensor<R>>& results, double share) {
   }
 }
 
+// Each step's share is carried on by the next, so a formula's steps divide one share between them.
+// An eighth of an eighth is still four roundings to bf16.
+double sharing_steps(const Op& op, bool gradients) {
+  if (op.definition.empty()) return 1;
+  return std::min(cancelling_steps(op) * (gradients ? 2 : 1), 8);
+}
+
 template <class R>
 Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& choices,
                       bool gradients) {
+  const double share = model.cancellation;
+  if (share > 0) model.cancellation /= sharing_steps(op, gradients);
   const Arithmetic<R> m(model);
   choices.take_consulted();
   Results<R> results = run_oracle(op, c, m, choices, gradients);
@@ -160,9 +170,9 @@ Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& c
     limit_tail(results.outputs, strict.outputs);
     limit_tail(results.gradients, strict.gradients);
   }
-  if (model.cancellation > 0) {
-    add_share_of_results(results.outputs, model.cancellation);
-    add_share_of_results(results.gradients, model.cancellation);
+  if (share > 0) {
+    add_share_of_results(results.outputs, share);
+    add_share_of_results(results.gradients, share);
   }
   Expectation expected{.consulted = choices.take_consulted()};
   for (BoundTensor<R>& output : results.outputs) {

@@ -88,7 +88,8 @@ void grade_suspects(const Hearing& hearing, const Elements& suspects, Grades& gr
 }  // namespace
 
 double error_in_ulps(double got, const Allowed& allowed, const FloatFormat& format) {
-  if (allowed.is_open() || !std::isfinite(got) || !std::isfinite(format.round(allowed.ideal))) return -1;
+  if (allowed.is_open() || !std::isfinite(got) || !std::isfinite(format.round(allowed.ideal)))
+    return -1;
   // Just below a power of two, the ULP is that of the binade below.
   const bool shrinks = allowed.excess * allowed.ideal < 0;
   const double ulp = format.ulp(shrinks ? std::nextafter(allowed.ideal, 0.0) : allowed.ideal);

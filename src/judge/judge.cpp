@@ -1,12 +1,12 @@
 #include "judge/judge.h"
 
+#include "judge/blind_results.h"
 #include "judge/checks.h"
 #include "judge/distribution.h"
 #include "judge/estimate.h"
 #include "judge/glance.h"
 #include "ops/fused/definition.h"
 #include "signature/structure.h"
-#include "judge/blind_results.h"
 
 namespace kerf {
 namespace {
@@ -52,9 +52,12 @@ bool clears_at_a_glance(const Hearing& hearing, Judgement& judgement) {
 }
 
 // A forward pass that is only a little off excuses no backward pass that is plainly wrong.
-void check_gradients_beside_warning(const Hearing& hearing, const std::vector<const Choices*>& choices,
+void check_gradients_beside_warning(const Hearing& hearing,
+                                    const std::vector<const Choices*>& choices,
                                     const Expectation& expected, Judgement& judgement) {
-  if (!hearing.has_gradients() || judgement.classes != 0 || judgement.verdict.value().symptom != kInNumber ||
+  if (!judgement.verdict || judgement.is_error()) return;
+  if (!hearing.has_gradients() || judgement.classes != 0 ||
+      judgement.verdict.value().symptom != kInNumber ||
       check_metadata(hearing, Pass::backward, expected.gradients))
     return;
   Judgement backward;
@@ -85,7 +88,7 @@ void judge_results(const Hearing& hearing, Judgement& judgement) {
     if (judgement.verdict) return;
     judgement.fate = Fate::compared;
     const bool first_suffices = check_numbers(hearing, pass, choices, expected, judgement, blind);
-    if (judgement.verdict && !judgement.is_error() && pass == Pass::forward)
+    if (pass == Pass::forward)
       check_gradients_beside_warning(hearing, choices, expected, judgement);
     if (judgement.verdict || judgement.tolerated) return;
     keeps_habit &= first_suffices || pass == Pass::backward;

@@ -70,7 +70,8 @@ class Ladder {
       return std::pair(a.tensor, a.element) < std::pair(b.tensor, b.element);
     };
     std::erase_if(misses, [&](const Miss& miss) {
-      return !is_float(got_[miss.tensor].dtype()) || overflows(miss) || !std::ranges::binary_search(ceiling().misses(), miss, is_before);
+      return !is_float(got_[miss.tensor].dtype()) || overflows(miss) ||
+             !std::ranges::binary_search(ceiling().misses(), miss, is_before);
     });
     return misses;
   }

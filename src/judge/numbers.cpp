@@ -1,5 +1,6 @@
 #include "judge/blind_results.h"
 #include "judge/ladder.h"
+#include "judge/lax_models.h"
 #include "judge/wrong_number.h"
 #include "signature/structure.h"
 
@@ -71,7 +72,10 @@ bool check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Ch
     verdict = climb_ladder(hearing, pass, choices, *by_default, arithmetics);
   }
   if (std::optional<Verdict> total = wrong_total(hearing, pass, by_default->closest())) {
-    if (!verdict || verdict->severity == Severity::warning) {
+    // Where each element alone has an excuse, the total is the plainer proof.
+    const std::vector<LaxModel> rungs = lax_models(*hearing.kernel.op, model);
+    if (!verdict ||
+        Comparison(hearing, pass, choices, rungs.back().model, arithmetics).misses().empty()) {
       verdict = std::move(total);
     } else if (verdict->check == Check::value) {
       verdict->also_named = {Check::range};

@@ -43,10 +43,10 @@ constexpr Check kLastCheck = Check::winograd;
 
 constexpr std::string_view name_of(Check check) {
   constexpr std::string_view kNames[] = {
-      "value",  "nonfinite", "shape",    "dtype",       "crash",        "hang",
-      "memory", "unwritten", "rejected", "accepted",    "gradient",     "batch",
-      "state",  "range",     "layout",   "consistency", "distribution", "convention",
-      "flush",  "tail",      "overflow", "precision",   "conditioning", "limit", "winograd"};
+      "value",     "nonfinite",    "shape",        "dtype",      "crash", "hang",  "memory",
+      "unwritten", "rejected",     "accepted",     "gradient",   "batch", "state", "range",
+      "layout",    "consistency",  "distribution", "convention", "flush", "tail",  "overflow",
+      "precision", "conditioning", "limit",        "winograd"};
   static_assert(std::size(kNames) == static_cast<size_t>(kLastCheck) + 1, "name each check");
   return kNames[static_cast<int>(check)];
 }
@@ -67,7 +67,8 @@ constexpr std::string_view name_of(Severity severity) {
 
 // How wrong a number is. An error about anything else has `leading_digits`, and so has a warning.
 enum class Grade : uint8_t { last_digits, leading_digits, not_finite };
-constexpr std::array<std::string_view, 3> kGradeNames = {"last digits", "leading digits", "not finite"};
+constexpr std::array<std::string_view, 3> kGradeNames = {"last digits", "leading digits",
+                                                         "not finite"};
 
 // In a diff, who the oracle finds at fault.
 enum class Blame : uint8_t { none, this_side, both, neither };
@@ -131,7 +132,8 @@ struct Verdict {
   // What tells one cause of a refusal or a death from another. A stray access ends in many ways.
   std::string manner() const {
     const bool is_telling = check == Check::rejected ||
-                            (check == Check::crash && (symptom == "SIGFPE" || symptom == "SIGILL" || symptom == "exit"));
+                            (check == Check::crash &&
+                             (symptom == "SIGFPE" || symptom == "SIGILL" || symptom == "exit"));
     return is_telling ? symptom : "";
   }
 
@@ -142,8 +144,8 @@ struct Verdict {
 };
 
 void describe(auto& wire, Verdict& v) {
-  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.wrongness, v.grade, v.got, v.ideal, v.timed_out,
-       v.also_named, v.detail, v.blame, v.other_side, v.evidence);
+  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.wrongness, v.grade,
+       v.got, v.ideal, v.timed_out, v.also_named, v.detail, v.blame, v.other_side, v.evidence);
 }
 
 // What became of a case.

@@ -54,6 +54,11 @@ Evidence evidence_around(const Comparison& comparison, const std::string& name, 
   return evidence;
 }
 
+double ideal_of(const ExpectedTensor& expected, int64_t i) {
+  return is_float(expected.dtype) ? expected.floats[i].ideal
+                                  : static_cast<double>(expected.integers[i].ideal);
+}
+
 std::string nonfinite_symptom(double value) {
   return std::isfinite(value) ? " lacks it" : fmt::format(" has {}", kind_of(value));
 }
@@ -63,7 +68,8 @@ std::string nonfinite_symptom(double value) {
 double wrongness_of(double got, double ideal, double magnitudes, DType dtype) {
   // Next to the largest number, a small error makes the difference between it and inf.
   const double nearest = std::isinf(got) ? std::copysign(format_of(dtype).max(), got) : got;
-  const double share = std::abs(nearest / 2 - ideal / 2) / (std::max(std::abs(ideal), magnitudes) / 2);
+  const double share =
+      std::abs(nearest / 2 - ideal / 2) / (std::max(std::abs(ideal), magnitudes) / 2);
   return share < 1 ? share : 1;
 }
 
@@ -83,7 +89,7 @@ void tolerate(Verdict& verdict, Pass pass, Check warning, std::string_view why) 
   verdict.check = warning;
   verdict.severity = Severity::warning;
   verdict.grade = Grade::leading_digits;
-  verdict.symptom = pass == Pass::backward        ? kInGradient
+  verdict.symptom = pass == Pass::backward       ? kInGradient
                     : std::isfinite(verdict.got) ? kInNumber
                                                  : kInNonfinite;
   verdict.why = why;
@@ -116,10 +122,9 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
                   .message = fmt::format("{} = {}, expected {}", element_name(name, got.shape(), i),
                                          element_text(got, i), fmt::join(answers, " or ")),
                   .element = i,
-                  
                   .slice = closest.slices.length > 0 ? closest.slices.slice_of(i) : -1};
   const bool floats = is_float(got.dtype());
-  grade(verdict, value, floats ? closest.floats[i].ideal : static_cast<double>(closest.integers[i].ideal), magnitudes, got.dtype());
+  grade(verdict, value, ideal_of(closest, i), magnitudes, got.dtype());
   if (floats && verdict.check == Check::value) verdict.ratio = closest.ratio(value, i);
   if (verdict.check == Check::nonfinite) {
     verdict.symptom += nonfinite_symptom(value);
@@ -133,8 +138,10 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     verdict.grade = Grade::leading_digits;
   }
   if (pass == Pass::backward) {
-    if (verdict.check == Check::nonfinite && std::isfinite(value)) verdict.grade = Grade::leading_digits;
- verdict.check = Check::gradient; verdict.symptom = name;
+    if (verdict.check == Check::nonfinite && std::isfinite(value))
+      verdict.grade = Grade::leading_digits;
+    verdict.check = Check::gradient;
+    verdict.symptom = name;
   }
   if (hearing.scrutiny != Scrutiny::screen)
     verdict.evidence = evidence_around(by_default, name, got, miss);
@@ -166,7 +173,6 @@ std::optional<Verdict> wrong_total(const Hearing& hearing, Pass pass,
                      ? "no rounding of the inputs excuses probabilities that are this far from 1"
                      : "tied entries share the upstream gradient between them",
           .element = slices.element(total.row, 0),
-          
           .slice = total.row};
     }
   }
@@ -187,7 +193,6 @@ std::optional<Verdict> repeated_position(const Hearing& hearing,
                                             element_name(name, got.shape(), i), got.integer(i)),
                      .why = "tied entries may come in any order, but each comes once",
                      .element = i,
-                     
                      .slice = slice};
     }
   }

@@ -63,12 +63,12 @@ class Arithmetic {
   R function_relative_error() const;
   R function_absolute_error(Tail tail) const;
 
-    // For a sum whose positive and negative terms add up to these magnitudes.
+  // For a sum whose positive and negative terms add up to these magnitudes.
   R cancellation_error(const R& positive, const R& negative) const {
     return model.cancellation == 0 ? R(0) : 2 * model.cancellation * real::min(positive, negative);
   }
 
-B rounded(const B& x, int times = 1) const;
+  B rounded(const B& x, int times = 1) const;
   // Applies the flush and overflow allowances to an intermediate result.
   B settled(const B& x, const Grid<R>& grid) const;
 

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <vector>
 
+#include <type_traits>
 #include "numeric/real.h"
 #include "numeric/recycling.h"
-#include <type_traits>
 
 namespace kerf {
 

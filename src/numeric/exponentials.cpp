@@ -177,8 +177,9 @@ Bounds<R> log_softmax(const Arithmetic<R>& m, Line<R> x) {
   if (keeps_certainty(m) && points && ideal.others < m.working.min_normal) {
     lost = ideal.others + R(x.size - 1) * m.function_absolute_error(Tail::relative);
   }
-  // x - logsumexp(x) rounds the shift itself, at the size of the largest entry.
-  if (m.model.conditioning) lost += 2 * m.step.u * (real::abs(most.max) + at_most);
+  // x - logsumexp(x) rounds the shift itself, at the size of the largest entry, which cancels.
+  if (m.model.conditioning || m.model.cancellation > 0)
+    lost += 2 * m.step.u * (real::abs(most.max) + at_most);
   Bounds<R> y(x.size);
   for (int64_t i = 0; i < x.size; ++i) {
     const R lo = (x[i].lo - most.max) - at_most;
@@ -202,7 +203,14 @@ Bound<R> logsumexp(const Arithmetic<R>& m, Line<R> x) {
     y = y.joined({0, ShiftedSum<R>(x, &Bound<R>::lo).log_total(),
                   ShiftedSum<R>(x, &Bound<R>::hi).log_total(), may_nan});
   }
-  if (!real::isfinite(y.lo) || !real::isfinite(y.hi)) return y;
+  if (!real::isfinite(y.lo) && !real::isfinite(y.hi)) return y;
+  if (!real::isfinite(y.lo) || !real::isfinite(y.hi)) {
+    // The end that is finite has the errors of its own corner.
+    Bounds<R> corner(x.size);
+    for (int64_t i = 0; i < x.size; ++i)
+      corner[i] = Bound<R>::exact(real::isfinite(y.lo) ? x[i].lo : x[i].hi);
+    return y.joined(logsumexp(m, line_of(corner)));
+  }
   const R lost = log_of_sum_error(m, x, ideal, y.hi - y.lo);
   return m.rounded({y.ideal, y.lo - lost, y.hi + lost, y.may_nan});
 }

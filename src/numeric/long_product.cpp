@@ -138,6 +138,9 @@ Bound<R> LongProduct<R>::bound(const Arithmetic<R>& m) const {
   if (!is_float(m.model.storage)) return Bound<R>::exact(R(static_cast<int64_t>(wrapping_)));
   Bound<R> y = only_nan_ ? Bound<R>::nan() : magnitude(m);
   if (y.only_nan()) return y;
+  // A screen's own reals may be too short to hold the allowance for underflow, so the outer one
+  // leans outwards.
+  if (scaling_ > 1 && m.model.scale > 1) y = m.widened(y, (m.model.scale - 1) * m.working.u, 0);
   if (either_sign_) y.lo = -y.hi;
   if (negative_) y = -y;
   y.ideal = ideal_.saturated(m.working.format);

@@ -139,7 +139,8 @@ class Evaluator {
   // An op without a batch has one row.
   Values any_row(const Expression& node) const {
     const auto holds_in = [&](const Case& row) {
-      return std::ranges::any_of(Evaluator(text_, signature_, row).evaluate(node.operands[0]), is_true);
+      return std::ranges::any_of(Evaluator(text_, signature_, row).evaluate(node.operands[0]),
+                                 is_true);
     };
     if (signature_.batch < 0) return {truth(holds_in(case_))};
     const Case plain = in_plain_form(signature_, case_);
@@ -149,7 +150,7 @@ class Evaluator {
     return {0};
   }
 
-Values combine(const Expression& node) const {
+  Values combine(const Expression& node) const {
     const auto function = look_up(operators(), "operator", node);
     const Values a = evaluate(node.operands[0]), b = evaluate(node.operands[1]);
     if (a.size() == 1) return mapped(b, [&](double v) { return function(a[0], v); });

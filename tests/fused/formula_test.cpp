@@ -2,6 +2,7 @@
 
 #include "generate/random_case.h"
 #include "judge/expectation.h"
+#include "judge/typed_cases.h"
 #include "numeric/error.h"
 #include "ops/fused/definition.h"
 #include "signature/structure.h"
@@ -22,6 +23,7 @@ constexpr const char* kFormulas[] = {
     "y[i,d] = attention(q[i,d], k[j,d], v[j,d], keep[i,j]) - relu(q)",
     "y[n,f,out_h,out_w] = conv2d(x[n,c,h,w], k[f,c,kh,kw], 0, stride_h=2) + b[f]",
     "y[r] = argmax(x[r,c] * s[c])",
+    "y[i,j] = softmax(where(index(j) <= index(i), x[i,j] / size(j), -inf))",
 };
 
 std::string complaint(const std::string& formula) try {
@@ -71,6 +73,95 @@ TEST(formula, gradients_add_up_over_uses_and_broadcasts) {
   EXPECT_THAT(ideals(all.gradients[1]), ElementsAre(-2.5));
 }
 
+TEST(formula, index_is_the_position_along_an_axis_and_size_its_length) {
+  const std::string x = R"("x": [[1, 2], [3, 4]])";
+  EXPECT_THAT(values_of("y[i,j] = where(index(j) <= index(i), x[i,j], 0)", x),
+              ElementsAre(1, 0, 3, 4));
+  EXPECT_THAT(values_of("y[i,j] = x[i,j] * size(i) + index(j)", x), ElementsAre(2, 5, 6, 9));
+  EXPECT_EQ(define_op("y[i,j] = x[i,j] + index(i)").batch_dim, "");
+  EXPECT_THAT(complaint("y[i,k] = x[i] + index(k)"), HasSubstr("no input has this axis"));
+  EXPECT_THAT(complaint("y[i] = x[i] + index(x[i])"), HasSubstr("the name of one axis"));
+}
+
+TEST(formula, a_bare_axis_name_is_refused_in_a_comparison) {
+  const auto refusal = [](const char* formula) {
+    return test::complaint_of([&] { check_unambiguous(define_op(formula)); });
+  };
+  EXPECT_THAT(refusal("y[i,j] = where(j <= i, x[i,j], 0)"), HasSubstr("write index(j)"));
+  EXPECT_THAT(refusal("y[i,j] = where(i - j < 5, x[i,j], 0)"), HasSubstr("write index(i)"));
+  EXPECT_THAT(refusal("y[i,j] = where(index(j) - i < 5, x[i,j], 0)"), HasSubstr("write index(i)"));
+  EXPECT_EQ(refusal("y[i,j] = where(x[i,j] > sum(x) / j, x, 0)"), "no error");
+}
+
+TEST(formula, an_integer_input_leaves_the_gradients_of_the_others) {
+  const Expectation all =
+      expected("y[r] = sum(one_hot(t[r], depth=2) * x[r,depth])",
+               R"("inputs": {"t": [1], "x": [[5, 7]]}, "output_grads": {"y": [3]})");
+  EXPECT_THAT(ideals(all.gradients.at(1)), ElementsAre(0, 3));
+}
+
+TEST(formula, the_maximum_of_a_value_and_itself_is_no_tie) {
+  const Allowed dx = expected("y[n] = maximum(x[n] * 2, x[n] * 2)",
+                              R"("inputs": {"x": [1]}, "output_grads": {"y": [3]})")
+                         .gradients[0]
+                         .floats[0];
+  EXPECT_EQ(dx.low, 6);
+  EXPECT_EQ(dx.high, 6);
+}
+
+TEST(formula, a_mask_that_multiplies_an_overflowed_gradient_is_a_warning) {
+  const auto nan_gradient = [](const std::string& w) {
+    const Case c = test::with_upstream(
+        test::defined("y[n] = where(x[n] > 3, x, 0) * w[n]", R"("x": [0], "w": )" + w, DType::f16),
+        "[2]");
+    const Tensor zero = test::tensor("[0]", DType::f16);
+    return test::verdict(
+        c, Outcome{.outputs = {zero}, .input_grads = {test::tensor("[nan]", DType::f16), zero}},
+        "rounding=op");
+  };
+  EXPECT_EQ(nan_gradient("[40000]"), "warning[overflow]");
+  EXPECT_EQ(nan_gradient("[30000]"), "error[gradient]");
+}
+
+TEST(formula, a_maximum_that_masks_an_overflowed_gradient_is_a_warning) {
+  const Case c = test::with_upstream(
+      test::defined("y[n] = maximum(x[n], 3) * w[n]", R"("x": [0], "w": [20000])", DType::f16),
+      "[4]");
+  const auto half = [](const char* json) { return test::tensor(json, DType::f16); };
+  const Outcome outcome{.outputs = {half("[60000]")}, .input_grads = {half("[nan]"), half("[12]")}};
+  EXPECT_EQ(test::verdict(c, outcome, "rounding=op"), "warning[overflow]");
+  EXPECT_EQ(test::verdict(c, outcome), "error[gradient]");
+}
+
+TEST(formula, a_stored_partial_product_may_overflow_in_any_grouping) {
+  const auto infinite = [](const std::string& x, const char* settings) {
+    return test::verdict(test::defined("y[n] = 0.1 * (x[n] * x)", R"("x": )" + x, DType::f16),
+                         "[inf]", settings);
+  };
+  EXPECT_EQ(infinite("[300]", "rounding=op"), "warning[overflow]");
+  EXPECT_EQ(infinite("[200]", "rounding=op"), "error[nonfinite]");
+  EXPECT_EQ(infinite("[300]", ""), "error[nonfinite]");
+}
+
+TEST(formula, a_pole_that_a_chain_of_quotients_hides_may_give_a_nan_gradient) {
+  const auto nan_gradient = [](const char* formula) {
+    const Case c = test::with_upstream(test::defined(formula, R"("x": [0])"), "[1]");
+    return test::verdict(
+        c, Outcome{.outputs = {test::tensor("[0]")}, .input_grads = {test::tensor("[nan]")}});
+  };
+  EXPECT_EQ(nan_gradient("y[n] = 2 / (3 / x[n])"), "warning[limit]");
+  EXPECT_EQ(nan_gradient("y[n] = 2 * x[n] / 3"), "error[gradient]");
+}
+
+TEST(formula, labels_that_it_computes_are_judged_by_their_values) {
+  const auto verdict = [](const std::string& labels) {
+    const std::string formula = "y[r] = cross_entropy(x[r,depth], " + labels + ")";
+    return test::verdict(test::defined(formula, R"("x": [[0, 0]], "t": [1])"), "[42]");
+  };
+  EXPECT_EQ(verdict("one_hot(t[r], depth=2)"), "error[value]");
+  EXPECT_EQ(verdict("3 * one_hot(t[r], depth=2)"), "pass");
+}
+
 TEST(formula, exact_products_keep_a_sum_exact) {
   const Allowed y =
       expected("y[] = sum(a[n] * b[n])", R"("inputs": {"a": [3, 5, 7], "b": [2, -4, 9]})")
@@ -114,8 +205,7 @@ TEST(formula, mistakes_name_their_column_and_remedy) {
 
 TEST(formula, a_factor_taken_out_of_opposite_infinities_is_a_warning) {
   const auto verdict = [](const std::string& formula, const std::string& inputs, const char* y) {
-    const std::string text = R"({"define": ")" + formula + R"(", "inputs": {)" + inputs + "}}";
-    return test::verdict(parse_case(text).last(), y);
+    return test::verdict(test::defined(formula, inputs), y);
   };
   const char* polynomial = "y[n] = 3 * x[n]**2 + 4 * x**3";
   EXPECT_EQ(verdict(polynomial, R"("x": [-inf])", "[nan]"), "pass");

@@ -1,5 +1,5 @@
 // A kernel that returns zeros, or its input, is wrong for every op and dtype where that is not the
-// op's own answer.
+// op's own answer. So is a backward pass that returns zeros, or twice the gradients.
 #include <gtest/gtest.h>
 
 #include "generate/edge_walk.h"
@@ -46,6 +46,42 @@ bool is_caught(const Space& space, bool copies) {
   return false;
 }
 
+Tensors ideals(const std::vector<ExpectedTensor>& expected, double factor) {
+  Tensors all;
+  for (const ExpectedTensor& tensor : expected) {
+    Tensor& y = all.emplace_back(tensor.dtype, tensor.shape);
+    for (int64_t i = 0; i < y.size(); ++i) {
+      y.set_real(i, is_float(y.dtype()) ? factor * tensor.floats[i].ideal
+                                        : static_cast<double>(tensor.integers[i].ideal));
+    }
+  }
+  return all;
+}
+
+// For right results, with each gradient multiplied by `factor`.
+bool is_gradient_caught(const Space& space, double factor) {
+  const EdgeWalk walk(space);
+  for (uint64_t i = 0; i < std::min(walk.size(), kMostCases); ++i) {
+    const Case c = walk.at(i);
+    if (!has_answer(space, c) || c.output_grads.empty()) continue;
+    const Kernel kernel = kernel_for(c);
+    FakeCaller caller([&](const Case& asked, CallOptions) {
+      const Expectation expected = expect(space.op, asked, kernel.model, space.choices,
+                                          Arithmetics::inner, !asked.output_grads.empty());
+      return Outcome{.outputs = ideals(expected.outputs, 1),
+                     .input_grads = ideals(expected.gradients, factor)};
+    });
+    if (label(judge(kernel, c, caller, Scrutiny::screen)) == "error[gradient]") return true;
+  }
+  return false;
+}
+
+bool is_flat(const Op& op) {
+  constexpr std::string_view kNames[] = {"floor", "ceil",         "round",       "trunc",
+                                         "sign",  "floor_divide", "trunc_divide"};
+  return std::ranges::count(kNames, op.name) > 0;
+}
+
 bool is_identity(const Op& op, DType dtype) {
   const bool rounds =
       op.name == "floor" || op.name == "ceil" || op.name == "round" || op.name == "trunc";
@@ -66,6 +102,19 @@ TEST_P(lazy_kernel, is_an_error_in_every_dtype) {
     space.max_elements = 300;
     EXPECT_TRUE(is_caught(space, false)) << "zeros in " << name_of(dtype);
     EXPECT_NE(is_caught(space, true), is_identity(op, dtype)) << "the input in " << name_of(dtype);
+  }
+}
+
+TEST_P(lazy_kernel, has_an_error_in_its_gradients_in_every_dtype) {
+  const Op& op = find_op(GetParam());
+  for (const DType dtype : op.dtypes) {
+    if (!op.has_gradient(dtype)) continue;
+    Space space(op, dtype);
+    space.max_elements = 40;
+    space.gradients = true;
+    for (const double factor : {0, 2})
+      EXPECT_NE(is_gradient_caught(space, factor), is_flat(op))
+          << factor << " in " << name_of(dtype);
   }
 }
 

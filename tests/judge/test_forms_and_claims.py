@@ -26,8 +26,12 @@ def test_kernel_that_follows_its_strides_is_clean(kerf, library):
 
 
 def test_wrong_stride_is_a_layout_error_that_shrinks_and_passes_elsewhere(kerf, library):
-    run, finding = only_error(kerf, library("forms.c", "-lm") + ":dense")
-    assert (finding["check"], finding["passes_with"]) == ("layout", "contiguous tensors")
+    run = kerf("fuzz", library("forms.c", "-lm") + ":dense", "--runs", 3000)
+    # The misplaced result may be a number or NaN, which are two grades.
+    assert {error["check"] for error in run.errors} == {"layout"}
+    (finding,) = (error for error in run.errors if error["fails"]["grade"] == "leading digits")
+    assert kerf("repro", run.out / finding["case"], *finding["replay_options"]).status == 1
+    assert finding["passes_with"] == "contiguous tensors"
     assert finding["input_elements"] == 4
     assert run.case(finding)["layouts"]["y"] == "contiguous"
     for target in ("reference", "libm"):

@@ -28,7 +28,8 @@ def test_libm_is_clean_and_well_within_the_bound(kerf):
     assert run.status == 0, run.output
     exact = {"abs", "floor", "ceil", "round", "trunc", "fmod", "maximum", "minimum"}
     for entry in run.report["ops"]:
-        assert entry["judged_share"] > 0.95
+        assert entry["judged_share_by_class"]["ordinary"] > 0.95
+        assert entry["judged_share"] > 0.9  # the first pass has many huge inputs
         if entry["op"] in exact:
             assert entry["worst_ratio"] == 0
         elif entry["op"] != "copysign":  # a NaN may lend either sign, and those are the bounds

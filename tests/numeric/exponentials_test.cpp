@@ -111,5 +111,13 @@ TEST(logsumexp, has_exact_limits) {
   EXPECT_TRUE(logsumexp_bound({INFINITY, NAN}).only_nan());
 }
 
+TEST(logsumexp_bound, keeps_the_allowance_of_its_finite_end_when_the_other_is_infinite) {
+  const Arithmetic<double> m(Model{});
+  Bounds<double> x = {Bound<double>::exact(-1), Bound<double>::exact(0)};
+  const Bound<double> narrow = logsumexp(m, line_of(x));
+  x[0].hi = kInfinity;
+  EXPECT_LE(logsumexp(m, line_of(x)).lo, narrow.lo);
+}
+
 }  // namespace
 }  // namespace kerf::test

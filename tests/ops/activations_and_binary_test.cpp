@@ -99,7 +99,8 @@ TEST(binary_ops, the_sign_of_a_zero_input_counts_under_every_model) {
 TEST(binary_ops, floor_divide_floors_the_exact_or_the_rounded_quotient) {
   for (const char* y : {"[9]", "[10]"})
     EXPECT_EQ(verdict(of_pair("floor_divide", "1", "0.1"), y), "pass");
-  EXPECT_EQ(verdict(of_pair("floor_divide", "6", "3"), "[1]"), "warning[conditioning]");
+  EXPECT_EQ(verdict(of_pair("floor_divide", "60", "3"), "[19]"), "warning[conditioning]");
+  EXPECT_EQ(verdict(of_pair("floor_divide", "6", "3"), "[1]"), "error[value]");
   EXPECT_EQ(verdict(of_pair("floor_divide", "-7", "2"), "[-3]"), "error[value]");
   EXPECT_EQ(verdict(of_pair("floor_divide", "3", "0"), "[nan]"), "error[nonfinite]");
 }

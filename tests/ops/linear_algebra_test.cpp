@@ -19,7 +19,7 @@ TEST(linear_algebra, gemm_ignores_what_a_zero_coefficient_multiplies) {
 TEST(linear_algebra, gemm_may_apply_alpha_to_a_factor_that_then_underflows) {
   const Case c = typed("gemm", R"("a": [[0x1p100]], "b": [[0x1p-149]], "c": [[0]], "alpha": 0.5)");
   EXPECT_EQ(verdict(c, "[[0x1p-50]]"), "pass");
-  EXPECT_EQ(verdict(c, "[[0]]"), "pass");
+  EXPECT_EQ(verdict(c, "[[0]]"), "warning[tail]");
   EXPECT_EQ(verdict(c, "[[0x1p-47]]"), "error[value]");
 }
 

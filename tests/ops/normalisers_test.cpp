@@ -1,16 +1,10 @@
 // The normalisers, and the losses and distances that are built on them.
 #include <gtest/gtest.h>
 
-#include "support/judging.h"
+#include "judge/typed_cases.h"
 
 namespace kerf::test {
 namespace {
-
-std::string row_of(const std::string& value, int count) {
-  std::string row = "[[" + value;
-  for (int i = 1; i < count; ++i) row += ", " + value;
-  return row + "]]";
-}
 
 std::string with_gradients(const Case& c, const char* y, const std::vector<const char*>& gradients,
                            const std::string& settings = "") {
@@ -19,10 +13,10 @@ std::string with_gradients(const Case& c, const char* y, const std::vector<const
   return verdict(c, outcome, settings);
 }
 
-TEST(normalisers, a_stalled_16_bit_sum_is_rounding_but_an_absorbed_logarithm_is_not) {
+TEST(normalisers, a_stalled_16_bit_sum_can_be_declared_but_an_absorbed_logarithm_cannot) {
   // In bf16, 256 + 1 = 256.
   const Case flat = typed("softmax", R"("x": )" + row_of("0", 512), DType::bf16);
-  EXPECT_EQ(verdict(flat, row_of("0.00390625", 512)), "warning[precision]");
+  EXPECT_EQ(verdict(flat, row_of("0.00390625", 512)), "error[range]");
   EXPECT_EQ(verdict(flat, row_of("0.00390625", 512), "accumulate=native"), "pass");
   for (const DType dtype : {DType::bf16, DType::f32}) {
     EXPECT_EQ(verdict(typed("softmax", R"("x": [[3e8, 3e8]])", dtype), "[[1, 1]]"), "error[range]");
@@ -176,6 +170,8 @@ TEST(losses, the_expansion_of_cdist_is_a_warning_until_declared_and_never_nan) {
   const Case c = typed("cdist", R"("a": [[4096]], "b": [[4097]])");
   EXPECT_EQ(verdict(c, "[[1]]"), "pass");
   EXPECT_EQ(verdict(c, "[[0]]"), "warning[conditioning]");
+  EXPECT_EQ(verdict(typed("cdist", R"("a": [[4e6, 0]], "b": [[4e6, 1]])"), "[[0]]"),
+            "warning[conditioning]");
   EXPECT_EQ(verdict(c, "[[0]]", "cdist.method=expansion"), "pass");
   EXPECT_EQ(verdict(c, "[[nan]]", "cdist.method=expansion"), "error[nonfinite]");
 }

@@ -23,7 +23,7 @@ std::string in_dtype(const Case& c, const char* y, DType dtype, const char* sett
 TEST(reductions, a_16_bit_mean_whose_sum_overflows_never_passes) {
   const Case c = row("mean", "[50000, 30016]", "", DType::f16);
   EXPECT_EQ(verdict(c, "[40000]"), "pass");
-  EXPECT_EQ(verdict(c, "[inf]"), "warning[precision]");
+  EXPECT_EQ(verdict(c, "[inf]"), "error[nonfinite]");
   EXPECT_EQ(verdict(c, "[inf]", "rounding=step"), "warning[overflow]");
   EXPECT_EQ(verdict(c, "[inf]", "accumulate=native"), "warning[overflow]");
 }

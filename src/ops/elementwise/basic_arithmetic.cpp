@@ -94,7 +94,8 @@ Bound<R> multiply_add(const Element<R>& e) {
   const Bound<R>&a = e[0], &b = e[1], &c = e[2];
   const Bound<R> product = m.exact_product(a, b);
   Bound<R> y = m.rounded(point<R>(fused(a.ideal, b.ideal, c.ideal)));
-  if (!a.is_point() || !b.is_point() || !c.is_point() || m.model.cancellation > 0) y = y.joined(m.rounded(m.add(product, c)));
+  if (!a.is_point() || !b.is_point() || !c.is_point() || m.model.cancellation > 0)
+    y = y.joined(m.rounded(m.add(product, c)));
   const bool rounds_product = e.all.choices.is("fma.product", "rounded") ||
                               m.step.format != m.working.format || leaves_range(m, product);
   return rounds_product ? y.joined(m.add(m.handed_on(m.rounded(product)), c)) : y;

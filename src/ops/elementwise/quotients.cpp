@@ -119,7 +119,8 @@ Bound<R> remainder(const Element<R>& e, Towards towards) {
   Bound<R> left = truncated_remainder(e[0], b);
   // Its terms are a and the multiple of b that is taken away.
   if (e.m.model.cancellation > 0 && e[0].is_finite())
-    left = give_or_take(left, e.m.cancellation_error(e[0].magnitude(), real::abs(e[0].ideal - left.ideal)));
+    left = give_or_take(
+        left, e.m.cancellation_error(e[0].magnitude(), real::abs(e[0].ideal - left.ideal)));
   const bool may_oppose = (left.lo < 0 && b.hi > 0) || (left.hi > 0 && b.lo < 0);
   if (towards == Towards::zero || !may_oppose) return left;
   Bound<R> moved = e.m.add(left, b);

@@ -56,7 +56,8 @@ Bound<R> tangent(const Arithmetic<R>& m, const Bound<R>& x) {
   const bool has_pole =
       !is_narrow(x) || (x.lo < x.hi && (real::cos(x.lo) > 0) != (real::cos(x.hi) > 0));
   if (has_pole) return whole_period(x, real::tan(x.ideal), kInfinity);
-  return after_reduction(m, x, m.function(x, [](const R& v) { return real::tan(v); }, Tail::absolute));
+  return after_reduction(m, x,
+                         m.function(x, [](const R& v) { return real::tan(v); }, Tail::absolute));
 }
 
 template <class R>

@@ -48,7 +48,7 @@ class Backward {
  private:
   bool has_gradient(int step) const { return program_.steps[step].has_gradient; }
 
-// Adds a use of a step. Along the axes that it was broadcast to, the gradients add up.
+  // Adds a use of a step. Along the axes that it was broadcast to, the gradients add up.
   void send(int step, const Axes& axes, const Bounds<R>& gradient) {
     if (!has_gradient(step)) return;
     const Axes& own = program_.steps[step].axes;
@@ -92,7 +92,11 @@ class Backward {
     for (Factor<R>& factor : factors_) {
       if (m_.model.overflow) factor.span = span_of(factor.value);
     }
-    const B slope = run_.reordering.product_of(factors_);
+    B slope = run_.reordering.product_of(factors_);
+    // As it was written, the chain passes through a pole there.
+    for (size_t k = 0; m_.model.limit && k < x.size(); ++k) {
+      if (step.arguments[k].was_divisor && x[k].contains(0)) slope = B::anything(slope.ideal);
+    }
     return divisor ? -slope : slope;
   }
 
@@ -101,6 +105,8 @@ class Backward {
     if (step.kind != Kind::choice) return step.arguments[argument].inverse ? -dy : dy;
     const bool taken = (x[0].ideal != 0) == (argument == 1);
     const B ideal = taken ? dy : B::exact(0);
+    // A kernel may multiply by its mask, and get NaN from a gradient that has overflowed.
+    if (m_.model.overflow && !dy.is_finite()) return B::anything(ideal.ideal);
     return may_hold(x[0]) && may_fail(x[0]) ? ideal.joined(dy).joined({}) : ideal;
   }
 
@@ -119,6 +125,19 @@ class Backward {
     }
   }
 
+  // The zeros of a maximum or a relu may come from such a mask too.
+  static void allow_for_masks(const Op& op, Evaluation<R>& run) {
+    const Bounds<R>& dy = run.out_grad[0].values;
+    if (std::ranges::all_of(dy, &B::is_finite)) return;
+    for (BoundTensor<R>& dx : run.in_grad) {
+      for (int64_t i = 0; i < dx.size(); ++i) {
+        const bool is_spared =
+            op.is_elementwise() && dx.size() == std::ssize(dy) && dy[i].is_finite();
+        if (dx[i].is(0) && !is_spared) dx[i] = B::anything(R(0));
+      }
+    }
+  }
+
   void through_call(const Step& step, Value<R>& value, const Bounds<R>& dy) {
     const Op& op = *step.call.op;
     const std::vector<int64_t> from =
@@ -129,6 +148,7 @@ class Backward {
       BoundTensor<R> upstream{run.out[0].dtype, run.out[0].shape};
       while (upstream.size() < run.out[0].size()) upstream.values.push_back(dy[*place++]);
       differentiate(op, run, {std::move(upstream)});
+      if (m_.model.overflow) allow_for_masks(op, run);
       for (size_t k = 0; k < dx.size(); ++k) {
         dx[k].insert(dx[k].end(), run.in_grad[k].values.begin(), run.in_grad[k].values.end());
       }

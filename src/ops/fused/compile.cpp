@@ -42,6 +42,11 @@ std::string usage(const Op& op) {
   return fmt::format("{}({})", op.name, fmt::join(items, ", "));
 }
 
+bool is_same(const Expression& a, const Expression& b) {
+  return a.kind == b.kind && a.token == b.token &&
+         std::ranges::equal(a.operands, b.operands, is_same);
+}
+
 class Compiler {
  public:
   explicit Compiler(Draft& draft) : draft_(draft) {}
@@ -77,8 +82,11 @@ class Compiler {
   void check_axes_have_sizes() const {
     const Signature& signature = draft_.signature;
     for (const Expression* axis : measured_axes_) {
-      const auto has_it = [&](const Operand& x) { return std::ranges::count(x.dims, axis->token) > 0; };
-      if (std::ranges::any_of(signature.inputs, has_it) || signature.find_operand(axis->token) >= 0 ||
+      const auto has_it = [&](const Operand& x) {
+        return std::ranges::count(x.dims, axis->token) > 0;
+      };
+      if (std::ranges::any_of(signature.inputs, has_it) ||
+          signature.find_operand(axis->token) >= 0 ||
           signature.dims[signature.find_dim(axis->token)].is_derived())
         continue;
       draft_.fail(*axis, "no input has this axis, so it has no length");
@@ -166,7 +174,8 @@ class Compiler {
     const int axis = draft_.add_axis(name);
     draft_.entangled.push_back(axis);
     return draft_.add_step(
-        name, {.kind = kind, .axes = kind == Step::Kind::position ? Axes{axis} : Axes{}, .index = axis});
+        name,
+        {.kind = kind, .axes = kind == Step::Kind::position ? Axes{axis} : Axes{}, .index = axis});
   }
 
   int axis_function(const Expression& call, Step::Kind kind) {
@@ -195,12 +204,15 @@ class Compiler {
     const Expression* axis = bare_axis_in(side);
     if (axis == nullptr || !draft_.ambiguity.empty()) return;
     draft_.ambiguity =
-        formula_error(draft_.text, axis->position,
-                      fmt::format("in a comparison, write index({0}) for the position along {0}, or "
-                                  "size({0}) for its length", axis->token)).what();
+        formula_error(
+            draft_.text, axis->position,
+            fmt::format("in a comparison, write index({0}) for the position along {0}, or "
+                        "size({0}) for its length",
+                        axis->token))
+            .what();
   }
 
-int tensor(const Expression& expression, Role role) {
+  int tensor(const Expression& expression, Role role) {
     const Axes axes = draft_.add_axes(expression);
     if (!names_.contains(expression.token)) {
       const int input = draft_.add_input(expression, role);
@@ -234,7 +246,10 @@ int tensor(const Expression& expression, Role role) {
         continue;
       }
       for (const Argument& inner : source.arguments) {
-        step.arguments.push_back({inner.step, inner.inverse != argument.inverse});
+        step.arguments.push_back(
+            {.step = inner.step,
+             .inverse = inner.inverse != argument.inverse,
+             .was_divisor = inner.was_divisor || (inner.inverse && argument.inverse)});
       }
     }
     return pointwise(where, std::move(step));
@@ -313,6 +328,9 @@ int tensor(const Expression& expression, Role role) {
          {std::pair{"add", '+'}, {"sub", '-'}, {"mul", '*'}, {"div", '/'}}) {
       if (two && op.name == known) return arithmetic(expression, sign);
     }
+    // As a tie, this would leave its gradient open everywhere.
+    if (two && (op.name == "maximum" || op.name == "minimum") && is_same(operands[0], operands[1]))
+      return value(operands[0]);
     return two && op.name == "pow" ? power(expression) : apply(op, expression);
   }
 
@@ -376,8 +394,8 @@ int tensor(const Expression& expression, Role role) {
   Draft& draft_;
   std::map<std::string, int> names_;                 // the step of each
   std::map<std::string, const Expression*> unused_;  // intermediates
-  std::map<int, const Expression*> bare_axes_;  // by step
-  std::vector<const Expression*> measured_axes_;  // in index() and size()
+  std::map<int, const Expression*> bare_axes_;       // by step
+  std::vector<const Expression*> measured_axes_;     // in index() and size()
 };
 
 }  // namespace

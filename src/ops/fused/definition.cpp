@@ -241,6 +241,15 @@ void check_unambiguous(const Op& op) {
     throw Error(found->second.ambiguity);
 }
 
+int cancelling_steps(const Op& op) {
+  const Program& program = registry().by_name.at(op.name).program;
+  const auto may_cancel = [](const Step& step) {
+    const bool adds = step.kind == Step::Kind::sum && step.arguments.size() > 1;
+    return step.is_needed && (adds || step.kind == Step::Kind::call);
+  };
+  return std::max(1, static_cast<int>(std::ranges::count_if(program.steps, may_cancel)));
+}
+
 void forget_definitions() { registry() = {}; }
 
 }  // namespace kerf

@@ -28,6 +28,9 @@ const Op& choose_definition(std::string_view text);
 // length.
 void check_unambiguous(const Op& op);
 
+// How many of a formula's steps may subtract: sums, and ops of the catalogue. At least 1.
+int cancelling_steps(const Op& op);
+
 // "x[n] -> y[n]" for "y[n] = f(x[n])", where f is no op. Any other text stays as it is.
 std::string as_signature_if_unknown(const std::string& text);
 

@@ -24,7 +24,7 @@ struct Draft {
   Signature signature;
   Program program;
   Axes entangled;            // the axes along which slices are not independent
-  std::string ambiguity;  // the complaint about a text that may not mean what its writer did
+  std::string ambiguity;     // the complaint about a text that may not mean what its writer did
   size_t typed_scalars = 0;  // the first attributes; the others are defaults of the formula's ops
 
   [[noreturn]] void fail(const Expression& at, std::string_view problem) const {

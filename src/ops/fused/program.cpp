@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "numeric/error.h"
-#include "signature/structure.h"
 #include "ops/fused/run.h"
 #include "ops/oracle.h"
+#include "signature/structure.h"
 
 namespace kerf::fused {
 namespace {
@@ -40,10 +40,12 @@ class StandIn {
         continue;
       }
       if (!computed.empty()) {
-        Tensor& values = results_.emplace_back(tensor.dtype(), Shape{count_elements(source.axes, sizes_)});
+        Tensor& values =
+            results_.emplace_back(tensor.dtype(), Shape{count_elements(source.axes, sizes_)});
         for (int64_t k = 0; const Bound<double>& y : computed[step.arguments[i].step].bounds)
           values.set_real(k++, y.ideal);
-        links_.push_back({i, -static_cast<int>(results_.size()), places(source.axes, call_.layout(input.axes), sizes_)});
+        links_.push_back({i, -static_cast<int>(results_.size()),
+                          places(source.axes, call_.layout(input.axes), sizes_)});
         continue;
       }
       const double value = source.kind == Step::Kind::number ? source.number : 1;

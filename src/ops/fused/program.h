@@ -26,6 +26,7 @@ struct Argument {
   bool inverse = false;  // it is subtracted, or divided by
   // A factor that a kernel may move into a sum, or out of one.
   bool crosses_sum = false;
+  bool was_divisor = false;  // of a divisor, as c is in a / (b / c)
 };
 
 // An op of the catalogue. It is run once for each element of `outer`, in its plain form.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <vector>
@@ -98,9 +99,14 @@ class Reordering {
   B in_any_order(const B& y, const Span& span) const {
     const double limit = safe_exponent(m_.step.format);
     if (span.up > limit) return B::anything(y.ideal);
-    if (span.down >= -limit) return y;
+    // Under rounding=op a partial product is also stored, which in f16 has less range. The last
+    // 3% of it are left for roundings.
+    const FloatFormat& stored = grid().format;
+    if (span.up > stored.max_exponent + 0.95) return B::anything(y.ideal);
+    if (span.down >= -limit && span.down >= stored.min_exponent()) return y;
     if (!y.is_finite()) return B::anything(y.ideal);
-    const R lost = m_.step.min_normal * std::exp2(span.up + 2) * m_.model.scale;
+    const R least = real::max(m_.step.min_normal, m_.model.flush ? grid().min_normal : grid().tiny);
+    const R lost = least * std::exp2(span.up + 2) * m_.model.scale;
     return {y.ideal, y.lo - lost, y.hi + lost};
   }
 

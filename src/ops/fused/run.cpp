@@ -136,7 +136,8 @@ Value<R> Run<R>::leaf(const Step& step) const {
   if (step.kind == Kind::input) return {whole_.in[step.index].values};
   if (step.kind == Kind::position) {
     Value<R> positions;
-    for (int64_t i = 0; i < whole_.sizes[step.index]; ++i) positions.bounds.push_back(B::exact(R(i)));
+    for (int64_t i = 0; i < whole_.sizes[step.index]; ++i)
+      positions.bounds.push_back(B::exact(R(i)));
     return positions;
   }
   if (step.kind == Kind::size) return {{constant(static_cast<double>(whole_.sizes[step.index]))}};
@@ -251,7 +252,9 @@ Value<R> Run<R>::selecting_step(const Step& step) const {
   for (size_t i = 0; i < from[0].size(); ++i) {
     const auto x = [&](size_t k) -> const B& { return value_of(step, k).bounds[from[k][i]]; };
     // What cancels on the way to a comparison is no magnitude of its result.
-    const auto side = [&](size_t k) { return m_.model.cancellation > 0 ? B::exact(x(k).ideal) : x(k); };
+    const auto side = [&](size_t k) {
+      return m_.model.cancellation > 0 ? B::exact(x(k).ideal) : x(k);
+    };
     // At a kink, either branch's gradient passes.
     value.bounds.push_back(step.kind == Kind::stored ? m_.stored(x(0))
                            : step.kind == Kind::choice
@@ -450,7 +453,8 @@ void Run<R>::hand_on(const Step& step, Value<R>& value) const {
       value.spans[i] = value.spans[i].joined(span_of(value.bounds[i]));
     }
   }
-  if (step.kind == Kind::input || step.kind == Kind::position || step.kind == Kind::comparison) return;
+  if (step.kind == Kind::input || step.kind == Kind::position || step.kind == Kind::comparison)
+    return;
   if (step.kind == Kind::call) open_beyond_range(step, value);
   for (B& y : value.bounds) {
     y = m_.handed_on(m_.settled(y, m_.step));

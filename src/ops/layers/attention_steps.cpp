@@ -100,7 +100,8 @@ Bound<R> KeyWeights<R>::combine(Line<R> values) const {
   const Bound<R> y = combine_finite(values);
   // Under FMA the largest score less itself is its rounding error, whose exp may be 0 or inf.
   const bool out_of_range = m_.step.u * real::abs(top_) > kLargestExponent;
-  return m_.model.conditioning && out_of_range ? y.or_nan() : y;
+  const bool is_excused = m_.model.conditioning || m_.model.cancellation > 0;
+  return is_excused && out_of_range ? y.or_nan() : y;
 }
 
 // For any centre c, the result is c + Σ weight·(value - c) / Σ weight.

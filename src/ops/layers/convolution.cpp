@@ -189,7 +189,7 @@ class Convolution {
       dw = errors[i++ / windows_.taps()].widened(dw);
   }
 
-Evaluation<R>& e_;
+  Evaluation<R>& e_;
   Windows windows_;
   Bounds<R> x_, w_, dy_;
   Bound<R> one_ = Bound<R>::exact(1);
@@ -214,7 +214,8 @@ Registration convolution(int axes, Signature signature) {
       {kNanClass | kInfinities,
        "NaN and inf reach the results whose windows hold them and no others; as weights on the "
        "padding they are skipped or give NaN"},
-      {0, "the products may be added in any order; Winograd's method is a `winograd` warning unless "
+      {0,
+       "the products may be added in any order; Winograd's method is a `winograd` warning unless "
        "declared, and an FFT may lose more"}};
   signature.validity = [](const Case& c, const Choices&) -> Validity {
     if (c.operands[kX].size() > 0) return {};

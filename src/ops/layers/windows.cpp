@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <span>
 #include <string>
-#include <algorithm>
 
 namespace kerf {
 namespace {

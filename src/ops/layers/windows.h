@@ -42,7 +42,7 @@ class Windows {
   // Dilation can make a window step over all of a short axis.
   bool has_empty_window() const { return rows_.has_empty_window() || cols_.has_empty_window(); }
 
- // The axes along which Winograd's method would transform tiles: 0 where it does not apply.
+  // The axes along which Winograd's method would transform tiles: 0 where it does not apply.
   int tiled_axes() const;
   // The inputs that may share a tile with an output, and the outputs that may with an input.
   std::vector<int64_t> inputs_near(int64_t output) const;

@@ -126,10 +126,12 @@ bool is_manhattan(const Evaluation<R>& e) {
 }
 
 // |a|² + |b|² - 2a·b is the exact distance for inner products that have each been moved by their
-// rounding. So it passes where it is declared, and is otherwise a `conditioning` warning.
+// rounding. So it passes where it is declared, and is otherwise a `conditioning` warning: the
+// error is small beside the squares that cancel.
 template <class R>
 bool may_expand(const Evaluation<R>& e) {
-  return !is_manhattan(e) && (e.m.model.conditioning || e.choices.is("cdist.method", "expansion"));
+  return !is_manhattan(e) && (e.m.model.conditioning || e.m.model.cancellation > 0 ||
+                              e.choices.is("cdist.method", "expansion"));
 }
 
 // The terms of the expansion come to Σ (|a| + |b|)², and may all go into one sum.

@@ -122,11 +122,12 @@ R largest_score(Line<R> x) {
 }
 
 // A kernel that does not shift by the maximum rounds Σ label·x at the size of the scores. That sum
-// can exceed every score by its rounding and the labels' excess, and so overflow.
+// can exceed every score by its rounding and the labels' excess, and so overflow. Its error is
+// small beside the scores that cancel in it.
 template <class R>
 Bound<R> with_unshifted_sums(const Arithmetic<R>& m, const Bound<R>& loss, Line<R> x,
                              Line<R> labels) {
-  if (!m.model.conditioning) return loss;
+  if (!m.model.conditioning && m.model.cancellation == 0) return loss;
   const R rounding = 2 * R(x.size) * m.accumulator.u + 4 * m.step.u + excess_weight(labels);
   const R size = real::abs(largest_score(x));
   if (size * (1 + rounding) > m.step.max) return Bound<R>::anything(loss.ideal);

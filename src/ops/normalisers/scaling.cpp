@@ -93,7 +93,8 @@ Bounds<R> scaling_gradient(const Arithmetic<R>& m, const Scaled<R>& x, Line<R> g
   Bounds<R> dx(g.size);
   for (int64_t i = 0; i < g.size; ++i) {
     // Each term rounds twice more, for kernels that scale the terms before they add them.
-    const Bound<R> direct = give_or_take(m.sub(m.rounded(g[i], 2), m.rounded(common, 2)), share * g[i].magnitude());
+    const Bound<R> direct =
+        give_or_take(m.sub(m.rounded(g[i], 2), m.rounded(common, 2)), share * g[i].magnitude());
     const Bound<R> through_scale = m.handed_on(m.rounded(m.mul(z[i], along), 2));
     dx[i] = m.rounded(m.mul(scale, m.sub(direct, through_scale)), 2);
     if (!dx[i].is(0)) dx[i] = give_or_take(dx[i], 3 * underflow_error(m));

@@ -129,7 +129,8 @@ Bounds<R> entmax15(const Arithmetic<R>& m, Line<R> x) {
   // The square root; then the shift, the mean and the subtraction. A kernel that does not shift by
   // the maximum rounds at the size of the scores instead.
   const R size = -tau + (m.model.conditioning ? real::abs(ideal.max()) / 2 : R(0));
-  const R lost = m.function_relative_error() * -tau + 6 * m.step.u * size + m.cancellation_error(-tau, -tau);
+  const R lost =
+      m.function_relative_error() * -tau + 6 * m.step.u * size + m.cancellation_error(-tau, -tau);
   const R lowest = least.threshold(1 + error) - lost;
   const R highest = most.threshold(real::max(1 - error, 0)) + lost;
 

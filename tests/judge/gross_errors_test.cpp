@@ -1,0 +1,123 @@
+// On ordinary input, no laxer model excuses more than an eighth of what goes into a result.
+#include <gmock/gmock.h>
+
+#include "judge/typed_cases.h"
+
+namespace kerf::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+Verdict explained(const Case& c, const std::string& y) {
+  FakeCaller caller([&](const Case& asked, CallOptions) {
+    return asked == c ? Outcome{.outputs = {tensor(y, c.dtype)}}
+                      : Outcome{.status = Status::unsupported};
+  });
+  return judge(kernel_for(c), c, caller, Scrutiny::explained).verdict.value();
+}
+
+TEST(gross_errors, a_stalled_sum_is_one_and_names_the_declaration_that_admits_it) {
+  const Case ones = typed("sum", R"("x": )" + row_of("1", 8192), DType::f16);
+  EXPECT_EQ(verdict(ones, "[2048]"), "error[value]");
+  EXPECT_THAT(explained(ones, "[2048]").why, HasSubstr("declaring accumulate=native would admit"));
+  EXPECT_EQ(verdict(ones, "[2048]", "accumulate=native"), "pass");
+  EXPECT_THAT(explained(ones, "[-1]").why, Not(HasSubstr("declaring")));
+}
+
+TEST(gross_errors, begin_at_an_eighth) {
+  const Case ones = typed("sum", R"("x": )" + row_of("1", 8192), DType::f16);
+  EXPECT_EQ(verdict(ones, "[7168]"), "warning[precision]");
+  EXPECT_EQ(verdict(ones, "[7160]"), "error[value]");
+}
+
+TEST(gross_errors, are_measured_by_the_terms_and_not_by_what_is_left_of_them) {
+  const Case c = typed("sum", R"("x": [[2048, 1, -2048]])", DType::f16);
+  EXPECT_EQ(verdict(c, "[0]"), "warning[precision]");
+  // As x - logsumexp(x).
+  EXPECT_EQ(verdict(typed("log_softmax", R"("x": [[3e8, 3e8]])"), "[[0, 0]]"),
+            "warning[conditioning]");
+}
+
+TEST(gross_errors, are_not_the_small_ones_beside_a_zero_of_a_function) {
+  // The input is the float nearest to 100π.
+  EXPECT_EQ(verdict(typed("sin", R"("x": [314.15927])"), "[2e-5]"), "warning[conditioning]");
+  EXPECT_EQ(verdict(typed("sin", R"("x": [1e7])"), "[0]"), "error[value]");
+  EXPECT_EQ(verdict(typed("log_softmax", R"("x": [[1000, 990]])"), "[[-6.1e-5, -10.000061]]"),
+            "warning[conditioning]");
+  const Case softplus = defined("y[n] = log(1 + x[n])", R"("x": [0.001])", DType::bf16);
+  EXPECT_EQ(verdict(softplus, "[0]"), "warning[precision]");
+}
+
+TEST(gross_errors, include_a_square_that_overflows_f16) {
+  const Case c = typed("rms_norm", R"("x": [[300, 1, 2, 3]], "gamma": [1, 1, 1, 1])", DType::f16);
+  EXPECT_EQ(verdict(c, "[[0, 0, 0, 0]]"), "error[value]");
+  EXPECT_THAT(explained(c, "[[0, 0, 0, 0]]").why, HasSubstr("would make it an overflow warning"));
+}
+
+TEST(gross_errors, include_zeros_for_a_formula_whose_16_bit_bound_is_blind) {
+  const Case c =
+      defined("y[r] = sum(w[r,k] * x[r,k])",
+              R"("w": )" + row_of("1.1", 3000) + R"(, "x": )" + row_of("1.1", 3000), DType::f16);
+  EXPECT_EQ(verdict(c, "[0]"), "error[value]");
+}
+
+TEST(gross_errors, are_not_excused_by_an_eighth_for_each_step_of_a_formula) {
+  const Case c =
+      with_upstream(defined("y[r] = max(log_softmax(log_softmax(abs(softmax(x[r,c]))), axis=r))",
+                            R"("x": [[0, 1], [0, 0]])", DType::bf16),
+                    "[0, 1]");
+  const Outcome outcome{.outputs = {tensor("[-0.5961, -0.5727]", DType::bf16)},
+                        .input_grads = {tensor("[[0, 0], [0, 0]]", DType::bf16)}};
+  EXPECT_EQ(verdict(c, outcome), "error[gradient]");
+}
+
+TEST(gross_errors, include_a_comparison_that_falls_the_wrong_way) {
+  const Case c = defined("y[r,c] = where(cumsum(where(x[r,c] > 0, 1, 1)) - 1 < 2, x, 0)",
+                         R"("x": [[5, 6, 7]])");
+  EXPECT_EQ(verdict(c, "[[5, 6, 0]]"), "pass");
+  EXPECT_EQ(verdict(c, "[[5, 6, 7]]"), "error[value]");
+}
+
+TEST(gross_errors, include_a_key_that_bf16_attention_drops) {
+  constexpr int64_t kKeys = 256;
+  Case c = typed("attention", R"("q": [[0]], "k": [[0]], "v": [[0]], "mask": [[1]])", DType::bf16);
+  c.operands[1] = c.operands[2] = Tensor(DType::bf16, {1, 1, kKeys, 1});
+  c.operands[2].set_real(kKeys - 1, kKeys);
+  c.operands[3] = Tensor(DType::boolean, {1, kKeys});
+  for (int64_t key = 0; key < kKeys; ++key) c.operands[3].set_integer(key, 1);
+  EXPECT_EQ(verdict(c, "[[[[1]]]]"), "pass");
+  EXPECT_EQ(verdict(c, "[[[[1.0078125]]]]"), "warning[precision]");
+  EXPECT_EQ(verdict(c, "[[[[0]]]]"), "error[value]");
+}
+
+TEST(gross_errors, need_ordinary_input) {
+  const auto stalled = [](const std::string& first) {
+    const std::string x = "[[" + first + ", " + row_of("1", 8192).substr(2);
+    return verdict(typed("sum", R"("x": )" + x, DType::f16), "[2048]");
+  };
+  EXPECT_EQ(stalled("1e-3"), "error[value]");
+  EXPECT_EQ(stalled("1e-7"), "warning[precision]");
+}
+
+TEST(gross_errors, are_told_from_small_ones_and_shown_before_them) {
+  const Case c = typed("exp", R"("x": [0, 1])");
+  EXPECT_EQ(explained(c, "[1.001, 2.7182817]").grade, Grade::last_digits);
+  EXPECT_EQ(explained(c, "[1.001, nan]").grade, Grade::not_finite);
+  const Verdict both = explained(c, "[1.001, 2]");
+  EXPECT_EQ(both.grade, Grade::leading_digits);
+  EXPECT_EQ(both.element, 1);
+}
+
+TEST(gross_errors, in_a_gradient_are_not_hidden_by_a_warning_about_the_result) {
+  const Case c = with_upstream(typed("sum", R"("x": [[2048, 1, 1]])", DType::f16), "[1]");
+  const auto with_gradient = [&](const char* dx) {
+    return verdict(c, Outcome{.outputs = {tensor("[2048]", DType::f16)},
+                              .input_grads = {tensor(dx, DType::f16)}});
+  };
+  EXPECT_EQ(with_gradient("[[1, 1, 1]]"), "warning[precision]");
+  EXPECT_EQ(with_gradient("[[1, 1, 0]]"), "error[gradient]");
+}
+
+}  // namespace
+}  // namespace kerf::test
