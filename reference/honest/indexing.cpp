@@ -168,8 +168,8 @@ KerfStatus run(KerfCall* call) {
 
 // These trust their indices.
 KerfKernel trusting(const char* name, const char* op, KerfFunction forward,
-                    KerfFunction backward = nullptr) {
-  KerfKernel offered = kernel(name, op, kFloats, forward, backward);
+                    KerfFunction backward = nullptr, const char* settings = nullptr) {
+  KerfKernel offered = kernel(name, op, kFloats, forward, backward, settings);
   offered.flags = KERF_VALID_INPUTS_ONLY;
   return offered;
 }
@@ -191,7 +191,8 @@ const Offers kOffers(
         trusting("scatter_div_merged", "scatter_div", run<kMerged<kMultiply, 1, kDivide>>),
         trusting("scatter_max_fmax", "scatter_max", run<kInPlace<kFmax>>),
         trusting("segment_sum_in_parts", "segment_sum", run<kSumInParts>),
-        trusting("segment_mean_two_sums", "segment_mean", run<kMeanOfTwoSums>),
+        trusting("segment_mean_two_sums", "segment_mean", run<kMeanOfTwoSums>, nullptr,
+                 "accumulate=native"),
         trusting("segment_mean_scaled_rows", "segment_mean", run<kMeanOfScaledRows>),
         trusting("segment_min_fmin", "segment_min", run<kFminFromInfinity>, run<kSplitAmongTies>),
     });

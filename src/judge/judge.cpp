@@ -64,6 +64,9 @@ void check_gradients_beside_warning(const Hearing& hearing,
   std::optional<Verdict> blind;
   check_numbers(hearing, Pass::backward, choices, expected, backward, blind);
   judgement.compared_gradients = backward.compared_gradients;
+  judgement.judged_slopes = backward.judged_slopes;
+  judgement.sharp_slopes = backward.sharp_slopes;
+  judgement.right_slopes = backward.right_slopes;
   if (backward.is_error() && backward.verdict.value().grade != Grade::last_digits)
     judgement.verdict = std::move(backward.verdict);
 }

@@ -66,11 +66,18 @@ class Ladder {
       const Allowed& y = ceiling().closest()[miss.tensor].floats[miss.element];
       return may_overflow && y.low <= y.high && (std::isinf(y.low) || std::isinf(y.high));
     };
+    // There a step of the dtype can be more than an eighth, and `flush` may take it all.
+    const auto is_subnormal = [&](const Miss& miss) {
+      const Tensor& got = got_[miss.tensor];
+      const double ideal = ceiling().closest()[miss.tensor].floats[miss.element].ideal;
+      const double least = format_of(got.dtype()).min_normal();
+      return std::abs(got.real(miss.element)) < least && std::abs(ideal) < least;
+    };
     const auto is_before = [](const Miss& a, const Miss& b) {
       return std::pair(a.tensor, a.element) < std::pair(b.tensor, b.element);
     };
     std::erase_if(misses, [&](const Miss& miss) {
-      return !is_float(got_[miss.tensor].dtype()) || overflows(miss) ||
+      return !is_float(got_[miss.tensor].dtype()) || overflows(miss) || is_subnormal(miss) ||
              !std::ranges::binary_search(ceiling().misses(), miss, is_before);
     });
     return misses;

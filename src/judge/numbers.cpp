@@ -7,10 +7,33 @@
 namespace kerf {
 namespace {
 
+void measure_slopes(const Tensors& got, const std::vector<ExpectedTensor>& expected,
+                    Judgement& judgement) {
+  double slopes = 0, judged = 0;
+  for (size_t t = 0; t < got.size(); ++t) {
+    double sharp = 0, right = 0;
+    for (int64_t i = 0; is_float(got[t].dtype()) && i < got[t].size(); ++i) {
+      const double ideal = expected[t].floats[i].ideal, size = std::abs(ideal);
+      const FloatFormat& format = format_of(got[t].dtype());
+      if (!(size >= format.min_normal() && size <= format.max())) continue;
+      ++slopes;
+      if (!expected[t].is_sharp(i)) continue;
+      ++sharp;
+      right += std::abs(got[t].real(i) - ideal) < size / 2 ? 1 : 0;
+    }
+    judged += right;
+    judgement.sharp_slopes |= sharp > 0 ? 1U << t : 0;
+    judgement.right_slopes |= 2 * right > sharp ? 1U << t : 0;
+  }
+  if (slopes > 0) judgement.judged_slopes = judged / slopes;
+}
+
 void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparison,
                    Judgement& judgement) {
   const Tensors& got = hearing.results(pass);
   if (pass == Pass::forward) judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
+  if (pass == Pass::backward && judgement.classes == 0)
+    measure_slopes(got, comparison.closest(), judgement);
   for (size_t t = 0; t < got.size(); ++t) {
     const ExpectedTensor& expected = comparison.closest()[t];
     const bool has_ratio = is_float(expected.dtype) && !hearing.kernel.op->samples;

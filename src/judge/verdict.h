@@ -168,6 +168,12 @@ struct Judgement {
   bool tolerated = false;
   uint8_t classes = 0;  // the ValueClasses of its input
   bool compared_gradients = false;
+  // Of the gradients whose ideal is a number other than 0, if there are any: the share that has a
+  // sharp bound and a right first digit. A warning that excuses the rest does not vouch for them.
+  std::optional<double> judged_slopes;
+  // A bit for each input that has such a gradient with a sharp bound, and for each with most of
+  // those right.
+  uint32_t sharp_slopes = 0, right_slopes = 0;
 
   bool is_error() const { return verdict && verdict->severity == Severity::error; }
 };

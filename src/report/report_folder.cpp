@@ -94,6 +94,11 @@ void add_coverage(Json& entry, const RunResult& result, size_t position) {
       entry["largest"][kernel.op->dims[dim].name] = tally.largest[dim];
   }
   entry["most_elements"] = tally.most_elements;
+  if (tally.slopes.cases > 0) entry["gradients"]["all"] = share_json(tally.slopes);
+  for (size_t i = 0; i < kernel.op->inputs.size(); ++i) {
+    if (tally.slopes_by_input[i].cases > 0)
+      entry["gradients"]["d" + kernel.op->inputs[i].name] = share_json(tally.slopes_by_input[i]);
+  }
   if (kernel.op->has_gradient(kernel.dtype())) entry["has_backward"] = kernel.has_gradient();
   if (position < result.held_fixed.size()) entry["held_fixed"] = result.held_fixed[position];
   if (position < result.optional.size() && result.optional[position]) entry["optional"] = true;

@@ -23,6 +23,7 @@ constexpr double kMargin = 1.5;
 struct Counts {
   double cases = 0, unsupported = 0, skipped = 0, failed = 0;
   double nonempty = 0, judged = 0, ordinary = 0, ordinary_judged = 0;
+  std::map<std::string, std::pair<double, double>> gradients;  // cases, and those judged
   uint64_t pass = 0, pass_done = 0;
   double pass_seconds = 0;
   bool is_optional = true, is_formula = false, has_failed = false, has_known = false;
@@ -37,6 +38,11 @@ struct Counts {
     judged += at("/nonempty/judged");
     ordinary += at("/ordinary/cases");
     ordinary_judged += at("/ordinary/judged");
+    const Json shares = entry.value("gradients", Json::object());
+    for (const auto& share : shares.items()) {
+      gradients[share.key()].first += share.value().value("cases", 0.0);
+      gradients[share.key()].second += share.value().value("judged", 0.0);
+    }
     pass += static_cast<uint64_t>(at("/first_pass/cases"));
     pass_done += static_cast<uint64_t>(at("/first_pass/done"));
     pass_seconds += at("/first_pass/seconds");
@@ -44,8 +50,22 @@ struct Counts {
     is_formula |= entry.contains("define");
   }
 
-  bool is_blind_on_ordinary() const {
-    return ordinary >= kEnoughOrdinaryCases && ordinary_judged < kLeastJudged * ordinary;
+  bool is_blind_forward() const {
+    return judged < kLeastJudged * nonempty ||
+           (ordinary >= kEnoughOrdinaryCases && ordinary_judged < kLeastJudged * ordinary);
+  }
+
+  std::string gradients_shortfall() const {
+    for (const auto& [name, counts] : gradients) {
+      const auto [all, right] = counts;
+      if (all < kEnoughOrdinaryCases || right >= kLeastJudged * all) continue;
+      return fmt::format(
+          "only {:.0f}% of {} were judged, since the rest have a blind bound or no right digit; "
+          "see the warnings, lower --max-elements, or test its stages apart",
+          std::floor(100 * right / all),
+          name == "all" ? "its gradients" : "the gradients " + printable(name));
+    }
+    return "";
   }
 
   const char* standing() const {
@@ -53,7 +73,7 @@ struct Counts {
     if (is_optional && cases > 0 && unsupported == cases && pass_done == pass) return "lacking";
     if (pass_done < pass) return "thin";
     if (judged == 0) return "unjudged";
-    return judged < kLeastJudged * nonempty || is_blind_on_ordinary() ? "blind" : "checked";
+    return is_blind_forward() || !gradients_shortfall().empty() ? "blind" : "checked";
   }
 
   std::string cause() const {
@@ -80,6 +100,7 @@ struct Counts {
     }
     if (name == "unjudged") return "no result was judged, since " + cause();
     if (name != "blind") return "";
+    if (!is_blind_forward()) return gradients_shortfall();
     const bool in_all = judged < kLeastJudged * nonempty;
     return fmt::format("only {:.0f}% of its {}cases were judged, since {}",
                        std::floor(100 * (in_all ? judged / nonempty : ordinary_judged / ordinary)),

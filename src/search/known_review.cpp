@@ -58,9 +58,10 @@ class Reviewer {
     return has_spread ? Result::has_spread : Result::stands;
   }
 
-  // `report accept` writes the class of a shrunk input, which people seldom do.
+  // `report accept` names everything, even the class of the shrunk input, which people seldom do.
   bool was_accepted() const {
-    return entry_.input && entry_.when.empty() && entry_.checks.size() == 1;
+    return entry_.input && entry_.when.empty() && !entry_.kernel.empty() &&
+           entry_.dtypes.size() == 1 && entry_.checks.size() == 1;
   }
 
   Verdict seen;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-
 #include <set>
+
 #include "judge/judge.h"
 #include "search/boundary.h"
 #include "search/flakiness.h"

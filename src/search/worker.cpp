@@ -6,9 +6,9 @@
 
 #include "numeric/error.h"
 #include "run/guarded_buffer.h"
+#include "search/explorer_watch.h"
 #include "search/known_review.h"
 #include "search/schedule.h"
-#include "search/stall_watch.h"
 #include "search/triage.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
@@ -39,8 +39,6 @@ int64_t largest_case(const Plan& plan) {
 uint64_t share_of(uint64_t count, uint64_t takers, uint64_t taker) {
   return (count + takers - 1 - taker) / takers;
 }
-
-enum class Watched : uint8_t { finished, dismissed, ended, hung, stalled, out_of_time };
 
 class Worker {
  public:
@@ -264,6 +262,20 @@ class Worker {
 
   double deadline() const { return std::min(slice_start_ + slice_seconds_, budget_.end()); }
 
+  Expedition expedition() {
+    return {plan_,
+                                number_,
+                                task_,
+                                walk_ ? &*walk_ : nullptr,
+                                target_of(task_),
+                                peer_of(task_),
+                                progress_[task_],
+                                allowance_[0],
+                                history_,
+                                buckets_of(task_),
+                                probers_[task_]};
+  }
+
   void start_explorer() {
     if (explorer_) return;
     Allowance& allowance = allowance_[0];
@@ -272,19 +284,8 @@ class Worker {
     allowance.has_leaked = allowance.worn_out = allowance.is_spoilt = false;
     history_.clear();
     starting([&] { target_of(task_).open_session(); }, kExcusedStartup);
-    const Expedition expedition{plan_,
-                                number_,
-                                task_,
-                                walk_ ? &*walk_ : nullptr,
-                                target_of(task_),
-                                peer_of(task_),
-                                progress_[task_],
-                                allowance,
-                                history_,
-                                buckets_of(task_),
-                                probers_[task_]};
     explorer_ =
-        std::make_unique<Process>([&](const Channel& channel) { explore(expedition, channel); });
+        std::make_unique<Process>([&](const Channel& channel) { explore(expedition(), channel); });
     explorer_pid_ = explorer_->pid();
     note_residents();
     if (!probers_[task_].starts_slowly() || !probers_[task_].canary().answered) return;
@@ -329,7 +330,12 @@ class Worker {
     if (allowance.has_leaked) after_leak(slice.task);
     if (allowance.is_spoilt || !allowance.worn_out) target_of(slice.task).close_session();
     if (allowance.worn_out || watched == Watched::out_of_time) return;
-    if (watched == Watched::stalled) {
+    if (watched == Watched::cut_short) {
+      supervisor_.send(worker_message::kProblem,
+                       fmt::format("a call of {} had not returned when --time ended; give more, "
+                                   "or a shorter --timeout",
+                                   title_of(slice.task)));
+    } else if (watched == Watched::stalled) {
       abandon(
           slice,
           fmt::format(
@@ -338,7 +344,7 @@ class Worker {
     } else if (watched == Watched::hung && allowance.crashes > 0) {
       after_hang_among_crashes(slice);
     } else {
-      after_death(slice, watched == Watched::hung, ending);
+      after_death(slice, watched, ending);
     }
   }
 
@@ -375,41 +381,25 @@ class Worker {
   }
 
   Watched watch() {
-    Prober& prober = probers_[task_];
-    const Progress& progress = progress_[task_];
-    Stopwatch call_time(explorer_->pid());
-    MemoryGauge call_memory;
-    StallWatch between_calls(explorer_->pid(),
-                             stall_limits(plan_.timeout, peer_of(task_) != nullptr));
-    uint64_t calls_seen = history_.count();
-    double elapsed = 0;
+    const Expedition watched = expedition();
+    ExplorerWatch watch(watched, probers_[task_], explorer_->pid(), budget_);
     for (go();;) {
       check_seal(task_);
       status_.seconds_used = budget_.used();
       status_.share_done =
-          schedule_.share_done(budget_.used(), progress.attempts() - attempts_before_);
+          schedule_.share_done(budget_.used(), watched.progress.attempts() - attempts_before_);
       const bool has_spoken = explorer_->channel().ready(kWatchInterval);
-      if (has_spoken || std::exchange(calls_seen, history_.count()) != history_.count()) {
-        prober.note_duration(std::exchange(elapsed, 0));
+      if (has_spoken || watch.sees_new_call()) {
+        watch.note_progress();
         status_.activity = Activity::searching;
-        call_time.reset();
-        call_memory.reset();
         if (const std::optional<Watched> end = has_spoken ? hear() : std::nullopt) return *end;
         if (leaked_.read() > leak_limit()) allowance_[0].has_leaked = true;
-      } else if (explorer_->has_ended()) {
-        return Watched::ended;
-      } else if (allowance_[0].crashes > 0) {
-        // The lock that a crash has left taken may be the heap's, so this can be between calls.
-        if (call_time.read() >= prober.patience()) return Watched::hung;
-      } else if (history_.in_call()) {
-        elapsed = call_time.read();
-        if (const std::optional<Watched> end =
-                end_of_call(elapsed, call_memory.read() > memory_limit()))
-          return *end;
-      } else if (now_seconds() >= budget_.last_moment()) {
-        return Watched::out_of_time;
-      } else if (between_calls.has_stalled(calls_seen + progress.attempts())) {
-        return Watched::stalled;
+      } else if (const std::optional<Watched> end = watch.look(*explorer_)) {
+        if ((end == Watched::hung || end == Watched::out_of_memory) && allowance_[0].crashes == 0)
+          note_hang(watch.call_seconds(), end == Watched::out_of_memory);
+        return *end;
+      } else if (watch.suspects_hang()) {
+        status_.activity = Activity::waiting_out_a_hang;
       }
     }
   }
@@ -426,38 +416,19 @@ class Worker {
     return std::nullopt;
   }
 
-  // Only a whole timeout, or all the memory, convicts a kernel. Until then its call is left alone,
-  // since it may be compiling under a lock.
-  std::optional<Watched> end_of_call(double elapsed, bool out_of_memory) {
+  void note_hang(double seconds, bool out_of_memory) {
     Prober& prober = probers_[task_];
-    const Tally& tally = progress_[task_].tally;
-    if (elapsed >= prober.patience() && !prober.starts_slowly())
-      status_.activity = Activity::waiting_out_a_hang;
-    if (!out_of_memory && elapsed < prober.search_limit(tally.compared + tally.failed > 0)) {
-      if (now_seconds() < budget_.last_moment() || budget_.affords_wait(plan_.timeout))
-        return std::nullopt;
-      if (elapsed >= prober.patience() && !prober.has_hung()) {
-        supervisor_.send(worker_message::kProblem,
-                         fmt::format("a call of {} had not returned when --time ended; give more, "
-                                     "or a shorter --timeout",
-                                     title_of(task_)));
-      }
-      return Watched::out_of_time;
-    }
     const Calls calls = history_.first(history_.count(), *plan_.tasks[task_].kernel.op);
-    if (!calls.empty() && (out_of_memory || !prober.has_hung())) {
-      prober.note_hang(calls.back());
-      budget_.excuse_hang(elapsed);
-      slice_start_ += elapsed;
-    }
-    ran_out_of_memory_ = out_of_memory;
-    return Watched::hung;
+    if (calls.empty() || (!out_of_memory && prober.has_hung())) return;
+    prober.note_hang(calls.back());
+    budget_.excuse_hang(seconds);
+    slice_start_ += seconds;
   }
 
-  Verdict hang_verdict() const {
+  Verdict hang_verdict(bool out_of_memory) const {
     return {.check = Check::hang,
             .symptom = "hang",
-            .message = hang_message(plan_.timeout, ran_out_of_memory_),
+            .message = hang_message(plan_.timeout, out_of_memory),
             .timed_out = true};
   }
 
@@ -486,7 +457,7 @@ class Worker {
     Progress& progress = progress_[slice.task];
     progress.cannot_survive = true;
     const Calls calls = history_.first(history_.count(), *plan_.tasks[slice.task].kernel.op);
-    if (!calls.empty()) examine(slice.task, {calls.back()}, hang_verdict());
+    if (!calls.empty()) examine(slice.task, {calls.back()}, hang_verdict(false));
     // A sweep owes an answer for each of its parts.
     if (slice.engine != Engine::sweep) return;
     --progress.taken[static_cast<size_t>(Engine::sweep)];
@@ -494,7 +465,8 @@ class Worker {
     --progress.tally.by_engine[static_cast<size_t>(Engine::sweep)];
   }
 
-  void after_death(const Slice& slice, bool hung, const Process::Ending& ending) {
+  void after_death(const Slice& slice, Watched watched, const Process::Ending& ending) {
+    const bool hung = watched != Watched::ended;
     const Kernel& kernel = plan_.tasks[slice.task].kernel;
     const Calls calls = history_.first(history_.count(), *kernel.op);
     if (calls.empty()) {
@@ -511,7 +483,7 @@ class Worker {
     // A hang costs enough that one is a pattern.
     buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
     const Verdict seen =
-        hung ? hang_verdict()
+        hung ? hang_verdict(watched == Watched::out_of_memory)
              : Verdict{Check::crash, Severity::error, ending.name, ending.description};
     progress_[slice.task].tally.add(*kernel.op, calls.back(), {.verdict = seen}, slice.engine);
     progress_[slice.task].failures.note(*kernel.op, calls.back(), seen);
@@ -554,7 +526,6 @@ class Worker {
   pid_t explorer_pid_ = 0;  // also while it is lent
   double slice_start_ = 0, slice_seconds_ = 0;
   uint64_t attempts_before_ = 0;
-  bool ran_out_of_memory_ = false;
   double cpu_mark_ = 0;
 };
 

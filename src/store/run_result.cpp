@@ -63,6 +63,12 @@ void Tally::add(const Op& op, const Case& c, const Judgement& judgement, Engine 
             has_numbers   ? sharp_share(judgement)
             : is_replayed ? 1
                           : 0);
+  if (has_numbers && judgement.judged_slopes)
+    slopes = {slopes.cases + 1, slopes.judged + *judgement.judged_slopes};
+  for (size_t i = 0; has_numbers && i < op.inputs.size(); ++i) {
+    slopes_by_input[i].cases += judgement.sharp_slopes >> i & 1U;
+    slopes_by_input[i].judged += judgement.right_slopes >> i & 1U;
+  }
   if (!has_numbers || judgement.sharp_elements == 0) return;
   for (size_t dim = 0; dim < std::min(sizes.size(), kMostDims); ++dim)
     largest[dim] = std::max(largest[dim], sizes[dim]);
@@ -87,8 +93,13 @@ Tally& Tally::operator+=(const Tally& other) {
   failed += other.failed;
   skipped += other.skipped;
   shrink_seconds += other.shrink_seconds;
-  nonempty = {nonempty.cases + other.nonempty.cases, nonempty.judged + other.nonempty.judged};
-  ordinary = {ordinary.cases + other.ordinary.cases, ordinary.judged + other.ordinary.judged};
+  const auto join = [](Share& sum, const Share& more) {
+    sum = {sum.cases + more.cases, sum.judged + more.judged};
+  };
+  join(nonempty, other.nonempty);
+  join(ordinary, other.ordinary);
+  join(slopes, other.slopes);
+  for (size_t i = 0; i < kMaxOperands; ++i) join(slopes_by_input[i], other.slopes_by_input[i]);
   gradient_cases += other.gradient_cases;
   for (size_t i = 0; i < kMostDims; ++i) largest[i] = std::max(largest[i], other.largest[i]);
   most_elements = std::max(most_elements, other.most_elements);

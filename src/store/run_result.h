@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "signature/signature.h"
 #include "store/known_file.h"
 #include "store/sweep_result.h"
 
@@ -80,6 +81,9 @@ struct Tally {
     uint64_t cases = 0;
     double judged = 0;
   } nonempty, ordinary;
+  Share slopes;  // likewise for the gradients of ordinary cases
+  // The right gradients of one input make up for none that another has lost.
+  std::array<Share, kMaxOperands> slopes_by_input{};
   uint64_t gradient_cases = 0;               // whose gradients were compared
   std::array<int64_t, kMostDims> largest{};  // of each size, among the cases that were judged
   int64_t most_elements = 0;                 // in the inputs of one of those

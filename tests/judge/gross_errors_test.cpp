@@ -47,6 +47,13 @@ TEST(gross_errors, are_not_the_small_ones_beside_a_zero_of_a_function) {
             "warning[conditioning]");
   const Case softplus = defined("y[n] = log(1 + x[n])", R"("x": [0.001])", DType::bf16);
   EXPECT_EQ(verdict(softplus, "[0]"), "warning[precision]");
+  EXPECT_EQ(verdict(typed("logit", R"("x": [0.4993])", DType::f16), "[-0.003424]"),
+            "warning[precision]");
+}
+
+TEST(gross_errors, are_not_a_step_among_the_subnormals) {
+  const Case c = typed("prod", R"("x": [[0.002, 0.05, 0.001, 10]])", DType::f16);
+  EXPECT_THAT(verdict(c, "[1.2e-6]"), HasSubstr("warning"));
 }
 
 TEST(gross_errors, include_a_square_that_overflows_f16) {

@@ -43,6 +43,8 @@ Bound<R> logit(const Arithmetic<R>& m, const Bound<R>& given) {
   };
   const Bound<R> x = on_domain(m, given, 0, 1);
   Bound<R> y = m.rounded(m.function(x, exactly, Tail::absolute), 3);
+  // Its terms, log x and log(1 - x), are never less than 1 together.
+  if (m.model.cancellation > 0) return give_or_take(y, m.model.cancellation);
   if (!m.model.tail && m.step.format == m.working.format) return y;
   return y.joined(log(m, m.div(x, m.sub(number(m, 1), x))));
 }
