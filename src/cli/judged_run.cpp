@@ -168,8 +168,8 @@ JudgedRun::JudgedRun(Plan plan, const Arguments& arguments)
     if (plan_.engines.empty()) continue;
     // So that a short search meets the fault, and whatever has come up beside it.
     for (const KnownRules::Rule& rule : task.known.rules()) {
-      if (rule.entry.example) task.replays(rule.entry.example->calls, rule.entry.example->flaky);
-      for (const SavedCase& neighbour : rule.entry.passes) task.replays(neighbour.calls);
+      if (rule.entry.example) task.replays(*rule.entry.example);
+      for (const SavedCase& neighbour : rule.entry.passes) task.replays(neighbour);
     }
   }
 }

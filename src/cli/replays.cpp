@@ -85,7 +85,7 @@ Replays add_replays(Plan& plan, const std::vector<Kernel>& kernels,
     const auto give_to = [&](size_t task) {
       const std::string name =
           is_owed(saved, plan.target) ? printable(corpus[i].path.string()) : "";
-      if (!plan.tasks[task].replays(saved.calls, saved.flaky, name)) return;
+      if (!plan.tasks[task].replays(saved, name)) return;
       replays.sources.resize(plan.tasks.size());
       replays.sources[task].push_back(i);
       settled[i] = true;

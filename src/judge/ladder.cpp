@@ -12,6 +12,8 @@
 namespace kerf {
 namespace {
 
+constexpr double kMostBoundsOfRounding = 8;
+
 class Ladder {
  public:
   Ladder(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
@@ -113,7 +115,27 @@ class Ladder {
 
   Verdict error_among(const std::vector<Miss>& misses) {
     const Miss miss = plainest(misses, [this](const Miss& one) { return magnitudes_of(one); });
-    return wrong_number(hearing_, pass_, by_default_, miss, magnitudes_of(miss));
+    Verdict verdict = wrong_number(hearing_, pass_, by_default_, miss, magnitudes_of(miss));
+    if (verdict.grade == Grade::leading_digits && verdict.ratio > 0 && are_roundings(misses))
+      verdict.grade = Grade::last_digits;
+    return verdict;
+  }
+
+  // Cancellation and subnormal factors can make a coarse rounding cost leading digits, where the
+  // ceiling does not show it. That is no second fault.
+  bool are_roundings(const std::vector<Miss>& misses) const {
+    const auto is_near = [this](const Miss& miss) {
+      const ExpectedTensor& expected = by_default_.closest()[miss.tensor];
+      if (!is_float(expected.dtype)) return false;
+      const double ratio = expected.ratio(got_[miss.tensor].real(miss.element), miss.element);
+      return ratio > 0 && ratio <= kMostBoundsOfRounding;
+    };
+    if (hearing_.c.dtype != DType::f32 && hearing_.c.dtype != DType::f64) return false;
+    if (std::ranges::all_of(misses, is_near)) return true;
+    if (hearing_.c.dtype != DType::f32 || hearing_.kernel.model.factor_error > 0) return false;
+    Settings settings = hearing_.kernel.settings;
+    settings["products"] = "tf32";
+    return misses_under(declared_model(DType::f32, settings)).empty();
   }
 
   Verdict warning(size_t rung, const std::vector<Miss>& misses) const {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-
 #include <set>
+
 #include "numeric/error.h"
 #include "report/summary_text.h"
 

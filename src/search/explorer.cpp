@@ -114,7 +114,7 @@ class Explorer final : public Caller {
   // These four return whether the engine has run out of cases.
   bool replay_saved() {
     for (uint64_t i = take_position(); i < task_.saved.size(); i = take_position()) {
-      const auto& [calls, tries, name] = task_.saved[i];
+      const auto& [calls, tries, name, needs_no_sharp_bound] = task_.saved[i];
       count_case();
       for (size_t earlier = 0; earlier + 1 < calls.size(); ++earlier) call(calls[earlier], {});
       Judgement judgement = screen(calls.back(), nullptr);
@@ -122,7 +122,7 @@ class Explorer final : public Caller {
         judgement = screen(calls.back(), nullptr);
       if (judgement.fate == Fate::unsupported && !name.empty())
         x_.progress.unsupported_saved = i + 1;
-      x_.progress.tally.add(task_.space.op, calls.back(), judgement, Engine::corpus);
+      x_.progress.tally.add(task_.space.op, calls.back(), judgement, Engine::corpus, needs_no_sharp_bound);
       report_failures();
       if (i + x_.plan.jobs < task_.saved.size() && is_spent()) return false;
     }

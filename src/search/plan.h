@@ -56,19 +56,20 @@ struct Task {
     return in_its_form;
   }
 
-  // Adds them to `saved`, if it can.
-  bool replays(const Calls& calls, Flakiness flaky = {}, std::string name = "") {
-    std::optional<Calls> sendable = taken(calls);
-    if (sendable)
-      saved.push_back(
-          {*std::move(sendable), flaky.in_calls ? flaky.tries_to_fail() : 1, std::move(name)});
-    return sendable.has_value();
+  // Adds it to `saved`, if it can.
+  bool replays(const SavedCase& kept, std::string name = "") {
+    std::optional<Calls> sendable = taken(kept.calls);
+    if (!sendable) return false;
+    saved.push_back({*std::move(sendable), kept.flaky.in_calls ? kept.flaky.tries_to_fail() : 1,
+                     std::move(name), needs_no_sharp_bound(kept, kernel)});
+    return true;
   }
 
   struct Saved {
     Calls calls;
     uint64_t tries = 1;
     std::string name;  // of its file, if the run is not green without it
+    bool needs_no_sharp_bound = false;
   };
 
   Kernel kernel;

@@ -235,6 +235,13 @@ Tensor fit_rank(const Op& op, Tensor tensor, const std::vector<int>& axes) {
 
 Settings SavedCase::pins() const { return parse_assignments(settings, "settings"); }
 
+bool needs_no_sharp_bound(const SavedCase& saved, const Kernel& kernel) {
+  if (validity_of(*kernel.op, saved.last(), kernel.choices.front()).demand != Demand::compute)
+    return true;
+  return !saved.finding.empty() && declared_model(kernel.dtype(), kernel.pins) ==
+                                       declared_model(kernel.dtype(), saved.pins());
+}
+
 SavedCase saved_case(const Kernel& kernel, std::vector<Case> calls) {
   return {std::move(calls), kernel.target.name, kernel.info.name, assignments(kernel.pins)};
 }

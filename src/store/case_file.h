@@ -34,6 +34,9 @@ struct SavedCase {
 void describe(auto& wire, SavedCase& s) { wire(s.target, s.kernel, s.settings, s.calls); }
 
 SavedCase saved_case(const Kernel& kernel, std::vector<Case> calls);
+// Whether passing it says something, however wide its bound: that bound has caught a fault, or the
+// case is there to be survived.
+bool needs_no_sharp_bound(const SavedCase& saved, const Kernel& kernel);
 
 // JSON. With a kernel, it also says what that kernel may answer.
 std::string case_text(const SavedCase& saved, const Kernel* expected_of = nullptr);

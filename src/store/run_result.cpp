@@ -51,17 +51,18 @@ bool has_empty_axis(const Op& op, const Sizes& sizes) {
 
 }  // namespace
 
-void Tally::add(const Op& op, const Case& c, const Judgement& judgement, Engine engine) {
+void Tally::add(const Op& op, const Case& c, const Judgement& judgement, Engine engine,
+                bool needs_no_sharp_bound) {
   add_counts(*this, judgement);
   const Sizes sizes = sizes_of(op, c);
   const bool has_numbers = judgement.elements > 0 && !judgement.is_error();
   // A saved case may be there for its refusal, or for its empty result.
   const bool is_replayed = engine == Engine::corpus && judgement.fate != Fate::unsupported &&
-                           judgement.elements == 0 && !judgement.is_error();
+                           (judgement.elements == 0 || needs_no_sharp_bound) && !judgement.is_error();
   if (has_empty_axis(op, sizes) && engine != Engine::corpus) return;
   add_share(*this, judgement.elements > 0 ? judgement.classes : value_classes(op, c),
-            has_numbers   ? sharp_share(judgement)
-            : is_replayed ? 1
+            is_replayed   ? 1
+            : has_numbers ? sharp_share(judgement)
                           : 0);
   if (has_numbers && judgement.judged_slopes)
     slopes = {slopes.cases + 1, slopes.judged + *judgement.judged_slopes};

@@ -90,7 +90,8 @@ struct Tally {
   FirstPass first_pass;
 
   // The case itself is counted before the call, which may not return.
-  void add(const Op& op, const Case& c, const Judgement& judgement, Engine engine);
+  void add(const Op& op, const Case& c, const Judgement& judgement, Engine engine,
+           bool needs_no_sharp_bound = false);
   // For a part of a sweep.
   void add(const Judgement& judgement);
   void skip(const Op& op, const Case& c);

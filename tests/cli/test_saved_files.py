@@ -20,7 +20,7 @@ CASE = """{"op": "ReduceSum", "dtype": "FP32", "note": "première", // typed by 
   "inputs": {"x": [[0, 0, 0, 0, 0, 0, 0, 0, 0x1.8p0,], [NaN, -Infinity, Inf, 0, 0, 0, 0, 0, 0]]},}
 """
 KNOWN = """{"known": [ # déjà vu
-  {"op": "SUM", "dtype": "float32", "check": "Value", "when": "any(x == -Inf) || cols == 9",
+  {"op": "SUM", "dtype": "float32", "check": "Value", "when": "any(x == -Inf) || cols >= 9",
    "reason": "défaut 🐛",},
 ]}
 """

@@ -30,7 +30,8 @@ def write_examples(kerf, target):
 def test_each_example_passes_in_the_reference(kerf, target):
     _, examples = write_examples(kerf, target)
     run = kerf("corpus", "run", "reference", "--corpus", "examples")
-    assert run.status == 0, run.output
+    # An example of a NaN may have no sharp bound, which alone makes a run unproven.
+    assert (run.findings, run.report["problems"]) == ([], []), run.output
     assert "left out" not in run.stdout
     summary = run.report["summary"]
     assert summary["cases"] - summary["unsupported"] >= len(examples), run.output

@@ -116,6 +116,13 @@ TEST(gross_errors, are_told_from_small_ones_and_shown_before_them) {
   EXPECT_EQ(both.element, 1);
 }
 
+TEST(gross_errors, are_not_what_a_coarse_rounding_makes_of_a_subnormal_factor) {
+  const Case c = typed("matmul", R"("a": [[1e-41]], "b": [[1e10]])");
+  EXPECT_EQ(explained(c, "[[0]]").severity, Severity::warning);
+  EXPECT_EQ(explained(c, "[[1.148e-31]]").grade, Grade::last_digits);
+  EXPECT_EQ(explained(c, "[[1e-29]]").grade, Grade::leading_digits);
+}
+
 TEST(gross_errors, in_a_gradient_are_not_hidden_by_a_warning_about_the_result) {
   const Case c = with_upstream(typed("sum", R"("x": [[2048, 1, 1]])", DType::f16), "[1]");
   const auto with_gradient = [&](const char* dx) {

@@ -98,3 +98,16 @@ def test_warning_is_one_line_with_its_worst_instance(kerf):
     (line,) = [line for line in run.stdout.splitlines() if line.startswith("warning[tail]")]
     assert (run.status, "0, expected" in line, "replay:" in run.stdout) == (0, True, False)
     assert "replay:" in kerf(*command, "--runs", 500, "--verbose").stdout
+
+
+def test_a_blind_case_counts_only_if_it_guards_against_a_failure(kerf):
+    def status(case, *options):
+        kerf.write("cases/a.json", case)
+        return kerf("corpus", "run", "reference", "--corpus", "cases", *options).status
+
+    cancelling = {"op": "sum", "dtype": "f32", "inputs": {"x": [[1e8, 0.1, -1e8]]}}
+    found = cancelling | {"finding": "sum-f32-crash-00000000"}
+    assert (status(cancelling), status(found)) == (2, 0)
+    assert status(found, "--set", "functions=approximate") == 2
+    overflowing = {"op": "trunc_divide", "dtype": "i32", "inputs": {"a": [-(2**31)], "b": [-1]}}
+    assert status(overflowing) == 0

@@ -32,4 +32,4 @@ def test_a_lost_digit_does_not_hide_that_16_bits_overflow(kerf, seed):
     run = kerf("fuzz", *target, "--op", "mean", "--dtype", "f16", *budget)
     (error,) = run.errors
     assert "inf, expected" in error["message"]
-    assert "accumulate=native" in error["why"]
+    assert "would make it an overflow warning" in error["why"]

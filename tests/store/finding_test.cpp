@@ -24,7 +24,7 @@ TEST(by_cause, a_failure_on_an_empty_input_stands_unless_it_is_the_very_same) {
     const Finding ordinary = finding_of(check, "ordinary", "this");
     EXPECT_THAT(causes_of({finding_of(check, "empty", "this"), ordinary}), ElementsAre("ordinary"));
     EXPECT_THAT(causes_of({finding_of(check, "empty", "that"), ordinary}),
-                ElementsAre("empty", "ordinary"));
+                ElementsAre("ordinary", "empty"));
   }
 }
 
