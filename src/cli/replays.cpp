@@ -30,6 +30,19 @@ size_t task_for(Plan& plan, const Kernel& kernel) {
   return position;
 }
 
+void drop_idle_last_task(Plan& plan) {
+  if (!plan.tasks.back().is_searched && plan.tasks.back().saved.empty()) plan.tasks.pop_back();
+}
+
+std::set<std::string> further_settings(const Kernel& as_saved, const Kernel& selected) {
+  std::set<std::string> settings;
+  for (const auto& [name, value] : as_saved.pins) {
+    if (!selected.pins.contains(name))
+      settings.insert(printable(fmt::format("{}={}", name, value)));
+  }
+  return settings;
+}
+
 void account_for_the_rest(const Plan& plan, const std::vector<CorpusEntry>& corpus,
                           const std::vector<bool>& settled, const Arguments& arguments,
                           Replays& replays) {
@@ -82,9 +95,8 @@ Replays add_replays(Plan& plan, const std::vector<Kernel>& kernels,
     // By name, since other shards may be adding to the folder.
     settled[i] = !plan.shard.takes(stable_hash(corpus[i].path.filename().string()) >> 16U);
     if (settled[i]) continue;
+    const std::string name = is_owed(saved, plan.target) ? printable(corpus[i].path.string()) : "";
     const auto give_to = [&](size_t task) {
-      const std::string name =
-          is_owed(saved, plan.target) ? printable(corpus[i].path.string()) : "";
       if (!plan.tasks[task].replays(saved, name)) return;
       replays.sources.resize(plan.tasks.size());
       replays.sources[task].push_back(i);
@@ -98,10 +110,8 @@ Replays add_replays(Plan& plan, const std::vector<Kernel>& kernels,
       const Kernel kernel(plan.target, selected.index, pins_for(saved, arguments));
       if (!plan.engines.empty() && kernel.pins == selected.pins) continue;
       give_to(task_for(plan, kernel));
-      if (!plan.tasks.back().is_searched && plan.tasks.back().saved.empty()) plan.tasks.pop_back();
-      for (const auto& [name, value] : kernel.pins) {
-        if (!selected.pins.contains(name)) saved_settings.insert(printable(name + "=" + value));
-      }
+      drop_idle_last_task(plan);
+      saved_settings.merge(further_settings(kernel, selected));
     }
   }
   replays.sources.resize(plan.tasks.size());

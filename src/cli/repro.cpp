@@ -259,7 +259,8 @@ int repro_command(const Arguments& arguments) {
       offer(exported,
             {&kernel, needed, judgement, rate.is_flaky() ? rate : saved.flaky, caller.startup()});
     tally.cases = tally.by_engine[static_cast<size_t>(Engine::corpus)] = 1;
-    tally.add(*kernel.op, calls.back(), judgement, Engine::corpus, needs_no_sharp_bound(saved, kernel));
+    tally.add(*kernel.op, calls.back(), judgement, Engine::corpus,
+              needs_no_sharp_bound(saved, kernel));
     judged |= judgement.fate != Fate::unsupported;
     if (!judgement.verdict) {
       print(passing_text(kernel, judgement));

@@ -31,9 +31,11 @@ void measure_slopes(const Tensors& got, const std::vector<ExpectedTensor>& expec
 void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparison,
                    Judgement& judgement) {
   const Tensors& got = hearing.results(pass);
-  if (pass == Pass::forward) judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
-  if (pass == Pass::backward && judgement.classes == 0)
+  if (pass == Pass::forward) {
+    judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
+  } else if (judgement.classes == 0) {
     measure_slopes(got, comparison.closest(), judgement);
+  }
   for (size_t t = 0; t < got.size(); ++t) {
     const ExpectedTensor& expected = comparison.closest()[t];
     const bool has_ratio = is_float(expected.dtype) && !hearing.kernel.op->samples;

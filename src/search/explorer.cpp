@@ -122,7 +122,8 @@ class Explorer final : public Caller {
         judgement = screen(calls.back(), nullptr);
       if (judgement.fate == Fate::unsupported && !name.empty())
         x_.progress.unsupported_saved = i + 1;
-      x_.progress.tally.add(task_.space.op, calls.back(), judgement, Engine::corpus, needs_no_sharp_bound);
+      x_.progress.tally.add(task_.space.op, calls.back(), judgement, Engine::corpus,
+                            needs_no_sharp_bound);
       report_failures();
       if (i + x_.plan.jobs < task_.saved.size() && is_spent()) return false;
     }

@@ -4,7 +4,8 @@
 
 namespace kerf {
 
-ExplorerWatch::ExplorerWatch(const Expedition& expedition, Prober& prober, pid_t explorer, const TimeBudget& budget)
+ExplorerWatch::ExplorerWatch(const Expedition& expedition, Prober& prober, pid_t explorer,
+                             const TimeBudget& budget)
     : expedition_(expedition),
       prober_(prober),
       budget_(budget),
@@ -47,7 +48,8 @@ std::optional<Watched> ExplorerWatch::look_at_call() {
   const Tally& tally = expedition_.progress.tally;
   call_seconds_ = call_time_.read();
   if (call_memory_.read() > memory_limit()) return Watched::out_of_memory;
-  if (call_seconds_ >= prober_.search_limit(tally.compared + tally.failed > 0)) return Watched::hung;
+  if (call_seconds_ >= prober_.search_limit(tally.compared + tally.failed > 0))
+    return Watched::hung;
   if (now_seconds() < budget_.last_moment() || budget_.affords_wait(expedition_.plan.timeout))
     return std::nullopt;
   const bool may_hang = call_seconds_ >= prober_.patience() && !prober_.has_hung();

@@ -22,7 +22,8 @@ enum class Watched : uint8_t {
 // Tells when an explorer that says nothing has died, hung, stalled or used up the budget.
 class ExplorerWatch {
  public:
-  ExplorerWatch(const Expedition& expedition, Prober& prober, pid_t explorer, const TimeBudget& budget);
+  ExplorerWatch(const Expedition& expedition, Prober& prober, pid_t explorer,
+                const TimeBudget& budget);
 
   // Whether a call has begun since this was last asked.
   bool sees_new_call();

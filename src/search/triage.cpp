@@ -40,6 +40,23 @@ uint64_t work_of(const Op& op, const Case& c) {
   return static_cast<uint64_t>(work(op, sizes_of(op, c)));
 }
 
+// Taming has shown that the -inf matters. Where the op gives it a meaning of its own, a failure
+// on other extremes that looks the same would hide that one.
+bool is_masked(const Op& op, const Case& c) {
+  return value_classes(op, c) == kNegativeInfinity &&
+         std::any_of(op.notes.begin(), op.notes.end(),
+                     [](const EdgeNote& note) { return note.classes == kNegativeInfinity; });
+}
+
+std::set<uint32_t> conditions_met(const KnownRules& known, const Calls& calls,
+                                  const Verdict& verdict) {
+  std::set<uint32_t> numbers;
+  for (const Case& c : calls) {
+    for (const uint32_t number : known.conditions_for(c, verdict)) numbers.insert(number);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 Triage::Triage(const Plan& plan, uint32_t position, Prober& prober, TimeBudget& budget,
@@ -155,27 +172,15 @@ Triage::Suspect Triage::reduce(const Suspect& suspect, Probing probing) {
   const Verdict& first = suspect.verdict;
   std::string kind = input_class(task_.kernel, suspect.calls.back(), first.check).kind;
   const double least_ratio = std::min(first.ratio, kConvincingRatio);
-  // Taming has shown that the -inf matters. Where the op gives it a meaning of its own, a failure
-  // on other extremes that looks the same would hide that one.
   const Op& op = task_.space.op;
-  const bool needs_mask =
-      suspect.calls.size() == 1 && value_classes(op, suspect.calls[0]) == kNegativeInfinity &&
-      std::any_of(op.notes.begin(), op.notes.end(),
-                  [](const EdgeNote& note) { return note.classes == kNegativeInfinity; });
-  const auto conditions_of = [&](const Calls& calls) {
-    std::set<uint32_t> numbers;
-    for (const Case& c : calls) {
-      for (const uint32_t number : task_.known.conditions_for(c, first)) numbers.insert(number);
-    }
-    return numbers;
-  };
-  const std::set<uint32_t> conditions = conditions_of(suspect.calls);
+  const bool needs_mask = suspect.calls.size() == 1 && is_masked(op, suspect.calls[0]);
+  const std::set<uint32_t> conditions = conditions_met(task_.known, suspect.calls, first);
   Verdict verdict = first;
   const auto still_fails = [&](const Calls& candidate) {
     // Another kind of input is likely to fail for another reason.
     const std::string new_kind = input_class(task_.kernel, candidate.back(), first.check).kind;
     if (!is_within(new_kind, kind)) return false;
-    if (conditions_of(candidate) != conditions) return false;
+    if (conditions_met(task_.known, candidate, first) != conditions) return false;
     if (needs_mask && (value_classes(op, candidate.back()) & kNegativeInfinity) == 0) return false;
     const std::optional<Verdict> now = probe(candidate, probing).verdict;
     if (!now || (now->ratio > 0 && now->ratio < least_ratio)) return false;

@@ -264,16 +264,16 @@ class Worker {
 
   Expedition expedition() {
     return {plan_,
-                                number_,
-                                task_,
-                                walk_ ? &*walk_ : nullptr,
-                                target_of(task_),
-                                peer_of(task_),
-                                progress_[task_],
-                                allowance_[0],
-                                history_,
-                                buckets_of(task_),
-                                probers_[task_]};
+            number_,
+            task_,
+            walk_ ? &*walk_ : nullptr,
+            target_of(task_),
+            peer_of(task_),
+            progress_[task_],
+            allowance_[0],
+            history_,
+            buckets_of(task_),
+            probers_[task_]};
   }
 
   void start_explorer() {

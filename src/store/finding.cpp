@@ -50,15 +50,18 @@ std::string id_with(const std::string& stem, uint64_t hash) {
   return fmt::format("{}-{:08x}", stem, static_cast<uint32_t>(hash ^ hash >> 32U));
 }
 
+// A condition says how far a known fault goes.
+bool lie_apart(const Finding& cause, const Finding& other) {
+  if (other.known == 0)
+    return cause.known_by_condition && std::ranges::count(other.within, cause.known) == 0;
+  return other.known_by_condition && cause.known != 0 && cause.known != other.known;
+}
+
 // Whether `other` is what the fault behind `cause` does to another input.
 bool explains(const Finding& cause, const Finding& other) {
   if (cause.kernel != other.kernel || hides(cause, other)) return false;
   if (cause.id == other.id && cause.verdict.grade == other.verdict.grade) return false;
-  // A condition says how far a known fault goes.
-  if (cause.known_by_condition && other.known == 0 &&
-      std::ranges::count(other.within, cause.known) == 0)
-    return false;
-  if (other.known_by_condition && cause.known != 0 && cause.known != other.known) return false;
+  if (lie_apart(cause, other)) return false;
   const Verdict& a = cause.verdict;
   const Verdict& b = other.verdict;
   // A small slip of one tolerated kind, say, often lands within an earlier model too.

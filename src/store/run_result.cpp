@@ -58,7 +58,8 @@ void Tally::add(const Op& op, const Case& c, const Judgement& judgement, Engine 
   const bool has_numbers = judgement.elements > 0 && !judgement.is_error();
   // A saved case may be there for its refusal, or for its empty result.
   const bool is_replayed = engine == Engine::corpus && judgement.fate != Fate::unsupported &&
-                           (judgement.elements == 0 || needs_no_sharp_bound) && !judgement.is_error();
+                           (judgement.elements == 0 || needs_no_sharp_bound) &&
+                           !judgement.is_error();
   if (has_empty_axis(op, sizes) && engine != Engine::corpus) return;
   add_share(*this, judgement.elements > 0 ? judgement.classes : value_classes(op, c),
             is_replayed   ? 1

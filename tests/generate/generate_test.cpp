@@ -146,12 +146,16 @@ TEST(edge_walk, keeps_cases_together_that_share_a_compilation) {
   const EdgeWalk walk(space);
   std::set<std::tuple<Sizes, double, int64_t>> compiled;
   std::set<int64_t> modes;
-  for (uint64_t i = 0; i < 1000; ++i) {
+  size_t in_first_pass = 0;
+  for (uint64_t i = 0; i < walk.first_pass() + 1000; ++i) {
     const Case c = walk.at(i);
     compiled.emplace(walk.sizes_at(i), c.operands[5].real(0), c.operands[6].integer(0));
     modes.insert(c.operands[6].integer(0));
+    if (i < walk.first_pass()) in_first_pass = compiled.size();
   }
-  EXPECT_LE(compiled.size(), 10U);
+  // Each class of length and attribute needs a compilation of its own.
+  EXPECT_LE(in_first_pass, 20U);
+  EXPECT_LE(compiled.size() - in_first_pass, 5U);
   EXPECT_EQ(modes.size(), 2U);
 }
 

@@ -1,4 +1,4 @@
-/* Kernels that are slow, slow to start, or hold a device. Each is right unless it says otherwise. */
+/* Kernels that are slow, slow to start, or hold a device. Each is right unless it says not. */
 #include <fcntl.h>
 #include <math.h>
 #include <stdint.h>

@@ -33,7 +33,8 @@ def test_two_libraries_with_one_file_name_are_two_targets(kerf, two_builds):
     kerf.write("kerf.toml", "runs = 2000\n" + entries)
     assert [error["target"] for error in kerf("fuzz").errors] == targets
     kerf("report", "accept", "kerf-out/targets/libk-so-row_sum", "--known", "known.json")
-    assert [error["target"] for error in kerf("fuzz", "--known", "known.json").errors] == targets[1:]
+    errors = kerf("fuzz", "--known", "known.json").errors
+    assert [error["target"] for error in errors] == targets[1:]
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def test_one_kernel_that_is_hardly_judged_spoils_every_form(kerf, longest, stand
 
     assert "Not proven" in rendered("markdown")
     assert '"executionSuccessful": false' in rendered("sarif")
-    assert (rendered("html").count('<td class="thin"'), "Not proven" in rendered("html")) == (1, True)
+    assert "Not proven" in rendered("html")
+    assert rendered("html").count('<td class="thin"') == 1
     tests = ElementTree.fromstring(rendered("junit")).iter("testcase")
     erring = {test.get("name") for test in tests if test.find("error") is not None}
     assert erring & {"abs f32", "sqrt f32"} == {"sqrt f32"}
