@@ -264,6 +264,13 @@ std::vector<SavedReport> run_targets(std::vector<ProjectTarget>& targets, const 
   return reports;
 }
 
+void withdraw_reports(const Path& out, const std::string& file) {
+  withdraw_report(out, file);
+  std::error_code missing;
+  for (const auto& target : fs::directory_iterator(out / "targets", missing))
+    withdraw_report(target.path(), file);
+}
+
 Path project_file(const Arguments& arguments, std::string_view lacking) {
   const Path file = arguments.config.value_or("kerf.toml");
   if (arguments.config || fs::exists(file)) return file;
@@ -309,8 +316,8 @@ int project_command(const Arguments& arguments, const std::vector<std::string>& 
                         "TARGET, and no kerf.toml here; name a target (`kerf targets` lists some)");
     read_project(file, arguments.project_keys);
   } catch (const Error&) {
-    if (reports_findings)
-      withdraw_report(arguments.out.value_or(file.parent_path() / "kerf-out"), "kerf.toml");
+    const Path named = file.parent_path() / out_named_in(file).value_or("kerf-out");
+    if (reports_findings) withdraw_reports(arguments.out.value_or(named), "kerf.toml");
     throw;
   }
   std::vector<ProjectTarget> targets = targets_for(arguments, file, command.front() == "corpus");

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <set>
+#include <sstream>
 
 #include "cli/toml.h"
 #include "numeric/error.h"
@@ -182,6 +183,22 @@ Project read_project(const Path& path, const std::vector<std::string>& flags) {
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", printable(path.string()), error.what()));
   }
+}
+
+std::optional<std::string> out_named_in(const Path& path) try {
+  std::istringstream lines(as_utf8(read_file(path)));
+  for (std::string line; std::getline(lines, line);) {
+    if (line.find("out") > line.find('=')) continue;
+    try {
+      check_limits(line);
+      if (auto out = toml::parse(line + '\n')["out"].value<std::string>()) return out;
+    } catch (const toml::parse_error&) {
+      continue;
+    }
+  }
+  return std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 }  // namespace kerf

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,5 +30,8 @@ struct Project {
 // `flags` are the options that there are. Throws Error, which gives the line.
 Project parse_project(std::string_view bytes, const std::vector<std::string>& flags);
 Project read_project(const Path& path, const std::vector<std::string>& flags);
+
+// The folder for reports that a file names, even one that has mistakes.
+std::optional<std::string> out_named_in(const Path& path);
 
 }  // namespace kerf

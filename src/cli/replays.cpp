@@ -137,7 +137,9 @@ Plan replay_plan(const Arguments& arguments, const std::vector<CorpusEntry>& cor
                     : replays.problems.front());
   };
   for (const std::string& op : arguments.ops)
-    check_has(find_op(op).name, [&](const Task& task) { return task.kernel.op == &find_op(op); });
+    check_has(fmt::format("{}{}{}", find_op(op).name, arguments.dtypes.empty() ? "" : " in ",
+                          printable(fmt::format("{}", fmt::join(arguments.dtypes, " or ")))),
+              [&](const Task& task) { return task.kernel.op == &find_op(op); });
   for (const std::string& dtype : arguments.dtypes)
     check_has(printable(dtype),
               [&](const Task& task) { return task.kernel.dtype() == parse_dtype(dtype); });

@@ -44,7 +44,9 @@ Json known_entry(const SavedReport& report, const Json& finding, const Arguments
   }
   entry["example"] = example_json(*saved);
   if (finding.contains("fails")) entry["fails"] = finding["fails"];
-  if (scope.contains("passes")) entry["passes"] = scope["passes"];
+  for (const char* key : {"passes", "plain_passes"}) {
+    if (scope.contains(key)) entry[key] = scope[key];
+  }
   return entry;
 }
 

@@ -130,10 +130,26 @@ Sizes sampled_sizes(const Space& space, const std::vector<int64_t>& group, Rng& 
   return sizes;
 }
 
+// Where there is no room for all to be past a tile's edge, each two of them still are.
+void add_long_pairs(const Space& space, Stage& stage) {
+  const std::vector<int> lengths = length_dims(space.op);
+  if (!space.pool.empty() || space.fits(space.constrained(space.uniform_sizes(33)))) return;
+  for (size_t a = 0; a < lengths.size(); ++a) {
+    for (size_t b = 0; b < a; ++b) {
+      for (const int64_t length : {33, 65}) {
+        Recipe recipe{space.uniform_sizes(2)};
+        recipe.sizes[lengths[a]] = recipe.sizes[lengths[b]] = length;
+        stage.add(std::move(recipe));
+      }
+    }
+  }
+}
+
 // Several dimensions at once: empty together, or all across a tile's edge.
 void add_shapes(const Space& space, Stage& stage) {
   const size_t lengths = length_dims(space.op).size();
   if (lengths == 1) return;
+  if (lengths > 2) add_long_pairs(space, stage);
   const std::vector<std::vector<int64_t>> groups = {{0, 1, 2}, {4, 5, 7}, {8, 9, 17}, {16, 33, 65}};
   Rng rng(0);
   for (const std::vector<int64_t>& group : groups) {

@@ -15,6 +15,7 @@ namespace {
 constexpr int kMostVariedMade = 160;
 // Whatever the width of a vector, it has a body beyond this length.
 constexpr int64_t kLongestTail = 8;
+constexpr int64_t kTile = 32;
 
 class Classes {
  public:
@@ -55,14 +56,17 @@ class Classes {
   // A length counts only with numbers that show a dropped or misplaced term.
   void add_lengths(const Recipe& recipe) {
     int64_t shortest = INT64_MAX;
+    uint64_t past_tile = 0;
     for (int dim = 0; dim < std::ssize(recipe.sizes); ++dim) {
       if (!op_.dims[dim].is_length()) continue;
       shortest = std::min(shortest, recipe.sizes[dim]);
+      if (recipe.sizes[dim] > kTile) past_tile |= uint64_t{1} << dim % 64;
       if (recipe.sizes[dim] > 0 && is_empty(recipe.sizes)) continue;
       const bool is_main = dim == main_dim(op_, space_.value_operands().front());
       note('l', dim, length_class(recipe.sizes[dim]), is_main && is_exact(recipe.fill.pattern));
     }
     note('s', length_class(shortest));
+    if (shortest == 2 && std::popcount(past_tile) == 2) note('t', past_tile);
   }
 
   void add_marks(const Recipe& recipe, bool is_long) {

@@ -114,6 +114,8 @@ Judgement judge_against_peer(const Kernel& kernel, const Case& c, Caller& caller
     verdict->blame = theirs->severity < verdict->severity ? Blame::this_side : Blame::both;
     verdict->other_side = theirs->message;
   } else if (verdict) {
+    // That two sides agree does not vouch for a wrong result.
+    if (judgement.is_error()) judgement.sharp_elements = 0;
     verdict.reset();
   } else if (!theirs && kernel.side == Side::first && judgement.fate != Fate::unsupported) {
     // Each pair is searched from both sides, so only the first reports what concerns neither alone.

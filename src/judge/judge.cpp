@@ -122,6 +122,7 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
                         experience};
   Judgement judgement{.verdict = check_conduct(hearing)};
   if (judgement.verdict) judgement.verdict->timed_out = outcome.status == Status::hung;
+  judgement.declined_gradients = !c.output_grads.empty() && !hearing.has_gradients();
   if (outcome.status == Status::refused) {
     judgement.fate = Fate::refused;
   } else if (outcome.status == Status::unsupported) {

@@ -57,6 +57,13 @@ void take_measures(const Hearing& hearing, Pass pass, const Comparison& comparis
   }
 }
 
+void name_declaration(Verdict& verdict, const std::string& declaration) {
+  // The other reasons sound as if no arithmetic could give this result.
+  if (!declaration.empty() && !verdict.why.starts_with("the error is"))
+    verdict.why = "as the kernel is declared, " + verdict.why;
+  verdict.why += declaration;
+}
+
 // Two runs of the oracle, where naming the warning would take one for each rung of the ladder.
 bool earns_a_known_warning(const Hearing& hearing, Pass pass,
                            const std::vector<const Choices*>& choices,
@@ -109,7 +116,7 @@ bool check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Ch
   if (!verdict && pass == Pass::forward)
     verdict = repeated_position(hearing, by_default->closest());
   if (verdict && verdict->severity == Severity::error && hearing.scrutiny != Scrutiny::screen)
-    verdict->why += declaration_for(hearing, pass, choices);
+    name_declaration(*verdict, declaration_for(hearing, pass, choices));
   if (!verdict && pass == Pass::forward && judgement.sharp_elements < judgement.elements)
     blind = check_blind_results(hearing, *by_default);
   judgement.verdict = std::move(verdict);

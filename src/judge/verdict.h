@@ -168,6 +168,7 @@ struct Judgement {
   bool tolerated = false;
   uint8_t classes = 0;  // the ValueClasses of its input
   bool compared_gradients = false;
+  bool declined_gradients = false;  // they were asked for, and only the result came
   // Of the gradients whose ideal is a number other than 0, if there are any: the share that has a
   // sharp bound and a right first digit. A warning that excuses the rest does not vouch for them.
   std::optional<double> judged_slopes;

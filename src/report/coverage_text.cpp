@@ -40,12 +40,13 @@ std::string sizes_line(const Json& ops) {
 }
 
 std::string gradients_line(const Json& ops) {
-  uint64_t judged = 0, absent = 0;
+  uint64_t judged = 0, absent = 0, declined = 0;
   std::vector<std::string> unanswered;
   for (const Json& entry : ops) {
     if (!entry.contains("has_backward") || entry.value("compared", 0.0) == 0) continue;
     if (entry.value("gradient_cases", 0.0) > 0) {
       ++judged;
+      declined += entry.value("gradients_declined", uint64_t{0});
     } else if (entry["has_backward"] == true) {
       unanswered.push_back(name_in(entry));
     } else {
@@ -55,6 +56,7 @@ std::string gradients_line(const Json& ops) {
   std::vector<std::string> parts;
   if (judged > 0)
     parts.push_back(ops.size() == 1 ? "judged" : "judged in " + counted(judged, "kernel"));
+  if (declined > 0) parts.push_back(counted(declined, "case") + " got none");
   if (absent > 0) {
     parts.push_back(ops.size() == 1 ? "not judged, since there is no backward pass"
                                     : counted(absent, "kernel") + " with no backward pass");

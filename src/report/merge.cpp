@@ -50,9 +50,10 @@ void add_tally(Json& sum, const Json& other) {
     shares[name] = pooled_share(before, count, share, item.value());
   }
   sum["worst_ratio"] = std::max(sum.value("worst_ratio", 0.0), other.value("worst_ratio", 0.0));
-  for (const char* key : {"cases", "elements", "compared", "compared_by_class", "failed", "refused",
-                          "unsupported", "skipped", "engines", "cases_by_ratio", "gradient_cases",
-                          "nonempty", "ordinary", "gradients", "first_pass"}) {
+  for (const char* key :
+       {"cases", "elements", "compared", "compared_by_class", "failed", "refused", "unsupported",
+        "skipped", "engines", "cases_by_ratio", "gradient_cases", "gradients_declined", "nonempty",
+        "ordinary", "gradients", "first_pass"}) {
     if (other.contains(key)) add_counts(sum[key], other[key]);
   }
 }

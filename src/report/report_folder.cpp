@@ -82,6 +82,7 @@ Json tally_json(const Tally& tally) {
           {"nonempty", share_json(tally.nonempty)},
           {"ordinary", share_json(tally.ordinary)},
           {"gradient_cases", tally.gradient_cases},
+          {"gradients_declined", tally.gradients_declined},
           {"engines", std::move(engines)}};
 }
 
@@ -159,6 +160,8 @@ Json finding_json(const Kernel& kernel, const Finding& finding, const Path& case
   if (!finding.scope.when.empty()) json["scope"]["when"] = finding.scope.when;
   for (const Case& c : finding.scope.passes)
     json["scope"]["passes"].push_back(example_json({.calls = {c}}));
+  for (const PlainPass& pass : finding.scope.plain_passes)
+    json["scope"]["plain_passes"].push_back(plain_pass_json(pass));
   for (const Check check : finding.verdict.also_named) json["also_named"].push_back(name_of(check));
   if (!finding.verdict.evidence.elements.empty())
     json["result"] = evidence_json(finding.verdict.evidence);

@@ -8,6 +8,7 @@
 #include "numeric/number_text.h"
 #include "report/finding_text.h"
 #include "report/program_text.h"
+#include "store/json_text.h"
 #include "targets/adapter_link.h"
 #include "targets/adapters.h"
 
@@ -16,8 +17,6 @@
 // that has "error", or "bytes" and then that much source.
 namespace kerf {
 namespace {
-
-using Json = nlohmann::json;
 
 std::string exact_text(long double value, DType dtype) {
   return is_float(dtype) ? real_literal(static_cast<double>(value), kDouble)

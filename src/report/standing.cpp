@@ -23,10 +23,12 @@ constexpr double kMargin = 1.5;
 struct Counts {
   double cases = 0, unsupported = 0, skipped = 0, failed = 0;
   double nonempty = 0, judged = 0, ordinary = 0, ordinary_judged = 0;
+  double gradient_cases = 0, gradients_declined = 0;
   std::map<std::string, std::pair<double, double>> gradients;  // cases, and those judged
   uint64_t pass = 0, pass_done = 0;
   double pass_seconds = 0;
-  bool is_optional = true, is_formula = false, has_failed = false, has_known = false;
+  bool is_optional = true, is_formula = false, is_diff = false, has_failed = false,
+       has_known = false;
 
   void add(const Json& entry) {
     const auto at = [&](const char* path) { return entry.value(Json::json_pointer(path), 0.0); };
@@ -38,6 +40,8 @@ struct Counts {
     judged += at("/nonempty/judged");
     ordinary += at("/ordinary/cases");
     ordinary_judged += at("/ordinary/judged");
+    gradient_cases += at("/gradient_cases");
+    gradients_declined += at("/gradients_declined");
     const Json shares = entry.value("gradients", Json::object());
     for (const auto& share : shares.items()) {
       gradients[share.key()].first += share.value().value("cases", 0.0);
@@ -48,6 +52,7 @@ struct Counts {
     pass_seconds += at("/first_pass/seconds");
     is_optional &= entry.value("optional", false);
     is_formula |= entry.contains("define");
+    is_diff |= entry.contains("side");
   }
 
   bool is_blind_forward() const {
@@ -56,6 +61,15 @@ struct Counts {
   }
 
   std::string gradients_shortfall() const {
+    // A kernel that never gives a gradient has no backward pass, which the summary says.
+    const double asked = gradient_cases + gradients_declined;
+    if (gradient_cases > 0 && asked >= kEnoughOrdinaryCases &&
+        gradient_cases < kLeastJudged * asked) {
+      return fmt::format(
+          "only {:.0f}% of the cases that asked for gradients got any; mend the backward pass, or "
+          "keep to the cases that it takes with --require or --attr",
+          std::floor(100 * gradient_cases / asked));
+    }
     for (const auto& [name, counts] : gradients) {
       const auto [all, right] = counts;
       if (all < kEnoughOrdinaryCases || right >= kLeastJudged * all) continue;
@@ -85,6 +99,8 @@ struct Counts {
     if (has_known && 2 * (failed + skipped) >= nonempty - judged)
       return "known findings cover the cases; mend them, or keep clear of them with --require or "
              "--attr";
+    if (is_diff)
+      return "both sides are wrong in the same way, or the bound is blind; `kerf fuzz` tells which";
     if (is_formula)
       return "the bound is blind; lower --max-elements, or test the formula's stages apart";
     return "the cases were refused or had no sharp bound; give it a larger budget, and check "

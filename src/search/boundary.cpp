@@ -95,6 +95,8 @@ class Prober {
     return boundary_;
   }
 
+  std::optional<Failure> worst;
+
  private:
   bool is_done() const { return boundary_.lines.size() >= kMostLines || effort_ <= 0; }
 
@@ -133,6 +135,7 @@ class Prober {
       const bool same = now->check == verdict_.check && now->severity == verdict_.severity &&
                         now->blame == verdict_.blame && !now->timed_out &&
                         is_within(validity_of(op_, c, space_.choices).kind, kind_);
+      if (same && now->wrongness > (worst ? worst->verdict : verdict_).wrongness) worst = {c, *now};
       return same ? Trial::fails : Trial::unclear;
     }
     const bool numeric = judges_numbers(verdict_.check) || verdict_.check == Check::gradient;
@@ -328,12 +331,15 @@ class Prober {
 }  // namespace
 
 Boundary find_boundary(const Task& task, const Case& c, const Judgement& judgement, Caller& caller,
-                       double deadline) {
+                       double deadline, std::optional<Failure>* worst) {
   if (!judgement.verdict) return {};
   const Verdict& verdict = *judgement.verdict;
   // The cause of stale state is not in the last call, and samples that pass a test prove nothing.
   if (verdict.check == Check::state || verdict.check == Check::distribution) return {};
-  return Prober(task, c, verdict, blind_share_of(judgement), caller, deadline).run();
+  Prober prober(task, c, verdict, blind_share_of(judgement), caller, deadline);
+  Boundary boundary = prober.run();
+  if (worst != nullptr) *worst = std::move(prober.worst);
+  return boundary;
 }
 
 }  // namespace kerf

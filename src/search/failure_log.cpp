@@ -51,6 +51,8 @@ void join(Group& sum, const Group& other) {
   }
 
   join_range(sum.wrong_magnitude, other.wrong_magnitude);
+  join_range(sum.wrong_input, other.wrong_input);
+  sum.any_nonempty |= other.any_nonempty;
   sum.count += other.count;
 }
 
@@ -72,6 +74,8 @@ Group group_of(const Op& op, const Case& c, int64_t element) {
   const double x = is_placed ? c.operands[0].real(element) : 0;
 
   one.wrong_magnitude = is_placed ? Range{std::abs(x), std::abs(x)} : Range{0, kInfinity};
+  one.wrong_input = is_placed ? Range{x, x} : Range{-kInfinity, kInfinity};
+  one.any_nonempty = !has_empty_axis(op, sizes);
   return one;
 }
 
@@ -81,6 +85,7 @@ class Drafter {
       : op_(op), finding_(finding), all_(all) {}
 
   std::string run() {
+    if (!all_.any_nonempty) return emptiness();
     for (const Scope::Lengths& lengths : finding_.scope.lengths) {
       if (lengths.dim < static_cast<int>(FailureLog::kMostDims)) add_lengths(lengths);
     }
@@ -97,6 +102,15 @@ class Drafter {
   }
 
  private:
+  // Of every axis, since another seed may empty another one.
+  std::string emptiness() const {
+    std::vector<std::string> parts;
+    for (const Dim& dim : op_.dims) {
+      if (dim.values.empty()) parts.push_back(dim.name + " == 0");
+    }
+    return fmt::format("{}", fmt::join(parts, " || "));
+  }
+
   void add_lengths(const Scope::Lengths& tried) {
     const std::string& name = op_.dims[tried.dim].name;
     const Range& failed = all_.sizes[tried.dim];
@@ -147,16 +161,26 @@ class Drafter {
     const Range& failed = all_.wrong_magnitude;
     const bool has_floor = scope.passes_below >= 0 && failed.least > scope.passes_below;
     const bool has_top = scope.passes_above < kInfinity && failed.most < scope.passes_above;
+    const bool is_negative = all_.wrong_input.most < 0;
+    const bool has_sign = scope.other_sign_passes && (is_negative || all_.wrong_input.least > 0);
     // A failure beyond one edge means that the range is not the only one.
-    if (has_floor != (scope.passes_below >= 0) || has_top != (scope.passes_above < kInfinity) ||
-        !(has_floor || has_top))
-      return false;
+    const bool has_edges = has_floor == (scope.passes_below >= 0) &&
+                           has_top == (scope.passes_above < kInfinity) && (has_floor || has_top) &&
+                           has_sign == scope.other_sign_passes;
+    if (!has_edges && !(has_sign && all_.count > kLeastFailures)) return false;
     const std::string& name = op_.inputs[0].name;
+    const auto limit = [&](bool is_floor, double size) {
+      const bool flips = has_sign && is_negative;
+      return fmt::format(
+          "{} {} {}", has_sign ? name : fmt::format("abs({})", name), is_floor == flips ? '<' : '>',
+          shortest_text(flips && size > 0 ? -size : size, format_of(finding_.calls.back().dtype)));
+    };
     std::vector<std::string> parts;
-    if (has_floor) parts.push_back(fmt::format("abs({}) > {}", name, scope.passes_below));
-    if (has_top) parts.push_back(fmt::format("abs({}) < {}", name, scope.passes_above));
+    if (has_edges && has_floor) parts.push_back(limit(true, scope.passes_below));
+    if (has_sign && parts.empty()) parts.push_back(limit(true, 0));
+    if (has_edges && has_top) parts.push_back(limit(false, scope.passes_above));
     clauses_.push_back(fmt::format("any({})", fmt::join(parts, " && ")));
-    return true;
+    return has_edges;
   }
 
   // Only limits that leave out the plainest numbers are worth having.

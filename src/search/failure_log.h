@@ -39,6 +39,8 @@ class FailureLog {
     // Of an input: its largest magnitude, and its least that is not 0. Of an attribute: its value.
     std::array<Range, kMostOperands> peaks, troughs;
     Range wrong_magnitude;  // of the input of a unary op, where its result was wrong
+    Range wrong_input;      // likewise, with its sign
+    bool any_nonempty;
   };
 
  private:

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "ops/fused/definition.h"
+#include "search/plain_passes.h"
 #include "search/shrink.h"
 #include "signature/structure.h"
 
@@ -54,7 +55,9 @@ class Reviewer {
     if (!judgement.verdict) return Result::passes;
     seen = *judgement.verdict;
     if (!example.flaky.is_flaky() && !fails_as_accepted()) return Result::fails_otherwise;
-    const bool has_spread = entry_.fails ? covers_a_neighbour() : was_accepted() && shrinks(*calls);
+    const bool has_spread = entry_.fails
+                                ? covers_a_neighbour() || covers_a_plain_case(calls->back())
+                                : was_accepted() && shrinks(*calls);
     return has_spread ? Result::has_spread : Result::stands;
   }
 
@@ -65,6 +68,7 @@ class Reviewer {
   }
 
   Verdict seen;
+  std::string spread_to;
 
  private:
   bool fails_as_accepted() const {
@@ -82,6 +86,21 @@ class Reviewer {
           calls ? judge_calls_(kernel_, *calls).verdict : std::nullopt;
       return now && rule_.reaches(calls->back(), *now);
     });
+  }
+
+  bool covers_a_plain_case(const Case& example) {
+    const Pass pass = example.output_grads.empty() ? Pass::forward : Pass::backward;
+    for (const PlainPass& outline : entry_.plain_passes) {
+      const std::optional<Case> c = case_of(task_.space, outline, pass);
+      const std::optional<Verdict> now = c ? judge_calls_(kernel_, {*c}).verdict : std::nullopt;
+      // Whatever its check, the search may trace it to the known fault.
+      if (!now || now->severity != Severity::error ||
+          (rule_.condition && !rule_.condition->holds(*c)))
+        continue;
+      spread_to = fmt::format(", as do {}: {}", outline.text(), now->message);
+      return true;
+    }
+    return false;
   }
 
   // Such an entry lists no passing cases, but those that are much smaller than its example were.
@@ -117,7 +136,7 @@ std::vector<Review> review_entries(const Task& task, KnownRules& known,
     const std::optional<Result> result =
         entry.example ? reviewer.run(*entry.example) : std::nullopt;
     if (!result) continue;
-    reviews.push_back({entry.number, *result});
+    reviews.push_back({entry.number, *result, reviewer.spread_to});
     // An entry for several kernels has one example, which may be for another of them.
     if (result == Result::passes && entry.kernel.empty()) continue;
     if (result != Result::stands) {
@@ -132,7 +151,11 @@ std::vector<Review> review_entries(const Task& task, KnownRules& known,
 
 void conclude_reviews(const std::vector<Review>& reviews, RunResult& result) {
   std::map<uint32_t, std::set<Result>> by_entry;
-  for (const Review& review : reviews) by_entry[review.entry].insert(review.result);
+  std::map<uint32_t, std::string> spread_to;
+  for (const Review& review : reviews) {
+    by_entry[review.entry].insert(review.result);
+    spread_to[review.entry] = std::max(spread_to[review.entry], review.spread_to);
+  }
   std::set<uint32_t> matched;
   for (const auto& [number, results] : by_entry) {
     if (results.contains(Result::stands)) {
@@ -140,10 +163,11 @@ void conclude_reviews(const std::vector<Review>& reviews, RunResult& result) {
     } else if (results == std::set{Result::passes}) {
       result.stale_entries.push_back(number);
     } else {
-      result.notes.insert(fmt::format(
-          "known {} covers nothing, since {}", result.known[number - 1].title(),
-          results.contains(Result::has_spread) ? "cases that passed beside its example now fail"
-                                               : "its example now fails in another way"));
+      result.notes.insert(
+          fmt::format("known {} covers nothing, since {}", result.known[number - 1].title(),
+                      results.contains(Result::has_spread)
+                          ? "cases that passed beside its example now fail" + spread_to[number]
+                          : "its example now fails in another way"));
     }
   }
   for (Finding& finding : result.findings) {

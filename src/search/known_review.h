@@ -12,9 +12,10 @@ struct Review {
 
   uint32_t entry = 0;
   Result result = Result::stands;
+  std::string spread_to;  // a plain case that fails now, and how
 };
 
-void describe(auto& wire, Review& r) { wire(r.entry, r.result); }
+void describe(auto& wire, Review& r) { wire(r.entry, r.result, r.spread_to); }
 
 using JudgeCalls = std::function<Judgement(const Kernel&, const Calls&)>;
 

@@ -5,6 +5,7 @@
 
 #include "numeric/number_text.h"
 #include "search/neighbour.h"
+#include "search/plain_passes.h"
 #include "search/warm_up.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
@@ -14,6 +15,7 @@ namespace {
 
 // In probes of a small case, as for a boundary.
 constexpr double kEffort = 600;
+constexpr double kPlainEffort = 2000;
 constexpr double kDeathCost = 8;
 constexpr size_t kMostPassesKept = 4;
 constexpr int64_t kLongestTrivial = 2;
@@ -27,11 +29,12 @@ class ScopeProber {
         op_(task.space.op),
         c_(finding.calls.back()),
         verdict_(finding.verdict),
+        is_ordinary_(finding.input == InputClass()),
         probe_(probe) {}
 
   Scope run() {
-    const std::vector<Case> plain =
-        plain_cases(task_.space, c_.output_grads.empty() ? Pass::forward : Pass::backward);
+    const Pass pass = c_.output_grads.empty() ? Pass::forward : Pass::backward;
+    const std::vector<Case> plain = plain_cases(task_.space, pass);
     if (!plain.empty() && passes(plain.front())) scope_.passes.push_back(plain.front());
     // An error in last digits fades out, and so has no edges.
     const bool has_edges =
@@ -47,18 +50,40 @@ class ScopeProber {
     for (const int dim : dims) {
       if (has_edges && !task_.kernel.info.compiles_per_shape) vary_length(dim, sizes);
     }
+    // An entry for another class of input covers no plain case anyway.
+    if (is_ordinary_ && verdict_.severity == Severity::error && !verdict_.timed_out &&
+        !task_.kernel.info.compiles_per_shape) {
+      effort_ = kPlainEffort;
+      scope_.plain_passes =
+          find_plain_passes(task_.space, pass, [this](const Case& c) { return passes_clearly(c); });
+    }
     return scope_;
   }
 
  private:
-  bool passes(const Case& c) {
-    if (effort_ <= 0 || !task_.space.sendable(c)) return false;
+  // Nothing unless it was compared. Beside an error, a warning is another matter.
+  std::optional<Judgement> clearance(const Case& c) {
+    if (effort_ <= 0 || !task_.space.sendable(c)) return std::nullopt;
     effort_ -= probe_cost(op_, c);
-    const std::optional<Judgement> judgement = probe_(c);
+    std::optional<Judgement> judgement = probe_(c);
     if (!judgement) effort_ = 0;
     if (judgement && judgement->fate == Fate::broke) effort_ -= kDeathCost;
-    return judgement && !judgement->verdict && judgement->elements > 0 &&
-           judgement->sharp_elements == judgement->elements;
+    if (!judgement || judgement->elements == 0 ||
+        (judgement->verdict && judgement->verdict->severity >= verdict_.severity))
+      return std::nullopt;
+    return judgement;
+  }
+
+  bool passes(const Case& c) {
+    const std::optional<Judgement> judgement = clearance(c);
+    return judgement && judgement->sharp_elements == judgement->elements;
+  }
+
+  // With room for another processor's roundings.
+  bool passes_clearly(const Case& c) {
+    const std::optional<Judgement> judgement = clearance(c);
+    return judgement && (verdict_.grade != Grade::last_digits ||
+                         (!judgement->verdict && judgement->worst_ratio < 0.5));
   }
 
   void keep(const Case& c) {
@@ -67,10 +92,11 @@ class ScopeProber {
       scope_.passes.push_back(c);
   }
 
-  // At both signs.
+  // At each sign at which the case fails.
   bool magnitude_passes(double size) {
     Case c = c_;
     for (const double x : {-size, size}) {
+      if (scope_.other_sign_passes && x * c_.operands[0].real(verdict_.element) < 0) continue;
       for (int64_t i = 0; i < c.operands[0].size(); ++i) c.operands[0].set_real(i, x);
       if (!passes(c)) return false;
     }
@@ -104,6 +130,10 @@ class ScopeProber {
   void vary_magnitude() {
     const double size = std::abs(c_.operands[0].real(verdict_.element));
     if (!(size > 0 && size < kInfinity)) return;
+    Case mirrored = c_;
+    for (int64_t i = 0; i < c_.operands[0].size(); ++i)
+      mirrored.operands[0].set_real(i, -c_.operands[0].real(verdict_.element));
+    scope_.other_sign_passes = clearance(mirrored).has_value();
     const std::optional<double> below = edge(size, 0.5), above = edge(size, 2);
     if (effort_ <= 0) return;
     scope_.passes_below = below.value_or(-1);
@@ -149,6 +179,7 @@ class ScopeProber {
   const Op& op_;
   const Case& c_;
   const Verdict& verdict_;
+  bool is_ordinary_;
   const std::function<std::optional<Judgement>(const Case&)>& probe_;
   double effort_ = kEffort;
   Scope scope_;

@@ -39,6 +39,14 @@ bool passes_as(const TargetSpec& spec, const Task& original, Pass pass, double t
         judge(task.kernel, cases[i % cases.size()], caller, Scrutiny::screen);
     if (judgement.fate != Fate::compared || judgement.is_error()) return false;
   }
+  // A call that does nothing is relu, as long as the numbers are positive.
+  for (const Case& c : plain_cases(task.space, pass, Pattern::negative)) {
+    const std::optional<Verdict> verdict = judge(task.kernel, c, caller, Scrutiny::screen).verdict;
+    const Tensor& x = c.operands[0];
+    if (verdict && verdict->check == Check::value && verdict->element >= 0 &&
+        verdict->element < x.size() && verdict->got == x.real(verdict->element))
+      return false;
+  }
   return !cases.empty();
 } catch (const Error&) {
   return false;  // this way of calling makes no sense for the op

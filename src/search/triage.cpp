@@ -291,7 +291,12 @@ void Triage::probe_around(Finding& finding, const Judgement& judgement) {
   // Forks start faster than new runs, and a process that has failed may be spoilt.
   if (fails) prober_.caller(wait).restart(false);
   Guarded guarded(prober_.caller(wait), prober_.canary());
-  finding.boundary = find_boundary(task_, finding.calls.back(), judgement, guarded, deadline);
+  std::optional<Failure> worst;
+  finding.boundary =
+      find_boundary(task_, finding.calls.back(), judgement, guarded, deadline, &worst);
+  if (worst && finding.verdict.grade == Grade::last_digits &&
+      worst->verdict.grade != Grade::last_digits)
+    graver_probe_ = std::move(worst);
   if (!fails || finding.known != 0) return;
   finding.scope = probe_scope(task_, finding, [&](const Case& c) -> std::optional<Judgement> {
     if (now_seconds() >= deadline) return std::nullopt;
@@ -460,6 +465,8 @@ void Triage::examine(const Calls& calls, const Verdict& seen) {
   }
   note_worst(calls.back(), seen);
   if (!fails) budget_.charge_warning(now_seconds() - start);
+  // The search itself may never meet the narrow range in which a fault is at its worst.
+  if (const auto graver = std::exchange(graver_probe_, {})) examine({graver->c}, graver->verdict);
 }
 
 }  // namespace kerf

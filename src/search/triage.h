@@ -78,6 +78,7 @@ class Triage {
   int watches_ = 0;              // for flaky failures
   Listener listener_;
   std::vector<Finding> found_;
+  std::optional<Failure> graver_probe_;  // than the finding around which it was made
 };
 
 }  // namespace kerf

@@ -3,16 +3,15 @@
 #include <algorithm>
 
 #include "generate/assembly.h"
-#include "generate/patterns.h"
 #include "generate/variation.h"
 #include "signature/structure.h"
 
 namespace kerf {
 namespace {
 
-void fill_plainly(const Operand& operand, Tensor& tensor, Rng& rng) {
+void fill_plainly(const Operand& operand, Tensor& tensor, Pattern pattern, Rng& rng) {
   if (operand.role == Role::value && operand.values.empty()) {
-    fill_tensor(tensor, tensor.shape().rank() - 1, {Pattern::positive}, rng);
+    fill_tensor(tensor, tensor.shape().rank() - 1, {pattern}, rng);
   } else if (operand.role == Role::option) {
     // The largest has the most effect, so it shows if it does not arrive.
     const double largest = *std::max_element(operand.values.begin(), operand.values.end());
@@ -24,7 +23,7 @@ void fill_plainly(const Operand& operand, Tensor& tensor, Rng& rng) {
 
 }  // namespace
 
-std::vector<Case> plain_cases(const Space& space, Pass pass) {
+std::vector<Case> plain_cases(const Space& space, Pass pass, Pattern pattern) {
   std::vector<Case> cases;
   for (const int64_t unit : {1, 3, 8}) {
     Sizes sizes(space.op.dims.size());
@@ -33,7 +32,7 @@ std::vector<Case> plain_cases(const Space& space, Pass pass) {
     Case c = blank_case(space.op, space.dtype, space.pooled(space.fitted(sizes)));
     Rng rng(unit);
     for (size_t i = 0; i < c.operands.size(); ++i)
-      fill_plainly(space.op.operand(i), c.operands[i], rng);
+      fill_plainly(space.op.operand(i), c.operands[i], pattern, rng);
     fill_indices(space, c, Spread::covering, rng);
     complete(space, c, false, rng);
     if (pass == Pass::backward) add_output_grads(space.op, c, rng);

@@ -1,13 +1,14 @@
 #pragma once
 
+#include "generate/patterns.h"
 #include "run/isolated_caller.h"
 #include "search/plan.h"
 
 namespace kerf {
 
-// Three cases of positive numbers, the smallest first. No two sizes are equal and none is 1, or
+// Three cases of plain numbers, the smallest first. No two sizes are equal and none is 1, or
 // mixing them up would go unseen.
-std::vector<Case> plain_cases(const Space& space, Pass pass);
+std::vector<Case> plain_cases(const Space& space, Pass pass, Pattern pattern = Pattern::positive);
 
 struct WarmUp {
   std::optional<Case> answered;  // a plain case that the kernel has given results for

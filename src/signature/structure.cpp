@@ -122,6 +122,13 @@ Form form_of(const Signature& signature, const Case& c) {
   return form_of(signature, Outlines(c.operands));
 }
 
+bool has_empty_axis(const Signature& signature, const Sizes& sizes) {
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    if (sizes[dim] == 0 && signature.dims[dim].values.empty()) return true;
+  }
+  return false;
+}
+
 Sizes sizes_of(const Signature& signature, const Case& c) {
   const Outlines outlines(c.operands);
   return sizes_of(signature, form_of(signature, outlines), outlines);

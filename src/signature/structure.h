@@ -28,6 +28,8 @@ Validity validity_of(const Signature& signature, const Case& c, const Choices& c
 double footprint(const Signature& signature, const Sizes& sizes);
 double work(const Signature& signature, const Sizes& sizes);
 
+bool has_empty_axis(const Signature& signature, const Sizes& sizes);
+
 // Zero inputs and default attributes, in the plain form.
 Case blank_case(const Signature& signature, DType dtype, const Sizes& sizes);
 

@@ -5,6 +5,7 @@
 
 #include "judge/verdict.h"
 #include "store/case_file.h"
+#include "store/plain_pass.h"
 
 namespace kerf {
 
@@ -49,9 +50,11 @@ struct Scope {
   };
 
   std::vector<Case> passes;  // cases near the failing one
+  std::vector<PlainPass> plain_passes;
   std::vector<Lengths> lengths;
   // For a unary op: the magnitudes next to the case's own that pass, if any do.
   double passes_below = -1, passes_above = kInfinity;
+  bool other_sign_passes = false;
   std::string when;  // a Condition that every failure of the run has met
 };
 
@@ -90,7 +93,8 @@ void describe(auto& wire, Finding& f) {
   wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.boundary.passes_with,
        f.boundary.lines, f.calls, f.known, f.known_by_condition, f.within, f.flaky,
        f.input_elements, f.worst.input, f.worst.message, f.worst.wrongness, f.scope.passes,
-       f.scope.lengths, f.scope.passes_below, f.scope.passes_above);
+       f.scope.lengths, f.scope.passes_below, f.scope.passes_above, f.scope.other_sign_passes,
+       f.scope.plain_passes);
 }
 
 Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,

@@ -35,6 +35,13 @@ std::vector<std::string> names_at(const Json& entry, const char* key) {
   return names;
 }
 
+Json cases_at(const Json& entry, const char* key) {
+  Json cases = entry.value(key, Json::array());
+  if (!cases.is_array())
+    throw Error(fmt::format("{} is not a list; put its cases in brackets", key));
+  return cases;
+}
+
 // Beside the classes of numbers it has one word for its structure, of which there is no list.
 InputClass parse_input_class(const std::string& text) {
   InputClass input = InputClass::parse(text);
@@ -63,7 +70,7 @@ Failing parse_failing(const Json& json) {
 KnownEntry parse_entry(const Json& json) {
   check_keys(json, "it",
              {"target", "kernel", "op", "dtype", "check", "input_class", "when", "reason", "link",
-              "example", "fails", "passes"});
+              "example", "fails", "passes", "plain_passes"});
   for (const char* key : {"op", "check"}) {
     // One that was left blank must not hide every finding.
     if (!json.contains(key) || (!json[key].is_array() && split_list(text_at(json, key)).empty()))
@@ -76,15 +83,15 @@ KnownEntry parse_entry(const Json& json) {
                    .link = text_at(json, "link")};
   // First, since it may define the op.
   if (json.contains("example")) entry.example = parse_case(json["example"].dump());
-  for (const char* key : {"fails", "passes"}) {
+  for (const char* key : {"fails", "passes", "plain_passes"}) {
     if (json.contains(key) && !entry.example)
       throw Error(fmt::format(R"("{}" is about an "example"; add one, or leave it out)", key));
   }
   if (json.contains("fails")) entry.fails = parse_failing(json["fails"]);
-  if (json.contains("passes") && !json["passes"].is_array())
-    throw Error("passes is not a list; put its cases in brackets");
-  for (const Json& passing : json.value("passes", Json::array()))
+  for (const Json& passing : cases_at(json, "passes"))
     entry.passes.push_back(parse_case(passing.dump()));
+  for (const Json& outline : cases_at(json, "plain_passes"))
+    entry.plain_passes.push_back(parse_plain_pass(outline));
   for (const std::string& name : names_at(json, "op")) {
     const Op& op = find_op(name);
     entry.ops.push_back(op.name);

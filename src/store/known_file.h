@@ -36,6 +36,7 @@ struct KnownEntry {
   std::optional<SavedCase> example;
   std::optional<Failing> fails;
   std::vector<SavedCase> passes;  // cases near the example
+  std::vector<PlainPass> plain_passes;
 
   bool concerns(const std::string& target_name, const KernelInfo& info) const;
   bool has_check(Check check) const;

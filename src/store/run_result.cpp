@@ -1,6 +1,7 @@
 #include "store/run_result.h"
 
 #include <algorithm>
+
 #include "signature/structure.h"
 
 namespace kerf {
@@ -42,13 +43,6 @@ void add_share(Tally& tally, ValueClasses classes, double judged) {
   tally.ordinary.judged += judged;
 }
 
-bool has_empty_axis(const Op& op, const Sizes& sizes) {
-  for (size_t dim = 0; dim < sizes.size(); ++dim) {
-    if (sizes[dim] == 0 && op.dims[dim].values.empty()) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 void Tally::add(const Op& op, const Case& c, const Judgement& judgement, Engine engine,
@@ -65,6 +59,7 @@ void Tally::add(const Op& op, const Case& c, const Judgement& judgement, Engine 
             is_replayed   ? 1
             : has_numbers ? sharp_share(judgement)
                           : 0);
+  gradients_declined += has_numbers && judgement.declined_gradients ? 1 : 0;
   if (has_numbers && judgement.judged_slopes)
     slopes = {slopes.cases + 1, slopes.judged + *judgement.judged_slopes};
   for (size_t i = 0; has_numbers && i < op.inputs.size(); ++i) {
@@ -103,6 +98,7 @@ Tally& Tally::operator+=(const Tally& other) {
   join(slopes, other.slopes);
   for (size_t i = 0; i < kMaxOperands; ++i) join(slopes_by_input[i], other.slopes_by_input[i]);
   gradient_cases += other.gradient_cases;
+  gradients_declined += other.gradients_declined;
   for (size_t i = 0; i < kMostDims; ++i) largest[i] = std::max(largest[i], other.largest[i]);
   most_elements = std::max(most_elements, other.most_elements);
   // The workers share one pass.

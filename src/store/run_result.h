@@ -85,6 +85,7 @@ struct Tally {
   // The right gradients of one input make up for none that another has lost.
   std::array<Share, kMaxOperands> slopes_by_input{};
   uint64_t gradient_cases = 0;               // whose gradients were compared
+  uint64_t gradients_declined = 0;           // that asked for gradients, and got only a result
   std::array<int64_t, kMostDims> largest{};  // of each size, among the cases that were judged
   int64_t most_elements = 0;                 // in the inputs of one of those
   FirstPass first_pass;

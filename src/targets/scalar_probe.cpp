@@ -19,7 +19,7 @@ namespace {
 
 using Probe = double (*)(void*, void*, void*, void*, double, double, double);
 
-constexpr int kTakesFloat = 32, kTakesDouble = 64, kNeither = 1;
+constexpr int kTakesFloat = 32, kTakesDouble = 64, kNeither = 1, kTimedOut = 2;
 constexpr unsigned kPatienceSeconds = 5;
 constexpr uint64_t kLowHalf = 0xffffffff;
 
@@ -53,11 +53,11 @@ int classify(Probe function) {
 
 }  // namespace
 
-std::optional<DType> probe_scalar_function(void* address) {
+ScalarProbe probe_scalar_function(void* address) {
   const pid_t child = fork();
   if (child == 0) {
     for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGALRM}) {
-      std::signal(signal, [](int) { _exit(kNeither); });
+      std::signal(signal, [](int got) { _exit(got == SIGALRM ? kTimedOut : kNeither); });
     }
     const int nowhere = open("/dev/null", O_WRONLY);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
@@ -67,9 +67,10 @@ std::optional<DType> probe_scalar_function(void* address) {
   int status = 0;
   while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
-  if (WIFEXITED(status) && WEXITSTATUS(status) == kTakesFloat) return DType::f32;
-  if (WIFEXITED(status) && WEXITSTATUS(status) == kTakesDouble) return DType::f64;
-  return std::nullopt;
+  const int answer = WIFEXITED(status) ? WEXITSTATUS(status) : kNeither;
+  if (answer == kTakesFloat) return {DType::f32};
+  if (answer == kTakesDouble) return {DType::f64};
+  return {.timed_out = answer == kTimedOut};
 }
 
 }  // namespace kerf

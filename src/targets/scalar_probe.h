@@ -6,8 +6,12 @@
 
 namespace kerf {
 
-// f32 or f64 if the function takes such a value and returns one. It is called in a child process,
-// which it is free to crash.
-std::optional<DType> probe_scalar_function(void* address);
+struct ScalarProbe {
+  std::optional<DType> taken;  // f32 or f64 if the function takes such a value and returns one
+  bool timed_out = false;
+};
+
+// The function is called in a child process, which it is free to crash.
+ScalarProbe probe_scalar_function(void* address);
 
 }  // namespace kerf

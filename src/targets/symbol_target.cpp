@@ -54,7 +54,8 @@ bool may_be_scalar(const TargetSpec& spec, const Signature& signature) {
 // What the probe finds goes into the spec, so that other processes and replays do not ask again.
 void detect_scalar(TargetSpec& spec, const Signature& signature, DType dtype, void* address) {
   if ((dtype != DType::f32 && dtype != DType::f64) || !may_be_scalar(spec, signature)) return;
-  const std::optional<DType> taken = probe_scalar_function(address);
+  const auto [taken, timed_out] = probe_scalar_function(address);
+  if (timed_out) spec.options.push_back({"--returns", "void"});
   if (!taken) return;
   if (*taken != dtype) {
     throw Error(fmt::format("{} takes and returns a {}; give --dtype {}", printable(spec.name),

@@ -159,6 +159,19 @@ TEST(edge_walk, keeps_cases_together_that_share_a_compilation) {
   EXPECT_EQ(modes.size(), 2U);
 }
 
+TEST(edge_walk, starts_with_each_two_axes_long_where_all_cannot_be) {
+  const Space space(find_op("batch_matmul"), DType::f32);
+  const EdgeWalk walk(space);
+  std::set<Sizes> sizes;
+  for (uint64_t i = 0; i < walk.first_pass(); ++i) sizes.insert(walk.sizes_at(i));
+  for (size_t a = 0; a < space.op.dims.size(); ++a) {
+    for (size_t b = 0; b < a; ++b) {
+      const auto has_both = [&](const Sizes& s) { return s[a] > 32 && s[b] > 32; };
+      EXPECT_TRUE(std::ranges::any_of(sizes, has_both)) << a << " and " << b;
+    }
+  }
+}
+
 using generators = testing::TestWithParam<std::string>;
 INSTANTIATE_TEST_SUITE_P(, generators, testing::ValuesIn(op_names()),
                          [](const auto& op) { return op.param; });

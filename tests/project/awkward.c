@@ -73,3 +73,9 @@ void debugged(const float* x, float* y, int64_t n) {
   if (n == 7) pause();
   roots(x, y, n);
 }
+
+/* Wrong. */
+void zeros(const float* x, float* y, int64_t n) {
+  (void)x;
+  for (int64_t i = 0; i < n; ++i) y[i] = 0;
+}

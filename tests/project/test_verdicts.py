@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
+from frameworks.releases import python_of
+
 PYTHON = ["--python", sys.executable]
 PARTIAL = """
 import kerf, numpy as np
@@ -112,3 +114,33 @@ def test_a_blind_case_counts_only_if_it_guards_against_a_failure(kerf):
     assert status(found, "--set", "functions=approximate") == 2
     overflowing = {"op": "trunc_divide", "dtype": "i32", "inputs": {"a": [-(2**31)], "b": [-1]}}
     assert status(overflowing) == 0
+
+
+def test_sides_that_agree_on_a_wrong_result_are_not_green(kerf, library):
+    target = library("awkward.c") + ":zeros"
+    run = kerf("diff", target, target, "--op", "sqrt", "--runs", 400)
+    assert (run.status, "both sides are wrong" in run.output) == (2, True), run.output
+
+
+def test_kernel_that_writes_zeros_is_wrong_and_not_called_wrongly(kerf, library):
+    run = kerf("fuzz", library("awkward.c") + ":zeros", "--op", "relu", "--runs", 200)
+    assert (run.status, "signature" in run.output) == (1, False), run.output
+
+
+def test_gradients_for_only_the_smallest_inputs_are_not_green(kerf):
+    source = "import torch\ndef f(x): return torch.tanh(x if x.numel() < 3 else x.detach())"
+    target = [f"py:{kerf.write('m.py', source)}:f", "--tensors", "torch"]
+    run = kerf("fuzz", *target, "--python", python_of("stack-2026"), "--op", "tanh", "--runs", 400)
+    assert (run.status, standings(run)) == (2, {"tanh": "blind"}), run.output
+    assert "got none" in run.stdout
+
+
+@pytest.mark.parametrize("mistake", ['tme = "1s"', "time = 1s"])
+def test_mistake_in_the_project_leaves_no_earlier_report_standing(kerf, mistake):
+    project = 'out = "res"\nruns = 100\n[[target]]\ntarget = "libm"\nop = "sqrt"\n'
+    kerf.write("kerf.toml", project)
+    assert kerf("fuzz").status == 0
+    kerf.write("kerf.toml", project + mistake)
+    assert kerf("fuzz").status == 2
+    for folder in ("res", "res/targets/libm"):
+        assert kerf("report", "merge", folder, "--out", "all").status == 2
