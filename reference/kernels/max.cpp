@@ -42,6 +42,7 @@ int64_t argmax_row(std::span<const T> x) {
 template float max_row(std::span<const float>);
 template double max_row(std::span<const double>);
 template int64_t argmax_row(std::span<const float>);
+template int64_t argmax_row(std::span<const double>);
 
 bool has_empty_rows(const DLTensor& x) { return x.shape[0] > 0 && x.shape[1] == 0; }
 
