@@ -15,7 +15,7 @@ namespace {
 
 constexpr double kLeastJudged = 0.2;
 // A few cases may all be hard ones.
-constexpr double kEnoughOrdinaryCases = 10;
+constexpr double kEnoughOrdinaryCases = 10, kEnoughWithNoneRight = 3;
 // The budget that is suggested leaves room for a busier machine.
 constexpr double kMargin = 1.5;
 
@@ -72,7 +72,8 @@ struct Counts {
     }
     for (const auto& [name, counts] : gradients) {
       const auto [all, right] = counts;
-      if (all < kEnoughOrdinaryCases || right >= kLeastJudged * all) continue;
+      const bool is_enough = all >= (right == 0 ? kEnoughWithNoneRight : kEnoughOrdinaryCases);
+      if (!is_enough || right >= kLeastJudged * all) continue;
       return fmt::format(
           "only {:.0f}% of {} were judged, since the rest have a blind bound or no right digit; "
           "see the warnings, lower --max-elements, or test its stages apart",
