@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "judge/checks.h"
+#include "judge/ladder.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
 
@@ -32,7 +33,8 @@ void check_batch(const Hearing& hearing, Verdict& verdict) {
   const Judgement apart = judge_alone(hearing.kernel, alone, hearing.caller, hearing.scrutiny);
   if (apart.fate != Fate::compared || apart.verdict) return;
 
-  verdict.why = "this row is right on its own, so it depends on the other rows or on its place";
+  replace_reason(verdict,
+                 "this row is right on its own, so it depends on the other rows or on its place");
   if (gradient) return;
   verdict.check = Check::batch;
   verdict.symptom = "batch";

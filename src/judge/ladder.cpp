@@ -13,6 +13,7 @@ namespace kerf {
 namespace {
 
 constexpr double kMostBoundsOfRounding = 8;
+constexpr std::string_view kDeclaring = "; declaring ";
 
 class Ladder {
  public:
@@ -189,11 +190,15 @@ std::string declaration_for(const Hearing& hearing, Pass pass,
       model.overflow = overflow;
       const Comparison declared(hearing, pass, choices, model, Arithmetics::outer);
       if (!declared.misses().empty() || wrong_total(hearing, pass, declared.closest())) continue;
-      return fmt::format("; declaring {} would {}", fmt::join(assignments(declaration), " and "),
+      return fmt::format("{}{} would {}", kDeclaring, fmt::join(assignments(declaration), " and "),
                          overflow ? "make it an overflow warning" : "admit it");
     }
   }
   return "";
+}
+
+void replace_reason(Verdict& verdict, std::string_view reason) {
+  verdict.why.replace(0, verdict.why.find(kDeclaring), reason);
 }
 
 }  // namespace kerf

@@ -13,4 +13,7 @@ Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const 
 std::string declaration_for(const Hearing& hearing, Pass pass,
                             const std::vector<const Choices*>& choices);
 
+// Keeps the declaration that the old reason named.
+void replace_reason(Verdict& verdict, std::string_view reason);
+
 }  // namespace kerf

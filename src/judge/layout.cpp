@@ -1,4 +1,5 @@
 #include "judge/checks.h"
+#include "judge/ladder.h"
 
 namespace kerf {
 
@@ -14,7 +15,7 @@ bool check_layout(const Hearing& hearing, Verdict& verdict) {
     return false;
   verdict.symptom = verdict.check == Check::gradient ? kInGradient : "layout";
   verdict.check = Check::layout;
-  verdict.why = "the same numbers give a right result when the tensors are contiguous";
+  replace_reason(verdict, "the same numbers give a right result when the tensors are contiguous");
   return true;
 }
 

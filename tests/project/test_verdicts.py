@@ -144,3 +144,16 @@ def test_mistake_in_the_project_leaves_no_earlier_report_standing(kerf, mistake)
     assert kerf("fuzz").status == 2
     for folder in ("res", "res/targets/libm"):
         assert kerf("report", "merge", folder, "--out", "all").status == 2
+
+
+def test_error_that_needs_other_rows_still_names_its_declaration(kerf):
+    source = """
+import numpy as np
+np.seterr(all="ignore")
+def f(x): return x.cumsum(1, "f4" if len(x) == 1 else "f2")[:, -1].astype(x.dtype)
+"""
+    case = {"op": "sum", "dtype": "f16", "inputs": {"x": [[4e4, 4e4, -6e4], [1, 2, 3]]}}
+    target = f"py:{kerf.write('m.py', source)}:f"
+    run = kerf("repro", kerf.write("case.json", case), "--target", target, *PYTHON)
+    assert run.stdout.startswith("error[batch]"), run.output
+    assert "on its place; declaring accumulate=native" in run.stdout
