@@ -43,6 +43,8 @@ set_tests_properties(search/test_planted_faults.py native/test_libraries.py benc
   PROPERTIES COST 20)
 # It compiles kerf once more, on all cores.
 set_tests_properties(install/test_fetched.py PROPERTIES RUN_SERIAL ON TIMEOUT 2400 LABELS long)
+# It tests the baselines of a benchmark, and not kerf.
+set_tests_properties(benchmarks/test_speed.py PROPERTIES LABELS long)
 
 # ctest hides the output of a file that passes, so conftest.py notes its skips for the summary.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake @ONLY CONTENT [[
