@@ -31,6 +31,8 @@ Json known_entry(const SavedReport& report, const Json& finding, const Arguments
   for (const char* key : {"kernel", "op", "dtype", "check", "input_class"}) {
     if (finding.contains(key)) entry[key] = finding[key];
   }
+  // Whether a bias shows with plainer attributes too is a matter of chance.
+  if (finding["check"] == "distribution") entry.erase("input_class");
   const Json scope = finding.value("scope", Json::object());
   if (scope.contains("when")) entry["when"] = scope["when"];
   entry["reason"] = arguments.reason.value_or(finding["message"]);

@@ -129,7 +129,8 @@ class Drafter {
     }
     if (has_floor) clauses_.push_back(fmt::format("{} >= {}", name, least));
     if (has_top) clauses_.push_back(fmt::format("{} <= {}", name, most));
-    if (!has_top) add_remainders(tried, least);
+    // Groups and strides divide a length, and the probes have held them fixed.
+    if (!has_top && std::ranges::all_of(op_.dims, &Dim::is_length)) add_remainders(tried, least);
   }
 
   // Only for a period that every probe keeps to, and that has come round at least twice.

@@ -20,6 +20,7 @@ constexpr double kDeathCost = 8;
 constexpr size_t kMostPassesKept = 4;
 constexpr int64_t kLongestTrivial = 2;
 constexpr int kEdgeDigits = 3;
+constexpr double kFadeSlack = 8;
 
 class ScopeProber {
  public:
@@ -47,8 +48,10 @@ class ScopeProber {
       return dim >= std::ssize(sizes) || !op_.dims[dim].is_length() || sizes[dim] == 0;
     });
     std::ranges::sort(dims, {}, [&](int dim) { return std::pair(-sizes[dim], dim); });
+    // Which sample is the first to be wrong depends on the seed.
     for (const int dim : dims) {
-      if (has_edges && !task_.kernel.info.compiles_per_shape) vary_length(dim, sizes);
+      if (has_edges && !op_.samples && !task_.kernel.info.compiles_per_shape)
+        vary_length(dim, sizes);
     }
     // An entry for another class of input covers no plain case anyway.
     if (is_ordinary_ && verdict_.severity == Severity::error && !verdict_.timed_out &&
@@ -120,11 +123,27 @@ class ScopeProber {
       if (!(middle > std::min(failing, passing) && middle < std::max(failing, passing))) break;
       (magnitude_passes(middle) ? passing : failing) = middle;
     }
-    Case c = c_;
-    c.operands[0].set_real(verdict_.element,
-                           std::copysign(passing, c.operands[0].real(verdict_.element)));
-    if (passes(c)) keep(c);
+    if (fades_between(failing, passing)) {
+      passing = format.round(passing > failing ? passing * kFadeSlack : passing / kFadeSlack);
+      if (passing == 0 || std::isinf(passing) || !magnitude_passes(passing)) return std::nullopt;
+    }
+    if (const Case c = with_magnitude(passing); passes(c)) keep(c);
     return passing;
+  }
+
+  Case with_magnitude(double size) const {
+    Case c = c_;
+    Tensor& x = c.operands[0];
+    x.set_real(verdict_.element, std::copysign(size, x.real(verdict_.element)));
+    return c;
+  }
+
+  // Then the edge is the bound's and not the fault's, and other inputs move it.
+  bool fades_between(double failing, double passing) {
+    const std::optional<Judgement> inside = probe_(with_magnitude(failing)),
+                                   outside = probe_(with_magnitude(passing));
+    return !inside || !inside->verdict || inside->verdict->grade == Grade::last_digits ||
+           !outside || outside->verdict;
   }
 
   void vary_magnitude() {

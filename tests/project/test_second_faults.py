@@ -43,6 +43,24 @@ def test_worst_of_a_narrow_fault_is_found_with_its_mildest(kerf, library):
 
 
 @pytest.mark.parametrize(
+    "fault",
+    [
+        "silu_gradient_constant_gate",
+        "atan_gradient_wrong_sign",
+        "random_normal_log_of_zero",
+        "conv1d_drops_channel_tail",
+    ],
+)
+def test_edge_that_other_inputs_move_is_not_part_of_the_entry(kerf, fault):
+    search = ["fuzz", f"faulty:{fault}", "--runs", 4000]
+    assert kerf(*search).status == 1
+    assert kerf("report", "accept", "kerf-out", *KNOWN).status == 0
+    for seed in (2, 3):
+        run = kerf(*search, *KNOWN, "--seed", seed)
+        assert run.errors == [], run.output
+
+
+@pytest.mark.parametrize(
     ("outline", "words"),
     [
         ({"values": "mixd", "sizes": {}}, "did you mean 'mixed'?"),
