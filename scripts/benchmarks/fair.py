@@ -27,7 +27,7 @@ def describe_run(name: str, report: Json) -> None:
         print(f"  problem: {problem}")
 
 
-def describe_shares(report: Json) -> bool:
+def describe_shares(report: Json, least_share: float) -> bool:
     """Whether the shares meet their goals."""
     by_op, by_class = defaultdict(list), defaultdict(list)
     for entry in report["ops"]:
@@ -37,7 +37,7 @@ def describe_shares(report: Json) -> bool:
     good = sum(min(shares) >= GOOD_SHARE for shares in by_op.values())
     print(f"judged_share is at least {GOOD_SHARE} in every dtype for {good} of {len(by_op)} ops")
     lowest = sorted(report["ops"], key=lambda entry: entry["judged_share"])
-    blind = [entry for entry in lowest if entry["judged_share"] < LEAST_SHARE]
+    blind = [entry for entry in lowest if entry["judged_share"] < least_share]
     for entry in blind or lowest[:5]:
         classes = ", ".join(f"{k} {v:.2f}" for k, v in entry["judged_share_by_class"].items())
         print(f"  {entry['op']} {entry['dtype']}: {entry['judged_share']:.2f} ({classes})")
@@ -55,6 +55,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=10_000_000, help="for the honest kernels")
     parser.add_argument("--reference-cases", type=int, default=2_000_000)
+    parser.add_argument("--least-share", type=float, default=LEAST_SHARE, help="judged, of each op")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int, default=0)
     arguments = parser.parse_args()
@@ -63,7 +64,7 @@ def main() -> int:
     describe_run("honest", honest)
     reference = fuzz("reference", "--runs", arguments.reference_cases, *options)
     describe_run("reference", reference)
-    sharp_enough = describe_shares(reference)
+    sharp_enough = describe_shares(reference, arguments.least_share)
     clean = not any(errors(report) or report["problems"] for report in (honest, reference))
     return 0 if clean and sharp_enough else 1
 

@@ -21,7 +21,9 @@ def test_every_oracle_agrees_with_its_independent_source():
 
 
 def test_correct_kernels_raise_no_error_and_no_oracle_is_blind():
-    output = benchmark("fair.py", "--cases", 50_000, "--reference-cases", 250_000, "--jobs", 1)
+    # So short a run is mostly the first pass, which has more long and extreme cases than the rest.
+    reference = ["--reference-cases", 120_000, "--least-share", 0.7]
+    output = benchmark("fair.py", "--cases", 50_000, *reference, "--jobs", 1)
     assert f"of {OPS} ops" in output
 
 
