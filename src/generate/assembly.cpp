@@ -110,6 +110,14 @@ void add_output_grads(const Signature& signature, Case& c, Rng& rng) {
   }
 }
 
+std::vector<int> length_dims(const Signature& signature) {
+  std::vector<int> lengths;
+  for (int dim = 0; dim < static_cast<int>(signature.dims.size()); ++dim) {
+    if (signature.dims[dim].is_length()) lengths.push_back(dim);
+  }
+  return lengths;
+}
+
 int main_dim(const Signature& signature, int operand) {
   const int contracted = signature.find_dim(signature.contracted_dim);
   if (contracted >= 0 && signature.dims[contracted].is_length()) return contracted;

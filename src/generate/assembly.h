@@ -33,6 +33,9 @@ void misplace_index(const Signature& signature, Case& c, int operand, int64_t en
 // Random or one-hot: an all-ones gradient cannot see faults in softmax-like ops.
 void add_output_grads(const Signature& signature, Case& c, Rng& rng);
 
+// The dimensions whose sizes are free: no attribute sets them, and no other size.
+std::vector<int> length_dims(const Signature& signature);
+
 // The dimension along which a kernel is likely to vectorise its reading of an operand.
 int main_dim(const Signature& signature, int operand);
 

@@ -64,14 +64,6 @@ class Stage {
   std::vector<double> costs_;
 };
 
-std::vector<int> length_dims(const Op& op) {
-  std::vector<int> lengths;
-  for (int dim = 0; dim < static_cast<int>(op.dims.size()); ++dim) {
-    if (op.dims[dim].is_length()) lengths.push_back(dim);
-  }
-  return lengths;
-}
-
 // An op with more than this cannot have all of them long at once.
 constexpr size_t kFewLengths = 4;
 

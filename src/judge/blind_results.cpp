@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "generate/rng.h"
+#include "judge/lax_models.h"
 #include "judge/wrong_number.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
@@ -82,10 +83,7 @@ std::optional<Verdict> check_lost_digits(const Hearing& hearing, const Compariso
   }
   // Beside a NaN or an inf, as in copysign(1, NaN), a wide bound is a choice of answers and no
   // loss.
-  if (lost.empty() ||
-      (value_classes(*kernel.op, hearing.c) &
-       (kNanClass | kPositiveInfinity | kNegativeInfinity)) != 0 ||
-      !is_due(hearing))
+  if (lost.empty() || (value_classes(*kernel.op, hearing.c) & kNotFinite) != 0 || !is_due(hearing))
     return std::nullopt;
   keep_well_conditioned(hearing, by_default, lost);
   if (lost.empty()) return std::nullopt;

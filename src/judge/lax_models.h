@@ -21,8 +21,10 @@ struct LaxModel {
 // before it, so that two tolerated habits together are still a warning. Empty for integers.
 std::vector<LaxModel> lax_models(const Signature& op, const Model& declared);
 
+constexpr ValueClasses kNotFinite = kNanClass | kPositiveInfinity | kNegativeInfinity;
+
 // An input with one of these is extreme, and a laxer model may grant anything on it.
-constexpr ValueClasses kExtreme = kNanClass | kPositiveInfinity | kNegativeInfinity | kSubnormal;
+constexpr ValueClasses kExtreme = kNotFinite | kSubnormal;
 
 // The most that a laxer model may grant on any other input: an eighth of the magnitudes that go
 // into a result, and whatever overflows or underflows in the arithmetic that the kernel declares.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "judge/lax_models.h"
 #include "numeric/number_text.h"
 #include "signature/structure.h"
 
@@ -21,7 +22,6 @@ constexpr uint64_t kLeastFailures = 16;
 constexpr double kSlack = 8;
 // Shorter cases differ in too much else for a least length to mean anything.
 constexpr int64_t kLongestTrivial = 3;
-constexpr ValueClasses kNotFinite = kNanClass | kPositiveInfinity | kNegativeInfinity;
 
 // A search sees only the death, and a fresh process the stray access behind it.
 Check as_seen(Check check) { return check == Check::memory ? Check::crash : check; }

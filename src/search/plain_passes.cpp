@@ -40,19 +40,14 @@ PlainPass outline_of(const Space& space, Values values, int long_dim, int64_t le
   if (long_dim != kEveryDim) sizes[long_dim] = length;
   sizes = long_dim == kEveryDim ? space.fitted(sizes) : space.constrained(sizes, long_dim);
   PlainPass outline{values};
-  for (size_t dim = 0; dim < sizes.size(); ++dim) {
-    if (space.op.dims[dim].is_length())
-      outline.sizes.push_back({space.op.dims[dim].name, sizes[dim]});
-  }
+  for (const int dim : length_dims(space.op))
+    outline.sizes.push_back({space.op.dims[dim].name, sizes[dim]});
   return outline;
 }
 
 std::vector<int> dims_to_lengthen(const Space& space, Values values) {
   if (values > Values::mixed) return {main_dim(space.op, space.value_operands().front())};
-  std::vector<int> dims;
-  for (int dim = 0; dim < std::ssize(space.op.dims); ++dim) {
-    if (space.op.dims[dim].is_length()) dims.push_back(dim);
-  }
+  std::vector<int> dims = length_dims(space.op);
   if (dims.size() > 1) dims.push_back(kEveryDim);
   return dims;
 }

@@ -95,13 +95,17 @@ class ScopeProber {
       scope_.passes.push_back(c);
   }
 
+  Case filled_with(double x) const {
+    Case c = c_;
+    for (int64_t i = 0; i < c.operands[0].size(); ++i) c.operands[0].set_real(i, x);
+    return c;
+  }
+
   // At each sign at which the case fails.
   bool magnitude_passes(double size) {
-    Case c = c_;
     for (const double x : {-size, size}) {
       if (scope_.other_sign_passes && x * c_.operands[0].real(verdict_.element) < 0) continue;
-      for (int64_t i = 0; i < c.operands[0].size(); ++i) c.operands[0].set_real(i, x);
-      if (!passes(c)) return false;
+      if (!passes(filled_with(x))) return false;
     }
     return true;
   }
@@ -149,9 +153,7 @@ class ScopeProber {
   void vary_magnitude() {
     const double size = std::abs(c_.operands[0].real(verdict_.element));
     if (!(size > 0 && size < kInfinity)) return;
-    Case mirrored = c_;
-    for (int64_t i = 0; i < c_.operands[0].size(); ++i)
-      mirrored.operands[0].set_real(i, -c_.operands[0].real(verdict_.element));
+    const Case mirrored = filled_with(-c_.operands[0].real(verdict_.element));
     scope_.other_sign_passes = clearance(mirrored).has_value();
     const std::optional<double> below = edge(size, 0.5), above = edge(size, 2);
     if (effort_ <= 0) return;
