@@ -12,14 +12,10 @@ add_custom_command(TARGET engine_core POST_BUILD
     --weaken-symbol=libfuzzer_* --weaken-symbol=LLVMFuzzerRunDriver $<TARGET_FILE:engine_core>
   VERBATIM)
 
-# An interface passes on what kerf_core needs, and not its objects.
-add_library(engine_needs INTERFACE)
-target_link_libraries(engine_needs INTERFACE kerf_core)
-
 add_executable(engine_fuzzer EXCLUDE_FROM_ALL ${entry_sources})
 add_dependencies(engine_fuzzer engine_core)
 target_compile_options(engine_fuzzer PRIVATE "${flags}")
-target_link_libraries(engine_fuzzer PRIVATE ${engine} engine_needs)
+target_link_libraries(engine_fuzzer PRIVATE ${engine} kerf_needs)
 # The archive comes first, so that of an inline function the uninstrumented copy is kept. The old
 # kind of search path also serves the libraries that the fuzzer loads.
 target_link_options(engine_fuzzer PRIVATE "${flags}" LINKER:--disable-new-dtags

@@ -3,26 +3,35 @@ add_library(kerf::header ALIAS kerf_header)
 target_include_directories(kerf_header INTERFACE include)
 target_link_libraries(kerf_header INTERFACE DLPack::DLPack)
 
-file(GLOB op_sources CONFIGURE_DEPENDS ops/*/*.cpp)
-set(sources ${op_sources})
-foreach(folder numeric tensor signature ops generate targets run judge store search report)
-  file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(APPEND sources ${found})
-endforeach()
-# Objects and not an archive: nothing refers to an op's registration, so a linker would drop it.
-add_library(kerf_core OBJECT ${sources})
-target_include_directories(kerf_core PUBLIC .)
-target_link_libraries(kerf_core PUBLIC
+add_library(kerf_needs INTERFACE)
+target_include_directories(kerf_needs INTERFACE .)
+target_link_libraries(kerf_needs INTERFACE
   kerf_header kerf_libfuzzer FFI::FFI MPFR::MPFR Zip::Zip fmt::fmt nlohmann_json::nlohmann_json)
-kerf_precompile(kerf_core <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
 # The oracles count their own roundings, which fused multiply-adds would change.
-target_compile_options(kerf_core PUBLIC -ffp-contract=off)
-target_compile_definitions(kerf_core PUBLIC KERF_VERSION="${PROJECT_VERSION}")
+target_compile_options(kerf_needs INTERFACE -ffp-contract=off)
+target_compile_definitions(kerf_needs INTERFACE KERF_VERSION="${PROJECT_VERSION}")
 
+# Objects and not an archive: nothing refers to an op's registration, so a linker would drop it.
+function(kerf_add_part name level)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PRIVATE kerf_needs)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:${level}>)
+  kerf_compile_by_folder(${name})
+endfunction()
+
+# What every case passes through.
+kerf_add_part(kerf_loop -O2 numeric tensor signature ops generate run judge)
+kerf_precompile(kerf_loop <fmt/format.h> <fmt/ranges.h>)
 # Each oracle is compiled for three real types, and its time goes into the primitives that it calls.
-# A newer clang refuses a header that was precompiled at another level.
-set_source_files_properties(${op_sources} PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O1> SKIP_PRECOMPILE_HEADERS ON)
+kerf_add_part(kerf_oracles -O1 ops/* targets search store report)
+kerf_precompile(kerf_oracles <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+
+add_library(kerf_core INTERFACE)
+target_link_libraries(kerf_core INTERFACE kerf_needs)
+target_sources(kerf_core INTERFACE $<TARGET_OBJECTS:kerf_loop> $<TARGET_OBJECTS:kerf_oracles>)
 
 # A report that is read is held to its schema.
 set(schema ${PROJECT_SOURCE_DIR}/reports/report.schema.json)
@@ -31,8 +40,7 @@ file(READ ${schema} schema_text)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/report_schema.h @ONLY CONTENT
   [[inline constexpr char kReportSchema[] = R"schema(@schema_text@)schema";
 ]])
-set_source_files_properties(report/saved_report.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+target_include_directories(kerf_needs INTERFACE ${PROJECT_BINARY_DIR}/generated)
 
 add_subdirectory(targets/native)
 
@@ -43,10 +51,10 @@ foreach(language python node)
     ${PROJECT_BINARY_DIR}/adapters/${language} SYMBOLIC)
 endforeach()
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
-add_library(kerf_commands OBJECT ${cli_sources})
-target_link_libraries(kerf_commands PRIVATE kerf_core CLI11::CLI11 TOML::TOML)
+# The commands only read options and files, and hand on.
+kerf_add_part(kerf_commands -O0 cli)
+target_link_libraries(kerf_commands PRIVATE TOML::TOML)
 add_executable(kerf cli/main.cpp)
-target_link_libraries(kerf PRIVATE kerf_commands kerf_core CLI11::CLI11 TOML::TOML)
+target_compile_options(kerf PRIVATE $<$<CONFIG:Release>:-O0>)
+target_link_libraries(kerf PRIVATE kerf_core kerf_commands CLI11::CLI11)
 set_target_properties(kerf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -11,33 +11,20 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()
 endif()
 
-# run.sh builds the other. Only the readers, and what first handles their results, are compiled
-# again, under the sanitizers.
-set(patterns
-  cli/project_file cli/report
-  numeric/dtype numeric/error numeric/float_format numeric/number_text numeric/recycling numeric/spelling
-  ops/op ops/fused/binding ops/fused/compile ops/fused/definition ops/fused/draft ops/fused/program
-  report/merge report/plots report/render_* report/saved_report
-  signature/*
-  store/case_file store/dump store/json_text store/known_file store/np? store/safetensors
-  store/stored_array store/tensor_json store/text_encoding
-  targets/adapter_link targets/c_type targets/parameter_parser targets/pipe_target targets/prototype*
-  tensor/*)
-list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
-file(GLOB readers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src ${patterns})
-string(JOIN "|" any_reader ${readers})
-list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+# run.sh builds the other. Only the folders that hold readers are compiled again, under the
+# sanitizers.
+set(folders cli frontend numeric report signature store targets tensor)
+list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
+file(GLOB readers CONFIGURE_DEPENDS ${patterns})
+list(FILTER readers EXCLUDE REGEX "/cli/main\\.cpp$")
+string(JOIN "|" any_folder ${folders})
 
 # With Ninja, the path of an object has a "./" in it.
 add_executable(sanitized_parser_fuzzer EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sanitized_readers>
-  "$<FILTER:$<TARGET_OBJECTS:kerf_core>;$<TARGET_OBJECTS:kerf_commands>,EXCLUDE,\\.dir/(\\./)?(${any_reader})\\.o$>")
+  "$<FILTER:$<TARGET_OBJECTS:kerf_loop>;$<TARGET_OBJECTS:kerf_oracles>,EXCLUDE,\\.dir/(\\./)?(Unity/unity_)?(${any_folder})[/_]>")
 add_library(sanitized_readers OBJECT EXCLUDE_FROM_ALL parser_fuzzer.cpp ../main.cpp ${readers})
-# An interface passes on what kerf_core needs, and not its objects.
-add_library(reader_needs INTERFACE)
-target_link_libraries(reader_needs INTERFACE kerf_core TOML::TOML)
-target_link_libraries(sanitized_readers PRIVATE reader_needs)
-target_link_libraries(sanitized_parser_fuzzer PRIVATE reader_needs)
-target_include_directories(sanitized_readers PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(sanitized_readers PRIVATE kerf_needs TOML::TOML)
+target_link_libraries(sanitized_parser_fuzzer PRIVATE kerf_needs)
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 target_compile_options(sanitized_readers PRIVATE -O1 -gline-tables-only -UNDEBUG -D_GLIBCXX_ASSERTIONS
   ${sanitizers} -fsanitize-coverage=inline-8bit-counters,pc-table)

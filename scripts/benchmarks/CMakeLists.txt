@@ -1,6 +1,10 @@
-add_executable(oracle_cases oracle_cases.cpp)
-target_link_libraries(oracle_cases PRIVATE kerf_core)
-set_target_properties(oracle_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+foreach(name oracle_cases bound_record)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE kerf_core)
+  # Its time goes into kerf_core.
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+endforeach()
 
 # sharp.py links this with the kernels that it has mutated.
 add_library(mutant_plugin OBJECT mutant_plugin.cpp)

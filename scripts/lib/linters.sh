@@ -83,12 +83,10 @@ lint_javascript_types() {
     --target es2022 --module node16 --types node --typeRoots "$js_tools/node_modules/@types" "$@"
 }
 
-# clang-tidy cannot read what another compiler has precompiled. Its own header has only the standard
-# library, so it still notices a source that forgets to include any other.
+# clang-tidy needs a command for each file, and cannot read what another compiler has precompiled.
+# Its own header has only the standard library, so it notices a source that forgets any other.
 prepare_tidy() {
-  mkdir -p "$tidy_folder"
-  sed -E 's/ -Xclang -include(-pch)? -Xclang (\\"[^"]*"|[^ ]+)//g' "$build/compile_commands.json" \
-    >"$tidy_folder/compile_commands.json"
+  build=$tidy_folder configure_with_tests KERF_UNITY=OFF CMAKE_DISABLE_PRECOMPILE_HEADERS=ON
   "clang++-$tidy_version" -std=c++20 -fpch-instantiate-templates -x c++-header \
     "$root/scripts/cmake/standard_headers.h" -o "$tidy_folder/standard.pch"
 }
@@ -97,7 +95,7 @@ prepare_tidy() {
 tidy_file() {
   local flags=()
   # The tests compile some C files themselves. clang-tidy would guess C++ flags for those.
-  if [[ $1 == *.c ]] && ! grep -qF "/$1\"" "$build/compile_commands.json"; then
+  if [[ $1 == *.c ]] && ! grep -qF "/$1\"" "$tidy_folder/compile_commands.json"; then
     flags=(-- -std=gnu11 "-I$root/src/include")
   elif [[ $1 == *.cpp ]]; then
     # Options that only change the generated code need not match.

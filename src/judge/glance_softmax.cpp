@@ -49,7 +49,7 @@ KERF_INLINED void score_row(const Glimpse& g, const Row& x, const Row& y, const 
   }
 }
 
-KERF_INLINED Glance glance_at_rows(const Glimpse& g) {
+KERF_INLINED Glance glance_at_scores(const Glimpse& g) {
   const Row x(g.rows.length), y(x.size()), terms(x.size());
   Score score(g.m.storage.format);
   for (int64_t row = 0, rows = g.y.size() / x.size(); row < rows; ++row) {
@@ -75,6 +75,6 @@ KERF_INLINED Glance glance_at_rows(const Glimpse& g) {
 
 }  // namespace
 
-Glance glance_at_softmax(const Glimpse& glimpse) { return dispatched<glance_at_rows>(glimpse); }
+Glance glance_at_softmax(const Glimpse& glimpse) { return dispatched<glance_at_scores>(glimpse); }
 
 }  // namespace kerf

@@ -25,7 +25,7 @@ bool overflows_to(double got, double sum, double magnitudes) {
   return std::isfinite(magnitudes) && (std::isnan(got) ? up && down : got > 0 ? up : down);
 }
 
-KERF_INLINED Glance glance_at_rows(const Glimpse& g) {
+KERF_INLINED Glance glance_at_totals(const Glimpse& g) {
   const Row x(g.rows.length), y(g.y.size()), ideal(y.size()), radius(y.size());
   y.read(g.y);
   Score score(g.m.storage.format);
@@ -99,7 +99,7 @@ KERF_INLINED Glance glance_at_product(const Glimpse& g) {
 
 }  // namespace
 
-Glance glance_at_sum(const Glimpse& glimpse) { return dispatched<glance_at_rows>(glimpse); }
+Glance glance_at_sum(const Glimpse& glimpse) { return dispatched<glance_at_totals>(glimpse); }
 Glance glance_at_matmul(const Glimpse& glimpse) { return dispatched<glance_at_product>(glimpse); }
 
 }  // namespace kerf

@@ -201,5 +201,6 @@ Bound<R> Arithmetic<R>::function(const B& x, R (*f)(const R&), Tail tail,
 
 #define KERF_INSTANTIATE(R) template class Arithmetic<R>;
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

@@ -66,5 +66,6 @@ Centred<R> centre(const Arithmetic<R>& m, Line<R> x) {
 
 #define KERF_INSTANTIATE(R) template Centred<R> centre(const Arithmetic<R>&, Line<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

@@ -220,5 +220,6 @@ Bound<R> logsumexp(const Arithmetic<R>& m, Line<R> x) {
   template Bounds<R> log_softmax(const Arithmetic<R>&, Line<R>); \
   template Bound<R> logsumexp(const Arithmetic<R>&, Line<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

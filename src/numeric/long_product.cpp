@@ -151,5 +151,6 @@ Bound<R> LongProduct<R>::bound(const Arithmetic<R>& m) const {
   template class Unbounded<R>; \
   template class LongProduct<R>;
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

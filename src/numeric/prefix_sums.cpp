@@ -141,5 +141,6 @@ Bounds<R> prefix_log_sums(const Arithmetic<R>& m, Line<R> x) {
   template R log_sum_step_error(const Arithmetic<R>&, const R&); \
   template Bounds<R> prefix_log_sums(const Arithmetic<R>&, Line<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

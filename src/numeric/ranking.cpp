@@ -76,5 +76,6 @@ Bounds<R> Ranking<R>::unsorted(Line<R> by_rank) const {
 
 #define KERF_INSTANTIATE(R) template struct Ranking<R>;
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

@@ -143,5 +143,6 @@ R inverse_erf(const R& x) {
   template R inverse_erf(const R&);
 // NOLINTEND(bugprone-macro-parentheses)
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf::real

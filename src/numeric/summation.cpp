@@ -165,5 +165,6 @@ Bound<R> mean(const Arithmetic<R>& m, Line<R> x) {
   template Bound<R> dot(const Arithmetic<R>&, Line<R>, Line<R>); \
   template Bound<R> mean(const Arithmetic<R>&, Line<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

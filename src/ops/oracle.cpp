@@ -171,5 +171,6 @@ std::vector<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>
   template void differentiate(const Op&, Evaluation<R>&, std::vector<BoundTensor<R>>);
 // NOLINTEND(bugprone-macro-parentheses)
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

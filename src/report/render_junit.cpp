@@ -6,7 +6,7 @@
 namespace kerf {
 namespace {
 
-struct Counts {
+struct SuiteCounts {
   size_t tests = 0, failures = 0, errors = 0, skipped = 0;
 
   std::string attributes() const {
@@ -15,7 +15,7 @@ struct Counts {
   }
 };
 
-std::string test_case(const SavedReport& report, const Json& entry, Counts& counts) {
+std::string test_case(const SavedReport& report, const Json& entry, SuiteCounts& counts) {
   const Json* first_failure = nullptr;
   std::string failures, remarks;
   for (const Json& finding : report.json["findings"]) {
@@ -86,7 +86,7 @@ bool is_rendered_report(std::string_view contents) {
 }
 
 std::string render_junit(const SavedReport& report) {
-  Counts counts;
+  SuiteCounts counts;
   std::string cases;
   for (const Json& entry : report.json["ops"]) cases += test_case(report, entry, counts);
   size_t problems = 0;

@@ -21,7 +21,7 @@ namespace {
 
 // In probes of a small case. Some cost more: a new process, and above all a new interpreter, a
 // compilation or a wait.
-constexpr double kEffort = 1000;
+constexpr double kBoundaryEffort = 1000;
 constexpr double kProcessCost = 4;
 constexpr double kDearCost = 300;
 
@@ -33,8 +33,6 @@ constexpr size_t kMostRuns = 3;
 constexpr size_t kMostRunsShown = 6;
 // How far to look for a length that the requirements allow.
 constexpr int64_t kFurthestStep = 4096;
-// A fault that needs a longer axis than this is one of sizes.
-constexpr int64_t kLongestTrivial = 2;
 
 using Trials = std::map<int64_t, Trial>;
 
@@ -62,9 +60,9 @@ double blind_share_of(const Judgement& judgement) {
          static_cast<double>(std::max<int64_t>(judgement.elements, 1));
 }
 
-class Prober {
+class BoundaryProber {
  public:
-  Prober(const Task& task, const Case& c, const Verdict& verdict, double blind_share,
+  BoundaryProber(const Task& task, const Case& c, const Verdict& verdict, double blind_share,
          Caller& caller, double deadline)
       : task_(task),
         space_(task.space),
@@ -323,7 +321,7 @@ class Prober {
   double blind_share_;  // in the failing case
   Caller& caller_;
   double deadline_;
-  double effort_ = kEffort;
+  double effort_ = kBoundaryEffort;
   Boundary boundary_;
   std::string with_a_zero_;
 };
@@ -336,7 +334,7 @@ Boundary find_boundary(const Task& task, const Case& c, const Judgement& judgeme
   const Verdict& verdict = *judgement.verdict;
   // The cause of stale state is not in the last call, and samples that pass a test prove nothing.
   if (verdict.check == Check::state || verdict.check == Check::distribution) return {};
-  Prober prober(task, c, verdict, blind_share_of(judgement), caller, deadline);
+  BoundaryProber prober(task, c, verdict, blind_share_of(judgement), caller, deadline);
   Boundary boundary = prober.run();
   if (worst != nullptr) *worst = std::move(prober.worst);
   return boundary;

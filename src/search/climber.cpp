@@ -12,9 +12,9 @@ namespace {
 constexpr int64_t kMostElements = 2048;
 // So many neighbours at once show a slope through the noise of rounding.
 constexpr int64_t kNeighbours = 64;
-constexpr int kRivals = 16;
+constexpr int kRivalPeaks = 16;
 // After so many steps without a gain, a peak counts as half as high.
-constexpr double kPatience = 48;
+constexpr double kStepsToHalve = 48;
 
 }  // namespace
 
@@ -54,10 +54,10 @@ Case Climber::step(Rng& rng) {
   const auto promise = [&](const Peak& peak) {
     const bool costly =
         !space_.op.is_elementwise() && input_elements(space_.op, peak.c) > kMostElements;
-    return costly ? 0 : peak.ratio / (kPatience + peak.idle_steps);
+    return costly ? 0 : peak.ratio / (kStepsToHalve + peak.idle_steps);
   };
   Peak* best = &peaks_[rng.below(std::ssize(peaks_))];
-  for (int rival = 1; rival < kRivals; ++rival) {
+  for (int rival = 1; rival < kRivalPeaks; ++rival) {
     Peak& peak = peaks_[rng.below(std::ssize(peaks_))];
     if (promise(peak) > promise(*best)) best = &peak;
   }

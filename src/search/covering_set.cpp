@@ -15,7 +15,7 @@ namespace {
 // Beyond these, a case of the walk is only run if it is of a new class.
 constexpr uint64_t kWalkedForCode = 1500;
 // A case that takes longer does not belong in a regression suite.
-constexpr double kPatience = 0.25;
+constexpr double kSlowestKept = 0.25;
 
 int64_t length_class(int64_t size) {
   if (size < 2) return size;
@@ -110,7 +110,7 @@ CoveringSet covering_set(const Plan& plan, size_t task, double deadline) {
   }
   std::sort(smallest_first.begin(), smallest_first.end());
 
-  Cover cover(plan.tasks[task], std::min(plan.timeout, kPatience));
+  Cover cover(plan.tasks[task], std::min(plan.timeout, kSlowestKept));
   std::set<uint64_t> failing_kinds;
   std::vector<Case> chosen;
   for (const auto& [size, i] : smallest_first) {

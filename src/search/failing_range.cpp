@@ -15,7 +15,7 @@ namespace kerf {
 namespace {
 
 // An edge is found to this many digits, or more if it is close to the case's own value.
-constexpr int kEdgeDigits = 4;
+constexpr int kRangeDigits = 4;
 constexpr int kMostDigits = 17;
 // Each range is cut in 2^this parts, to look for values inside it that pass.
 constexpr int kInnerLevels = 3;
@@ -117,8 +117,8 @@ class Survey {
     if (origin_ > ranks_.lowest()) at(origin_ - 1);
     if (origin_ < ranks_.highest()) at(origin_ + 1);
     for (const double factor : {0.5, 2.0, 0.9, 1.1, 0.1, 10.0, 0.99, 1.01}) {
-      at(ranks_.rounded(origin * factor, kEdgeDigits));
-      at(ranks_.rounded(-origin * factor, kEdgeDigits));
+      at(ranks_.rounded(origin * factor, kRangeDigits));
+      at(ranks_.rounded(-origin * factor, kRangeDigits));
     }
     at(ranks_.of(-origin));
     for (const double size :
@@ -141,7 +141,7 @@ class Survey {
       int64_t middle = std::midpoint(failing, other);
       if (ranks_.are_floats()) middle = ranks_.rounded(ranks_.at(middle).real(0), digits);
       if (middle <= std::min(failing, other) || middle >= std::max(failing, other)) {
-        if (++digits > kEdgeDigits && 4 * gap(failing, other) <= gap(failing, origin_)) break;
+        if (++digits > kRangeDigits && 4 * gap(failing, other) <= gap(failing, origin_)) break;
         continue;
       }
       const Trial result = at(middle);

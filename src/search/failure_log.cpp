@@ -17,11 +17,11 @@ using Group = FailureLog::Group;
 using Range = FailureLog::Range;
 
 // Fewer failures say too little about the values on which another seed would meet them.
-constexpr uint64_t kLeastFailures = 16;
+constexpr uint64_t kFailuresForLimits = 16;
 // By this factor a limit on magnitudes stays clear of every failure.
 constexpr double kSlack = 8;
 // Shorter cases differ in too much else for a least length to mean anything.
-constexpr int64_t kLongestTrivial = 3;
+constexpr int64_t kLongestWithoutFloor = 3;
 
 // A search sees only the death, and a fresh process the stray access behind it.
 Check as_seen(Check check) { return check == Check::memory ? Check::crash : check; }
@@ -90,7 +90,7 @@ class Drafter {
       if (lengths.dim < static_cast<int>(FailureLog::kMostDims)) add_lengths(lengths);
     }
     const bool has_range = add_range();
-    const size_t operands = all_.count > kLeastFailures ? op_.num_operands() : 0;
+    const size_t operands = all_.count > kFailuresForLimits ? op_.num_operands() : 0;
     for (size_t i = 0; i < std::min(operands, FailureLog::kMostOperands); ++i) {
       if (i >= op_.inputs.size()) {
         add_attribute(i);
@@ -118,7 +118,7 @@ class Drafter {
     const auto passing_where = [&](auto is_meant) {
       return std::ranges::count_if(tried.passing, is_meant);
     };
-    const bool has_floor = least > kLongestTrivial && failed.least >= static_cast<double>(least) &&
+    const bool has_floor = least > kLongestWithoutFloor && failed.least >= static_cast<double>(least) &&
                            passing_where([&](int64_t n) { return n < least; }) > 0;
     const bool has_top = failed.most <= static_cast<double>(most) &&
                          passing_where([&](int64_t n) { return n > most; }) >= 4 &&
@@ -168,7 +168,7 @@ class Drafter {
     const bool has_edges = has_floor == (scope.passes_below >= 0) &&
                            has_top == (scope.passes_above < kInfinity) && (has_floor || has_top) &&
                            has_sign == scope.other_sign_passes;
-    if (!has_edges && !(has_sign && all_.count > kLeastFailures)) return false;
+    if (!has_edges && !(has_sign && all_.count > kFailuresForLimits)) return false;
     const std::string& name = op_.inputs[0].name;
     const auto limit = [&](bool is_floor, double size) {
       const bool flips = has_sign && is_negative;

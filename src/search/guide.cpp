@@ -12,7 +12,7 @@ namespace {
 constexpr double kCostOfACall = 64;
 // A case that costs more is changed less often, in proportion.
 constexpr double kUsualCost = 512;
-constexpr int kMostTries = 64;
+constexpr int kMostDraws = 64;
 
 uint64_t path_of(std::span<const Hit> hits) {
   uint64_t path = 0;
@@ -62,7 +62,7 @@ Case Guide::draw(const Parent& parent, Rng& rng) {
 }
 
 std::optional<Case> Guide::propose(const Parent& parent, Rng& rng) {
-  for (int tries = 0; tries < kMostTries; ++tries) {
+  for (int tries = 0; tries < kMostDraws; ++tries) {
     Case c = draw(parent, rng);
     if (space_.admits(c)) return c;
   }

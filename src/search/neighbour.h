@@ -8,6 +8,9 @@
 // The cases and values next to a given one.
 namespace kerf {
 
+// A fault that needs a longer axis than this is one of sizes.
+constexpr int64_t kLongestTrivial = 2;
+
 using Positions = std::vector<int64_t>;
 
 // [0, size) without [from, to).

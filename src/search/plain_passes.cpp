@@ -14,7 +14,7 @@ using Values = PlainPass::Values;
 constexpr int64_t kShort = 3;
 constexpr int kEveryDim = -1;
 // Each run replays these cases.
-constexpr double kMostWork = 100'000;
+constexpr double kMostPlainWork = 100'000;
 
 // Stored entries stand for these very numbers, so they must not follow the generators.
 double plain_number(Values values, int operand, int64_t i) {
@@ -87,7 +87,7 @@ std::vector<PlainPass> find_plain_passes(const Space& space, Pass pass,
     for (const int64_t length : lengths) {
       const PlainPass outline = outline_of(space, values, dim, length);
       const std::optional<Case> c = case_of(space, outline, pass);
-      if (c && work(space.op, sizes_of(space.op, *c)) <= kMostWork && passes(*c))
+      if (c && work(space.op, sizes_of(space.op, *c)) <= kMostPlainWork && passes(*c))
         return std::optional(outline);
     }
     return std::optional<PlainPass>();

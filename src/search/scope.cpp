@@ -14,11 +14,10 @@ namespace kerf {
 namespace {
 
 // In probes of a small case, as for a boundary.
-constexpr double kEffort = 600;
+constexpr double kScopeEffort = 600;
 constexpr double kPlainEffort = 2000;
 constexpr double kDeathCost = 8;
 constexpr size_t kMostPassesKept = 4;
-constexpr int64_t kLongestTrivial = 2;
 constexpr int kEdgeDigits = 3;
 constexpr double kFadeSlack = 8;
 
@@ -202,7 +201,7 @@ class ScopeProber {
   const Verdict& verdict_;
   bool is_ordinary_;
   const std::function<std::optional<Judgement>(const Case&)>& probe_;
-  double effort_ = kEffort;
+  double effort_ = kScopeEffort;
   Scope scope_;
 };
 

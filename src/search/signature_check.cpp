@@ -11,7 +11,7 @@ namespace kerf {
 namespace {
 
 // A plain case that takes longer has failed, for this purpose.
-constexpr double kPatience = 0.5;
+constexpr double kSlowestPlainCall = 0.5;
 // Many wrong ways of calling loop over a garbage size, and must not each take that long.
 constexpr double kPatienceWithOthers = 0.02;
 // A flaky kernel may pass one round of the plain cases by luck.
@@ -107,7 +107,7 @@ std::string check_signature(Plan& plan) {
   // No other way of calling would get so long.
   const bool is_slow = warm.timed_out || caller.startup() > 0 ||
                        (warm.answered && caller.last_duration() > kPatienceWithOthers);
-  const double timeout = std::min(plan.timeout, kPatience);
+  const double timeout = std::min(plan.timeout, kSlowestPlainCall);
   caller.set_timeout(timeout);
   caller.set_startup(0);
   std::string note;

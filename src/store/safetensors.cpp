@@ -11,23 +11,23 @@
 namespace kerf {
 namespace {
 
-using Json = nlohmann::json;
+using Header = nlohmann::json;
 
 // The format's own limit.
-constexpr uint64_t kLongestHeader = 100'000'000;
+constexpr uint64_t kLongestJsonHeader = 100'000'000;
 constexpr int kDeepestHeader = 4;
 
-Error malformed(std::string_view what) {
+Error not_safetensors(std::string_view what) {
   return Error{fmt::format("its safetensors header {}; save it again", what)};
 }
 
-std::vector<int64_t> whole_numbers(const Json& entry, const char* key) {
+std::vector<int64_t> whole_numbers(const Header& entry, const char* key) {
   const auto list = entry.find(key);
-  if (list == entry.end() || !list->is_array()) throw malformed(fmt::format("lacks a {}", key));
+  if (list == entry.end() || !list->is_array()) throw not_safetensors(fmt::format("lacks a {}", key));
   std::vector<int64_t> numbers;
-  for (const Json& item : *list) {
+  for (const Header& item : *list) {
     if (!item.is_number_unsigned() || item.get<uint64_t>() > INT64_MAX)
-      throw malformed(fmt::format("has an impossible {}", key));
+      throw not_safetensors(fmt::format("has an impossible {}", key));
     numbers.push_back(item.get<int64_t>());
   }
   return numbers;
@@ -63,25 +63,25 @@ Tensor parse_safetensors(std::string_view bytes, const std::optional<std::string
   uint64_t length = 0;
   source_of(bytes).read(std::as_writable_bytes(std::span(&length, 1)));
   bytes.remove_prefix(sizeof length);
-  if (length > std::min<uint64_t>(bytes.size(), kLongestHeader)) throw malformed("is cut short");
-  const auto shallow = [](int depth, Json::parse_event_t /*event*/, const Json& /*parsed*/) {
-    if (depth > kDeepestHeader) throw malformed("is nested too deeply");
+  if (length > std::min<uint64_t>(bytes.size(), kLongestJsonHeader)) throw not_safetensors("is cut short");
+  const auto shallow = [](int depth, Header::parse_event_t /*event*/, const Header& /*parsed*/) {
+    if (depth > kDeepestHeader) throw not_safetensors("is nested too deeply");
     return true;
   };
-  const Json header = Json::parse(bytes.substr(0, length), shallow, false);
-  if (!header.is_object()) throw malformed("is no JSON object");
+  const Header header = Header::parse(bytes.substr(0, length), shallow, false);
+  if (!header.is_object()) throw not_safetensors("is no JSON object");
   std::vector<std::string> names;
   for (const auto& item : header.items()) {
     if (item.key() != "__metadata__") names.push_back(item.key());
   }
 
-  const Json& entry = header[choose_key(names, key, fallback)];
+  const Header& entry = header[choose_key(names, key, fallback)];
   StoredArray stored{.sizes = whole_numbers(entry, "shape")};
-  if (!entry.contains("dtype") || !entry["dtype"].is_string()) throw malformed("lacks a dtype");
+  if (!entry.contains("dtype") || !entry["dtype"].is_string()) throw not_safetensors("lacks a dtype");
   parse_type(entry["dtype"].get<std::string>(), stored);
   const std::vector<int64_t> ends = whole_numbers(entry, "data_offsets");
   const std::string_view data = bytes.substr(length);
-  if (ends.size() != 2 || ends[0] > ends[1]) throw malformed("has an impossible data_offsets");
+  if (ends.size() != 2 || ends[0] > ends[1]) throw not_safetensors("has an impossible data_offsets");
   if (ends[1] > std::ssize(data)) throw Error("it is cut short; save it again");
   ByteSource source = source_of(data.substr(ends[0], ends[1] - ends[0]));
   return read_array(stored, source);

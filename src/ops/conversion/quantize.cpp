@@ -3,7 +3,7 @@
 #include "ops/conversion/float8.h"
 #include "ops/families.h"
 
-namespace kerf {
+namespace kerf::quantizing {
 namespace {
 
 enum : uint8_t { kX, kScale, kZeroPoint, kBlockRows, kBlockCols, kSymmetric, kTo };
@@ -225,4 +225,4 @@ const Registration kDequantize(
     });
 
 }  // namespace
-}  // namespace kerf
+}  // namespace kerf::quantizing

@@ -6,7 +6,7 @@
 namespace kerf::fused {
 namespace {
 
-using Kind = Step::Kind;
+using StepKind = Step::Kind;
 
 template <class R>
 class Backward {
@@ -30,13 +30,13 @@ class Backward {
       if (uses_[i].empty()) continue;
       const Step& step = program_.steps[i];
       Bounds<R> dy = total(i);
-      if (step.kind == Kind::input) {
+      if (step.kind == StepKind::input) {
         BoundTensor<R>& dx = e_.in_grad[step.index];
         if (dx.size() > 0) dx.values = std::move(dy);
         continue;
       }
       for (B& slope : dy) slope = m_.perturbed(m_.handed_on(slope));
-      if (step.kind == Kind::call) {
+      if (step.kind == StepKind::call) {
         through_call(step, run_.values[i], dy);
       } else {
         through_pointwise(step, dy);
@@ -101,8 +101,8 @@ class Backward {
   }
 
   B pointwise_slope(const Step& step, size_t argument, const B& dy, const Bounds<R>& x) {
-    if (step.kind == Kind::product) return product_slope(step, argument, dy, x);
-    if (step.kind != Kind::choice) return step.arguments[argument].inverse ? -dy : dy;
+    if (step.kind == StepKind::product) return product_slope(step, argument, dy, x);
+    if (step.kind != StepKind::choice) return step.arguments[argument].inverse ? -dy : dy;
     const bool taken = (x[0].ideal != 0) == (argument == 1);
     const B ideal = taken ? dy : B::exact(0);
     // A kernel may multiply by its mask, and get NaN from a gradient that has overflowed.
@@ -113,7 +113,7 @@ class Backward {
   void through_pointwise(const Step& step, const Bounds<R>& dy) {
     const auto from = run_.sources(step);
     Bounds<R> x(from.size()), dx(dy.size());
-    for (size_t argument = step.kind == Kind::choice ? 1 : 0; argument < x.size(); ++argument) {
+    for (size_t argument = step.kind == StepKind::choice ? 1 : 0; argument < x.size(); ++argument) {
       if (!has_gradient(step.arguments[argument].step)) continue;
       for (size_t i = 0; i < dy.size(); ++i) {
         for (size_t k = 0; k < x.size(); ++k) {
@@ -169,9 +169,9 @@ class Backward {
     for (size_t i = 0; i < run_.values.size(); ++i) {
       const Step& step = program_.steps[i];
       for (const Span& span : run_.values[i].spans) {
-        exponent = std::max({exponent, span.up, step.kind == Kind::input ? -span.down : 0});
+        exponent = std::max({exponent, span.up, step.kind == StepKind::input ? -span.down : 0});
       }
-      for (const B& x : run_.values[i].bounds) finite &= x.is_finite() || step.kind == Kind::number;
+      for (const B& x : run_.values[i].bounds) finite &= x.is_finite() || step.kind == StepKind::number;
     }
     const bool open =
         3 * exponent > safe_exponent(m_.working.format) || (m_.model.limit && !finite);

@@ -5,7 +5,7 @@
 namespace kerf::fused {
 namespace {
 
-using Kind = Step::Kind;
+using StepKind = Step::Kind;
 
 // The most that being accurate only absolutely may cost one op, before later steps scale it.
 constexpr double kTailLimit = 64 * kSingle.roundoff();
@@ -62,7 +62,7 @@ std::vector<uint32_t> inputs_behind(const Program& program) {
   std::vector<uint32_t> all;
   all.reserve(program.steps.size());
   for (const Step& step : program.steps) {
-    uint32_t inputs = step.kind == Kind::input ? 1U << static_cast<unsigned>(step.index) : 0;
+    uint32_t inputs = step.kind == StepKind::input ? 1U << static_cast<unsigned>(step.index) : 0;
     for (const Argument& argument : step.arguments) inputs |= all[argument.step];
     all.push_back(inputs);
   }
@@ -105,9 +105,9 @@ Run<R>::Run(const Signature& signature, const Program& program, const Evaluation
     if (!step.is_needed) continue;
     Candidates one_of;
     values[i] = step.is_leaf()               ? leaf(step)
-                : step.kind == Kind::sum     ? sum_step(step)
-                : step.kind == Kind::product ? product_step(step)
-                : step.kind == Kind::call    ? call_step(step, one_of)
+                : step.kind == StepKind::sum     ? sum_step(step)
+                : step.kind == StepKind::product ? product_step(step)
+                : step.kind == StepKind::call    ? call_step(step, one_of)
                                              : selecting_step(step);
     if (outputs != nullptr) write_outputs(static_cast<int>(i), one_of);
     hand_on(step, values[i]);
@@ -133,15 +133,15 @@ Bound<R> Run<R>::constant(double number) const {
 
 template <class R>
 Value<R> Run<R>::leaf(const Step& step) const {
-  if (step.kind == Kind::input) return {whole_.in[step.index].values};
-  if (step.kind == Kind::position) {
+  if (step.kind == StepKind::input) return {whole_.in[step.index].values};
+  if (step.kind == StepKind::position) {
     Value<R> positions;
     for (int64_t i = 0; i < whole_.sizes[step.index]; ++i)
       positions.bounds.push_back(B::exact(R(i)));
     return positions;
   }
-  if (step.kind == Kind::size) return {{constant(static_cast<double>(whole_.sizes[step.index]))}};
-  return {{constant(step.kind == Kind::scalar ? scalars_[step.index] : step.number)}};
+  if (step.kind == StepKind::size) return {{constant(static_cast<double>(whole_.sizes[step.index]))}};
+  return {{constant(step.kind == StepKind::scalar ? scalars_[step.index] : step.number)}};
 }
 
 template <class R>
@@ -256,11 +256,11 @@ Value<R> Run<R>::selecting_step(const Step& step) const {
       return m_.model.cancellation > 0 ? B::exact(x(k).ideal) : x(k);
     };
     // At a kink, either branch's gradient passes.
-    value.bounds.push_back(step.kind == Kind::stored ? m_.stored(x(0))
-                           : step.kind == Kind::choice
+    value.bounds.push_back(step.kind == StepKind::stored ? m_.stored(x(0))
+                           : step.kind == StepKind::choice
                                ? chosen(x(0), x(1), x(2))
                                : compared(step.comparison, side(0), side(1), outputs_ == nullptr));
-    if (!m_.model.overflow || step.kind == Kind::comparison) continue;
+    if (!m_.model.overflow || step.kind == StepKind::comparison) continue;
     Span& span = value.spans.emplace_back();
     for (size_t k = 0; k < from.size(); ++k)
       span = span.joined(value_of(step, k).spans[from[k][i]]);
@@ -453,9 +453,9 @@ void Run<R>::hand_on(const Step& step, Value<R>& value) const {
       value.spans[i] = value.spans[i].joined(span_of(value.bounds[i]));
     }
   }
-  if (step.kind == Kind::input || step.kind == Kind::position || step.kind == Kind::comparison)
+  if (step.kind == StepKind::input || step.kind == StepKind::position || step.kind == StepKind::comparison)
     return;
-  if (step.kind == Kind::call) open_beyond_range(step, value);
+  if (step.kind == StepKind::call) open_beyond_range(step, value);
   for (B& y : value.bounds) {
     y = m_.handed_on(m_.settled(y, m_.step));
     if (!step.is_leaf()) y = m_.perturbed(y);
@@ -464,6 +464,7 @@ void Run<R>::hand_on(const Step& step, Value<R>& value) const {
 
 #define KERF_INSTANTIATE(R) template class Run<R>;
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 Formula forward_pass(const Signature& signature, const Program& program) {
   return [&]<class R>(Evaluation<R>& e) { const Run<R> run(signature, program, e, &e.out); };

@@ -161,5 +161,6 @@ Bounds<R> KeyWeights<R>::probabilities() const {
 
 #define KERF_INSTANTIATE(R) template class KeyWeights<R>;
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

@@ -1,7 +1,7 @@
 #include "ops/families.h"
 #include "ops/layers/gathered.h"
 
-namespace kerf {
+namespace kerf::rotary {
 namespace {
 
 enum : uint8_t { kX, kCos, kSin, kInterleaved };
@@ -74,4 +74,4 @@ const Registration kRope(
     });
 
 }  // namespace
-}  // namespace kerf
+}  // namespace kerf::rotary

@@ -102,5 +102,6 @@ Bounds<R> scaled_product(const Arithmetic<R>& m, const Bound<R>& alpha, MatrixVi
                                     MatrixView<R>, const Bound<R>&, const Bounds<R>&);
 // NOLINTEND(bugprone-macro-parentheses)
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

@@ -155,5 +155,6 @@ Bounds<R> forward_substitution(const Arithmetic<R>& m, MatrixView<R> lower, Matr
 #define KERF_INSTANTIATE(R) \
   template Bounds<R> forward_substitution(const Arithmetic<R>&, MatrixView<R>, MatrixView<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

@@ -1,7 +1,7 @@
 #include "ops/families.h"
 #include "ops/linear_algebra/substitution.h"
 
-namespace kerf {
+namespace kerf::solving {
 namespace {
 
 enum : uint8_t { kA, kB, kUpper, kTrans, kUnitDiagonal };
@@ -127,4 +127,4 @@ const Registration kTriangularSolve(
     []<class R>(Evaluation<R>& e) { backward(e); });
 
 }  // namespace
-}  // namespace kerf
+}  // namespace kerf::solving

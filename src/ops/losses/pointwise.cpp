@@ -3,7 +3,7 @@
 #include "ops/normalisers/projection.h"
 #include "ops/normalisers/scaling.h"
 
-namespace kerf {
+namespace kerf::pointwise_losses {
 namespace {
 
 enum : uint8_t { kX, kTarget, kDelta = 2, kLogInput = 2, kLogTarget = 3 };
@@ -311,4 +311,4 @@ const Registration kHuber(
     });
 
 }  // namespace
-}  // namespace kerf
+}  // namespace kerf::pointwise_losses

@@ -83,5 +83,6 @@ Projection<R> project(const Arithmetic<R>& m, Line<R> x) {
 
 #define KERF_INSTANTIATE(R) template Projection<R> project(const Arithmetic<R>&, Line<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

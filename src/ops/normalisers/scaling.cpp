@@ -114,5 +114,6 @@ Bounds<R> scaling_gradient(const Arithmetic<R>& m, const Scaled<R>& x, Line<R> g
                                       const Bound<R>&, const Bound<R>&);
 // NOLINTEND(bugprone-macro-parentheses)
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
 
 }  // namespace kerf

@@ -4,7 +4,7 @@
 #include "numeric/summation.h"
 #include "ops/normalisers/scaling.h"
 
-namespace kerf {
+namespace kerf::standardising {
 namespace {
 
 enum : uint8_t { kX, kGamma, kBeta, kMean, kVar };
@@ -280,4 +280,4 @@ const Registration kBatchNorm(
     []<class R>(Evaluation<R>& e) { batch_norm(e).backward(); });
 
 }  // namespace
-}  // namespace kerf
+}  // namespace kerf::standardising

@@ -2,7 +2,7 @@
 
 #include "ops/random/sampling.h"
 
-namespace kerf::sampling {
+namespace kerf::sampling::gaussian {
 namespace {
 
 enum : uint8_t { kCount, kMean, kStd, kLow, kHigh };
@@ -179,4 +179,4 @@ const Registration kRandomTruncatedNormal(
     []<class R>(Evaluation<R>& e) { e.out[0].values.assign(e.out[0].size(), truncated_range(e)); });
 
 }  // namespace
-}  // namespace kerf::sampling
+}  // namespace kerf::sampling::gaussian

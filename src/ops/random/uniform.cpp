@@ -1,6 +1,6 @@
 #include "ops/random/sampling.h"
 
-namespace kerf::sampling {
+namespace kerf::sampling::even {
 namespace {
 
 enum : uint8_t { kCount, kLow, kHigh };
@@ -156,4 +156,4 @@ const Registration kRandomInt(
     });
 
 }  // namespace
-}  // namespace kerf::sampling
+}  // namespace kerf::sampling::even

@@ -1,6 +1,6 @@
 #include "ops/op.h"
 
-namespace kerf {
+namespace kerf::filling {
 namespace {
 
 enum : uint8_t { kIndices, kValues, kDenseShape, kDefaultValue };
@@ -88,4 +88,4 @@ const Registration kSparseFillEmptyRows(
     []<class R>(Evaluation<R>& e) { fill(e); });
 
 }  // namespace
-}  // namespace kerf
+}  // namespace kerf::filling

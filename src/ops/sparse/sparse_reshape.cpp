@@ -3,7 +3,7 @@
 #include "ops/op.h"
 #include "ops/sparse/entries.h"
 
-namespace kerf {
+namespace kerf::reshaping {
 namespace {
 
 enum : uint8_t { kIndices, kValues, kDenseShape, kNewShape };
@@ -116,4 +116,4 @@ const Registration kSparseReshape(
     });
 
 }  // namespace
-}  // namespace kerf
+}  // namespace kerf::reshaping

@@ -118,7 +118,7 @@ constexpr KerfKernel offer_update(const char* op, KerfFunction forward) {
   return kernel;
 }
 
-constexpr std::array kKernels = {
+constexpr std::array kAlgebraKernels = {
     offer("dot", "f16,bf16", on_floats<Dot>, kHalfArithmetic),
     offer("dot", kWideFloats, on_floats<Dot>),
     offer("matmul", "f16,bf16", on_floats<Matmul>, kHalfArithmetic),
@@ -134,6 +134,6 @@ constexpr std::array kKernels = {
 
 }  // namespace
 
-std::span<const KerfKernel> algebra_kernels() { return kKernels; }
+std::span<const KerfKernel> algebra_kernels() { return kAlgebraKernels; }
 
 }  // namespace kerf::eigen

@@ -79,7 +79,7 @@ struct Where {
 constexpr const char* kPropagates = "max.nan=propagate";
 constexpr const char* kIgnores = "max.nan=ignore";
 
-constexpr std::array kKernels = {
+constexpr std::array kBinaryKernels = {
     offer("add", kNumbers, on_numbers<Binary<kAdd>>),
     offer("sub", kNumbers, on_numbers<Binary<kSub>>),
     offer("mul", kNumbers, on_numbers<Binary<kMul>>),
@@ -107,6 +107,6 @@ constexpr std::array kKernels = {
 
 }  // namespace
 
-std::span<const KerfKernel> binary_kernels() { return kKernels; }
+std::span<const KerfKernel> binary_kernels() { return kBinaryKernels; }
 
 }  // namespace kerf::eigen

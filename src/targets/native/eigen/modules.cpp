@@ -50,7 +50,7 @@ struct Spmm {
   }
 };
 
-constexpr std::array kKernels = {
+constexpr std::array kModulesKernels = {
     offer_scan("cumsum", on_floats<Scan<kCumsum>>),
     offer_scan("cumprod", on_floats<Scan<kCumprod>>),
     unchecked(offer("spmm", kWideFloats, on_wide_floats<Spmm>)),
@@ -58,6 +58,6 @@ constexpr std::array kKernels = {
 
 }  // namespace
 
-std::span<const KerfKernel> module_kernels() { return kKernels; }
+std::span<const KerfKernel> module_kernels() { return kModulesKernels; }
 
 }  // namespace kerf::eigen

@@ -126,7 +126,7 @@ using Min = OfSomething<Reduction<kMin>>;
 using Argmax = OfSomething<Position<kArgmax>>;
 using Argmin = OfSomething<Position<kArgmin>>;
 
-constexpr std::array kKernels = {
+constexpr std::array kReductionsKernels = {
     offer("sum", "f16,bf16", on_floats<Sum>, kHalfArithmetic),
     offer("sum", kWideFloats, on_floats<Sum>),
     offer("sum", kIntegers, on_integers<Sum>, "sum.integers=wrap"),
@@ -157,6 +157,6 @@ constexpr std::array kKernels = {
 
 }  // namespace
 
-std::span<const KerfKernel> reduction_kernels() { return kKernels; }
+std::span<const KerfKernel> reduction_kernels() { return kReductionsKernels; }
 
 }  // namespace kerf::eigen

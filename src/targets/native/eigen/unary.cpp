@@ -83,7 +83,7 @@ struct Cast {
   }
 };
 
-constexpr std::array kKernels = {
+constexpr std::array kUnaryKernels = {
     offer("neg", kFloats, on_floats<Elementwise<kNeg>>),
     offer("abs", kFloats, on_floats<Elementwise<kAbs>>),
     offer("sign", kFloats, on_floats<Elementwise<kSign>>),
@@ -132,6 +132,6 @@ constexpr std::array kKernels = {
 
 }  // namespace
 
-std::span<const KerfKernel> unary_kernels() { return kKernels; }
+std::span<const KerfKernel> unary_kernels() { return kUnaryKernels; }
 
 }  // namespace kerf::eigen

@@ -1,0 +1,24 @@
+# Most of a build goes into parsing the same headers and instantiating the same templates.
+
+# kerf_precompile(TARGET [HEADER...]) has the standard headers and these parsed once for the target.
+# A compiler cache would miss on every file for it.
+function(kerf_precompile target)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    target_precompile_headers(${target} PRIVATE
+      ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/standard_headers.h ${ARGN})
+  endif()
+endfunction()
+
+# kerf_compile_by_folder(TARGET) compiles the sources of each folder as one file, so their private
+# names have to differ.
+function(kerf_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${KERF_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    get_filename_component(path ${source} ABSOLUTE)
+    get_filename_component(folder ${path} DIRECTORY)
+    file(RELATIVE_PATH folder ${CMAKE_CURRENT_SOURCE_DIR} ${folder})
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+endfunction()
