@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <deque>
 
+#include "frontend/lookup.h"
 #include "generate/edge_walk.h"
 #include "judge/judge.h"
 #include "numeric/error.h"

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "ops/op.h"
 #include "targets/installation.h"

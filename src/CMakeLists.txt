@@ -23,10 +23,10 @@ function(kerf_add_part name level)
 endfunction()
 
 # What every case passes through.
-kerf_add_part(kerf_loop -O2 numeric tensor signature ops generate run judge)
+kerf_add_part(kerf_loop -O2 numeric tensor signature ops graph generate run judge)
 kerf_precompile(kerf_loop <fmt/format.h> <fmt/ranges.h>)
 # Each oracle is compiled for three real types, and its time goes into the primitives that it calls.
-kerf_add_part(kerf_oracles -O1 ops/* targets search store report)
+kerf_add_part(kerf_oracles -O1 ops/* frontend targets store plan triage search report export)
 kerf_precompile(kerf_oracles <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
 
 add_library(kerf_core INTERFACE)

@@ -10,14 +10,15 @@
 
 #include "cli/commands.h"
 #include "cli/project_file.h"
+#include "frontend/definition.h"
+#include "frontend/lookup.h"
 #include "json_mutation.h"
 #include "judge/expectation.h"
-#include "ops/fused/definition.h"
+#include "plan/plan.h"
 #include "report/finding_text.h"
 #include "report/merge.h"
 #include "report/render.h"
 #include "run/coverage.h"
-#include "search/plan.h"
 #include "signature/structure.h"
 #include "store/dump.h"
 #include "store/npy.h"
@@ -130,7 +131,7 @@ void read_a_formula(std::string_view bytes) {
   if (is_estimated(op) || !space.fits(sizes) || !is_small(op, sizes)) return;
   const Case c = blank_case(op, DType::f32, sizes);
   if (!space.admits(c) || validity_of(op, c, space.choices).demand >= Demand::refuse) return;
-  const Expectation expected = expect(op, c, {}, space.choices, Arithmetics::inner, false);
+  const Expectation expected = expect(op, c, {}, space.choices, Enclosure::inner, false);
   require(expected.outputs[0].shape == output_shapes(op, c)[0], "its result has the stated shape");
 }
 

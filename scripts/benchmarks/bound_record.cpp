@@ -1,12 +1,13 @@
 // Usage: bound_record write FILE [FORMULA...] | bound_record check FILE
-// `write` keeps seeded cases of every op and of the formulas, each with a digest of its bounds under
-// every model. `check`, from another build, names those whose bounds have moved.
+// `write` keeps seeded cases of every op and of the formulas, each with a digest of its bounds
+// under every model. `check`, from another build, names those whose bounds have moved.
 #include <fmt/format.h>
 
 #include <cstdio>
 #include <map>
 #include <span>
 
+#include "frontend/lookup.h"
 #include "generate/edge_walk.h"
 #include "generate/random_case.h"
 #include "judge/expectation.h"
@@ -51,7 +52,7 @@ std::vector<uint64_t> digests_of(const Case& c) {
   digests.reserve(models.size());
   for (const Model& model : models) {
     digests.push_back(
-        digest_of(expect(op, c, model, choices, Arithmetics::inner, !c.output_grads.empty())));
+        digest_of(expect(op, c, model, choices, Enclosure::inner, !c.output_grads.empty())));
   }
   return digests;
 }

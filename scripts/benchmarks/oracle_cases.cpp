@@ -9,7 +9,7 @@
 #include "generate/edge_walk.h"
 #include "generate/random_case.h"
 #include "judge/expectation.h"
-#include "search/plan.h"
+#include "plan/plan.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -19,13 +19,13 @@ namespace {
 constexpr int64_t kElements = 60;
 
 bool screen_is_sound(const Task& task, const Case& c) {
-  const auto bounds = [&](Arithmetics arithmetics) {
-    return expect(task.space.op, c, task.kernel.model, task.space.choices, arithmetics,
+  const auto bounds = [&](Enclosure enclosure) {
+    return expect(task.space.op, c, task.kernel.model, task.space.choices, enclosure,
                   !c.output_grads.empty());
   };
-  const Expectation exact = bounds(Arithmetics::exact);
-  return first_outside(bounds(Arithmetics::inner), exact).empty() &&
-         first_outside(exact, bounds(Arithmetics::outer)).empty();
+  const Expectation exact = bounds(Enclosure::exact);
+  return first_outside(bounds(Enclosure::inner), exact).empty() &&
+         first_outside(exact, bounds(Enclosure::outer)).empty();
 }
 
 void print_cases(const Task& task, int64_t count, uint64_t seed) {

@@ -6,10 +6,11 @@
 
 #include "cli/options.h"
 #include "cli/pairing.h"
+#include "frontend/definition.h"
+#include "frontend/lookup.h"
 #include "generate/patterns.h"
 #include "judge/estimate.h"
 #include "numeric/error.h"
-#include "ops/fused/definition.h"
 #include "run/isolated_caller.h"
 #include "signature/structure.h"
 #include "store/text_encoding.h"

@@ -6,13 +6,14 @@
 #include "cli/dumped_inputs.h"
 #include "cli/judged_run.h"
 #include "cli/options.h"
+#include "frontend/lookup.h"
 #include "judge/judge.h"
 #include "numeric/error.h"
+#include "plan/warm_up.h"
 #include "report/summary_text.h"
-#include "search/large_case.h"
-#include "search/warm_up.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
+#include "triage/large_case.h"
 
 // `kerf repro --input`: judges a dump part by part, and hands those that fail to the shrinker.
 namespace kerf {
@@ -87,6 +88,8 @@ class Sifter {
       throw Error(fmt::format("the tensors break '{}', which {} requires",
                               printable(broken->text()), kernel.place()));
     }
+    if (const std::string breach = kernel.ranges.breach(part); !breach.empty())
+      throw Error(breach + "; leave that option out to judge these tensors");
     if (!task_.space.sendable(part)) {
       throw Error(fmt::format("{} takes only valid inputs, and {}", kernel.place(),
                               validity_of(*kernel.op, part, kernel.choices.front()).why));

@@ -98,7 +98,7 @@ std::vector<Tensor> read_inputs(const Op& op, const Arguments& arguments) {
 
 DType dumped_dtype(const Op& op, const std::vector<Tensor>& inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (op.inputs[i].role == Role::value) return inputs[i].dtype();
+    if (op.inputs[i].role == Role::value && !op.inputs[i].type) return inputs[i].dtype();
   }
   return DType::f32;
 }

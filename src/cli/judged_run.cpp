@@ -10,13 +10,14 @@
 
 #include "cli/options.h"
 #include "cli/progress_line.h"
+#include "frontend/definition.h"
 #include "numeric/error.h"
-#include "ops/fused/definition.h"
 #include "report/coverage_text.h"
 #include "report/finding_text.h"
 #include "report/summary_text.h"
 #include "report/sweep_report.h"
 #include "run/interrupt.h"
+#include "search/blinding.h"
 #include "search/campaign.h"
 #include "search/signature_check.h"
 #include "store/corpus.h"
@@ -32,25 +33,26 @@ constexpr double kPartlyBlind = 0.75;
 constexpr double kSavingShare = 0.05;
 
 // NaN and inf give exact results however blind a bound is, so those cases do not count.
-double least_ordinary_share(const RunResult& result) {
-  double least = 1;
-  for (size_t i = 0; i < result.kernels.size(); ++i) {
-    const Tally& tally = result.tallies[i];
-    if (result.kernels[i].op->definition.empty() || tally.compared == 0) continue;
-    const auto cases = static_cast<double>(tally.compared_by_class[0]);
-    least =
-        std::min(least, cases > 0 ? tally.judged_shares_by_class[0] / cases : tally.judged_share());
-  }
-  return least;
+double ordinary_share(const Tally& tally) {
+  if (tally.compared == 0) return 1;
+  const auto cases = static_cast<double>(tally.compared_by_class[0]);
+  return cases > 0 ? tally.judged_shares_by_class[0] / cases : tally.judged_share();
 }
 
-std::string bound_notes(const RunResult& result) {
+std::string bound_notes(const Plan& plan, const RunResult& result) {
   std::string text;
-  if (const double share = least_ordinary_share(result); share < kPartlyBlind) {
+  size_t blindest = 0;
+  for (size_t i = 0; i < result.tallies.size(); ++i) {
+    if (ordinary_share(result.tallies[i]) < ordinary_share(result.tallies[blindest])) blindest = i;
+  }
+  const double share = result.tallies.empty() ? 1 : ordinary_share(result.tallies[blindest]);
+  if (share < kPartlyBlind && !result.kernels[blindest].op->definition.empty()) {
+    const std::string step =
+        blindest < plan.tasks.size() ? blinding_step(plan.tasks[blindest]) : "";
     text += fmt::format(
-        "note: on ordinary inputs the bound is blind for {:.0f}% of the results; it widens with "
+        "note: on ordinary inputs the bound is blind for {:.0f}% of the results{}; it widens with "
         "each reduction and cancellation, so lower --max-elements or test the stages apart\n",
-        100 * (1 - share));
+        100 * (1 - share), step.empty() ? "" : ", most of them from the step `" + step + "`");
   }
   if (!result.kernels.empty() && is_estimated(*result.kernels[0].op)) {
     text +=
@@ -110,6 +112,7 @@ std::vector<std::string> held_fixed(const Task& task) {
   }
   for (const Requirement& requirement : task.kernel.requirements)
     things.push_back(requirement.text());
+  things.insert(things.end(), task.kernel.ranges.texts().begin(), task.kernel.ranges.texts().end());
   if (!space.strided) things.emplace_back("contiguous tensors");
   if (!space.pool.empty()) things.emplace_back("a pool of shapes");
   return things;
@@ -309,7 +312,7 @@ int JudgedRun::conclude() const {
   print(sweeps_text(result_) + known_text(result_));
   if (!signature_note_.empty()) print(fmt::format("note: {}\n", signature_note_));
   for (const std::string& note : result_.notes) print(fmt::format("note: {}\n", note));
-  print(bound_notes(result_));
+  print(bound_notes(plan_, result_));
   for (const std::string& line : coverage_lines(report_)) print(line + "\n");
   print_caveats(report_);
   if (result_.stopped_early) print("stopped at the first finding\n");

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "cli/commands.h"
+#include "plan/plan.h"
 #include "report/digest.h"
 #include "report/report_folder.h"
-#include "search/plan.h"
 
 namespace kerf {
 

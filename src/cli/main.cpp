@@ -14,10 +14,10 @@
 #include "numeric/number_text.h"
 #include "report/report_folder.h"
 #include "run/guardian.h"
-#include "run/household.h"
 #include "run/interrupt.h"
 #include "run/isolated_caller.h"
 #include "run/process.h"
+#include "run/process_tree.h"
 #include "run/sanitizer_preload.h"
 #include "run/server.h"
 #include "store/files.h"
@@ -136,7 +136,7 @@ class Parser {
     restart_with_sanitizers(libraries, argv);
     go_on_under_guard(scratch_remover());
     adopt_orphans();
-    found_household();
+    become_tree_root();
     if (max_memory_) set_memory_limit(parse_memory(*max_memory_));
     if (startup_timeout_)
       choose_startup_limit(parse_duration(*startup_timeout_, "--startup-timeout"));
@@ -331,13 +331,15 @@ class Parser {
 
   void add_target_option(CLI::App& command, const TargetOption& known) {
     std::vector<std::string>& values = arguments_.target_options[known.flag];
-    CLI::Option* added = known.value.empty()
-                             ? command.add_flag_callback(
-                                   known.flag, [&values] { values.emplace_back(); }, known.meaning)
-                             : command.add_option(known.flag, values, known.meaning)
-                                   ->type_name(known.value)
-                                   ->allow_extra_args(false)
-                                   ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    CLI::Option* added =
+        known.value.empty()
+            ? command.add_flag_function(
+                  known.flag, [&values](int64_t times) { values.resize(times > 0 ? 1 : 0); },
+                  known.meaning)
+            : command.add_option(known.flag, values, known.meaning)
+                  ->type_name(known.value)
+                  ->allow_extra_args(false)
+                  ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     added->group("Options of the target");
   }
 

@@ -1,5 +1,6 @@
 #include "cli/judged_run.h"
-#include "ops/fused/definition.h"
+#include "frontend/definition.h"
+#include "frontend/lookup.h"
 #include "report/op_manual.h"
 
 namespace kerf {

@@ -9,9 +9,10 @@
 #include <set>
 
 #include "cli/definition.h"
+#include "frontend/definition.h"
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
-#include "ops/fused/definition.h"
 #include "run/isolated_caller.h"
 #include "signature/structure.h"
 
@@ -86,6 +87,20 @@ void check_attributes(const std::vector<Kernel>& kernels) {
   }
 }
 
+void check_ranges(const std::vector<Kernel>& kernels, const Arguments& arguments) {
+  const auto given = arguments.target_options.find("--range");
+  // Another target of the project may have a use for it.
+  if (given == arguments.target_options.end() || arguments.project_share > 0) return;
+  std::set<std::string> known;
+  for (const Kernel& kernel : kernels) {
+    for (size_t i = 0; i < kernel.op->num_operands(); ++i) known.insert(kernel.op->operand(i).name);
+  }
+  for (const std::string& text : given->second) {
+    if (const std::string name = Ranges::name_in(text); !name.empty() && !known.contains(name))
+      throw unknown_name("operand for --range", name, {known.begin(), known.end()});
+  }
+}
+
 // Each side of a diff may have it, though not in a dtype or an op that the other has.
 void check_all_named_are_there(const std::vector<Kernel>& kernels, const Arguments& arguments) {
   const auto check = [&](const std::string& name, auto is_it) {
@@ -148,7 +163,7 @@ TargetSpec target_spec(const std::string& name, const Arguments& arguments) {
   }
   for (const std::string& selected : arguments.ops) {
     const Op& op = find_op(selected);
-    spec.ops.push_back(op.definition.empty() ? op.name : op.definition);
+    spec.ops.push_back(op.source());
   }
   for (const std::string& dtype : arguments.dtypes) spec.dtypes.push_back(parse_dtype(dtype));
   return spec;
@@ -283,6 +298,7 @@ void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& 
         parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements, kMaxElements);
   }
   check_attributes(kernels);
+  check_ranges(kernels, arguments);
   check_settings_apply(kernels, arguments);
   check_all_named_are_there(kernels, arguments);
   for (const Kernel& kernel : kernels) {

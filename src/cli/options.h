@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "search/plan.h"
+#include "plan/plan.h"
 #include "store/case_file.h"
 
 // From typed arguments to checked values. Everything here throws Error.

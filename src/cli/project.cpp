@@ -10,6 +10,7 @@
 #include "cli/options.h"
 #include "cli/project_file.h"
 #include "cli/report.h"
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "report/merge.h"
 #include "run/interrupt.h"
@@ -33,12 +34,13 @@ void drop_budget(Options& options) {
   options.erase("--runs");
 }
 
-// Conventions, attributes and requirements add up, and of the rest the later stands.
+// Conventions, attributes, requirements and ranges add up, and of the rest the later stands.
 void overlay(Options& options, const Options& later) {
   if (has_budget(later)) drop_budget(options);
   for (const auto& [flag, values] : later) {
     std::vector<std::string>& kept = options[flag];
-    if (flag != "--set" && flag != "--attr" && flag != "--require") kept.clear();
+    if (flag != "--set" && flag != "--attr" && flag != "--require" && flag != "--range")
+      kept.clear();
     kept.insert(kept.end(), values.begin(), values.end());
   }
 }

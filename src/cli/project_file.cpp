@@ -56,7 +56,7 @@ void flatten(const toml::node& node, const std::string& name, std::vector<std::s
 }
 
 std::vector<std::string> values_of(const std::string& flag, const toml::node& node) {
-  if ((flag == "--fail-fast" || flag == "--verbose") && node.is_boolean())
+  if ((flag == "--fail-fast" || flag == "--verbose" || flag == "--finite") && node.is_boolean())
     return {scalar_text(node)};
   std::vector<std::string> values;
   flatten(node, "", values);

@@ -8,6 +8,7 @@
 
 #include "cli/definition.h"
 #include "cli/options.h"
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "report/summary_text.h"
 #include "run/isolated_caller.h"

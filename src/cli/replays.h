@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "search/plan.h"
+#include "plan/plan.h"
 #include "store/corpus.h"
 
 // Gives the cases of a corpus to the kernels of a plan.

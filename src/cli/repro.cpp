@@ -4,18 +4,19 @@
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "cli/pairing.h"
+#include "export/reproducer.h"
+#include "frontend/definition.h"
+#include "frontend/lookup.h"
 #include "judge/judge.h"
 #include "numeric/error.h"
-#include "ops/fused/definition.h"
+#include "plan/warm_up.h"
 #include "report/finding_text.h"
-#include "report/reproducer.h"
 #include "report/summary_text.h"
-#include "search/boundary.h"
-#include "search/canary.h"
-#include "search/flakiness.h"
-#include "search/known_review.h"
-#include "search/warm_up.h"
 #include "signature/structure.h"
+#include "triage/boundary.h"
+#include "triage/canary.h"
+#include "triage/flakiness.h"
+#include "triage/known_review.h"
 
 namespace kerf {
 namespace {
@@ -102,6 +103,8 @@ void check_requirements(const Kernel& kernel, const Calls& calls) {
 
 // Why this kernel cannot be asked what the case asks. Empty if it can.
 std::string obstacle(const Task& task, const Case& c) {
+  if (const std::string breach = task.space.ranges.breach(c); !breach.empty())
+    return "is not to be sent it, since " + breach;
   if (!task.space.sendable(c)) return "takes only valid inputs, and this is not one";
   if (!task.space.keeps_pins(c))
     return "has an attribute fixed at another value than this case's; give that with --attr";

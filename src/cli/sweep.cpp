@@ -4,6 +4,7 @@
 
 #include "cli/judged_run.h"
 #include "cli/options.h"
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
 #include "run/isolated_caller.h"
@@ -66,10 +67,23 @@ int sweep_command(const Arguments& arguments) {
   // The engine ends by itself. The budget only has to outlast it in each worker.
   uint64_t runs = 0;
   for (Task& task : plan.tasks) {
-    task.sweep = std::make_shared<Sweep>(task, range);
+    SweepRange own = range;
+    if (const auto limits = task.space.ranges.limits(0, task.space.uniform_sizes(1))) {
+      own.from = std::max(own.from, limits->low);
+      own.to = std::min(own.to, limits->high);
+      own.has_nans = false;
+      if (own.from > own.to)
+        throw Error("--range and --from or --to leave no input; give only one");
+    }
+    task.sweep = std::make_shared<Sweep>(task, own);
     // Outside its range a kernel may be wrong for other reasons, where shrinking must not stray.
     const FloatFormat& format = format_of(task.kernel.dtype());
-    if (!range.has_nans) task.space.range = {format.round(range.from), format.round(range.to)};
+    if (!own.has_nans) {
+      std::vector<std::string> texts = task.kernel.target.all("--range");
+      texts.push_back(fmt::format("{}={}..{}", task.space.op.inputs[0].name, format.round(own.from),
+                                  format.round(own.to)));
+      task.space.ranges = Ranges(task.space.op, task.space.dtype, texts);
+    }
     runs += task.sweep->size() + plan.jobs;
   }
   plan.runs = runs;

@@ -99,8 +99,9 @@ void add_output_grads(const Signature& signature, Case& c, Rng& rng) {
   const Recycled<Shape> shapes = output_shapes(signature, c);
   c.output_grads.clear();
   for (size_t i = 0; i < signature.outputs.size(); ++i) {
-    Tensor& gradient = c.output_grads.emplace_back(c.dtype, shapes[i]);
-    if (signature.outputs[i].dtype) continue;  // positions have no gradient
+    Tensor& gradient =
+        c.output_grads.emplace_back(signature.outputs[i].gradient_dtype(c.dtype), shapes[i]);
+    if (!signature.outputs[i].has_gradient()) continue;
     if (gradient.size() > 0 && rng.one_in(4)) {
       gradient.set_real(rng.one_in(2) ? gradient.size() - 1 : rng.below(gradient.size()), 1);
     } else {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "generate/edge_values.h"
+#include "generate/thinning.h"
 #include "generate/variation.h"
 #include "signature/structure.h"
 
@@ -63,6 +64,13 @@ class Stage {
   std::vector<Recipe> recipes_;
   std::vector<double> costs_;
 };
+
+const Tensor& core_of(const Space& space, int operand) {
+  return space.core(space.dtype_of(operand));
+}
+const Tensor& edges_of(const Space& space, int operand) {
+  return space.edges(space.dtype_of(operand));
+}
 
 // An op with more than this cannot have all of them long at once.
 constexpr size_t kFewLengths = 4;
@@ -159,13 +167,13 @@ void add_shapes(const Space& space, Stage& stage) {
 
 void add_value(const Space& space, Stage& stage, int operand, int64_t value) {
   const bool scalar = space.op.operand(operand).axes.empty();
-  const bool core = value < space.core.size();
+  const bool core = value < core_of(space, operand).size();
   for (const int64_t length : {1, 2, 3, 9, 16, 35}) {
     const int places = length == 1 || scalar ? 1 : core ? kNumPlaces : 4;
     for (int place = 0; place < places; ++place) {
       Recipe recipe = along(space, main_dim(space.op, operand), length, length == 3 ? 2 : 1);
       recipe.operand = operand;
-      recipe.marks = {{operand, space.edges.bits(value), static_cast<Place>(place)}};
+      recipe.marks = {{operand, edges_of(space, operand).bits(value), static_cast<Place>(place)}};
       stage.add_in_two_settings(std::move(recipe), core ? 0 : 3);
     }
   }
@@ -174,7 +182,7 @@ void add_value(const Space& space, Stage& stage, int operand, int64_t value) {
 // Every edge value at every place, in a scalar tail and in a vector body.
 void add_values(const Space& space, Stage& stage) {
   for (const int operand : space.value_operands()) {
-    for (int64_t value = 0; value < space.edges.size(); ++value)
+    for (int64_t value = 0; value < edges_of(space, operand).size(); ++value)
       add_value(space, stage, operand, value);
   }
 }
@@ -183,11 +191,12 @@ void add_values(const Space& space, Stage& stage) {
 void add_blocks(const Space& space, Stage& stage) {
   const int operand = space.value_operands().front();
   if (space.op.operand(operand).axes.empty()) return;
-  for (int64_t value = 0; value < space.core.size(); ++value) {
+  const Tensor& core = core_of(space, operand);
+  for (int64_t value = 0; value < core.size(); ++value) {
     for (const int64_t length : {5, 17, 33, 65, 129, 257, 513, 1025, 2049, 4097}) {
       for (const Place place : {Place::head, Place::tail, Place::all, Place::first}) {
         Recipe recipe = along(space, main_dim(space.op, operand), length);
-        recipe.marks = {{operand, space.core.bits(value), place}};
+        recipe.marks = {{operand, core.bits(value), place}};
         stage.add_in_two_settings(std::move(recipe), value + (place == Place::head ? 0 : 4));
       }
     }
@@ -222,14 +231,14 @@ void add_pairs(const Space& space, Stage& stage) {
   for (const int a : space.value_operands()) {
     for (const int b : space.value_operands()) {
       if (b < a || (a == b && space.op.operand(a).axes.empty())) continue;
-      for (int64_t i = 0; i < space.core.size(); ++i) {
-        for (int64_t j = 0; j < space.core.size(); ++j) {
-          add_pair(space, stage, a, space.core.bits(i), b, space.core.bits(j));
-        }
+      const Tensor &of_a = core_of(space, a), &of_b = core_of(space, b),
+                   &edges = edges_of(space, a);
+      for (int64_t i = 0; i < of_a.size(); ++i) {
+        for (int64_t j = 0; j < of_b.size(); ++j)
+          add_pair(space, stage, a, of_a.bits(i), b, of_b.bits(j));
       }
-      for (int64_t i = 0; i < space.edges.size(); ++i) {
-        add_pair(space, stage, a, space.edges.bits(i), b, space.edges.bits(i) + 1);
-      }
+      for (int64_t i = 0; i < edges.size() && of_a.dtype() == of_b.dtype(); ++i)
+        add_pair(space, stage, a, edges.bits(i), b, edges.bits(i) + 1);
     }
   }
 }
@@ -242,13 +251,13 @@ void add_scalars(const Space& space, Stage& stage) {
   const Recycled<int> inputs = space.value_operands();
   for (size_t i = 0; i < inputs.size() && inputs.size() > 1; ++i) {
     const int scalar = inputs[i], other = inputs[i == 0 ? 1 : 0];
-    for (int64_t value = 0; value < space.edges.size(); ++value) {
-      for (int64_t core = 0; core < space.core.size(); ++core) {
+    for (int64_t value = 0; value < edges_of(space, scalar).size(); ++value) {
+      for (int64_t core = 0; core < core_of(space, other).size(); ++core) {
         Recipe recipe = along(space, op.batch, 17);
         recipe.scalar = scalar;
-        recipe.marks = {
-            {scalar, space.edges.bits(value), Place::all},
-            {other, space.core.bits(core), core % 2 == value % 2 ? Place::first : Place::last}};
+        recipe.marks = {{scalar, edges_of(space, scalar).bits(value), Place::all},
+                        {other, core_of(space, other).bits(core),
+                         core % 2 == value % 2 ? Place::first : Place::last}};
         stage.add(std::move(recipe), i == 0 ? 1 : 0);
       }
     }
@@ -256,35 +265,50 @@ void add_scalars(const Space& space, Stage& stage) {
 }
 
 // Rows of every magnitude, and rows whose offset dwarfs their spread.
-void add_magnitudes(const Space& space, Stage& stage) {
-  const FloatFormat& format = format_of(space.dtype);
-  const bool floats = is_float(space.dtype);
-  const int most = floats ? format.max_exponent : 8 * static_cast<int>(size_of(space.dtype)) - 2;
+void add_magnitudes_of(const Space& space, Stage& stage, int operand) {
+  const DType dtype = space.dtype_of(operand);
+  const FloatFormat& format = format_of(dtype);
+  const bool floats = is_float(dtype);
+  const int most = floats ? format.max_exponent : 8 * static_cast<int>(size_of(dtype)) - 2;
   std::vector<int> exponents = {most};
   if (floats) exponents.push_back(format.min_exponent() - 2);
   for (int exponent = 1; exponent < most; exponent += 1 + exponent / 8) {
     exponents.push_back(exponent);
     if (floats) exponents.push_back(-exponent);
   }
-  for (const int operand : space.value_operands()) {
-    for (const int exponent : exponents) {
-      const double size = power_of_two(exponent);
-      const double spread = std::max(1.0, floats ? 4 * format.ulp(size) : 0);
-      std::vector<Fill> fills = {{Pattern::ordinary, size},
-                                 {Pattern::positive, size},
-                                 {Pattern::negative, size},
-                                 {Pattern::cancelling, size}};
-      if (exponent > 0) {
-        fills.insert(fills.end(), {{Pattern::ordinary, spread, size}, {Pattern::ties, 1, -size}});
+  for (const int exponent : exponents) {
+    const double size = power_of_two(exponent);
+    const double spread = std::max(1.0, floats ? 4 * format.ulp(size) : 0);
+    std::vector<Fill> fills = {{Pattern::ordinary, size},
+                               {Pattern::positive, size},
+                               {Pattern::negative, size},
+                               {Pattern::cancelling, size}};
+    if (exponent > 0) {
+      fills.insert(fills.end(), {{Pattern::ordinary, spread, size}, {Pattern::ties, 1, -size}});
+    }
+    for (const Fill& fill : fills) {
+      for (const int64_t length : {4, 37}) {
+        Recipe recipe = along(space, main_dim(space.op, operand), length);
+        recipe.operand = operand;
+        recipe.fill = fill;
+        stage.add_in_two_settings(std::move(recipe), operand);
       }
-      for (const Fill& fill : fills) {
-        for (const int64_t length : {4, 37}) {
-          Recipe recipe = along(space, main_dim(space.op, operand), length);
-          recipe.operand = operand;
-          recipe.fill = fill;
-          stage.add_in_two_settings(std::move(recipe), operand);
-        }
-      }
+    }
+  }
+}
+
+void add_magnitudes(const Space& space, Stage& stage) {
+  for (const int operand : space.value_operands()) add_magnitudes_of(space, stage, operand);
+}
+
+// Every dimension at every edge length, with few terms in each sum and several sums.
+void add_thin(const Space& space, Stage& stage) {
+  if (!has_summed_inputs(space.op)) return;
+  for (const int dim : length_dims(space.op)) {
+    for (const int64_t length : edge_lengths()) {
+      Recipe recipe = along(space, dim, length, 4);
+      recipe.is_thin = true;
+      if (length > 2) stage.add(std::move(recipe));
     }
   }
 }
@@ -341,9 +365,10 @@ void add_variations(const Space& space, Stage& stage) {
     for (int64_t& size : recipe.sizes) size = rng.one_in(40) ? 0 : kLengths[rng.below(choices)];
     draw_size_attributes(op, recipe.sizes, rng);
     if (count % 2 == 1) {
-      recipe.marks = {{rng.pick(space.value_operands()),
-                       space.core.bits(rng.below(space.core.size())),
-                       static_cast<Place>(rng.below(kNumPlaces))}};
+      const int operand = rng.pick(space.value_operands());
+      const Tensor& core = core_of(space, operand);
+      recipe.marks = {
+          {operand, core.bits(rng.below(core.size())), static_cast<Place>(rng.below(kNumPlaces))}};
     }
     stage.add(std::move(recipe));
   }
@@ -413,7 +438,7 @@ std::vector<std::vector<Recipe>> edge_stages(const Space& space) {
   std::vector<std::vector<Recipe>> stages;
   for (const auto add_recipes :
        {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes, add_blocks, add_masks,
-        add_structures, add_variations, add_scalars, add_long_sums, add_long_samples}) {
+        add_structures, add_variations, add_scalars, add_long_sums, add_long_samples, add_thin}) {
     Stage stage(space);
     add_recipes(space, stage);
     stages.push_back(stage.cheapest_first());

@@ -6,6 +6,7 @@
 
 #include "generate/edge_stages.h"
 #include "generate/first_pass.h"
+#include "generate/thinning.h"
 #include "generate/variation.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
@@ -118,6 +119,7 @@ Case case_from(const Space& space, const Recipe& recipe) {
   Case c = blank_case(op, space.dtype, recipe.sizes);
 
   fill_operands(op, recipe, c, rng);
+  if (recipe.is_thin) thin_out(op, c, rng);
   if (recipe.setting != 0) apply_setting(space, recipe.setting, c);
   if (recipe.varied) draw_options(op, c, true, rng);
   fill_indices(space, c, recipe.spread, rng);

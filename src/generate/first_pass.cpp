@@ -72,7 +72,8 @@ class Classes {
   void add_marks(const Recipe& recipe, bool is_long) {
     for (const Recipe::Mark& mark : recipe.marks) {
       bool is_core = op_.operand(mark.operand).role == Role::mask;
-      for (int64_t i = 0; i < space_.core.size(); ++i) is_core |= space_.core.bits(i) == mark.bits;
+      const Tensor& core = space_.core(space_.dtype_of(mark.operand));
+      for (int64_t i = 0; i < core.size(); ++i) is_core |= core.bits(i) == mark.bits;
       // A second special value may hide what the first does.
       if (!is_core || (recipe.marks.size() > 1 && op_.operand(mark.operand).role != Role::mask))
         continue;
@@ -83,6 +84,10 @@ class Classes {
   }
 
   void add_plain(const Recipe& recipe) {
+    if (recipe.is_thin) {
+      note('n', recipe.dim, length_class(recipe.sizes[recipe.dim]));
+      return;
+    }
     const Fill& fill = recipe.fill;
     const bool is_plain_fill = fill.scale == 1 && fill.offset == 0;
     const bool has_defaults = recipe.setting == 0 && recipe.option == 0 && recipe.stray < 0;

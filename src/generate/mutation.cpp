@@ -5,6 +5,7 @@
 
 #include "generate/assembly.h"
 #include "generate/random_case.h"
+#include "generate/thinning.h"
 #include "generate/value_mutation.h"
 #include "generate/variation.h"
 #include "signature/reshaping.h"
@@ -80,6 +81,7 @@ void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
 void mutate_surroundings(const Space& space, Case& c, Rng& rng) {
   if (rng.one_in(2)) fill_indices(space, c, static_cast<Spread>(rng.below(kNumSpreads)), rng);
   draw_options(space.op, c, false, rng);
+  if (has_summed_inputs(space.op) && rng.one_in(2)) thin_out(space.op, c, rng);
   if (rng.one_in(4)) draw_layouts(space, c, rng);
   if (space.gradients) add_output_grads(space.op, c, rng);
   c.guard = rng.one_in(4) ? Guard::before : Guard::after;
@@ -127,10 +129,11 @@ void mutate(const Space& space, const Hints& hints, Case& c, Rng& rng) {
     mutate_element(space, hints, c, tensor, lane.element(any_position(lane, rng)), rng);
   }
   space.finish(c);
+  space.confine(c);
   if (space.op.conform == nullptr || !space.admits(c) || !form_of(space.op, c).is_plain()) return;
   if (validity_of(space.op, c, space.choices).demand < Demand::refuse || rng.one_in(16)) return;
   space.op.conform(c);
-  space.apply_pins(c);
+  space.confine(c);
 }
 
 void cross_over(const Space& space, Case& c, const Case& donor, Rng& rng) {
@@ -141,6 +144,7 @@ void cross_over(const Space& space, Case& c, const Case& donor, Rng& rng) {
   for (int64_t i = rng.below(to.size()); i < to.size() && source < from.size(); ++i) {
     to.set_bits(i, from.bits(source++));
   }
+  space.ranges.confine(c);
 }
 
 }  // namespace kerf

@@ -6,6 +6,7 @@
 
 #include "generate/assembly.h"
 #include "generate/edge_values.h"
+#include "generate/thinning.h"
 #include "generate/variation.h"
 #include "signature/structure.h"
 
@@ -51,18 +52,32 @@ void fill_operand(const Space& space, Tensor& tensor, int axis, const Fill& fill
   const bool mixed = rng.one_in(4);
   const int64_t lanes = count_lanes(tensor, axis);
   for (int64_t number = 0; number < lanes; ++number) {
-    fill_lane(lane_of(tensor, axis, number), mixed ? random_fill(space, rng) : fill, rng);
+    fill_lane(lane_of(tensor, axis, number), mixed ? random_fill(space, tensor.dtype(), rng) : fill,
+              rng);
   }
   while (lanes > 0 && rng.one_in(4)) sprinkle(space, lane_of(tensor, axis, rng.below(lanes)), rng);
+}
+
+// A scalar's list of values may have little to do with its range.
+void draw_within_ranges(const Space& space, const Sizes& sizes, Case& c, Rng& rng) {
+  for (size_t i = space.op.inputs.size(); i < c.operands.size(); ++i) {
+    const std::optional<Ranges::Limits> limits = space.ranges.limits(i, sizes);
+    if (!limits || !(limits->high - limits->low < 0x1p64) || rng.one_in(4)) continue;
+    const double share = rng.one_in(4) ? static_cast<double>(rng.below(2)) : rng.unit();
+    c.operands[i].set_real(0, limits->low + share * (limits->high - limits->low));
+  }
 }
 
 Case draw_case(const Space& space, Rng& rng) {
   const Op& op = space.op;
   const bool varied = rng.one_in(2);
-  Case c = blank_case(op, space.dtype, random_sizes(space, varied, rng));
+  const Sizes sizes = random_sizes(space, varied, rng);
+  Case c = blank_case(op, space.dtype, sizes);
   draw_options(op, c, true, rng);
+  draw_within_ranges(space, sizes, c, rng);
   const int dim = op.find_dim(op.contracted_dim);
-  const Fill lead = random_fill(space, rng);
+  const DType lead_dtype = space.dtype_of(space.value_operands().front());
+  const Fill lead = random_fill(space, lead_dtype, rng);
   bool first = true;
   for (size_t i = 0; i < op.num_operands(); ++i) {
     const Operand& operand = op.operand(i);
@@ -70,13 +85,14 @@ Case draw_case(const Space& space, Rng& rng) {
     if (operand.role != Role::value) continue;
     Fill fill{is_exact(lead.pattern) ? Pattern::small_integers : Pattern::ordinary};
     if (first || rng.one_in(4)) {
-      fill = lead;
+      fill = tensor.dtype() == lead_dtype ? lead : Fill{lead.pattern};
     } else if (rng.one_in(4)) {
-      fill = random_fill(space, rng);
+      fill = random_fill(space, tensor.dtype(), rng);
     }
     fill_operand(space, tensor, axis_along(operand, dim), fill, rng);
     first = false;
   }
+  if (has_summed_inputs(op) && rng.one_in(2)) thin_out(op, c, rng);
   fill_indices(space, c, static_cast<Spread>(rng.below(kNumSpreads)), rng);
   for (const int operand : index_operands(op)) {
     if (!rng.one_in(24)) continue;
@@ -102,14 +118,13 @@ int64_t random_length(const Space& space, Rng& rng) {
   return std::min(longest, static_cast<int64_t>(std::exp2(bits * rng.unit())));
 }
 
-Fill random_fill(const Space& space, Rng& rng) {
+Fill random_fill(const Space& space, DType dtype, Rng& rng) {
   Fill fill;
   if (!rng.one_in(4)) fill.pattern = static_cast<Pattern>(rng.below(kNumPatterns));
-  const FloatFormat& format = format_of(space.dtype);
-  const bool floats = is_float(space.dtype);
+  const FloatFormat& format = format_of(dtype);
+  const bool floats = is_float(dtype);
   const int64_t least = floats ? format.subnormal_exponent() : 0;
-  const int64_t most =
-      floats ? format.max_exponent : 8 * static_cast<int64_t>(size_of(space.dtype));
+  const int64_t most = floats ? format.max_exponent : 8 * static_cast<int64_t>(size_of(dtype));
   const auto power = [&](int64_t from, int64_t to) {
     return power_of_two(static_cast<int>(rng.between(std::max(from, least), std::min(to, most))));
   };
@@ -123,7 +138,7 @@ Fill random_fill(const Space& space, Rng& rng) {
     fill.offset = sign * power(2, format.precision + 2);
   } else if (kind < 10) {
     // A cloud around one of the edge values.
-    const double centre = space.edges.real(rng.below(space.edges.size()));
+    const double centre = space.edges(dtype).real(rng.below(space.edges(dtype).size()));
     if (!std::isfinite(centre)) return fill;
     fill.offset = centre;
     if (floats) fill.scale = std::abs(centre) * power(-format.precision, -2);
@@ -132,7 +147,8 @@ Fill random_fill(const Space& space, Rng& rng) {
 }
 
 void sprinkle(const Space& space, const Lane& lane, Rng& rng) {
-  const Tensor& values = rng.one_in(2) ? space.core : space.edges;
+  const DType dtype = lane.tensor->dtype();
+  const Tensor& values = rng.one_in(2) ? space.core(dtype) : space.edges(dtype);
   uint64_t bits = values.bits(rng.below(values.size()));
   if (rng.one_in(8)) bits += rng.between(-4, 4);
   if (rng.one_in(2)) {

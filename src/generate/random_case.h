@@ -8,7 +8,7 @@ namespace kerf {
 
 // Mostly short, often at the edge of a tile, now and then as long as the space allows.
 int64_t random_length(const Space& space, Rng& rng);
-Fill random_fill(const Space& space, Rng& rng);
+Fill random_fill(const Space& space, DType dtype, Rng& rng);
 // Puts an edge value, or one near it, somewhere in a lane.
 void sprinkle(const Space& space, const Lane& lane, Rng& rng);
 

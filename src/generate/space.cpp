@@ -55,8 +55,13 @@ Space::Space(const Op& of, DType kernel_dtype, const Settings& settings,
       dtype(kernel_dtype),
       choices(open_choices(of.conventions, settings).front()),
       pinned(of.num_operands()),
-      core(core_values(kernel_dtype)),
-      edges(edge_values(of, kernel_dtype)) {
+      ranges(of, kernel_dtype) {
+  for (const int i : value_operands()) {
+    const auto slot = static_cast<size_t>(dtype_of(i));
+    if (core_[slot].size() > 0) continue;
+    core_[slot] = core_values(dtype_of(i));
+    edges_[slot] = edge_values(op, dtype_of(i));
+  }
   for (const auto& [name, text] : attributes) {
     const int i = op.find_operand(name);
     if (i < static_cast<int>(op.inputs.size())) continue;
@@ -105,6 +110,29 @@ void Space::require(const std::vector<Requirement>& requirements) {
   solver = SizeSolver(std::move(all), limits);
 }
 
+void Space::require_with_room(const std::vector<Requirement>& requirements) {
+  constexpr int64_t kRoomyLength = 4;
+  const int64_t usual = max_elements;
+  std::optional<int64_t> least;  // with any case at all
+  for (;; max_elements = std::min(2 * max_elements, kMaxElements)) {
+    require(requirements);
+    if (requirements.empty() ||
+        (solver.is_solvable() && fits(constrained(uniform_sizes(kRoomyLength)))))
+      return;
+    if (!least && has_cases()) least = max_elements;
+    if (max_elements >=
+        std::min(kRoomyLength * kRoomyLength * least.value_or(kMaxElements), kMaxElements))
+      break;
+  }
+  if (least == max_elements) return;
+  max_elements = least.value_or(usual);
+  require(requirements);
+}
+
+bool Space::has_cases() const {
+  return solver.is_solvable() && fits(constrained(uniform_sizes(1)));
+}
+
 void Space::check_has_cases() const {
   if (const std::optional<Tensor> axis =
           op.axis_operand < 0 ? std::nullopt : pinned[op.axis_operand]) {
@@ -117,7 +145,18 @@ void Space::check_has_cases() const {
   for (size_t i = op.inputs.size(); i < pinned.size(); ++i) {
     if (const std::optional<Tensor>& pin = pinned[i]) check_attribute(op.operand(i), *pin);
   }
-  if (solver.is_solvable() && fits(constrained(uniform_sizes(1)))) return;
+  if (has_cases()) {
+    Case c = blank_case(op, dtype, fitted(uniform_sizes(2)));
+    ranges.confine(c);
+    for (size_t i = 0; i < pinned.size(); ++i) {
+      if (pinned[i] && op.operand(i).role != Role::size && !op.sets_form(i))
+        c.operands[i] = *pinned[i];
+    }
+    if (const std::string breach = ranges.breach(c); !breach.empty())
+      throw Error(
+          fmt::format("{} has no case, since {}; widen it, or change --attr", op.name, breach));
+    return;
+  }
   if (solver.requirements().empty()) {
     throw Error(
         fmt::format("with this --attr, {} has no case within {} elements; raise --max-elements",
@@ -177,11 +216,16 @@ void Space::apply_pins(Case& c) const {
   }
 }
 
+void Space::confine(Case& c) const {
+  ranges.confine(c);
+  apply_pins(c);
+}
+
 void Space::finish(Case& c) const {
   // No arithmetic gives a signalling NaN, and IEEE 754 lets fmax treat one unlike any other NaN.
-  const uint64_t quiet = uint64_t{1} << (format_of(dtype).precision - 2);
   for (Tensor& operand : c.operands) {
-    if (operand.dtype() != dtype || (classify_elements(operand) & kNanClass) == 0) continue;
+    if (!is_float(operand.dtype()) || (classify_elements(operand) & kNanClass) == 0) continue;
+    const uint64_t quiet = uint64_t{1} << (format_of(operand.dtype()).precision - 2);
     for (int64_t i = 0; i < operand.size(); ++i) {
       if (std::isnan(operand.real(i))) operand.set_bits(i, operand.bits(i) | quiet);
     }
@@ -212,10 +256,7 @@ bool Space::sendable(const Case& c) const {
   if (dense_rows(op, c) > kMaxElements) return false;
   if (!any_rank && op.any_rank && !form_of(op, c).has_declared_ranks()) return false;
   if (!strided && !c.layouts.empty()) return false;
-  for (int64_t i = 0; range && i < c.operands[0].size(); ++i) {
-    const double x = c.operands[0].real(i);
-    if (!(x >= range->first && x <= range->second)) return false;
-  }
+  if (!ranges.breach(c).empty()) return false;
   const std::vector<Requirement>& requirements = solver.requirements();
   if (!requirements.empty() && first_broken(requirements, sizes_of(op, c)) != nullptr) return false;
   return !valid_inputs_only || validity_of(op, c, choices).demand <= Demand::compute_or_refuse;

@@ -7,8 +7,10 @@
 #include <string>
 #include <vector>
 
+#include <array>
 #include "generate/size_solver.h"
 #include "ops/op.h"
+#include "signature/ranges.h"
 
 namespace kerf {
 
@@ -32,22 +34,27 @@ struct Space {
   DType dtype;
   Choices choices;
   std::vector<std::optional<Tensor>> pinned;  // by operand
-  Tensor core, edges;                         // see edge_values.h
+  Ranges ranges;
   int64_t max_elements = kDefaultMaxElements;
   int64_t random_elements = kMaxElements;  // a further limit on the lengths that are drawn
   bool gradients = false;
   bool any_rank = false;  // the kernel takes any rank and axis, and inputs that broadcast
   bool strided = false;
   bool valid_inputs_only = false;
-  // The least and the greatest number that the first input may hold, in a sweep of a range.
-  std::optional<std::pair<double, double>> range;
   SizeSolver solver;
   std::vector<Sizes> pool;  // if there is one, new cases take their shapes from it
+
+  DType dtype_of(int operand) const { return op.operand(operand).dtype(dtype); }
+  // For a dtype that one of the value operands has. See edge_values.h.
+  const Tensor& core(DType of) const { return core_[static_cast<size_t>(of)]; }
+  const Tensor& edges(DType of) const { return edges_[static_cast<size_t>(of)]; }
 
   // Keeps an attribute at its default, or for NAME=VALUE at that, unless it is pinned already.
   void pin_default(const std::string& attribute);
   // Adds to the op's own. Call it once the pins and max_elements are set.
   void require(const std::vector<Requirement>& requirements);
+  // Likewise, and raises max_elements if the requirements leave no room for the other sizes.
+  void require_with_room(const std::vector<Requirement>& requirements);
   // Throws Error if the pins, the requirements and max_elements leave no case.
   void check_has_cases() const;
 
@@ -60,6 +67,8 @@ struct Space {
   Sizes pooled(Sizes sizes) const;
   bool fits(const Sizes& sizes) const;
   void apply_pins(Case& c) const;
+  // Moves the values into their ranges too.
+  void confine(Case& c) const;
   // Quiets a case's NaNs and applies the pins.
   void finish(Case& c) const;
   bool keeps_pins(const Case& c) const;
@@ -73,6 +82,11 @@ struct Space {
   Sizes uniform_sizes(int64_t length) const;
   // The operands of Role::value. Every op has one.
   Recycled<int> value_operands() const;
+
+ private:
+  bool has_cases() const;
+
+  std::array<Tensor, kNumDTypes> core_, edges_;
 };
 
 }  // namespace kerf

@@ -10,6 +10,10 @@ namespace {
 int64_t width_of(DType dtype) { return 8 * static_cast<int64_t>(size_of(dtype)); }
 uint64_t sign_of(DType dtype) { return uint64_t{1} << (width_of(dtype) - 1); }
 
+uint64_t any_bits_of(const Tensor& values, Rng& rng) {
+  return values.bits(rng.below(values.size()));
+}
+
 double any_value(const Space& space, const Case& c, Rng& rng) {
   const Tensor& tensor = c.operands[rng.pick(space.value_operands())];
   return tensor.size() == 0 ? 1 : tensor.real(rng.below(tensor.size()));
@@ -40,7 +44,7 @@ void set_hinted(const Space& space, const Hints& hints, const Case& c, Tensor& t
   } else if (!hints.reals.empty()) {
     tensor.set_real(i, hinted_value(space, hints, c, rng));
   } else {
-    tensor.set_bits(i, space.edges.bits(rng.below(space.edges.size())));
+    tensor.set_bits(i, any_bits_of(space.edges(tensor.dtype()), rng));
   }
   if (rng.one_in(2)) nudge(tensor, i, rng.one_in(2) ? 1 : random_scale(tensor.dtype(), rng), rng);
 }
@@ -106,9 +110,9 @@ void mutate_element(const Space& space, const Hints& hints, const Case& c, Tenso
       return tensor.set_bits(i, rng.next());
     case 5:
     case 6:
-      return tensor.set_bits(i, space.core.bits(rng.below(space.core.size())));
+      return tensor.set_bits(i, any_bits_of(space.core(tensor.dtype()), rng));
     case 7:
-      return tensor.set_bits(i, space.edges.bits(rng.below(space.edges.size())));
+      return tensor.set_bits(i, any_bits_of(space.edges(tensor.dtype()), rng));
     default:
       return set_hinted(space, hints, c, tensor, i, rng);
   }
@@ -127,7 +131,7 @@ void mutate_lane(const Space& space, const Hints& hints, const Case& c, const La
                  Rng& rng) {
   switch (rng.below(7)) {
     case 0:
-      return fill_lane(lane, random_fill(space, rng), rng);
+      return fill_lane(lane, random_fill(space, lane.tensor->dtype(), rng), rng);
     case 1:
       return transform_lane(lane, rng);
     case 2:
@@ -139,7 +143,7 @@ void mutate_lane(const Space& space, const Hints& hints, const Case& c, const La
     case 4:
       return sprinkle(space, lane, rng);
     default:
-      return mark_tile(lane, space.core.bits(rng.below(space.core.size())), rng);
+      return mark_tile(lane, any_bits_of(space.core(lane.tensor->dtype()), rng), rng);
   }
 }
 

@@ -179,6 +179,7 @@ void complete(const Space& space, Case& c, bool varied, Rng& rng) {
         i, std::exchange(c.operands[i], Tensor(DType::i64, {}, {op.operand(i).values.front()})));
   }
   if (op.conform != nullptr && !rng.one_in(16)) op.conform(c);
+  space.ranges.confine(c);
   const Sizes sizes = sizes_of(op, c);
   for (auto& [i, value] : form_attributes) c.operands[i] = std::move(value);
   space.apply_pins(c);

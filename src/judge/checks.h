@@ -16,8 +16,10 @@ inline std::string result_name(const Op& op, Pass pass, size_t i) {
   return pass == Pass::forward ? op.outputs[i].name : "d" + op.inputs[i].name;
 }
 
+class Excerpt;
+
 // One call that is being judged.
-struct Hearing {
+struct CheckContext {
   const Kernel& kernel;
   const Case& c;
   const Outcome& outcome;
@@ -25,6 +27,7 @@ struct Hearing {
   Scrutiny scrutiny;
   Validity validity;
   Experience* experience = nullptr;  // in a search
+  const Excerpt* excerpt = nullptr;  // if `c` and `outcome` are some slices of a larger call
 
   bool has_gradients() const { return !outcome.input_grads.empty(); }
   const Tensors& results(Pass pass) const {
@@ -33,27 +36,36 @@ struct Hearing {
   std::string result_name(Pass pass, size_t i) const {
     return kerf::result_name(*kernel.op, pass, i);
   }
+  // For an element of a result: its number in the call that the kernel got, and "y[0,2]".
+  int64_t element_in_whole(Pass pass, size_t result, int64_t i) const;
+  std::string name_of(Pass pass, size_t result, int64_t i) const;
   // What the op says about inputs like this one, or else `otherwise`.
   std::string reason(std::string otherwise) const;
 };
 
 // crash, hang, memory, rejected, accepted; and shape or dtype that disagrees with its buffer.
-std::optional<Verdict> check_conduct(const Hearing& hearing);
+std::optional<Verdict> check_conduct(const CheckContext& context);
 
 // shape, dtype
-std::optional<Verdict> check_metadata(const Hearing& hearing, Pass pass,
+std::optional<Verdict> check_metadata(const CheckContext& context, Pass pass,
                                       const std::vector<ExpectedTensor>& expected);
 
 // unwritten
-std::optional<Verdict> check_written(const Hearing& hearing, Pass pass);
+std::optional<Verdict> check_written(const CheckContext& context, Pass pass);
 
 // value, nonfinite, range, gradient and the warnings. `choices` are the combinations of conventions
 // that fit the metadata, and `first` is the default model's expectation under the first of them.
 // Returns whether it took no other combination than that. `blind` gets a warning about results that
 // pass only because their bounds are blind.
-bool check_numbers(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
-                   const Expectation& first, Judgement& judgement, std::optional<Verdict>& blind);
+bool check_numbers(const CheckContext& context, Pass pass,
+                   const std::vector<const Choices*>& choices, const Expectation& first,
+                   Judgement& judgement, std::optional<Verdict>& blind);
 
+// The combinations of conventions that fit a call's dtypes, the kernel's habit first.
+std::vector<const Choices*> open_combinations(const CheckContext& context);
+// Runs those checks, and the ones below on results that pass. `expected` is as `first` is there.
+void judge_results(const CheckContext& context, const std::vector<const Choices*>& choices,
+                   const Expectation& expected, Judgement& judgement);
 // Every check of one kernel, without regard to a peer.
 Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,
                       Experience* experience = nullptr);
@@ -63,14 +75,14 @@ Judgement judge_against_peer(const Kernel& kernel, const Case& c, Caller& caller
                              Scrutiny scrutiny);
 
 // consistency: for results that pass. `consulted` has a bit for each convention that had a say.
-std::optional<Verdict> check_consistency(const Hearing& hearing,
+std::optional<Verdict> check_consistency(const CheckContext& context,
                                          const std::vector<const Choices*>& choices,
                                          uint32_t consulted);
 
 // layout: renames an error that contiguous tensors do not have, and says whether it did.
-bool check_layout(const Hearing& hearing, Verdict& verdict);
+bool check_layout(const CheckContext& context, Verdict& verdict);
 
 // batch: renames an error whose row is right on its own.
-void check_batch(const Hearing& hearing, Verdict& verdict);
+void check_batch(const CheckContext& context, Verdict& verdict);
 
 }  // namespace kerf

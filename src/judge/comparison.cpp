@@ -27,11 +27,11 @@ bool settles(const Choices& tried, uint32_t consulted, const Choices& next) {
 
 }  // namespace
 
-Comparison::Comparison(const Hearing& hearing, Pass pass,
+Comparison::Comparison(const CheckContext& context, Pass pass,
                        const std::vector<const Choices*>& choices, const Model& model,
-                       Arithmetics arithmetics, const Expectation* first) {
-  const Op& op = *hearing.kernel.op;
-  const Tensors& got = hearing.results(pass);
+                       Enclosure enclosure, const Expectation* first) {
+  const Op& op = *context.kernel.op;
+  const Tensors& got = context.results(pass);
   const auto row_of = [&](const Miss& miss) {
     return (*expected_.front())[miss.tensor].slices.slice_of(miss.element);
   };
@@ -50,10 +50,9 @@ Comparison::Comparison(const Hearing& hearing, Pass pass,
     };
     if (std::any_of(tried.begin(), tried.end(), repeats)) continue;
     const Expectation& expectation =
-        i == 0 && first != nullptr
-            ? *first
-            : owned_.emplace_back(
-                  expect(op, hearing.c, model, *choices[i], arithmetics, pass == Pass::backward));
+        i == 0 && first != nullptr ? *first
+                                   : owned_.emplace_back(expect(op, context.c, model, *choices[i],
+                                                                enclosure, pass == Pass::backward));
     expected_.push_back(pass == Pass::forward ? &expectation.outputs : &expectation.gradients);
     std::vector<Miss> misses = find_misses(*expected_.back(), got);
     const bool closer = i == 0 || misses.size() < fewest;

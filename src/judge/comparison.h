@@ -16,8 +16,8 @@ struct Miss {
 class Comparison {
  public:
   // `first` saves running the oracle again for the first combination.
-  Comparison(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
-             const Model& model, Arithmetics arithmetics, const Expectation* first = nullptr);
+  Comparison(const CheckContext& context, Pass pass, const std::vector<const Choices*>& choices,
+             const Model& model, Enclosure enclosure, const Expectation* first = nullptr);
 
   // In the rows that no combination admits.
   const std::vector<Miss>& misses() const { return misses_; }

@@ -22,21 +22,21 @@ std::string gist_of(const std::string& said) {
   return words.empty() ? "refused" : fmt::format("{}", fmt::join(words, " "));
 }
 
-std::optional<Verdict> check_refusal(const Hearing& hearing) {
-  const Demand demand = hearing.validity.demand;
+std::optional<Verdict> check_refusal(const CheckContext& context) {
+  const Demand demand = context.validity.demand;
   if (demand > Demand::compute_or_warn) return std::nullopt;
-  const std::string& said = hearing.outcome.message;
+  const std::string& said = context.outcome.message;
   Verdict verdict{Check::rejected, demand == Demand::compute ? Severity::error : Severity::warning,
                   gist_of(said), "refuses a valid input" + (said.empty() ? "" : ": " + said),
-                  hearing.reason(kHasAnswer)};
-  verdict.detail = hearing.outcome.detail;
+                  context.reason(kHasAnswer)};
+  verdict.detail = context.outcome.detail;
   return verdict;
 }
 
 }  // namespace
 
-std::optional<Verdict> check_conduct(const Hearing& hearing) {
-  const Outcome& outcome = hearing.outcome;
+std::optional<Verdict> check_conduct(const CheckContext& context) {
+  const Outcome& outcome = context.outcome;
   const auto verdict = [&](Check check, const std::string& why) {
     Verdict found{check, Severity::error, outcome.symptom, outcome.message, why};
     found.detail = outcome.detail;
@@ -44,24 +44,24 @@ std::optional<Verdict> check_conduct(const Hearing& hearing) {
   };
   switch (outcome.status) {
     case Status::crashed:
-      return verdict(Check::crash, hearing.reason(kHasAnswer));
+      return verdict(Check::crash, context.reason(kHasAnswer));
     case Status::hung:
-      return verdict(Check::hang, hearing.reason(kHasAnswer));
+      return verdict(Check::hang, context.reason(kHasAnswer));
     case Status::stray_access:
       return verdict(Check::memory,
                      "a kernel may read only its tensors, and write only its outputs");
     case Status::refused:
-      return check_refusal(hearing);
+      return check_refusal(context);
     case Status::unsupported:
       return std::nullopt;
     default:
       break;
   }
-  if (hearing.validity.demand == Demand::refuse) {
+  if (context.validity.demand == Demand::refuse) {
     return Verdict{Check::accepted, Severity::error, "accepted", "computes on an invalid input",
-                   hearing.reason("")};
+                   context.reason("")};
   }
-  if (outcome.status == Status::ok || hearing.validity.demand == Demand::nothing)
+  if (outcome.status == Status::ok || context.validity.demand == Demand::nothing)
     return std::nullopt;
   return verdict(outcome.status == Status::bad_shape ? Check::shape : Check::dtype,
                  "whoever reads the result trusts its shape and dtype");

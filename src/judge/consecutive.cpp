@@ -41,8 +41,8 @@ KERF_INLINED ErrorRange errors_of(const Tensor& y, int64_t first, const Curve& c
 
 class ConsecutiveGrader {
  public:
-  ConsecutiveGrader(const Hearing& hearing, Grades& grades)
-      : hearing_(hearing), y_(hearing.outcome.outputs[0]), grades_(grades) {}
+  ConsecutiveGrader(const CheckContext& context, Grades& grades)
+      : context_(context), y_(context.outcome.outputs[0]), grades_(grades) {}
 
   void run(int64_t count) {
     Elements long_blocks, short_blocks;
@@ -55,7 +55,7 @@ class ConsecutiveGrader {
     for (const int64_t rough : grade_blocks(short_blocks, kShortBlock)) leave(rough, kShortBlock);
     leave(first, count - first);
     std::sort(undecided_.begin(), undecided_.end());
-    grade_each(hearing_, undecided_, grades_);
+    grade_each(context_, undecided_, grades_);
   }
 
  private:
@@ -74,21 +74,21 @@ class ConsecutiveGrader {
   }
 
   Expectation expect_at_nodes(std::span<const int64_t> blocks, int64_t size, const Model& model,
-                              Arithmetics arithmetics) const {
+                              Enclosure enclosure) const {
     Elements nodes;
     nodes.reserve(blocks.size() * kNodes);
     for (const int64_t first : blocks) {
       for (const int64_t offset : nodes_of(size)) nodes.push_back(first + offset);
     }
-    return expect(*hearing_.kernel.op, only_elements(hearing_.c, nodes), model,
-                  hearing_.kernel.choices.front(), arithmetics, false);
+    return expect(*context_.kernel.op, only_elements(context_.c, nodes), model,
+                  context_.kernel.choices.front(), enclosure, false);
   }
 
   // Returns those that are neither smooth nor flat.
   Elements grade_blocks(const Elements& blocks, int64_t size) {
     if (blocks.empty()) return {};
     const Expectation expected =
-        expect_at_nodes(blocks, size, hearing_.kernel.model, Arithmetics::inner);
+        expect_at_nodes(blocks, size, context_.kernel.model, Enclosure::inner);
     const ExpectedTensor& answers = expected.outputs[0];
     if (!answers.one_of.empty()) return blocks;
     Elements rough;
@@ -159,16 +159,16 @@ class ConsecutiveGrader {
     if (block.has_conventions) return std::nullopt;
     const auto envelope = [&](const Model& model) {
       const Expectation wide =
-          expect_at_nodes({&block.first, 1}, block.size, model, Arithmetics::outer);
+          expect_at_nodes({&block.first, 1}, block.size, model, Enclosure::outer);
       return Envelope(wide.outputs[0].floats, block.curve);
     };
-    if (!block.outer) block.outer = envelope(hearing_.kernel.model);
+    if (!block.outer) block.outer = envelope(context_.kernel.model);
     if (!block.outer->refuses(got, error)) return std::nullopt;
-    const Kernel& kernel = hearing_.kernel;
+    const Kernel& kernel = context_.kernel;
     if (!block.laxest) block.laxest = envelope(lax_models(*kernel.op, kernel.model).back().model);
     if (block.laxest->refuses(got, error)) return Severity::error;
     if (!block.laxest->admits(got, error)) return std::nullopt;
-    if ((classify_element(hearing_.c.operands[0], block.first) & kExtreme) != 0)
+    if ((classify_element(context_.c.operands[0], block.first) & kExtreme) != 0)
       return Severity::warning;
     if (!block.ceiling) block.ceiling = envelope(ceiling_over(kernel.model));
     if (block.ceiling->admits(got, error)) return Severity::warning;
@@ -176,7 +176,7 @@ class ConsecutiveGrader {
     return std::nullopt;
   }
 
-  const Hearing& hearing_;
+  const CheckContext& context_;
   const Tensor& y_;
   Grades& grades_;
   Elements undecided_;
@@ -184,17 +184,16 @@ class ConsecutiveGrader {
 
 }  // namespace
 
-void grade_consecutive(const Hearing& hearing, int64_t count, Grades& grades) {
+void grade_consecutive(const CheckContext& context, int64_t count, Grades& grades) {
   const bool in_floats =
-      hearing.c.dtype == DType::f32 && hearing.outcome.outputs[0].dtype() == DType::f32;
-  // A formula may do anything between the nodes.
-  if (in_floats && hearing.kernel.op->definition.empty()) {
-    ConsecutiveGrader(hearing, grades).run(count);
+      context.c.dtype == DType::f32 && context.outcome.outputs[0].dtype() == DType::f32;
+  if (in_floats && !context.kernel.op->may_jump_anywhere) {
+    ConsecutiveGrader(context, grades).run(count);
     return;
   }
   Elements all(count);
   std::iota(all.begin(), all.end(), 0);
-  grade_each(hearing, all, grades);
+  grade_each(context, all, grades);
 }
 
 }  // namespace kerf

@@ -39,7 +39,7 @@ std::vector<Relative> relatives_of(const Op& op, const Case& c) {
   for (size_t i = 1; i < op.inputs.size(); ++i) {
     const Operand &a = op.inputs[i - 1], &b = op.inputs[i];
     if (a.role != Role::value || b.role != Role::value || a.axes != b.axes ||
-        a.transposer != b.transposer)
+        a.transposer != b.transposer || c.operands[i - 1].dtype() != c.operands[i].dtype())
       continue;
     Relative& swapped =
         relatives.emplace_back(Relative{fmt::format("with {} and {} swapped", a.name, b.name), c});
@@ -49,49 +49,45 @@ std::vector<Relative> relatives_of(const Op& op, const Case& c) {
 }
 
 // What one call says about one answer to a convention.
-struct Testimony {
+struct AnswerFit {
   std::string answer;
   std::string objection;  // an element that does not follow it; empty if all do
 };
 
-std::vector<Testimony> testimonies(const Hearing& hearing,
+std::vector<AnswerFit> answer_fits(const CheckContext& context,
                                    const std::vector<const Choices*>& choices, size_t convention) {
-  std::vector<Testimony> all;
-  for (const std::string& answer : hearing.kernel.op->conventions[convention].answers) {
+  std::vector<AnswerFit> all;
+  for (const std::string& answer : context.kernel.op->conventions[convention].answers) {
     std::vector<const Choices*> with_answer = choices;
     std::erase_if(with_answer,
                   [&](const Choices* c) { return c->answers()[convention].second != answer; });
     if (with_answer.empty()) continue;
     // The wider screen, so that no rounding is taken for a convention, nor the NaN of an overflow.
-    Model model = hearing.kernel.model;
+    Model model = context.kernel.model;
     model.overflow = true;
-    const Comparison comparison(hearing, Pass::forward, with_answer, model, Arithmetics::outer);
-    Testimony& testimony = all.emplace_back(Testimony{answer});
+    const Comparison comparison(context, Pass::forward, with_answer, model, Enclosure::outer);
+    AnswerFit& fit = all.emplace_back(AnswerFit{answer});
     if (comparison.misses().empty()) continue;
     const auto [tensor, element] = comparison.misses().front();
-    const Tensor& got = hearing.outcome.outputs[tensor];
-    testimony.objection = fmt::format(
-        "{} = {}", element_name(hearing.result_name(Pass::forward, tensor), got.shape(), element),
-        element_text(got, element));
+    const Tensor& got = context.outcome.outputs[tensor];
+    fit.objection = fmt::format("{} = {}", context.name_of(Pass::forward, tensor, element),
+                                element_text(got, element));
   }
   return all;
 }
 
-bool fits(const Testimony& testimony) { return testimony.objection.empty(); }
+bool fits(const AnswerFit& fit) { return fit.objection.empty(); }
 
 // Empty unless the kernel may be asked, and gives results that can be compared.
-std::vector<Testimony> hear_relative(const Hearing& first, const Case& c,
-                                     const std::vector<const Choices*>& choices,
-                                     size_t convention) {
+std::vector<AnswerFit> try_relative(const CheckContext& first, const Case& c,
+                                    const std::vector<const Choices*>& choices, size_t convention) {
   const Kernel& kernel = first.kernel;
   const Op& op = *kernel.op;
   const Sizes sizes = sizes_of(op, c);
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     if (sizes[dim] < op.dims[dim].min) return {};
   }
-  if (first_broken(op.requirements, sizes) != nullptr ||
-      first_broken(kernel.requirements, sizes) != nullptr)
-    return {};
+  if (first_broken(op.requirements, sizes) != nullptr || !kernel.takes(c)) return {};
   // Attributes may be fixed.
   const auto attributes = static_cast<ptrdiff_t>(op.inputs.size());
   if (!std::equal(c.operands.begin() + attributes, c.operands.end(),
@@ -100,55 +96,55 @@ std::vector<Testimony> hear_relative(const Hearing& first, const Case& c,
   const Validity validity = validity_of(op, c, *choices.front());
   if (validity.demand > Demand::compute_or_refuse) return {};
   const Outcome outcome = first.caller.call(c, {});
-  const Hearing hearing{kernel, c, outcome, first.caller, first.scrutiny, validity};
+  const CheckContext context{kernel, c, outcome, first.caller, first.scrutiny, validity};
   if (outcome.status != Status::ok) return {};
   const Expectation expected =
-      expect(op, c, kernel.model, *choices.front(), Arithmetics::outer, false);
-  if (check_metadata(hearing, Pass::forward, expected.outputs) ||
-      !Comparison(hearing, Pass::forward, choices, kernel.model, Arithmetics::outer, &expected)
+      expect(op, c, kernel.model, *choices.front(), Enclosure::outer, false);
+  if (check_metadata(context, Pass::forward, expected.outputs) ||
+      !Comparison(context, Pass::forward, choices, kernel.model, Enclosure::outer, &expected)
            .misses()
            .empty()) {
     return {};
   }
-  return testimonies(hearing, choices, convention);
+  return answer_fits(context, choices, convention);
 }
 
 // Adds the relatives' objections, until none is left or no answer is.
-void hear_relatives(const Hearing& hearing, const std::vector<const Choices*>& choices,
-                    size_t convention, std::vector<Testimony>& heard) {
-  Case c = hearing.c;
+void try_relatives(const CheckContext& context, const std::vector<const Choices*>& choices,
+                   size_t convention, std::vector<AnswerFit>& answers) {
+  Case c = context.c;
   c.output_grads.clear();
-  for (const Relative& relative : relatives_of(*hearing.kernel.op, c)) {
-    if (std::none_of(heard.begin(), heard.end(), fits)) return;
+  for (const Relative& relative : relatives_of(*context.kernel.op, c)) {
+    if (std::none_of(answers.begin(), answers.end(), fits)) return;
     if (relative.c == c) continue;
-    const std::vector<Testimony> further = hear_relative(hearing, relative.c, choices, convention);
+    const std::vector<AnswerFit> further = try_relative(context, relative.c, choices, convention);
     for (size_t i = 0; i < further.size(); ++i) {
-      if (fits(heard[i]) && !fits(further[i]))
-        heard[i].objection = further[i].objection + " " + relative.change;
+      if (fits(answers[i]) && !fits(further[i]))
+        answers[i].objection = further[i].objection + " " + relative.change;
     }
   }
 }
 
 }  // namespace
 
-std::optional<Verdict> check_consistency(const Hearing& hearing,
+std::optional<Verdict> check_consistency(const CheckContext& context,
                                          const std::vector<const Choices*>& choices,
                                          uint32_t consulted) {
-  const Op& op = *hearing.kernel.op;
+  const Op& op = *context.kernel.op;
   for (size_t i = 0; i < op.conventions.size() && choices.size() > 1; ++i) {
     const Convention& convention = op.conventions[i];
     const bool open =
-        convention.open_answers > 1 && !hearing.kernel.settings.contains(convention.name);
+        convention.open_answers > 1 && !context.kernel.settings.contains(convention.name);
     if (!open || (consulted >> i & 1U) == 0) continue;
-    std::vector<Testimony> heard = testimonies(hearing, choices, i);
-    if (std::all_of(heard.begin(), heard.end(), fits)) continue;
-    if (input_elements(op, hearing.c) <= kMostElementsVaried)
-      hear_relatives(hearing, choices, i, heard);
-    if (std::any_of(heard.begin(), heard.end(), fits)) continue;
+    std::vector<AnswerFit> answers = answer_fits(context, choices, i);
+    if (std::all_of(answers.begin(), answers.end(), fits)) continue;
+    if (input_elements(op, context.c) <= kMostElementsVaried)
+      try_relatives(context, choices, i, answers);
+    if (std::any_of(answers.begin(), answers.end(), fits)) continue;
     std::string message;
-    for (const Testimony& testimony : heard) {
-      message += fmt::format("{}{} rules out {}={}", message.empty() ? "" : "; ",
-                             testimony.objection, convention.name, testimony.answer);
+    for (const AnswerFit& fit : answers) {
+      message += fmt::format("{}{} rules out {}={}", message.empty() ? "" : "; ", fit.objection,
+                             convention.name, fit.answer);
     }
     return Verdict{
         Check::consistency, Severity::error, convention.name, message,

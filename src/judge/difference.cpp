@@ -7,9 +7,9 @@ namespace kerf {
 namespace {
 
 // One side of a diff. It remembers the call that was judged, and not the checks' further ones.
-class Witness final : public Caller {
+class DiffSide final : public Caller {
  public:
-  Witness(const Kernel& of, const Case& c, Caller& inner, Scrutiny scrutiny)
+  DiffSide(const Kernel& of, const Case& c, Caller& inner, Scrutiny scrutiny)
       : kernel(of), inner_(inner) {
     judgement = judge_alone(of, c, *this, scrutiny);
   }
@@ -48,7 +48,7 @@ struct Difference {
   std::string symptom, message;
 };
 
-std::optional<Difference> differing_tensors(const Case& c, const Witness& a, const Witness& b,
+std::optional<Difference> differing_tensors(const Case& c, const DiffSide& a, const DiffSide& b,
                                             Pass pass) {
   const Op& op = *a.kernel.op;
   const bool forward = pass == Pass::forward;
@@ -57,7 +57,7 @@ std::optional<Difference> differing_tensors(const Case& c, const Witness& a, con
   if (ours == theirs || ours.size() != theirs.size()) return std::nullopt;
   const auto expected_of = [&](const Kernel& kernel) {
     Expectation all =
-        expect(op, c, kernel.model, kernel.choices.front(), Arithmetics::outer, !forward);
+        expect(op, c, kernel.model, kernel.choices.front(), Enclosure::outer, !forward);
     return forward ? std::move(all.outputs) : std::move(all.gradients);
   };
   const std::vector<ExpectedTensor> for_a = expected_of(a.kernel), for_b = expected_of(b.kernel);
@@ -82,7 +82,7 @@ std::optional<Difference> differing_tensors(const Case& c, const Witness& a, con
   return std::nullopt;
 }
 
-std::optional<Difference> find_difference(const Case& c, const Witness& a, const Witness& b) {
+std::optional<Difference> find_difference(const Case& c, const DiffSide& a, const DiffSide& b) {
   if (a.outcome.status != b.outcome.status) {
     const bool first_refuses = a.outcome.status == Status::refused;
     return Difference{"refusal", fmt::format("the {} refuses this input and the {} does not",
@@ -101,8 +101,8 @@ std::optional<Difference> find_difference(const Case& c, const Witness& a, const
 
 Judgement judge_against_peer(const Kernel& kernel, const Case& c, Caller& caller,
                              Scrutiny scrutiny) {
-  const Witness own(kernel, c, caller, scrutiny);
-  const Witness other(*kernel.peer, c, *caller.peer(), scrutiny);
+  const DiffSide own(kernel, c, caller, scrutiny);
+  const DiffSide other(*kernel.peer, c, *caller.peer(), scrutiny);
   if (other.judgement.fate == Fate::unsupported) return {.fate = Fate::unsupported};
   Judgement judgement = own.judgement;
   std::optional<Verdict>& verdict = judgement.verdict;

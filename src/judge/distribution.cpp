@@ -229,20 +229,20 @@ Oddity find_oddity(const Op& op, const Case& c, const Choices& choices, const Te
   return tests.result();
 }
 
-std::optional<Verdict> check_distribution(const Hearing& hearing) {
-  const Op& op = *hearing.kernel.op;
+std::optional<Verdict> check_distribution(const CheckContext& context) {
+  const Op& op = *context.kernel.op;
   if (op.distribution == nullptr) return std::nullopt;
-  const bool replay = hearing.scrutiny != Scrutiny::screen;
+  const bool replay = context.scrutiny != Scrutiny::screen;
   const double needed = replay ? 1 : kSearchRatio;
-  const Tensor& samples = hearing.outcome.outputs[0];
-  const Choices& choices = hearing.kernel.choices.front();
-  Oddity odd = find_oddity(op, hearing.c, choices, samples);
+  const Tensor& samples = context.outcome.outputs[0];
+  const Choices& choices = context.kernel.choices.front();
+  Oddity odd = find_oddity(op, context.c, choices, samples);
   if (odd.ratio < (replay ? kRetryRatio : needed)) return std::nullopt;
 
-  Case c = hearing.c;
+  Case c = context.c;
   for (int calls = 1; calls < (replay ? kMostSampleCalls : 2); ++calls) {
     c = with_other_seed(op, std::move(c));
-    const Outcome again = hearing.caller.call(c, {});
+    const Outcome again = context.caller.call(c, {});
     if (again.status != Status::ok || again.outputs[0].shape() != samples.shape() ||
         again.outputs[0].dtype() != samples.dtype())
       break;

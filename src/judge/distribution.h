@@ -26,6 +26,6 @@ struct Oddity {
 Oddity find_oddity(const Op& op, const Case& c, const Choices& choices, const Tensor& samples);
 
 // distribution: for samples that lie in their range.
-std::optional<Verdict> check_distribution(const Hearing& hearing);
+std::optional<Verdict> check_distribution(const CheckContext& context);
 
 }  // namespace kerf

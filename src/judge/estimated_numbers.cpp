@@ -34,9 +34,9 @@ std::optional<Miss> worst_miss(const std::vector<ExpectedTensor>& expected, cons
   return worst;
 }
 
-Verdict wrong_number(const Hearing& hearing, const ExpectedTensor& expected, Miss miss) {
-  const Tensor& got = hearing.outcome.outputs[miss.tensor];
-  const std::string name = hearing.result_name(Pass::forward, miss.tensor);
+Verdict wrong_number(const CheckContext& context, const ExpectedTensor& expected, Miss miss) {
+  const Tensor& got = context.outcome.outputs[miss.tensor];
+  const std::string name = context.result_name(Pass::forward, miss.tensor);
   const int64_t i = miss.element;
   const double value = got.real(i), ideal = expected.floats[i].ideal;
   Verdict verdict{
@@ -66,15 +66,15 @@ double roundoff_of(const Model& model) {
 
 // Whether a square or a sum of the inputs leaves the range of a kernel that declares f16
 // arithmetic.
-bool overflows_in_f16(const Hearing& hearing) {
+bool overflows_in_f16(const CheckContext& context) {
   double squares = 0;
-  for (size_t i = 0; i < hearing.kernel.op->inputs.size(); ++i) {
-    const Tensor& x = hearing.c.operands[i];
+  for (size_t i = 0; i < context.kernel.op->inputs.size(); ++i) {
+    const Tensor& x = context.c.operands[i];
     for (int64_t k = 0; k < x.size(); ++k) squares += x.real(k) * x.real(k);
   }
-  const Model& model = hearing.kernel.model;
+  const Model& model = context.kernel.model;
   const bool narrow = model.rounding != Rounding::once || model.native_accumulator;
-  return hearing.c.dtype == DType::f16 && narrow && squares > kHalf.max();
+  return context.c.dtype == DType::f16 && narrow && squares > kHalf.max();
 }
 
 struct Excuse {
@@ -83,10 +83,10 @@ struct Excuse {
 };
 
 // The reference does not say which steps a kernel takes, so these go by the input alone.
-std::optional<Excuse> excuse_by_input(const Hearing& hearing, const Verdict& verdict) {
-  const ValueClasses classes = value_classes(*hearing.kernel.op, hearing.c);
+std::optional<Excuse> excuse_by_input(const CheckContext& context, const Verdict& verdict) {
+  const ValueClasses classes = value_classes(*context.kernel.op, context.c);
   if ((classes & (kHuge | kTiny)) != 0 ||
-      (verdict.check == Check::nonfinite && overflows_in_f16(hearing))) {
+      (verdict.check == Check::nonfinite && overflows_in_f16(context))) {
     return {{Check::overflow, "the input is so large or small that a kernel may leave the range"}};
   }
   if ((classes & kSubnormal) != 0) {
@@ -96,16 +96,16 @@ std::optional<Excuse> excuse_by_input(const Hearing& hearing, const Verdict& ver
   return {{Check::limit, "with NaN or inf in the input, the reference's answer is one of several"}};
 }
 
-std::optional<Excuse> excuse_by_error(const Hearing& hearing, const Estimate& estimate) {
-  const Tensors& got = hearing.outcome.outputs;
-  if (!worst_miss(estimate.expected(tail_of(hearing.kernel.model)), got)) {
+std::optional<Excuse> excuse_by_error(const CheckContext& context, const Estimate& estimate) {
+  const Tensors& got = context.outcome.outputs;
+  if (!worst_miss(estimate.expected(tail_of(context.kernel.model)), got)) {
     return {
         {Check::tail, "right only in absolute terms: within 64 roundoffs, times the inputs' size"}};
   }
-  Model narrow = hearing.kernel.model;
+  Model narrow = context.kernel.model;
   if (!narrow.is_16_bit()) return std::nullopt;
   narrow.rounding = Rounding::step;
-  Estimate coarse(*hearing.kernel.op, hearing.c, *hearing.caller.peer(), roundoff_of(narrow),
+  Estimate coarse(*context.kernel.op, context.c, *context.caller.peer(), roundoff_of(narrow),
                   1.0 / 8);
   if (!coarse.failure().empty()) return std::nullopt;
   coarse.sample(kMostPairs);
@@ -130,21 +130,22 @@ void take_measures(const std::vector<ExpectedTensor>& expected, const Tensors& g
   }
 }
 
-void check_estimated_numbers(const Hearing& hearing, Estimate& estimate, Judgement& judgement) {
-  const Tensors& got = hearing.outcome.outputs;
-  const Model& model = hearing.kernel.model;
+void check_estimated_numbers(const CheckContext& context, Estimate& estimate,
+                             Judgement& judgement) {
+  const Tensors& got = context.outcome.outputs;
+  const Model& model = context.kernel.model;
   const double floor = model.approximate ? roundoff_of(model) : 0;
   estimate.sample(kFirstPairs);
   if (worst_miss(estimate.expected(floor), got)) estimate.sample(kMostPairs);
   const std::vector<ExpectedTensor> expected = estimate.expected(floor);
   judgement.fate = Fate::compared;
-  judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
+  judgement.classes = value_classes(*context.kernel.op, context.c);
   take_measures(expected, got, judgement);
   const std::optional<Miss> miss = worst_miss(expected, got);
   if (!miss) return;
-  Verdict verdict = wrong_number(hearing, expected[miss->tensor], *miss);
-  std::optional<Excuse> excuse = excuse_by_error(hearing, estimate);
-  if (!excuse) excuse = excuse_by_input(hearing, verdict);
+  Verdict verdict = wrong_number(context, expected[miss->tensor], *miss);
+  std::optional<Excuse> excuse = excuse_by_error(context, estimate);
+  if (!excuse) excuse = excuse_by_input(context, verdict);
   if (excuse && excuse->warning == Check::flush && model.flush) return;
   if (excuse) tolerate(verdict, Pass::forward, excuse->warning, excuse->why);
 
@@ -159,16 +160,16 @@ Judgement judge_by_estimate(const Kernel& kernel, const Case& c, Caller& caller,
   // What the reference cannot answer, the kernel is not asked.
   if (!estimate.failure().empty()) return {.fate = Fate::unsupported};
   const Outcome outcome = caller.call(c, {});
-  const Hearing hearing{kernel, c,        outcome,
-                        caller, scrutiny, validity_of(*kernel.op, c, kernel.choices.front())};
-  Judgement judgement{.verdict = check_conduct(hearing)};
+  const CheckContext context{kernel, c,        outcome,
+                             caller, scrutiny, validity_of(*kernel.op, c, kernel.choices.front())};
+  Judgement judgement{.verdict = check_conduct(context)};
   if (judgement.verdict) judgement.verdict->timed_out = outcome.status == Status::hung;
   if (outcome.status == Status::refused) judgement.fate = Fate::refused;
   if (outcome.status == Status::unsupported) judgement.fate = Fate::unsupported;
   if (judgement.verdict || outcome.status != Status::ok) return judgement;
-  judgement.verdict = check_metadata(hearing, Pass::forward, estimate.expected());
-  if (!judgement.verdict) judgement.verdict = check_written(hearing, Pass::forward);
-  if (!judgement.verdict) check_estimated_numbers(hearing, estimate, judgement);
+  judgement.verdict = check_metadata(context, Pass::forward, estimate.expected());
+  if (!judgement.verdict) judgement.verdict = check_written(context, Pass::forward);
+  if (!judgement.verdict) check_estimated_numbers(context, estimate, judgement);
   return judgement;
 }
 

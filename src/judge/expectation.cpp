@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include <set>
 #include "judge/claims.h"
 #include "numeric/number_text.h"
 #include "ops/float_candidates.h"
-#include "ops/fused/definition.h"
 #include "ops/oracle.h"
 
 namespace kerf {
@@ -20,8 +20,6 @@ constexpr double kScreenMargin = 0x1p-8;
 constexpr size_t kMostListed = 6;
 constexpr long kFirstPrecision = 320;
 constexpr long kLastPrecision = 16 * kFirstPrecision;
-// The most that being accurate only absolutely may cost.
-constexpr double kTailLimit = 64 * kSingle.roundoff();
 
 template <class R>
 AllowedIntegers stored_integers(DType dtype, const Bound<R>& y) {
@@ -104,7 +102,7 @@ struct Results {
 template <class R>
 Results<R> run_oracle(const Op& op, const Case& c, const Arithmetic<R>& m, const Choices& choices,
                       bool gradients) {
-  Evaluation<R> e = evaluate(op, m, choices, read_operands(op, m, c));
+  Evaluation<R> e = evaluate(op, m, choices, read_operands(op, m, c), c.dtype);
   Results<R> results;
   if (gradients)
     results.outputs = e.out;
@@ -114,26 +112,13 @@ Results<R> run_oracle(const Op& op, const Case& c, const Arithmetic<R>& m, const
   results.outputs = arranged_outputs(op, e, std::move(results.outputs));
   if (!gradients) return results;
   std::vector<BoundTensor<R>> upstream;
-  for (const Tensor& gradient : c.output_grads) {
-    for (Bound<R>& dy : upstream.emplace_back(to_bounds<R>(gradient)).values) dy = m.flushed(dy);
-  }
+  upstream.reserve(c.output_grads.size());
+  for (const Tensor& gradient : c.output_grads)
+    upstream.push_back(read_numbers(m, gradient, false));
   differentiate(op, e, std::move(upstream));
   for (BoundTensor<R>& gradient : e.in_grad) open_outside_domain(op, e, gradient);
   results.gradients = arranged_gradients(op, e, std::move(e.in_grad));
   return results;
-}
-
-template <class R>
-void limit_tail(std::vector<BoundTensor<R>>& lax, const std::vector<BoundTensor<R>>& strict) {
-  for (size_t t = 0; t < lax.size(); ++t) {
-    for (int64_t i = 0; i < lax[t].size(); ++i) {
-      Bound<R>& y = lax[t][i];
-      const Bound<R>& without = strict[t][i];
-      y.lo = real::min(without.lo, real::max(y.lo, without.lo - kTailLimit));
-      y.hi = real::max(without.hi, real::min(y.hi, without.hi + kTailLimit));
-      y.may_nan = without.may_nan;
-    }
-  }
 }
 
 // With what cancels in its sums, this makes up the magnitudes that go into a result.
@@ -147,28 +132,22 @@ void add_share_of_results(std::vector<BoundTensor<R>>& results, double share) {
   }
 }
 
-// Each step's share is carried on by the next, so a formula's steps divide one share between them.
-// An eighth of an eighth is still four roundings to bf16.
-double sharing_steps(const Op& op, bool gradients) {
-  if (op.definition.empty()) return 1;
-  return std::min(cancelling_steps(op) * (gradients ? 2 : 1), 8);
-}
-
 template <class R>
 Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& choices,
                       bool gradients) {
   const double share = model.cancellation;
-  if (share > 0) model.cancellation /= sharing_steps(op, gradients);
+  model.cancellation /= gradients ? op.backward_shares : op.forward_shares;
   const Arithmetic<R> m(model);
   choices.take_consulted();
   Results<R> results = run_oracle(op, c, m, choices, gradients);
-  // Approximate functions are allowed their absolute error in full. A formula limits each of its
-  // ops.
-  if (model.tail && !model.approximate && op.definition.empty()) {
+  // Approximate functions are allowed their absolute error in full.
+  if (model.tail && !model.approximate && !op.limits_tail_by_step) {
     model.tail = false;
     const Results<R> strict = run_oracle(op, c, Arithmetic<R>(model), choices, gradients);
-    limit_tail(results.outputs, strict.outputs);
-    limit_tail(results.gradients, strict.gradients);
+    for (size_t t = 0; t < strict.outputs.size(); ++t)
+      limit_tail(results.outputs[t].values, strict.outputs[t].values);
+    for (size_t t = 0; t < strict.gradients.size(); ++t)
+      limit_tail(results.gradients[t].values, strict.gradients[t].values);
   }
   if (share > 0) {
     add_share_of_results(results.outputs, share);
@@ -235,6 +214,13 @@ std::string one_of_text(const std::vector<int64_t>& keys, Text text_of) {
 
 bool doubles_suffice(const Op& op, const Case& c) {
   if (c.dtype == DType::f64 || !is_float(c.dtype)) return false;
+  const auto is_f64_input = [](const Operand& x) {
+    return x.role == Role::value && x.type == DType::f64;
+  };
+  if (std::ranges::any_of(op.inputs, is_f64_input) ||
+      std::ranges::count(op.outputs, DType::f64, &Output::dtype) > 0 ||
+      std::ranges::count(op.inner_dtypes, DType::f64) > 0)
+    return false;
   // A product of extents may need all 64 bits.
   const auto holds_extents = [](const Operand& input) { return input.role == Role::extents; };
   if (std::any_of(op.inputs.begin(), op.inputs.end(), holds_extents)) return false;
@@ -249,9 +235,9 @@ bool doubles_suffice(const Op& op, const Case& c) {
 }  // namespace
 
 Expectation expect(const Op& op, const Case& c, Model model, const Choices& choices,
-                   Arithmetics arithmetics, bool gradients) {
-  if (arithmetics == Arithmetics::exact) return expect_exactly(op, c, model, choices, gradients);
-  model.scale = arithmetics == Arithmetics::inner ? 1 - kScreenMargin : 1 + kScreenMargin;
+                   Enclosure enclosure, bool gradients) {
+  if (enclosure == Enclosure::exact) return expect_exactly(op, c, model, choices, gradients);
+  model.scale = enclosure == Enclosure::inner ? 1 - kScreenMargin : 1 + kScreenMargin;
   return doubles_suffice(op, c) ? expect_in<double>(op, c, model, choices, gradients)
                                 : expect_in<long double>(op, c, model, choices, gradients);
 }
@@ -269,6 +255,19 @@ std::string first_outside(const Expectation& narrow, const Expectation& wide) {
     }
   }
   return "";
+}
+
+std::vector<int64_t> ExpectedTensor::group_with_repeat(const Tensor& got) const {
+  std::set<std::pair<int32_t, int64_t>> seen;
+  for (int64_t i = 0; one_of.distinct && i < got.size(); ++i) {
+    if (seen.emplace(one_of.group_of[i], got.integer(i)).second) continue;
+    std::vector<int64_t> elements;
+    for (int64_t k = 0; k <= i; ++k) {
+      if (one_of.group_of[k] == one_of.group_of[i]) elements.push_back(k);
+    }
+    return elements;
+  }
+  return {};
 }
 
 bool ExpectedTensor::admits_otherwise(const Tensor& got, int64_t i) const {

@@ -62,6 +62,8 @@ struct ExpectedTensor {
     const bool listed = !one_of.empty() && floats[i].low < floats[i].high && !one_of.of(i).empty();
     return listed ? 0 : floats[i].ratio(got, format_of(dtype));
   }
+  // The elements of a tie, as far as the first that repeats a position. None if none does.
+  std::vector<int64_t> group_with_repeat(const Tensor& got) const;
   // "1 ± 6e-7", with "nan" before it if that is admitted too.
   std::vector<std::string> answers(int64_t i, bool as_range) const;
   std::string describe(int64_t i, bool as_range = false) const;
@@ -82,10 +84,10 @@ struct Expectation {
 std::string first_outside(const Expectation& narrow, const Expectation& wide);
 
 // In machine floats, with every allowance just under or just over its size; or in MPFR.
-enum class Arithmetics : uint8_t { inner, outer, exact };
+enum class Enclosure : uint8_t { inner, outer, exact };
 
 // Runs the oracle on a case that has an answer.
 Expectation expect(const Op& op, const Case& c, Model model, const Choices& choices,
-                   Arithmetics arithmetics, bool gradients);
+                   Enclosure enclosure, bool gradients);
 
 }  // namespace kerf

@@ -18,7 +18,7 @@ GlanceFunction glance_for(const Op& op) {
       {"layer_norm", glance_at_layer_norm},
       {"matmul", glance_at_matmul}};
   for (const auto& [name, function] : kGlances) {
-    if (op.name == name && op.definition.empty()) return function;
+    if (op.name == name) return function;
   }
   return nullptr;
 }
@@ -33,12 +33,12 @@ bool suits(const Model& model) {
 
 }  // namespace
 
-Glance glance_at(const Hearing& hearing, const Choices& choices, bool excuses_overflow) {
-  const Op& op = *hearing.kernel.op;
-  const Case& c = hearing.c;
+Glance glance_at(const CheckContext& context, const Choices& choices, bool excuses_overflow) {
+  const Op& op = *context.kernel.op;
+  const Case& c = context.c;
   const GlanceFunction function = glance_for(op);
-  if (function == nullptr || hearing.has_gradients() || !suits(hearing.kernel.model)) return {};
-  const Tensor& y = hearing.outcome.outputs[0];
+  if (function == nullptr || context.has_gradients() || !suits(context.kernel.model)) return {};
+  const Tensor& y = context.outcome.outputs[0];
   if (c.operands[0].size() == 0 || y.size() == 0 || y.dtype() != c.dtype ||
       y.contains_bits(poison_bits(y.dtype(), 0)) || y.shape() != output_shapes(op, c)[0]) {
     return {};
@@ -46,7 +46,7 @@ Glance glance_at(const Hearing& hearing, const Choices& choices, bool excuses_ov
   const Shape& shape = c.operands[0].shape();
   const int64_t given = op.axis_operand < 0 ? -1 : c.operands[op.axis_operand].integer(0);
   const auto axis = static_cast<int>(given < 0 ? given + shape.rank() : given);
-  Model model = hearing.kernel.model;
+  Model model = context.kernel.model;
   model.scale = 1 - kGlanceMargin;
   return function({c,
                    y,

@@ -26,7 +26,7 @@ struct Glance {
 
 // Clears nothing unless the op has a glance, and the call is a forward pass of 16- or 32-bit
 // floats.
-Glance glance_at(const Hearing& hearing, const Choices& choices, bool excuses_overflow);
+Glance glance_at(const CheckContext& context, const Choices& choices, bool excuses_overflow);
 
 Glance glance_at_softmax(const Glimpse& glimpse);
 Glance glance_at_sum(const Glimpse& glimpse);

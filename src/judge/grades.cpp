@@ -9,21 +9,21 @@ namespace {
 using Elements = Recycled<int64_t>;
 
 // Some elements of a call, as a call of their own.
-class Excerpt {
+class SomeElements {
  public:
-  Excerpt(const Hearing& whole, std::span<const int64_t> elements)
+  SomeElements(const CheckContext& whole, std::span<const int64_t> elements)
       : elements_(elements),
         c_(only_elements(whole.c, elements)),
         outcome_{.outputs = {whole.outcome.outputs[0].take(0, elements)}},
-        hearing_{whole.kernel, c_, outcome_, whole.caller, whole.scrutiny, whole.validity} {}
+        context_{whole.kernel, c_, outcome_, whole.caller, whole.scrutiny, whole.validity} {}
 
-  Comparison compare(const Model& model, Arithmetics arithmetics) const {
+  Comparison compare(const Model& model, Enclosure enclosure) const {
     std::vector<const Choices*> choices;
-    for (const Choices& open : hearing_.kernel.choices) {
-      if (hearing_.kernel.op->output_dtype(0, c_, open) == outcome_.outputs[0].dtype())
+    for (const Choices& open : context_.kernel.choices) {
+      if (context_.kernel.op->output_dtype(0, c_, open) == outcome_.outputs[0].dtype())
         choices.push_back(&open);
     }
-    return {hearing_, Pass::forward, choices, model, arithmetics};
+    return {context_, Pass::forward, choices, model, enclosure};
   }
 
   // By their numbers in the whole call.
@@ -44,14 +44,14 @@ class Excerpt {
   std::span<const int64_t> elements_;
   Case c_;
   Outcome outcome_;
-  Hearing hearing_;
+  CheckContext context_;
 };
 
-Elements misses_among(const Hearing& hearing, const Elements& elements, const Model& model,
-                      Arithmetics arithmetics) {
+Elements misses_among(const CheckContext& context, const Elements& elements, const Model& model,
+                      Enclosure enclosure) {
   if (elements.empty()) return {};
-  const Excerpt excerpt(hearing, elements);
-  return excerpt.misses(excerpt.compare(model, arithmetics));
+  const SomeElements excerpt(context, elements);
+  return excerpt.misses(excerpt.compare(model, enclosure));
 }
 
 Elements without(const Elements& all, const Elements& some) {
@@ -60,26 +60,25 @@ Elements without(const Elements& all, const Elements& some) {
   return rest;
 }
 
-void grade_suspects(const Hearing& hearing, const Elements& suspects, Grades& grades) {
-  const Model& model = hearing.kernel.model;
-  Elements failing = misses_among(hearing, suspects, model, Arithmetics::outer);
+void grade_suspects(const CheckContext& context, const Elements& suspects, Grades& grades) {
+  const Model& model = context.kernel.model;
+  Elements failing = misses_among(context, suspects, model, Enclosure::outer);
   // Between the two screens, only MPFR can say.
-  const Elements close =
-      misses_among(hearing, without(suspects, failing), model, Arithmetics::exact);
+  const Elements close = misses_among(context, without(suspects, failing), model, Enclosure::exact);
   failing.insert(failing.end(), close.begin(), close.end());
   std::sort(failing.begin(), failing.end());
-  const Model laxest = lax_models(*hearing.kernel.op, model).back().model;
-  Elements errors = misses_among(hearing, failing, laxest, Arithmetics::outer);
+  const Model laxest = lax_models(*context.kernel.op, model).back().model;
+  Elements errors = misses_among(context, failing, laxest, Enclosure::outer);
   Elements ordinary = without(failing, errors);
   std::erase_if(ordinary, [&](int64_t i) {
-    return (classify_element(hearing.c.operands[0], i) & kExtreme) != 0;
+    return (classify_element(context.c.operands[0], i) & kExtreme) != 0;
   });
-  if (is_float(hearing.outcome.outputs[0].dtype())) {
-    for (const int64_t i : misses_among(hearing, ordinary, ceiling_over(model), Arithmetics::outer))
+  if (is_float(context.outcome.outputs[0].dtype())) {
+    for (const int64_t i : misses_among(context, ordinary, ceiling_over(model), Enclosure::outer))
       errors.push_back(i);
     std::sort(errors.begin(), errors.end());
   }
-  const Tensor& y = hearing.outcome.outputs[0];
+  const Tensor& y = context.outcome.outputs[0];
   for (const int64_t i : errors) grades.add_failure(Severity::error, i, y.real(i));
   for (const int64_t i : without(failing, errors))
     grades.add_failure(Severity::warning, i, y.real(i));
@@ -103,21 +102,21 @@ Case only_elements(const Case& c, std::span<const int64_t> elements) {
   return part;
 }
 
-void grade_each(const Hearing& hearing, std::span<const int64_t> elements, Grades& grades) {
+void grade_each(const CheckContext& context, std::span<const int64_t> elements, Grades& grades) {
   if (elements.empty()) return;
-  const Excerpt excerpt(hearing, elements);
-  const Comparison comparison = excerpt.compare(hearing.kernel.model, Arithmetics::inner);
+  const SomeElements excerpt(context, elements);
+  const Comparison comparison = excerpt.compare(context.kernel.model, Enclosure::inner);
   const ExpectedTensor& expected = comparison.closest()[0];
   for (int64_t i = 0; i < std::ssize(elements); ++i) {
     grades.sharp += int{expected.is_sharp(i)};
     // Which number a NaN may give is a convention, and no matter of accuracy.
-    if (!is_float(expected.dtype) || std::isnan(hearing.c.operands[0].real(elements[i]))) continue;
-    const double got = hearing.outcome.outputs[0].real(elements[i]);
+    if (!is_float(expected.dtype) || std::isnan(context.c.operands[0].real(elements[i]))) continue;
+    const double got = context.outcome.outputs[0].real(elements[i]);
     grades.add_error(error_in_ulps(got, expected.floats[i], format_of(expected.dtype)),
                      elements[i]);
     grades.worst_ratio = std::max(grades.worst_ratio, expected.ratio(got, i));
   }
-  if (!comparison.misses().empty()) grade_suspects(hearing, excerpt.misses(comparison), grades);
+  if (!comparison.misses().empty()) grade_suspects(context, excerpt.misses(comparison), grades);
 }
 
 }  // namespace kerf

@@ -44,10 +44,10 @@ double error_in_ulps(double got, const Allowed& allowed, const FloatFormat& form
 Case only_elements(const Case& c, std::span<const int64_t> elements);
 
 // Asks the oracle about each of these elements.
-void grade_each(const Hearing& hearing, std::span<const int64_t> elements, Grades& grades);
+void grade_each(const CheckContext& context, std::span<const int64_t> elements, Grades& grades);
 
 // Likewise for the first `count`, which are consecutive floats of one binade. Where the oracle's
 // answers at a few of them lie on a smooth curve, it holds those between against that curve.
-void grade_consecutive(const Hearing& hearing, int64_t count, Grades& grades);
+void grade_consecutive(const CheckContext& context, int64_t count, Grades& grades);
 
 }  // namespace kerf

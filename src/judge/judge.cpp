@@ -1,24 +1,26 @@
 #include "judge/judge.h"
 
+#include "frontend/definition.h"
 #include "judge/blind_results.h"
+#include "judge/blocks.h"
 #include "judge/checks.h"
 #include "judge/distribution.h"
 #include "judge/estimate.h"
+#include "judge/excerpt.h"
 #include "judge/glance.h"
-#include "ops/fused/definition.h"
 #include "signature/structure.h"
 
 namespace kerf {
 namespace {
 
 // The open conventions whose output dtypes are those that the kernel gave, or else the first.
-std::vector<const Choices*> choices_that_fit(const Hearing& hearing) {
-  const Kernel& kernel = hearing.kernel;
+std::vector<const Choices*> choices_that_fit(const CheckContext& context) {
+  const Kernel& kernel = context.kernel;
   std::vector<const Choices*> fitting;
   for (const Choices& choices : kernel.choices) {
     bool fits = true;
     for (size_t i = 0; i < kernel.op->outputs.size(); ++i) {
-      fits &= kernel.op->output_dtype(i, hearing.c, choices) == hearing.outcome.outputs[i].dtype();
+      fits &= kernel.op->output_dtype(i, context.c, choices) == context.outcome.outputs[i].dtype();
     }
     if (fits) fitting.push_back(&choices);
   }
@@ -26,43 +28,43 @@ std::vector<const Choices*> choices_that_fit(const Hearing& hearing) {
   return fitting;
 }
 
-const Choices* habit_of(const Hearing& hearing) {
-  return hearing.experience == nullptr ? nullptr : hearing.experience->habit(hearing.kernel);
+const Choices* habit_of(const CheckContext& context) {
+  return context.experience == nullptr ? nullptr : context.experience->habit(context.kernel);
 }
 
-bool clears_at_a_glance(const Hearing& hearing, Judgement& judgement) {
-  const Choices* habit = habit_of(hearing);
+bool clears_at_a_glance(const CheckContext& context, Judgement& judgement) {
+  const Choices* habit = habit_of(context);
   if (habit == nullptr) return false;
-  Experience& experience = *hearing.experience;
+  Experience& experience = *context.experience;
   habit->take_consulted();
-  const Glance glance = glance_at(hearing, *habit, experience.is_known_for(Check::overflow));
-  if (!glance.cleared || (glance.excused && experience.reexamines(hearing.c))) return false;
+  const Glance glance = glance_at(context, *habit, experience.is_known_for(Check::overflow));
+  if (!glance.cleared || (glance.excused && experience.reexamines(context.c))) return false;
   if (!glance.excused && experience.sets_record(glance.worst_ratio)) return false;
   if (const uint32_t consulted = habit->take_consulted();
       consulted != 0 && !glance.excused && experience.doubts_habit()) {
-    judgement.verdict = check_consistency(hearing, choices_that_fit(hearing), consulted);
+    judgement.verdict = check_consistency(context, choices_that_fit(context), consulted);
   }
   judgement.fate = Fate::compared;
-  judgement.elements = hearing.outcome.outputs[0].size();
+  judgement.elements = context.outcome.outputs[0].size();
   judgement.sharp_elements = glance.sharp_elements;
   judgement.worst_ratio = experience.capped(glance.worst_ratio);
   judgement.tolerated = glance.excused;
-  judgement.classes = value_classes(*hearing.kernel.op, hearing.c);
+  judgement.classes = value_classes(*context.kernel.op, context.c);
   return true;
 }
 
 // A forward pass that is only a little off excuses no backward pass that is plainly wrong.
-void check_gradients_beside_warning(const Hearing& hearing,
+void check_gradients_beside_warning(const CheckContext& context,
                                     const std::vector<const Choices*>& choices,
                                     const Expectation& expected, Judgement& judgement) {
   if (!judgement.verdict || judgement.is_error()) return;
-  if (!hearing.has_gradients() || judgement.classes != 0 ||
+  if (!context.has_gradients() || judgement.classes != 0 ||
       judgement.verdict.value().symptom != kInNumber ||
-      check_metadata(hearing, Pass::backward, expected.gradients))
+      check_metadata(context, Pass::backward, expected.gradients))
     return;
   Judgement backward;
   std::optional<Verdict> blind;
-  check_numbers(hearing, Pass::backward, choices, expected, backward, blind);
+  check_numbers(context, Pass::backward, choices, expected, backward, blind);
   judgement.compared_gradients = backward.compared_gradients;
   judgement.judged_slopes = backward.judged_slopes;
   judgement.sharp_slopes = backward.sharp_slopes;
@@ -71,41 +73,63 @@ void check_gradients_beside_warning(const Hearing& hearing,
     judgement.verdict = std::move(backward.verdict);
 }
 
-void judge_results(const Hearing& hearing, Judgement& judgement) {
-  std::vector<const Choices*> choices = choices_that_fit(hearing);
-  const Choices* habit = habit_of(hearing);
-  if (const auto found = std::find(choices.begin(), choices.end(), habit); found != choices.end())
-    std::rotate(choices.begin(), found, found + 1);
-  bool keeps_habit = choices.front() == habit;
-  const Expectation expected =
-      expect(*hearing.kernel.op, hearing.c, hearing.kernel.model, *choices.front(),
-             hearing.scrutiny == Scrutiny::exact ? Arithmetics::exact : Arithmetics::inner,
-             hearing.has_gradients());
-  std::optional<Verdict> blind;
-  // A backward pass that reads a wrong result is not at fault, so the first verdict stands.
-  for (const Pass pass : {Pass::forward, Pass::backward}) {
-    if (pass == Pass::backward && !hearing.has_gradients()) break;
-    judgement.verdict = check_metadata(
-        hearing, pass, pass == Pass::forward ? expected.outputs : expected.gradients);
-    if (!judgement.verdict) judgement.verdict = check_written(hearing, pass);
-    if (judgement.verdict) return;
-    judgement.fate = Fate::compared;
-    const bool first_suffices = check_numbers(hearing, pass, choices, expected, judgement, blind);
-    if (pass == Pass::forward)
-      check_gradients_beside_warning(hearing, choices, expected, judgement);
-    if (judgement.verdict || judgement.tolerated) return;
-    keeps_habit &= first_suffices || pass == Pass::backward;
-  }
-  if (habit != nullptr && !keeps_habit) hearing.experience->drop_habit();
-  if (!keeps_habit || (expected.consulted != 0 && hearing.experience->doubts_habit()))
-    judgement.verdict = check_consistency(hearing, choices, expected.consulted);
-  if (!judgement.verdict) judgement.verdict = check_distribution(hearing);
-  if (!judgement.verdict) judgement.verdict = std::move(blind);
+void judge_whole(const CheckContext& context, Judgement& judgement) {
+  const std::vector<const Choices*> choices = open_combinations(context);
+  const Enclosure enclosure =
+      context.scrutiny == Scrutiny::exact ? Enclosure::exact : Enclosure::inner;
+  judge_results(context, choices,
+                expect(*context.kernel.op, context.c, context.kernel.model, *choices.front(),
+                       enclosure, context.has_gradients()),
+                judgement);
 }
 
 }  // namespace
 
-std::string Hearing::reason(std::string otherwise) const {
+std::vector<const Choices*> open_combinations(const CheckContext& context) {
+  std::vector<const Choices*> choices = choices_that_fit(context);
+  const auto habit = std::ranges::find(choices, habit_of(context));
+  if (habit != choices.end()) std::rotate(choices.begin(), habit, habit + 1);
+  return choices;
+}
+
+void judge_results(const CheckContext& context, const std::vector<const Choices*>& choices,
+                   const Expectation& expected, Judgement& judgement) {
+  const Choices* habit = habit_of(context);
+  bool keeps_habit = choices.front() == habit;
+  std::optional<Verdict> blind;
+  // A backward pass that reads a wrong result is not at fault, so the first verdict stands.
+  for (const Pass pass : {Pass::forward, Pass::backward}) {
+    if (pass == Pass::backward && !context.has_gradients()) break;
+    judgement.verdict = check_metadata(
+        context, pass, pass == Pass::forward ? expected.outputs : expected.gradients);
+    if (!judgement.verdict && context.excerpt == nullptr)
+      judgement.verdict = check_written(context, pass);
+    if (judgement.verdict) return;
+    judgement.fate = Fate::compared;
+    const bool first_suffices = check_numbers(context, pass, choices, expected, judgement, blind);
+    if (pass == Pass::forward)
+      check_gradients_beside_warning(context, choices, expected, judgement);
+    if (judgement.verdict || judgement.tolerated) return;
+    keeps_habit &= first_suffices || pass == Pass::backward;
+  }
+  if (habit != nullptr && !keeps_habit) context.experience->drop_habit();
+  if (!keeps_habit || (expected.consulted != 0 && context.experience->doubts_habit()))
+    judgement.verdict = check_consistency(context, choices, expected.consulted);
+  if (!judgement.verdict) judgement.verdict = check_distribution(context);
+  if (!judgement.verdict) judgement.verdict = std::move(blind);
+}
+
+int64_t CheckContext::element_in_whole(Pass pass, size_t result, int64_t i) const {
+  return excerpt == nullptr ? i : excerpt->element_in_whole(pass, result, i);
+}
+
+std::string CheckContext::name_of(Pass pass, size_t result, int64_t i) const {
+  const CheckContext& whole = excerpt == nullptr ? *this : excerpt->whole();
+  return element_name(result_name(pass, result), whole.results(pass)[result].shape(),
+                      element_in_whole(pass, result, i));
+}
+
+std::string CheckContext::reason(std::string otherwise) const {
   if (!validity.why.empty()) return std::string(validity.why);
   const ValueClasses classes = value_classes(*kernel.op, c);
   for (const EdgeNote& note : kernel.op->notes) {
@@ -117,23 +141,23 @@ std::string Hearing::reason(std::string otherwise) const {
 Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,
                       Experience* experience) {
   const Outcome outcome = caller.call(c, {});
-  const Hearing hearing{kernel,    c,        outcome,
-                        caller,    scrutiny, validity_of(*kernel.op, c, kernel.choices.front()),
-                        experience};
-  Judgement judgement{.verdict = check_conduct(hearing)};
+  const CheckContext context{
+      kernel,    c, outcome, caller, scrutiny, validity_of(*kernel.op, c, kernel.choices.front()),
+      experience};
+  Judgement judgement{.verdict = check_conduct(context)};
   if (judgement.verdict) judgement.verdict->timed_out = outcome.status == Status::hung;
-  judgement.declined_gradients = !c.output_grads.empty() && !hearing.has_gradients();
+  judgement.declined_gradients = !c.output_grads.empty() && !context.has_gradients();
   if (outcome.status == Status::refused) {
     judgement.fate = Fate::refused;
   } else if (outcome.status == Status::unsupported) {
     judgement.fate = Fate::unsupported;
-  } else if (!judgement.verdict && hearing.validity.demand == Demand::nothing) {
+  } else if (!judgement.verdict && context.validity.demand == Demand::nothing) {
     judgement.fate = Fate::survived;
-    if (outcome.status == Status::ok) judgement.verdict = check_unspecified_results(hearing);
-  } else if (!judgement.verdict && !clears_at_a_glance(hearing, judgement)) {
-    judge_results(hearing, judgement);
-    if (judgement.verdict && !check_layout(hearing, *judgement.verdict))
-      check_batch(hearing, *judgement.verdict);
+    if (outcome.status == Status::ok) judgement.verdict = check_unspecified_results(context);
+  } else if (!judgement.verdict && !clears_at_a_glance(context, judgement)) {
+    (is_judged_by_blocks(context) ? judge_by_blocks : judge_whole)(context, judgement);
+    if (judgement.verdict && !check_layout(context, *judgement.verdict))
+      check_batch(context, *judgement.verdict);
     if (experience != nullptr && judgement.verdict) experience->note(*judgement.verdict);
     if (experience != nullptr && !judgement.verdict && !judgement.tolerated)
       experience->note_ratio(judgement.worst_ratio);

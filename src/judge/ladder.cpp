@@ -13,19 +13,18 @@ namespace kerf {
 namespace {
 
 constexpr double kMostBoundsOfRounding = 8;
-constexpr std::string_view kDeclaring = "; declaring ";
 
 class Ladder {
  public:
-  Ladder(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
-         const Comparison& by_default, Arithmetics arithmetics)
-      : hearing_(hearing),
+  Ladder(const CheckContext& context, Pass pass, const std::vector<const Choices*>& choices,
+         const Comparison& by_default, Enclosure enclosure)
+      : context_(context),
         pass_(pass),
         choices_(choices),
         by_default_(by_default),
-        arithmetics_(arithmetics),
-        got_(hearing.results(pass)),
-        rungs_(lax_models(*hearing.kernel.op, hearing.kernel.model)) {}
+        enclosure_(enclosure),
+        got_(context.results(pass)),
+        rungs_(lax_models(*context.kernel.op, context.kernel.model)) {}
 
   Verdict climb() {
     if (rungs_.empty()) return error_among(by_default_.misses());
@@ -48,23 +47,23 @@ class Ladder {
 
  private:
   std::vector<Miss> misses_under(const Model& model) const {
-    return Comparison(hearing_, pass_, choices_, model, arithmetics_).misses();
+    return Comparison(context_, pass_, choices_, model, enclosure_).misses();
   }
 
   // An eighth needs no MPFR.
   const Comparison& ceiling() {
     if (!ceiling_) {
-      ceiling_.emplace(hearing_, pass_, choices_, ceiling_over(hearing_.kernel.model),
-                       Arithmetics::outer);
+      ceiling_.emplace(context_, pass_, choices_, ceiling_over(context_.kernel.model),
+                       Enclosure::outer);
     }
     return *ceiling_;
   }
 
   std::vector<Miss> above_ceiling(std::vector<Miss> misses) {
-    const ValueClasses classes = value_classes(*hearing_.kernel.op, hearing_.c);
+    const ValueClasses classes = value_classes(*context_.kernel.op, context_.c);
     if ((classes & kExtreme) != 0) return {};
     // What is huge in f16 is ordinary in f32.
-    const bool may_overflow = (classes & (kHuge | kTiny)) != 0 && hearing_.c.dtype != DType::f16;
+    const bool may_overflow = (classes & (kHuge | kTiny)) != 0 && context_.c.dtype != DType::f16;
     const auto overflows = [&](const Miss& miss) {
       const Allowed& y = ceiling().closest()[miss.tensor].floats[miss.element];
       return may_overflow && y.low <= y.high && (std::isinf(y.low) || std::isinf(y.high));
@@ -116,7 +115,7 @@ class Ladder {
 
   Verdict error_among(const std::vector<Miss>& misses) {
     const Miss miss = plainest(misses, [this](const Miss& one) { return magnitudes_of(one); });
-    Verdict verdict = wrong_number(hearing_, pass_, by_default_, miss, magnitudes_of(miss));
+    Verdict verdict = wrong_number(context_, pass_, by_default_, miss, magnitudes_of(miss));
     if (verdict.grade == Grade::leading_digits && verdict.ratio > 0 && are_roundings(misses))
       verdict.grade = Grade::last_digits;
     return verdict;
@@ -131,30 +130,36 @@ class Ladder {
       const double ratio = expected.ratio(got_[miss.tensor].real(miss.element), miss.element);
       return ratio > 0 && ratio <= kMostBoundsOfRounding;
     };
-    if (hearing_.c.dtype != DType::f32 && hearing_.c.dtype != DType::f64) return false;
+    const DType dtype = context_.kernel.model.storage;
+    if (dtype != DType::f32 && dtype != DType::f64) return false;
     if (std::ranges::all_of(misses, is_near)) return true;
-    if (hearing_.c.dtype != DType::f32 || hearing_.kernel.model.factor_error > 0) return false;
-    Settings settings = hearing_.kernel.settings;
+    if (dtype != DType::f32 || context_.kernel.model.factor_error > 0) return false;
+    Settings settings = context_.kernel.settings;
     settings["products"] = "tf32";
     return misses_under(declared_model(DType::f32, settings)).empty();
   }
 
   Verdict warning(size_t rung, const std::vector<Miss>& misses) const {
-    Verdict verdict = wrong_number(hearing_, pass_, by_default_,
+    Verdict verdict = wrong_number(context_, pass_, by_default_,
                                    plainest(misses, [](const Miss&) { return 0.0; }));
     tolerate(verdict, pass_, rungs_[rung].warning, rungs_[rung].why);
-    while (hearing_.scrutiny != Scrutiny::screen && ++rung < rungs_.size()) {
-      if (misses_under(rungs_[rung].alone).empty())
+    verdict.laxness =
+        std::count_if(rungs_.begin(), rungs_.begin() + static_cast<ptrdiff_t>(rung),
+                      [&](const LaxModel& lax) { return lax.warning == verdict.check; });
+    while (context_.scrutiny != Scrutiny::screen && ++rung < rungs_.size()) {
+      const Check next = rungs_[rung].warning;
+      if (next != verdict.check && std::ranges::count(verdict.also_named, next) == 0 &&
+          misses_under(rungs_[rung].alone).empty())
         verdict.also_named.push_back(rungs_[rung].warning);
     }
     return verdict;
   }
 
-  const Hearing& hearing_;
+  const CheckContext& context_;
   Pass pass_;
   const std::vector<const Choices*>& choices_;
   const Comparison& by_default_;
-  Arithmetics arithmetics_;
+  Enclosure enclosure_;
   const Tensors& got_;
   std::vector<LaxModel> rungs_;
   std::optional<Comparison> ceiling_;
@@ -165,7 +170,8 @@ std::vector<Settings> declarations_for(DType dtype) {
   if (dtype == DType::f32)
     return {{{"products", "tf32"}}, {{"products", "bf16"}}, {{"functions", "approximate"}}};
   if (size_of(dtype) != 2) return {};
-  return {{{"rounding", "op"}},
+  return {{{"rounding", "operands"}},
+          {{"rounding", "op"}},
           {{"accumulate", "native"}},
           {{"rounding", "step"}},
           {{"rounding", "step"}, {"accumulate", "native"}}};
@@ -173,32 +179,29 @@ std::vector<Settings> declarations_for(DType dtype) {
 
 }  // namespace
 
-Verdict climb_ladder(const Hearing& hearing, Pass pass, const std::vector<const Choices*>& choices,
-                     const Comparison& by_default, Arithmetics arithmetics) {
-  return Ladder(hearing, pass, choices, by_default, arithmetics).climb();
+Verdict climb_ladder(const CheckContext& context, Pass pass,
+                     const std::vector<const Choices*>& choices, const Comparison& by_default,
+                     Enclosure enclosure) {
+  return Ladder(context, pass, choices, by_default, enclosure).climb();
 }
 
-std::string declaration_for(const Hearing& hearing, Pass pass,
+std::string declaration_for(const CheckContext& context, Pass pass,
                             const std::vector<const Choices*>& choices) {
-  const Kernel& kernel = hearing.kernel;
+  const Kernel& kernel = context.kernel;
   for (const bool overflow : {false, true}) {
-    for (const Settings& declaration : declarations_for(kernel.dtype())) {
+    for (const Settings& declaration : declarations_for(kernel.model.storage)) {
       Settings settings = declaration;
       settings.insert(kernel.settings.begin(), kernel.settings.end());
-      Model model = declared_model(kernel.dtype(), settings);
+      Model model = declared_model(kernel.model.storage, settings);
       if (model == kernel.model) continue;
       model.overflow = overflow;
-      const Comparison declared(hearing, pass, choices, model, Arithmetics::outer);
-      if (!declared.misses().empty() || wrong_total(hearing, pass, declared.closest())) continue;
-      return fmt::format("{}{} would {}", kDeclaring, fmt::join(assignments(declaration), " and "),
+      const Comparison declared(context, pass, choices, model, Enclosure::outer);
+      if (!declared.misses().empty() || wrong_total(context, pass, declared.closest())) continue;
+      return fmt::format("{} would {}", fmt::join(assignments(declaration), " and "),
                          overflow ? "make it an overflow warning" : "admit it");
     }
   }
   return "";
-}
-
-void replace_reason(Verdict& verdict, std::string_view reason) {
-  verdict.why.replace(0, verdict.why.find(kDeclaring), reason);
 }
 
 }  // namespace kerf

@@ -2,7 +2,7 @@
 
 namespace kerf {
 
-std::vector<LaxModel> lax_models(const Signature& op, const Model& declared) {
+std::vector<LaxModel> lax_models(const Op& op, const Model& declared) {
   std::vector<LaxModel> ladder;
   if (!is_float(declared.storage)) return ladder;
   const auto add = [&](Check warning, void (*relax)(Model&), std::string_view why) {
@@ -20,6 +20,19 @@ std::vector<LaxModel> lax_models(const Signature& op, const Model& declared) {
   add(
       Check::overflow, [](Model& m) { m.overflow = true; },
       "an intermediate result of the formula overflows or underflows on finite input");
+  // A formula does not say where a kernel rounds, so the fewest places are tried first.
+  const bool may_round_more = declared.is_16_bit() && declared.rounding == Rounding::once;
+  if (may_round_more && op.computes_factors) {
+    add(
+        Check::precision, [](Model& m) { m.narrow_factors = true; },
+        "right if the operands of matrix products are rounded to 16 bits; rounding=operands "
+        "declares that");
+  }
+  if (may_round_more && op.hands_on_results) {
+    add(
+        Check::precision, [](Model& m) { m.rounding = Rounding::op; },
+        "right if each op's result is rounded to 16 bits; rounding=op declares that");
+  }
   add(
       Check::precision,
       [](Model& m) {

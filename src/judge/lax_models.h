@@ -5,7 +5,7 @@
 
 #include "judge/verdict.h"
 #include "numeric/model.h"
-#include "signature/signature.h"
+#include "ops/op.h"
 #include "tensor/value_class.h"
 
 namespace kerf {
@@ -19,7 +19,7 @@ struct LaxModel {
 
 // The models under which a result outside the bound is judged again, in order. Each includes those
 // before it, so that two tolerated habits together are still a warning. Empty for integers.
-std::vector<LaxModel> lax_models(const Signature& op, const Model& declared);
+std::vector<LaxModel> lax_models(const Op& op, const Model& declared);
 
 constexpr ValueClasses kNotFinite = kNanClass | kPositiveInfinity | kNegativeInfinity;
 

@@ -4,12 +4,12 @@
 
 namespace kerf {
 
-std::optional<Verdict> check_metadata(const Hearing& hearing, Pass pass,
+std::optional<Verdict> check_metadata(const CheckContext& context, Pass pass,
                                       const std::vector<ExpectedTensor>& expected) {
   for (size_t i = 0; i < expected.size(); ++i) {
-    const Tensor& got = hearing.results(pass)[i];
+    const Tensor& got = context.results(pass)[i];
     if (got.dtype() == expected[i].dtype && got.shape() == expected[i].shape) continue;
-    const std::string name = hearing.result_name(pass, i);
+    const std::string name = context.result_name(pass, i);
     const bool dtype = got.dtype() != expected[i].dtype;
     return Verdict{dtype ? Check::dtype : Check::shape, Severity::error, name,
                    dtype ? fmt::format("{} is {}, expected {}", name, name_of(got.dtype()),

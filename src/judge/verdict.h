@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <tuple>
 #include "tensor/tensor.h"
 
 namespace kerf {
@@ -108,7 +109,9 @@ struct Verdict {
   std::string symptom;
   std::string message;
   std::string why;
-
+  std::string declaration;  // "products=tf32 would admit it"
+  // For a warning that several models give: how many of those are too strict for it.
+  uint8_t laxness = 0;
   // For a wrong number: which element of its tensor, and its error over the allowed error.
   int64_t element = -1;
   double ratio = 0;
@@ -127,6 +130,14 @@ struct Verdict {
   int64_t slice = -1;      // of the batch, that holds the element
   Evidence evidence;       // not under Scrutiny::screen
 
+  std::string explanation() const {
+    if (declaration.empty()) return why;
+    // A reason about the numbers sounds as if no arithmetic could give this result.
+    const bool is_relative =
+        check != Check::batch && check != Check::layout && check != Check::state;
+    return (is_relative ? "as the kernel is declared, " : "") + why + "; declaring " + declaration;
+  }
+  bool is_in_gradient() const { return symptom == kInGradient; }
   bool is_convincing() const { return ratio == 0 || ratio >= kConvincingRatio; }
 
   // What tells one cause of a refusal or a death from another. A stray access ends in many ways.
@@ -137,15 +148,15 @@ struct Verdict {
     return is_telling ? symptom : "";
   }
 
-  bool same_failure(const Verdict& other) const {
-    return check == other.check && severity == other.severity && symptom == other.symptom &&
-           grade == other.grade && timed_out == other.timed_out && blame == other.blame;
-  }
+  // What stays the same while a case shrinks.
+  auto key() const { return std::tie(check, severity, symptom, grade, laxness, timed_out, blame); }
+  bool same_failure(const Verdict& other) const { return key() == other.key(); }
 };
 
 void describe(auto& wire, Verdict& v) {
-  wire(v.check, v.severity, v.symptom, v.message, v.why, v.element, v.ratio, v.wrongness, v.grade,
-       v.got, v.ideal, v.timed_out, v.also_named, v.detail, v.blame, v.other_side, v.evidence);
+  wire(v.check, v.severity, v.symptom, v.message, v.why, v.declaration, v.laxness, v.element,
+       v.ratio, v.wrongness, v.grade, v.got, v.ideal, v.timed_out, v.also_named, v.detail, v.blame,
+       v.other_side, v.evidence);
 }
 
 // What became of a case.

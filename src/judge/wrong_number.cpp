@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
 #include "numeric/number_text.h"
 
@@ -95,10 +94,10 @@ void tolerate(Verdict& verdict, Pass pass, Check warning, std::string_view why) 
   verdict.why = why;
 }
 
-Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_default, Miss miss,
-                     double magnitudes) {
-  const Tensor& got = hearing.results(pass)[miss.tensor];
-  const std::string name = hearing.result_name(pass, miss.tensor);
+Verdict wrong_number(const CheckContext& context, Pass pass, const Comparison& by_default,
+                     Miss miss, double magnitudes) {
+  const Tensor& got = context.results(pass)[miss.tensor];
+  const std::string name = context.result_name(pass, miss.tensor);
   const int64_t i = miss.element;
   const ExpectedTensor& closest = by_default.closest()[miss.tensor];
   std::vector<std::string> answers;
@@ -107,7 +106,7 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     const ExpectedTensor& tensor = (*expected)[miss.tensor];
     // Another convention may admit this element, and still not the rest of its row.
     if (&tensor != &closest && tensor.admits(got, i)) continue;
-    for (std::string& answer : tensor.answers(i, hearing.kernel.op->samples)) {
+    for (std::string& answer : tensor.answers(i, context.kernel.op->samples)) {
       if (std::find(answers.begin(), answers.end(), answer) == answers.end())
         answers.push_back(std::move(answer));
     }
@@ -117,12 +116,13 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
   }
 
   const double value = got.real(i);
-  Verdict verdict{.check = std::isfinite(value) && number_allowed ? Check::value : Check::nonfinite,
-                  .symptom = name,
-                  .message = fmt::format("{} = {}, expected {}", element_name(name, got.shape(), i),
-                                         element_text(got, i), fmt::join(answers, " or ")),
-                  .element = i,
-                  .slice = closest.slices.length > 0 ? closest.slices.slice_of(i) : -1};
+  Verdict verdict{
+      .check = std::isfinite(value) && number_allowed ? Check::value : Check::nonfinite,
+      .symptom = name,
+      .message = fmt::format("{} = {}, expected {}", context.name_of(pass, miss.tensor, i),
+                             element_text(got, i), fmt::join(answers, " or ")),
+      .element = i,
+      .slice = closest.slices.length > 0 ? closest.slices.slice_of(i) : -1};
   const bool floats = is_float(got.dtype());
   grade(verdict, value, ideal_of(closest, i), magnitudes, got.dtype());
   if (floats && verdict.check == Check::value) verdict.ratio = closest.ratio(value, i);
@@ -130,7 +130,7 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     verdict.symptom += nonfinite_symptom(value);
     verdict.grade = Grade::not_finite;
   }
-  if (hearing.kernel.op->samples) {
+  if (context.kernel.op->samples) {
     verdict.check = Check::range;
     verdict.ratio = 0;
     // A sample has no digits to be right in.
@@ -143,58 +143,56 @@ Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_def
     verdict.check = Check::gradient;
     verdict.symptom = name;
   }
-  if (hearing.scrutiny != Scrutiny::screen)
+  if (context.scrutiny != Scrutiny::screen && context.excerpt == nullptr)
     verdict.evidence = evidence_around(by_default, name, got, miss);
   verdict.why = why_wrong(verdict, closest, value);
-  if (pass == Pass::forward) verdict.why = hearing.reason(verdict.why);
+  if (pass == Pass::forward) verdict.why = context.reason(verdict.why);
+  verdict.element = context.element_in_whole(pass, miss.tensor, i);
   return verdict;
 }
 
-std::optional<Verdict> wrong_total(const Hearing& hearing, Pass pass,
+std::optional<Verdict> wrong_total(const CheckContext& context, Pass pass,
                                    const std::vector<ExpectedTensor>& expected) {
   for (size_t t = 0; t < expected.size(); ++t) {
-    const Tensor& got = hearing.results(pass)[t];
+    const Tensor& got = context.results(pass)[t];
     for (const RowTotal<double>& total : expected[t].totals) {
       const Slices& slices = expected[t].slices;
       long double sum = 0;
       for (int64_t i = 0; i < slices.length; ++i) sum += got.real(slices.element(total.row, i));
       const auto rounded = static_cast<double>(sum);
       if (rounded >= total.lo && rounded <= total.hi) continue;
-      const std::string name = hearing.result_name(pass, t);
+      const std::string name = context.result_name(pass, t);
       const bool forward = pass == Pass::forward;
       return Verdict{
           .check = forward ? Check::range : Check::gradient,
           .symptom = name,
           .message = fmt::format("the row from {} adds up to {}, expected {}",
-                                 element_name(name, got.shape(), slices.element(total.row, 0)),
+                                 context.name_of(pass, t, slices.element(total.row, 0)),
                                  rounded_text(rounded, 6),
                                  forward ? "1" : rounded_text(total.lo / 2 + total.hi / 2, 3)),
           .why = forward
                      ? "no rounding of the inputs excuses probabilities that are this far from 1"
                      : "tied entries share the upstream gradient between them",
-          .element = slices.element(total.row, 0),
+          .element = context.element_in_whole(pass, t, slices.element(total.row, 0)),
           .slice = total.row};
     }
   }
   return std::nullopt;
 }
 
-std::optional<Verdict> repeated_position(const Hearing& hearing,
+std::optional<Verdict> repeated_position(const CheckContext& context,
                                          const std::vector<ExpectedTensor>& expected) {
   for (size_t t = 0; t < expected.size(); ++t) {
-    const Tensor& got = hearing.outcome.outputs[t];
-    std::set<std::pair<int64_t, int64_t>> seen;
-    for (int64_t i = 0; expected[t].one_of.distinct && i < got.size(); ++i) {
-      const int64_t slice = expected[t].slices.slice_of(i);
-      if (seen.emplace(slice, got.integer(i)).second) continue;
-      const std::string name = hearing.result_name(Pass::forward, t);
-      return Verdict{.symptom = name,
-                     .message = fmt::format("{} = {}, which its row has already",
-                                            element_name(name, got.shape(), i), got.integer(i)),
-                     .why = "tied entries may come in any order, but each comes once",
-                     .element = i,
-                     .slice = slice};
-    }
+    const Tensor& got = context.outcome.outputs[t];
+    const std::vector<int64_t> tied = expected[t].group_with_repeat(got);
+    if (tied.empty()) continue;
+    const int64_t i = tied.back();
+    return Verdict{.symptom = context.result_name(Pass::forward, t),
+                   .message = fmt::format("{} = {}, which its row has already",
+                                          context.name_of(Pass::forward, t, i), got.integer(i)),
+                   .why = "tied entries may come in any order, but each comes once",
+                   .element = context.element_in_whole(Pass::forward, t, i),
+                   .slice = expected[t].slices.length > 0 ? expected[t].slices.slice_of(i) : -1};
   }
   return std::nullopt;
 }

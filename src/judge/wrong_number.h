@@ -12,14 +12,14 @@ void grade(Verdict& verdict, double got, double ideal, double magnitudes, DType 
 
 // An error about one element, in the terms of the default model. `magnitudes` are those that go
 // into it, if they are more than its own.
-Verdict wrong_number(const Hearing& hearing, Pass pass, const Comparison& by_default, Miss miss,
-                     double magnitudes = 0);
+Verdict wrong_number(const CheckContext& context, Pass pass, const Comparison& by_default,
+                     Miss miss, double magnitudes = 0);
 // Makes it a warning.
 void tolerate(Verdict& verdict, Pass pass, Check warning, std::string_view why);
 
-std::optional<Verdict> wrong_total(const Hearing& hearing, Pass pass,
+std::optional<Verdict> wrong_total(const CheckContext& context, Pass pass,
                                    const std::vector<ExpectedTensor>& expected);
-std::optional<Verdict> repeated_position(const Hearing& hearing,
+std::optional<Verdict> repeated_position(const CheckContext& context,
                                          const std::vector<ExpectedTensor>& expected);
 
 }  // namespace kerf

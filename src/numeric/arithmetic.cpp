@@ -74,6 +74,9 @@ Bound<R> Arithmetic<R>::perturbed(const B& x) const {
 
 template <class R>
 Bound<R> Arithmetic<R>::as_factor(const B& x) const {
+  // It may be rounded at another scale, as attention's weights are before they are normalised.
+  if (model.narrow_factors && !(x.is_point() && stored(x).is_point()))
+    return widened(stored(x), storage.u, storage.tiny / 2);
   if (model.storage != DType::f32 || model.factor_error == 0 || x.is(0)) return x;
   const R error = R(model.factor_error) * model.scale;
   return widened(x, error, error * storage.min_normal);

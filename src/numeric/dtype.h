@@ -20,6 +20,9 @@ DType parse_dtype(std::string_view name);
 constexpr bool is_float8(DType dtype) { return dtype >= DType::f8e4m3; }
 constexpr bool is_float(DType dtype) { return dtype <= DType::f64 || is_float8(dtype); }
 
+// The floats that kernels compute in, and that have gradients.
+constexpr bool is_wide_float(DType dtype) { return dtype <= DType::f64; }
+
 constexpr size_t size_of(DType dtype) {
   constexpr size_t kSizes[kNumDTypes] = {2, 2, 4, 8, 1, 1, 4, 8, 1, 1, 1};
   return kSizes[static_cast<size_t>(dtype)];

@@ -178,8 +178,7 @@ Bounds<R> log_softmax(const Arithmetic<R>& m, Line<R> x) {
     lost = ideal.others + R(x.size - 1) * m.function_absolute_error(Tail::relative);
   }
   // x - logsumexp(x) rounds the shift itself, at the size of the largest entry, which cancels.
-  if (m.model.conditioning || m.model.cancellation > 0)
-    lost += 2 * m.step.u * (real::abs(most.max) + at_most);
+  if (m.model.excuses_cancellation()) lost += 2 * m.step.u * (real::abs(most.max) + at_most);
   Bounds<R> y(x.size);
   for (int64_t i = 0; i < x.size; ++i) {
     const R lo = (x[i].lo - most.max) - at_most;

@@ -14,6 +14,8 @@ struct Model {
   DType storage = DType::f32;
   Rounding rounding = Rounding::once;
   bool native_accumulator = false;
+  // A 16-bit kernel rounds what it has computed before that goes into a matrix product.
+  bool narrow_factors = false;
   double function_ulps = 8;
   // Divisions too go through an approximate function, the reciprocal.
   bool approximate = false;
@@ -46,6 +48,9 @@ struct Model {
   const FloatFormat& accumulator_format() const {
     return native_accumulator && is_16_bit() ? format_of(storage) : working_format();
   }
+
+  // Whether a kernel may round at the size of terms that then cancel.
+  bool excuses_cancellation() const { return conditioning || cancellation > 0; }
 
   bool operator==(const Model&) const = default;
 };

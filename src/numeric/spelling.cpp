@@ -28,11 +28,13 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::string normalised(std::string_view name) {
+std::string trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
-  name = name.substr(0, name.find_last_not_of(kSpace) + 1);
-  return lowercase(name.substr(std::min(name.find_first_not_of(kSpace), name.size())));
+  text = text.substr(0, text.find_last_not_of(kSpace) + 1);
+  return std::string(text.substr(std::min(text.find_first_not_of(kSpace), text.size())));
 }
+
+std::string normalised(std::string_view name) { return lowercase(trimmed(name)); }
 
 const std::string* closest_choice(std::string_view name, const std::vector<std::string>& choices) {
   const std::string typed = lowercase(name.substr(0, 80));

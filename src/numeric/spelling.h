@@ -10,6 +10,8 @@
 // Names as people type them.
 namespace kerf {
 
+// Without the space around it.
+std::string trimmed(std::string_view text);
 // In lower case, and without the space around it.
 std::string normalised(std::string_view name);
 

@@ -15,6 +15,15 @@ Bound<R> dot(const Arithmetic<R>& m, Line<R> a, Line<R> b);
 template <class R>
 Bound<R> mean(const Arithmetic<R>& m, Line<R> x);
 
+// A sum that is built up in its output, so that each partial sum is rounded to the dtype.
+template <class R>
+Bound<R> sum_in_place(const Arithmetic<R>& m, const Bounds<R>& terms) {
+  if (terms.size() <= 2 || !m.model.is_16_bit()) return sum(m, line_of(terms));
+  Model in_place = m.model;
+  in_place.native_accumulator = true;
+  return sum(Arithmetic<R>(in_place), line_of(terms));
+}
+
 // A backward pass may add up dy[c] · J[c][j] for each c, where a formula sums dy once and scales
 // that. No term is then exact: each has three roundings, and meets up to n - 1 additions. This is
 // their error as a share of the terms' magnitudes, for the n entries of dy that are not 0.

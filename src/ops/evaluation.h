@@ -20,7 +20,7 @@ struct RowTotal {
 struct Candidates {
   std::vector<std::vector<int64_t>> groups;  // each in ascending order
   std::vector<int32_t> group_of;             // by element; empty if intervals will do
-  bool distinct = false;                     // no integer may come twice in one row
+  bool distinct = false;                     // the elements of one group all differ
 
   // Adds a group for the next `elements` elements.
   void add(std::vector<int64_t> group, int64_t elements = 1) {
@@ -76,6 +76,7 @@ struct Evaluation {
   std::vector<BoundTensor<R>> in_grad;
 
   // How the call had its tensors.
+  DType dtype = m.model.storage;  // the kernel's
   Form form;
   Sizes sizes;
   std::vector<Shape> given_shapes;  // of the inputs, if the form is not plain

@@ -5,19 +5,24 @@
 #include <tuple>
 #include <vector>
 
+#include <memory>
 #include "ops/evaluation.h"
 #include "signature/signature.h"
 
 namespace kerf {
 
-// One formula, compiled for each real type.
-class Formula {
+namespace graph {
+struct Graph;
+}
+
+// One pass of an op, compiled for each real type.
+class Oracle {
  public:
-  Formula() = default;
+  Oracle() = default;
   // From a generic lambda: []<class R>(Evaluation<R>& e) { ... }
   template <class Lambda>
-    requires(!std::is_same_v<Lambda, Formula>)
-  Formula(const Lambda& lambda) : versions_(lambda, lambda, lambda) {}
+    requires(!std::is_same_v<Lambda, Oracle>)
+  Oracle(const Lambda& lambda) : versions_(lambda, lambda, lambda) {}
 
   explicit operator bool() const { return std::get<0>(versions_) != nullptr; }
   template <class R>
@@ -32,25 +37,29 @@ class Formula {
 };
 
 struct Op : Signature {
-  Formula forward;
-  Formula backward;  // the vector-Jacobian product, if the op has one
+  Oracle forward;
+  Oracle backward;  // the vector-Jacobian product, if the op has one
 
-  bool has_gradient(DType dtype) const { return backward && is_float(dtype) && !is_float8(dtype); }
+  // What an op that is made of others has to say about itself.
+  std::shared_ptr<const graph::Graph> graph;
+  // Between how many steps each pass divides what a laxer model may grant.
+  int forward_shares = 1, backward_shares = 1;
+  bool limits_tail_by_step = false;
+  bool hands_on_results = false;   // from one op to the next, where a kernel may round them
+  bool computes_factors = false;   // of a matrix product
+  bool may_jump_anywhere = false;  // and not only at its thresholds
+
+  bool has_gradient(DType dtype) const { return backward && is_wide_float(dtype); }
 };
 
 // A constant of this type adds an op to the catalogue.
 struct Registration {
-  Registration(Signature signature, Formula forward, Formula backward = {});
+  Registration(Signature signature, Oracle forward, Oracle backward = {});
 };
 
 // By name.
 const std::vector<const Op*>& all_ops();
 // Also takes aliases, in any letter case. Null if there is none.
-const Op* lookup_op(std::string_view name);
-// Likewise, but throws Error.
-const Op& find_op(std::string_view name);
-
-// Throws Error for a convention or an answer that does not exist.
-void check_settings(const Settings& settings);
+const Op* lookup_in_catalogue(std::string_view name);
 
 }  // namespace kerf

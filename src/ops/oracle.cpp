@@ -70,23 +70,35 @@ BoundTensor<R> to_bounds(const Tensor& tensor) {
 }
 
 template <class R>
+BoundTensor<R> read_numbers(const Arithmetic<R>& m, const Tensor& tensor, bool may_perturb) {
+  BoundTensor<R> read = to_bounds<R>(tensor);
+  const bool perturbs = may_perturb && m.model.conditioning;
+  if ((!m.model.flush && !perturbs) || !is_float(tensor.dtype())) return read;
+  Model model = m.model;
+  // Among wider floats, an 8-bit one is converted before anything could flush it.
+  if (is_wide_float(tensor.dtype())) model.storage = tensor.dtype();
+  const Arithmetic<R> own(model);
+  for (Bound<R>& x : read.values) x = own.flushed(perturbs ? m.perturbed(x) : x);
+  return read;
+}
+
+template <class R>
 std::vector<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, const Case& c) {
-  const bool perturb = m.model.conditioning && !op.selects && !op.samples;
   std::vector<BoundTensor<R>> operands;
   operands.reserve(c.operands.size());
   for (size_t i = 0; i < c.operands.size(); ++i) {
-    BoundTensor<R>& operand = operands.emplace_back(to_bounds<R>(c.operands[i]));
-    const bool disturbed = (m.model.flush || perturb) && op.operand(i).role == Role::value;
-    if (!disturbed || !is_float(c.dtype)) continue;
-    for (Bound<R>& x : operand.values) x = m.flushed(perturb ? m.perturbed(x) : x);
+    operands.push_back(op.operand(i).role == Role::value
+                           ? read_numbers(m, c.operands[i], !op.selects && !op.samples)
+                           : to_bounds<R>(c.operands[i]));
   }
   return operands;
 }
 
 template <class R>
 Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choices,
-                       std::vector<BoundTensor<R>> operands) {
+                       std::vector<BoundTensor<R>> operands, std::optional<DType> kernel_dtype) {
   Evaluation<R> e{m, choices, std::move(operands)};
+  e.dtype = kernel_dtype.value_or(m.model.storage);
   const Outlines outlines = outlines_of(op, e.in);
   e.form = form_of(op, outlines);
   e.sizes = sizes_of(op, e.form, outlines);
@@ -96,8 +108,8 @@ Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choi
   e.out.resize(op.outputs.size());
   for (size_t i = 0; i < e.out.size(); ++i) {
     const int mode = op.find_operand(op.outputs[i].typed_by);
-    e.out[i].dtype = op.output_dtype(i, m.model.storage, mode < 0 ? 0 : outlines.value(mode),
-                                     op.widens(i, m.model.storage, choices));
+    e.out[i].dtype = op.output_dtype(i, e.dtype, mode < 0 ? 0 : outlines.value(mode),
+                                     op.widens(i, e.dtype, choices));
     e.out[i].resize(op.output_shape(i, e.sizes));
   }
   op.forward(e);
@@ -117,7 +129,7 @@ void differentiate(const Op& op, Evaluation<R>& e, std::vector<BoundTensor<R>> o
   e.in_grad.resize(op.inputs.size());
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     e.in_grad[i].dtype = e.in[i].dtype;
-    e.in_grad[i].resize(op.inputs[i].role == Role::value ? e.in[i].shape : Shape{0});
+    e.in_grad[i].resize(op.inputs[i].has_gradient() ? e.in[i].shape : Shape{0});
   }
   op.backward(e);
   for (BoundTensor<R>& gradient : e.in_grad) {
@@ -142,7 +154,7 @@ template <class R>
 std::vector<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>& e,
                                                std::vector<BoundTensor<R>> gradients) {
   for (size_t i = 0; i < gradients.size(); ++i) {
-    if (op.inputs[i].role != Role::value) continue;
+    if (!op.inputs[i].has_gradient()) continue;
     BoundTensor<R>& gradient = gradients[i];
     gradient.slices = slices_of(op, e.form, op.inputs[i].axes, gradient.shape);
     if (e.form.is_plain()) continue;
@@ -163,7 +175,8 @@ std::vector<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>
   template std::vector<BoundTensor<R>> read_operands(const Op&, const Arithmetic<R>&,      \
                                                      const Case&);                         \
   template Evaluation<R> evaluate(const Op&, const Arithmetic<R>&, const Choices&,         \
-                                  std::vector<BoundTensor<R>>);                            \
+                                  std::vector<BoundTensor<R>>, std::optional<DType>);      \
+  template BoundTensor<R> read_numbers(const Arithmetic<R>&, const Tensor&, bool);         \
   template std::vector<BoundTensor<R>> arranged_outputs(const Op&, const Evaluation<R>&,   \
                                                         std::vector<BoundTensor<R>>);      \
   template std::vector<BoundTensor<R>> arranged_gradients(const Op&, const Evaluation<R>&, \

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "ops/fused/definition.h"
-#include "run/household.h"
+#include "frontend/definition.h"
+#include "plan/plan.h"
 #include "run/isolated_caller.h"
-#include "search/plan.h"
+#include "run/process_tree.h"
 
 namespace kerf {
 namespace {
@@ -121,7 +121,7 @@ std::string finding_text(const Kernel& kernel, const Finding& finding, const std
   for (const std::string& line : finding.verdict.detail) text += fmt::format("    | {}\n", line);
   if (finding.has_worse_instance())
     text += fmt::format("  worst: {}\n", instance_text(finding.worst));
-  text += fmt::format("  why: {}\n", finding.verdict.why);
+  text += fmt::format("  why: {}\n", finding.verdict.explanation());
   if (kernel.peer) text += arbitration_text(kernel, finding.verdict);
   if (finding.flaky.is_flaky()) text += fmt::format("  flaky: {}\n", finding.flaky.text());
   for (const std::string& line : finding.boundary.lines) text += fmt::format("  {}\n", line);

@@ -99,8 +99,8 @@ Finding outline_of(const Json& json, uint32_t kernel) {
 
 // Its id is not enough, since a run gives another to the second of two faults that share one.
 std::string fault_of(const Finding& f) {
-  return to_wire(f.kernel, f.known, f.verdict.check, f.input.text(),
-                 f.verdict.symptom == kInGradient, f.verdict.grade, f.verdict.manner());
+  return to_wire(f.kernel, f.known, f.verdict.check, f.input.text(), f.verdict.is_in_gradient(),
+                 f.verdict.grade, f.verdict.manner());
 }
 
 // Shards may find one library at different paths. Two paths in one shard, or in runs without

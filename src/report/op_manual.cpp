@@ -5,8 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "frontend/definition.h"
 #include "numeric/number_text.h"
-#include "ops/fused/definition.h"
 #include "store/json_text.h"
 #include "targets/parameter_parser.h"
 
@@ -22,7 +22,7 @@ std::vector<std::string_view> dtype_names(const Op& op) {
 
 // T stands for the kernel's dtype.
 std::string_view type_name(const Operand& operand) {
-  return operand.role == Role::value ? "T" : name_of(operand.dtype(DType::f32));
+  return operand.role == Role::value && !operand.type ? "T" : name_of(operand.dtype(DType::f32));
 }
 std::string_view type_name(const Output& output) {
   if (!output.typed_by.empty()) return output.typed_by;
@@ -67,7 +67,7 @@ Json attribute_json(const Operand& attribute) {
 std::vector<std::string> shape_rules(const Op& op) {
   std::vector<std::string> rules = op.constraints;
   for (const Dim& dim : op.dims) {
-    if (dim.is_derived()) rules.push_back(dim.name + " = " + dim.formula);
+    if (dim.is_derived()) rules.push_back(dim.name + " = " + dim.expression);
   }
   for (const Operand& input : op.inputs) {
     if (input.transposer >= 0)
@@ -117,7 +117,7 @@ std::string ops_table(const std::vector<const Op*>& ops) {
 }
 
 std::string op_page(const Op& op) {
-  std::string text = fmt::format("{}\n  {}\n\n", op.name, op.formula);
+  std::string text = fmt::format("{}\n  {}\n\n", op.name, op.summary);
   const auto line = [&](std::string_view label, const auto& value) {
     text += fmt::format("{:<12}{}\n", label, value);
   };
@@ -133,7 +133,7 @@ std::string op_page(const Op& op) {
   }
   line("outputs", tensors_text(op.outputs));
   for (const std::string& rule : shape_rules(op)) line("shapes", rule);
-  line("gradient", op.backward ? "yes, for the inputs of type T" : "none");
+  line("gradient", op.backward ? "yes, for the float inputs" : "none");
   const std::vector<std::string> functions = c_functions(op);
   if (!functions.empty()) line("C function", functions[0]);
   if (functions.size() > 1) line("--backward", functions[1]);
@@ -165,7 +165,7 @@ std::string ops_json(const std::vector<const Op*>& ops) {
     for (const EdgeNote& note : op->notes) notes.push_back(note.text);
     list.push_back({{"name", op->name},
                     {"aliases", op->aliases},
-                    {"formula", op->formula},
+                    {"formula", op->summary},
                     {"dtypes", dtype_names(*op)},
                     {"inputs", tensors_json(op->inputs)},
                     {"attributes", std::move(attributes)},

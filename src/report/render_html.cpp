@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "frontend/lookup.h"
 #include "numeric/number_text.h"
 #include "report/coverage_text.h"
 #include "report/plots.h"

@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "frontend/definition.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
-#include "ops/fused/definition.h"
 #include "report/cpu_features.h"
 #include "report/finding_text.h"
 #include "report/standing.h"
@@ -147,7 +147,7 @@ Json finding_json(const Kernel& kernel, const Finding& finding, const Path& case
   json.update({{"check", name_of(finding.verdict.check)},
                {"severity", name_of(finding.verdict.severity)},
                {"message", finding.verdict.message},
-               {"why", finding.verdict.why},
+               {"why", finding.verdict.explanation()},
                {"input_class", finding.input.text()},
                {"input_elements", input_elements(*kernel.op, finding.calls.back())},
                {"case", "cases" / case_path.filename()},

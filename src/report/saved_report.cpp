@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "report/finding_text.h"
 #include "report/report_folder.h"

@@ -167,8 +167,9 @@ void DirectCaller::prepare_backward(const Case& c) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     Argument& gradient = input_grads_.items[i];
     input_grads_.views[i] =
-        inputs[i].role == Role::value
-            ? gradient.bind_poisoned(c.dtype, c.operands[i].shape(), Layout::contiguous, around_)
+        inputs[i].has_gradient()
+            ? gradient.bind_poisoned(c.operands[i].dtype(), c.operands[i].shape(),
+                                     Layout::contiguous, around_)
             : gradient.bind_absent(c.operands[i].dtype());
   }
   frame_.call.output_grads = output_grads_.views.data();

@@ -3,11 +3,11 @@
 #include <memory>
 #include <string>
 
-#include "run/household.h"
 #include "run/kernel.h"
 #include "run/loaded_target.h"
 #include "run/outcome.h"
 #include "run/process.h"
+#include "run/process_tree.h"
 
 namespace kerf {
 

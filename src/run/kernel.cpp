@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "numeric/number_text.h"
 #include "run/guarded_buffer.h"
+#include "signature/structure.h"
 
 namespace kerf {
 namespace {
@@ -40,6 +42,10 @@ bool is_for_other_ops(const std::string& requirement, const Op& op, const Target
 
 void read_requirements(Kernel& kernel, const TargetInfo& target) {
   std::erase_if(kernel.target.options, [&](const TargetSpec::Given& given) {
+    if (given.flag == "--range") {
+      const std::string name = Ranges::name_in(given.value);
+      return !name.empty() && kernel.op->find_operand(name) < 0;
+    }
     return given.flag == "--require" && is_for_other_ops(given.value, *kernel.op, target);
   });
   for (const auto& texts : {kernel.target.all("--require"), kernel.info.calling.requirements}) {
@@ -77,10 +83,15 @@ Kernel::Kernel(const TargetInfo& of, size_t position, const Settings& user_pins)
   for (const auto& [name, claim] : user_pins) {
     if (is_claim(name)) pins[name] = settings[name] = claim;
   }
-  model = declared_model(info.dtype, settings);
+  model = declared_model(op->arithmetic_dtype(info.dtype), settings);
+  ranges = Ranges(*op, info.dtype, target.all("--range"), target.option("--finite").has_value());
   choices = open_choices(op->conventions, settings);
   alignment = parse_alignment(target.option("--align").value_or("1"));
   read_requirements(*this, of);
+}
+
+bool Kernel::takes(const Case& c) const {
+  return first_broken(requirements, sizes_of(*op, c)) == nullptr && ranges.breach(c).empty();
 }
 
 std::string Kernel::place() const {

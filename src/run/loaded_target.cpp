@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "frontend/lookup.h"
 #include "run/crash_catcher.h"
 
 namespace kerf {

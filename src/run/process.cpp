@@ -16,7 +16,7 @@
 #include <thread>
 #include <utility>
 
-#include "run/household.h"
+#include "run/process_tree.h"
 
 namespace kerf {
 namespace {

@@ -8,8 +8,8 @@
 #include <csignal>
 #include <memory>
 
+#include "frontend/definition.h"
 #include "numeric/error.h"
-#include "ops/fused/definition.h"
 #include "run/direct_caller.h"
 #include "run/process.h"
 #include "tensor/wire.h"

@@ -32,9 +32,11 @@ Outcome CallHistory::call(Caller& inner, const Case& c, CallOptions options) {
   const uint64_t serial = state.count + 1;
   writer_.clear();
   writer_(c);
-  keep(serial % kLatest, serial);
-  if (serial <= kEarliest) keep(kLatest + serial - 1, serial);
-  if (writer_.bytes().size() > state.slots[kSlots - 1].size) keep(kSlots - 1, serial);
+  // Of very large calls only the latest is kept, in the slot of the largest.
+  const bool is_huge = writer_.bytes().size() > kMostBytesKept;
+  if (!is_huge) keep(serial % kLatest, serial);
+  if (!is_huge && serial <= kEarliest) keep(kLatest + serial - 1, serial);
+  if (is_huge || writer_.bytes().size() > state.slots[kSlots - 1].size) keep(kSlots - 1, serial);
   state.count.store(serial, std::memory_order_release);
   state.in_call.store(true, std::memory_order_release);
   Outcome outcome = inner.call(c, options);

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <cstdint>
 
+#include "plan/plan.h"
 #include "run/outcome.h"
 #include "run/shared_memory.h"
-#include "search/plan.h"
 #include "tensor/wire.h"
 
 namespace kerf {
@@ -26,6 +26,7 @@ class CallHistory {
   Calls first(uint64_t count, const Op& op) const;
 
  private:
+  static constexpr size_t kMostBytesKept = size_t{8} << 20U;
   static constexpr size_t kLatest = 32, kEarliest = 4, kSlots = kLatest + kEarliest + 1;
   struct State {
     std::atomic<uint64_t> count;

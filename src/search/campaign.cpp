@@ -8,8 +8,8 @@
 
 #include "run/interrupt.h"
 #include "run/process.h"
-#include "search/known_review.h"
 #include "search/sweep_summary.h"
+#include "triage/known_review.h"
 
 namespace kerf {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "search/plan.h"
+#include "plan/plan.h"
 #include "search/worker.h"
 
 namespace kerf {

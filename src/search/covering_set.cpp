@@ -4,10 +4,10 @@
 
 #include "generate/edge_walk.h"
 #include "judge/judge.h"
-#include "search/buckets.h"
-#include "search/warm_up.h"
+#include "plan/warm_up.h"
 #include "signature/structure.h"
 #include "tensor/wire.h"
+#include "triage/buckets.h"
 
 namespace kerf {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 #include <vector>
 
+#include "plan/plan.h"
 #include "run/isolated_caller.h"
-#include "search/plan.h"
 
 namespace kerf {
 

@@ -10,9 +10,9 @@
 #include "run/crash_catcher.h"
 #include "run/direct_caller.h"
 #include "run/server.h"
-#include "search/canary.h"
 #include "search/libfuzzer_driver.h"
 #include "search/sweep.h"
+#include "triage/canary.h"
 
 namespace kerf {
 namespace {
@@ -59,14 +59,14 @@ class Explorer final : public Caller {
 
   Outcome call(const Case& c, CallOptions options) override {
     Outcome outcome = x_.history.call(direct_, c, options);
-    if (outcome.status == Status::crashed) ++x_.allowance.crashes;
+    if (outcome.status == Status::crashed) ++x_.quota.crashes;
     if (x_.history.count() % kCallsBetweenChecks == 0) check_channel();
     if (is_serving_) canary_.note(c, outcome);
     return outcome;
   }
 
   [[noreturn]] void run() {
-    if (x_.allowance.survives_crashes) catch_crashes();
+    if (x_.quota.survives_crashes) catch_crashes();
     await_order();
     work_until_libfuzzer();
     follow_feedback();
@@ -81,21 +81,21 @@ class Explorer final : public Caller {
     is_serving_ = true;
     if (!answer_calls(direct_, *this, worker_)) leave_without_channel();
     is_serving_ = false;
-    if (peer_) peer_->set_startup(x_.allowance.peer_startup);
+    if (peer_) peer_->set_startup(x_.quota.peer_startup);
   }
 
   void finish(bool exhausted) {
     check_channel();
-    x_.allowance.finished = true;
-    x_.allowance.exhausted = exhausted;
+    x_.quota.finished = true;
+    x_.quota.exhausted = exhausted;
     worker_.send(explorer_message::kFinished);
     await_order();
   }
 
   // libFuzzer never returns, so the turns that follow its first run inside its callback.
   void work_until_libfuzzer() {
-    while (x_.allowance.engine != Engine::libfuzzer || !can_draw()) {
-      const Engine engine = x_.allowance.engine;
+    while (x_.quota.engine != Engine::libfuzzer || !can_draw()) {
+      const Engine engine = x_.quota.engine;
       finish((engine == Engine::corpus && replay_saved()) || (engine == Engine::sweep && sweep()) ||
              (engine == Engine::edges && walk_edges()) ||
              (engine == Engine::random && draw_at_random()) || engine == Engine::libfuzzer);
@@ -104,7 +104,7 @@ class Explorer final : public Caller {
 
   // The shards take turns through each engine's cases, and the workers through their shard's.
   uint64_t take_position() const {
-    const Engine engine = x_.allowance.engine;
+    const Engine engine = x_.quota.engine;
     const uint64_t own =
         x_.progress.taken[static_cast<size_t>(engine)]++ * x_.plan.jobs + x_.worker;
     const Shard& shard = x_.plan.shard;
@@ -203,28 +203,28 @@ class Explorer final : public Caller {
     const Tally& tally = x_.progress.tally;
     const bool is_heard =
         tally.compared + tally.failed > 0 || x_.progress.attempts() >= kMostUnheardCases;
-    return is_heard && now_seconds() >= x_.allowance.deadline;
+    return is_heard && now_seconds() >= x_.quota.deadline;
   }
 
   bool is_spent() const {
-    const Allowance& allowance = x_.allowance;
-    if (allowance.crashes >= kMostCrashes || forks_by_kernels() >= kMostForks ||
-        allowance.has_leaked || allowance.is_spoilt) {
+    const Quota& quota = x_.quota;
+    if (quota.crashes >= kMostCrashes || forks_by_kernels() >= kMostForks || quota.has_leaked ||
+        quota.is_spoilt) {
       check_channel();
-      x_.allowance.worn_out = true;
+      x_.quota.worn_out = true;
       _exit(0);
     }
-    return x_.progress.attempts() >= allowance.attempts ||
-           x_.progress.position(allowance.engine) >= allowance.position || is_out_of_time();
+    return x_.progress.attempts() >= quota.attempts ||
+           x_.progress.position(quota.engine) >= quota.position || is_out_of_time();
   }
 
   void count_case() const {
     ++x_.progress.tally.cases;
-    ++x_.progress.tally.by_engine[static_cast<size_t>(x_.allowance.engine)];
+    ++x_.progress.tally.by_engine[static_cast<size_t>(x_.quota.engine)];
   }
 
   std::optional<Judgement> attempt(const Case& c) {
-    const bool wary = x_.progress.deaths > 0 && !x_.allowance.survives_crashes;
+    const bool wary = x_.progress.deaths > 0 && !x_.quota.survives_crashes;
     const uint64_t key = wary ? input_key(task_.kernel, c) : 0;
     if (key != 0 && x_.buckets.is_quarantined(key)) {
       x_.progress.tally.skip(task_.space.op, c);
@@ -232,7 +232,7 @@ class Explorer final : public Caller {
     }
     count_case();
     Judgement judgement = screen(c, &x_.progress.experience);
-    x_.progress.tally.add(task_.space.op, c, judgement, x_.allowance.engine);
+    x_.progress.tally.add(task_.space.op, c, judgement, x_.quota.engine);
     x_.progress.discoveries.note(behaviour_of(judgement));
     if (key != 0) x_.buckets[key].deaths_in_a_row = 0;
     report_failures();
@@ -246,7 +246,7 @@ class Explorer final : public Caller {
     if (verdict) x_.progress.failures.note(task_.space.op, c, *verdict);
     if (verdict && x_.buckets.is_worth_a_look(failure_key(task_, c, *verdict)))
       failures_.push_back({c, *verdict, calls_before});
-    x_.allowance.is_spoilt |= canary_.finds_process_spoilt(c, judgement, *this);
+    x_.quota.is_spoilt |= canary_.finds_process_spoilt(c, judgement, *this);
     return judgement;
   }
 

@@ -5,14 +5,14 @@
 
 #include "generate/edge_walk.h"
 #include "judge/experience.h"
+#include "plan/plan.h"
 #include "run/channel.h"
 #include "run/loaded_target.h"
-#include "search/buckets.h"
 #include "search/call_history.h"
 #include "search/discoveries.h"
-#include "search/failure_log.h"
-#include "search/plan.h"
-#include "search/prober.h"
+#include "triage/buckets.h"
+#include "triage/failure_log.h"
+#include "triage/prober.h"
 
 namespace kerf {
 
@@ -39,7 +39,7 @@ struct Progress {
 };
 
 // What an explorer is to do next, and when it is to stop.
-struct Allowance {
+struct Quota {
   Engine engine;
   double deadline;
   uint64_t attempts, position;
@@ -62,7 +62,7 @@ struct Expedition {
   LoadedTarget& target;
   LoadedTarget* peer;  // in a diff
   Progress& progress;
-  Allowance& allowance;
+  Quota& quota;
   CallHistory& history;
   Buckets buckets;
   const Prober& prober;
@@ -79,7 +79,7 @@ void describe(auto& wire, SeenFailure& f) { wire(f.c, f.verdict, f.calls_before)
 namespace explorer_message {
 constexpr char kGo = 'G';        // to it
 constexpr char kFailures = 'F';  // from it: a list of SeenFailure
-constexpr char kFinished = 'Z';  // from it, when its allowance is spent
+constexpr char kFinished = 'Z';  // from it, when its quota is spent
 }  // namespace explorer_message
 
 // Calls and screens cases in this process. At first, and after each of its messages, it answers an

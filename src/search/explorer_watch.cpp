@@ -30,7 +30,7 @@ bool ExplorerWatch::suspects_hang() const {
 
 std::optional<Watched> ExplorerWatch::look(Process& explorer) {
   if (explorer.has_ended()) return Watched::ended;
-  if (expedition_.allowance.crashes > 0) {
+  if (expedition_.quota.crashes > 0) {
     // The lock that a crash has left taken may be the heap's, so this can be between calls.
     if (call_time_.read() >= prober_.patience()) return Watched::hung;
     return std::nullopt;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/plan.h"
+#include "plan/plan.h"
 
 // The inputs that libFuzzer found worth keeping, carried from run to run in a corpus. libFuzzer
 // works on copies, and each file arrives whole under a name that its contents decide, so runs can

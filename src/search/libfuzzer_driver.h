@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "generate/hints.h"
+#include "plan/plan.h"
 #include "search/discoveries.h"
-#include "search/plan.h"
 
 namespace kerf {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "search/plan.h"
+#include "plan/plan.h"
 
 namespace kerf {
 

@@ -4,7 +4,7 @@
 
 #include "judge/judge.h"
 #include "numeric/error.h"
-#include "search/warm_up.h"
+#include "plan/warm_up.h"
 #include "targets/other_signatures.h"
 
 namespace kerf {

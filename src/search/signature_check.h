@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "search/plan.h"
+#include "plan/plan.h"
 
 namespace kerf {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "run/household.h"
+#include "run/process_tree.h"
 
 namespace kerf {
 

@@ -4,8 +4,8 @@
 
 #include <numeric>
 
+#include "frontend/definition.h"
 #include "numeric/lanes.h"
-#include "ops/fused/definition.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -31,14 +31,14 @@ void fill_inputs(Tensor& x, const GridPart& part, uint64_t first, int64_t count)
   for (int64_t i = count; i < x.size(); ++i) x.set_bits(i, x.bits(count - 1));
 }
 
-bool has_results(const Hearing& hearing) {
-  const Op& op = *hearing.kernel.op;
-  if (hearing.outcome.status != Status::ok || hearing.validity.demand >= Demand::refuse)
+bool has_results(const CheckContext& context) {
+  const Op& op = *context.kernel.op;
+  if (context.outcome.status != Status::ok || context.validity.demand >= Demand::refuse)
     return false;
-  const Tensor& y = hearing.outcome.outputs[0];
-  return y.shape() == hearing.c.operands[0].shape() &&
-         y.dtype() == op.output_dtype(0, hearing.c, hearing.kernel.choices.front()) &&
-         !check_written(hearing, Pass::forward);
+  const Tensor& y = context.outcome.outputs[0];
+  return y.shape() == context.c.operands[0].shape() &&
+         y.dtype() == op.output_dtype(0, context.c, context.kernel.choices.front()) &&
+         !check_written(context, Pass::forward);
 }
 
 // Hands a few of one part's failures to triage: the first of each kind, so that one fault does not
@@ -141,14 +141,14 @@ Judgement Sweep::run_part(const Task& task, uint64_t number, Caller& caller,
     const auto count = static_cast<int64_t>(std::min(length, part.count - first));
     fill_inputs(c.operands[0], part, first, count);
     const Outcome outcome = caller.call(c, {});
-    const Hearing hearing{task.kernel, c, outcome, caller, Scrutiny::screen, validity};
-    if (!has_results(hearing)) {
+    const CheckContext context{task.kernel, c, outcome, caller, Scrutiny::screen, validity};
+    if (!has_results(context)) {
       judgement.tolerated = fails(c);
       if (outcome.status == Status::unsupported) judgement.fate = Fate::unsupported;
       break;
     }
     Grades grades{.worst_ulps = result.worst_ulps};
-    grade_consecutive(hearing, count, grades);
+    grade_consecutive(context, count, grades);
     add_grades(result, grades, first, outcome.outputs[0]);
     result.compared += count;
     judgement.tolerated |= reporter.take(c, grades);

@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "judge/grades.h"
+#include "plan/plan.h"
 #include "run/shared_memory.h"
-#include "search/plan.h"
 #include "search/sweep_grid.h"
 
 namespace kerf {

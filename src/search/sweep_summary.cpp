@@ -95,7 +95,7 @@ class Summariser {
     // Of the conventions that the kernel may follow, the nearest.
     for (const Choices& choices : kernel_.choices) {
       const ExpectedTensor exact =
-          expect(*kernel_.op, c, kernel_.model, choices, Arithmetics::exact, false).outputs[0];
+          expect(*kernel_.op, c, kernel_.model, choices, Enclosure::exact, false).outputs[0];
       const double ulps =
           error_in_ulps(found.worst_result, exact.floats[0], format_of(exact.dtype));
       if (ulps < 0 || (result.worst_ulps >= 0 && ulps >= result.worst_ulps)) continue;

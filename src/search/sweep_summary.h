@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/plan.h"
+#include "plan/plan.h"
 
 namespace kerf {
 

@@ -7,11 +7,11 @@
 #include "numeric/error.h"
 #include "run/guarded_buffer.h"
 #include "search/explorer_watch.h"
-#include "search/known_review.h"
 #include "search/schedule.h"
-#include "search/triage.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
+#include "triage/known_review.h"
+#include "triage/triage.h"
 
 namespace kerf {
 namespace {
@@ -235,29 +235,28 @@ class Worker {
     const uint64_t own_pass = share_of(first_pass.cases, plan_.jobs, number_);
     const uint64_t discoveries_before = progress.discoveries.count();
     attempts_before_ = progress.attempts();
-    Allowance& allowance = allowance_[0];
-    allowance.engine = slice.engine;
-    allowance.peer_startup = probers_[slice.task].peer_startup();
-    allowance.attempts = slice.runs == UINT64_MAX ? UINT64_MAX : attempts_before_ + slice.runs;
-    allowance.position = slice.ends_with_first_pass ? own_pass : UINT64_MAX;
-    allowance.finished = allowance.exhausted = false;
+    Quota& quota = quota_[0];
+    quota.engine = slice.engine;
+    quota.peer_startup = probers_[slice.task].peer_startup();
+    quota.attempts = slice.runs == UINT64_MAX ? UINT64_MAX : attempts_before_ + slice.runs;
+    quota.position = slice.ends_with_first_pass ? own_pass : UINT64_MAX;
+    quota.finished = quota.exhausted = false;
     slice_start_ = now_seconds();
     slice_seconds_ = slice.seconds;
     // A crash or a hang ends one explorer, and the next goes on from the following case.
     do {
       run_explorer(slice);
-    } while (!allowance.finished && progress.attempts() < allowance.attempts &&
-             progress.position(slice.engine) < allowance.position && now_seconds() < deadline());
+    } while (!quota.finished && progress.attempts() < quota.attempts &&
+             progress.position(slice.engine) < quota.position && now_seconds() < deadline());
     charge(progress.search_seconds);
     if (slice.engine != Engine::corpus && slice.engine == plan_.engines.front()) {
       first_pass.done =
-          allowance.exhausted ? own_pass : std::min(progress.position(slice.engine), own_pass);
+          quota.exhausted ? own_pass : std::min(progress.position(slice.engine), own_pass);
       if (slice.ends_with_first_pass) first_pass.seconds += budget_.used() - used_before;
     }
-    if (slice.engine == Engine::edges && allowance.exhausted) has_walked_[slice.task] = true;
-    return {now_seconds() - slice_start_, progress.attempts() - attempts_before_,
-            allowance.exhausted, progress.discoveries.count() - discoveries_before,
-            first_pass.done == own_pass};
+    if (slice.engine == Engine::edges && quota.exhausted) has_walked_[slice.task] = true;
+    return {now_seconds() - slice_start_, progress.attempts() - attempts_before_, quota.exhausted,
+            progress.discoveries.count() - discoveries_before, first_pass.done == own_pass};
   }
 
   double deadline() const { return std::min(slice_start_ + slice_seconds_, budget_.end()); }
@@ -270,7 +269,7 @@ class Worker {
             target_of(task_),
             peer_of(task_),
             progress_[task_],
-            allowance_[0],
+            quota_[0],
             history_,
             buckets_of(task_),
             probers_[task_]};
@@ -278,10 +277,10 @@ class Worker {
 
   void start_explorer() {
     if (explorer_) return;
-    Allowance& allowance = allowance_[0];
-    allowance.survives_crashes = may_survive_crashes(task_);
-    allowance.crashes = 0;
-    allowance.has_leaked = allowance.worn_out = allowance.is_spoilt = false;
+    Quota& quota = quota_[0];
+    quota.survives_crashes = may_survive_crashes(task_);
+    quota.crashes = 0;
+    quota.has_leaked = quota.worn_out = quota.is_spoilt = false;
     history_.clear();
     starting([&] { target_of(task_).open_session(); }, kExcusedStartup);
     explorer_ =
@@ -307,10 +306,9 @@ class Worker {
   }
 
   void lending_explorer(const std::function<void()>& work) {
-    const Allowance& allowance = allowance_[0];
+    const Quota& quota = quota_[0];
     const bool had_one = explorer_ != nullptr;
-    probers_[task_].borrow(std::move(explorer_),
-                           !allowance.survives_crashes && !allowance.is_spoilt);
+    probers_[task_].borrow(std::move(explorer_), !quota.survives_crashes && !quota.is_spoilt);
     work();
     explorer_ = probers_[task_].give_back();
     if (explorer_ || !had_one) return;
@@ -319,17 +317,17 @@ class Worker {
   }
 
   void run_explorer(const Slice& slice) {
-    Allowance& allowance = allowance_[0];
+    Quota& quota = quota_[0];
     start_explorer();
     const Watched watched = explorer_ ? watch() : Watched::dismissed;
     check_seal(slice.task);
-    if (watched == Watched::finished && allowance.crashes > 0) dismiss_explorer();
+    if (watched == Watched::finished && quota.crashes > 0) dismiss_explorer();
     if (watched == Watched::finished || watched == Watched::dismissed) return;
     const Process::Ending ending = explorer_->finish(watched == Watched::ended ? 1 : 0);
     dismiss_explorer();
-    if (allowance.has_leaked) after_leak(slice.task);
-    if (allowance.is_spoilt || !allowance.worn_out) target_of(slice.task).close_session();
-    if (allowance.worn_out || watched == Watched::out_of_time) return;
+    if (quota.has_leaked) after_leak(slice.task);
+    if (quota.is_spoilt || !quota.worn_out) target_of(slice.task).close_session();
+    if (quota.worn_out || watched == Watched::out_of_time) return;
     if (watched == Watched::cut_short) {
       supervisor_.send(worker_message::kProblem,
                        fmt::format("a call of {} had not returned when --time ended; give more, "
@@ -341,7 +339,7 @@ class Worker {
           fmt::format(
               "got stuck between calls of {}, which may have left a lock taken or damaged memory",
               title_of(slice.task)));
-    } else if (watched == Watched::hung && allowance.crashes > 0) {
+    } else if (watched == Watched::hung && quota.crashes > 0) {
       after_hang_among_crashes(slice);
     } else {
       after_death(slice, watched, ending);
@@ -353,7 +351,7 @@ class Worker {
     supervisor_.send(
         worker_message::kProblem,
         fmt::format("the {} engine {}", kEngineNames[static_cast<size_t>(slice.engine)], mishap));
-    allowance_[0].finished = allowance_[0].exhausted = true;
+    quota_[0].finished = quota_[0].exhausted = true;
   }
 
   std::string title_of(size_t task) const {
@@ -362,7 +360,7 @@ class Worker {
   }
 
   void check_seal(size_t task) const {
-    if (allowance_.is_intact()) return;
+    if (quota_.is_intact()) return;
     throw Error(fmt::format("{} has {}", title_of(task), kOverwritten));
   }
 
@@ -376,7 +374,7 @@ class Worker {
   }
 
   void go() {
-    allowance_[0].deadline = deadline();
+    quota_[0].deadline = deadline();
     explorer_->channel().send(explorer_message::kGo);
   }
 
@@ -393,9 +391,9 @@ class Worker {
         watch.note_progress();
         status_.activity = Activity::searching;
         if (const std::optional<Watched> end = has_spoken ? hear() : std::nullopt) return *end;
-        if (leaked_.read() > leak_limit()) allowance_[0].has_leaked = true;
+        if (leaked_.read() > leak_limit()) quota_[0].has_leaked = true;
       } else if (const std::optional<Watched> end = watch.look(*explorer_)) {
-        if ((end == Watched::hung || end == Watched::out_of_memory) && allowance_[0].crashes == 0)
+        if ((end == Watched::hung || end == Watched::out_of_memory) && quota_[0].crashes == 0)
           note_hang(watch.call_seconds(), end == Watched::out_of_memory);
         return *end;
       } else if (watch.suspects_hang()) {
@@ -407,7 +405,7 @@ class Worker {
   // Nothing if the explorer has been told to go on.
   std::optional<Watched> hear() {
     const std::optional<Message> message = explorer_->channel().receive();
-    if (message && message->kind == explorer_message::kFinished && allowance_[0].finished)
+    if (message && message->kind == explorer_message::kFinished && quota_[0].finished)
       return Watched::finished;
     if (!message || message->kind != explorer_message::kFailures) return Watched::ended;
     take_failures(message->body);
@@ -444,7 +442,7 @@ class Worker {
       }
     } catch (const Error&) {
       // The kernel has scribbled over the explorer's memory, most likely in its last call.
-      allowance_[0].is_spoilt = true;
+      quota_[0].is_spoilt = true;
       failures = {{history_.first(history_.count(), op),
                    {.check = Check::memory, .message = "overwrites memory"}}};
     }
@@ -476,8 +474,7 @@ class Worker {
     }
     ++progress_[slice.task].deaths;
     // The quarantine has to deal with an exit, and with a crash among threads.
-    progress_[slice.task].cannot_survive |=
-        allowance_[0].survives_crashes && allowance_[0].crashes == 0;
+    progress_[slice.task].cannot_survive |= quota_[0].survives_crashes && quota_[0].crashes == 0;
 
     const Buckets buckets = buckets_of(slice.task);
     // A hang costs enough that one is a pattern.
@@ -512,7 +509,7 @@ class Worker {
   CallHistory history_;
   Schedule schedule_;
   TimeBudget budget_;
-  SharedArray<Allowance> allowance_{1};
+  SharedArray<Quota> quota_{1};
   // One mapping for all tasks, since each further one makes every fork slower.
   SharedArray<Buckets::Bucket> buckets_{plan_.tasks.size() * Buckets::kSize};
   std::deque<Prober> probers_;
@@ -533,7 +530,7 @@ class Worker {
 
 void run_worker(Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
                 const Channel& supervisor) {
-  found_household();
+  become_tree_root();
   try {
     Worker(plan, worker, progress, status, supervisor).run();
   } catch (const std::exception& error) {

@@ -2,9 +2,9 @@
 
 #include <atomic>
 
+#include "plan/plan.h"
 #include "run/channel.h"
 #include "search/explorer.h"
-#include "search/plan.h"
 
 // A worker loads the target and never calls it, so that every fork starts from an untouched target.
 // It forks an explorer for the task whose turn it is, watches it, and triages what it meets.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include <numbers>
 #include "numeric/number_text.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
@@ -75,6 +76,8 @@ const std::map<std::string, Function>& functions() {
        [](V x, F) {
          return folded(x, kInfinity, [](double a, double b) { return std::fmin(a, b); });
        }},
+      {"size", [](V x, F) { return x; }},  // of an axis, as a formula writes it
+      {"sqrt", [](V x, F) { return mapped(x, [](double v) { return std::sqrt(v); }); }},
   };
   return table;
 }
@@ -90,14 +93,16 @@ std::vector<std::string> keys_of(const Table& table) {
 // Nothing is skipped, so one evaluation finds every mistake.
 class Evaluator {
  public:
+  Evaluator(const std::string& text, const Signature& signature, const Sizes& sizes)
+      : text_(text), signature_(signature), format_(kDouble) {
+    add_sizes(sizes);
+  }
+
   Evaluator(const std::string& text, const Signature& signature, const Case& c)
-      : text_(text), signature_(signature), case_(c), format_(format_of(c.dtype)) {
-    names_ = {{"inf", {kInfinity}},
-              {"rank", {static_cast<double>(c.operands[0].shape().rank())}},
+      : text_(text), signature_(signature), case_(&c), format_(format_of(c.dtype)) {
+    names_ = {{"rank", {static_cast<double>(c.operands[0].shape().rank())}},
               {"strided", {truth(!c.layouts.empty())}}};
-    const Sizes sizes = sizes_of(signature, c);
-    for (size_t dim = 0; dim < sizes.size(); ++dim)
-      names_[signature.dims[dim].name] = {static_cast<double>(sizes[dim])};
+    add_sizes(sizes_of(signature, c));
     // In the plain form, inputs that were broadcast line up.
     const Case plain = in_plain_form(signature, c);
     for (size_t i = 0; i < c.operands.size(); ++i) {
@@ -120,13 +125,20 @@ class Evaluator {
     if (node.operands.size() != 1 || (node.kind != Kind::unary && node.kind != Kind::call)) {
       throw expression_error(text_, node.position, "write a name, or a function of one argument");
     }
-    if (node.kind == Kind::call && node.token == "any_row") return any_row(node);
+    if (node.kind == Kind::call && node.token == "any_row" && case_ != nullptr)
+      return any_row(node);
     const Values x = evaluate(node.operands[0]);
     if (node.kind == Kind::call) return look_up(functions(), "function", node)(x, format_);
     return mapped(x, [&](double v) { return node.token == "-" ? -v : truth(!is_true(v)); });
   }
 
  private:
+  void add_sizes(const Sizes& sizes) {
+    names_.insert({{"inf", {kInfinity}}, {"pi", {std::numbers::pi}}});
+    for (size_t dim = 0; dim < sizes.size(); ++dim)
+      names_[signature_.dims[dim].name] = {static_cast<double>(sizes[dim])};
+  }
+
   template <class Table>
   const typename Table::mapped_type& look_up(const Table& table, const char* kind,
                                              const Expression& node) const {
@@ -142,8 +154,8 @@ class Evaluator {
       return std::ranges::any_of(Evaluator(text_, signature_, row).evaluate(node.operands[0]),
                                  is_true);
     };
-    if (signature_.batch < 0) return {truth(holds_in(case_))};
-    const Case plain = in_plain_form(signature_, case_);
+    if (signature_.batch < 0) return {truth(holds_in(*case_))};
+    const Case plain = in_plain_form(signature_, *case_);
     for (int64_t row = 0, rows = sizes_of(signature_, plain)[signature_.batch]; row < rows; ++row) {
       if (holds_in(take(signature_, plain, signature_.batch, {&row, 1}))) return {1};
     }
@@ -166,7 +178,7 @@ class Evaluator {
 
   const std::string& text_;
   const Signature& signature_;
-  const Case& case_;
+  const Case* case_ = nullptr;
   const FloatFormat& format_;
   std::map<std::string, Values> names_;
 };
@@ -178,6 +190,11 @@ Condition::Condition(std::string text, const Signature& signature)
   Sizes sizes(signature.dims.size(), 1);
   signature.derive(sizes);
   holds(blank_case(signature, signature.dtypes.front(), sizes));
+}
+
+double value_on_sizes(const std::string& text, const Expression& tree, const Signature& signature,
+                      const Sizes& sizes) {
+  return Evaluator(text, signature, sizes).evaluate(tree).front();
 }
 
 bool Condition::holds(const Case& c) const {

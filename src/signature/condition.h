@@ -21,4 +21,8 @@ class Condition {
   Expression tree_;
 };
 
+// Of an expression that names only sizes, in real arithmetic. Throws Error.
+double value_on_sizes(const std::string& text, const Expression& tree, const Signature& signature,
+                      const Sizes& sizes);
+
 }  // namespace kerf

@@ -106,9 +106,10 @@ const std::vector<Convention>& precision_conventions() {
       {"subnormals", {"keep", "flush"}, 1, "whether subnormal inputs and results may become zero"},
       {"accumulate", {"f32", "native"}, 1, "the type in which a 16-bit kernel adds up"},
       {"rounding",
-       {"once", "op", "step"},
+       {"once", "operands", "op", "step"},
        1,
-       "whether a 16-bit kernel rounds to 16 bits once, after each op, or at every step"},
+       "whether a 16-bit kernel rounds to 16 bits once, before each matrix product too, after each "
+       "op, or at every step"},
       {"functions",
        {"usual", "tight", "approximate"},
        1,
@@ -134,6 +135,7 @@ Model declared_model(DType dtype, const Settings& settings) {
   model.flush = declared.is("subnormals", "flush");
   model.native_accumulator = declared.is("accumulate", "native");
   model.winograd = declared.is("convolution", "winograd");
+  model.narrow_factors = model.is_16_bit() && declared.is("rounding", "operands");
   if (declared.is("rounding", "op")) model.rounding = Rounding::op;
   if (declared.is("rounding", "step")) model.rounding = Rounding::step;
   if (declared.is("functions", "tight")) model.function_ulps = kTightUlps;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/ranges.h>
 #include "numeric/number_text.h"
 
 namespace kerf {
@@ -27,13 +28,14 @@ constexpr BinaryOperator kBinaryOperators[] = {{"||", 1},
                                                {">=", kComparison},
                                                {"<", kComparison},
                                                {">", kComparison},
-                                               {"&", 4},
-                                               {"+", 5},
-                                               {"-", 5},
-                                               {"*", 6},
-                                               {"/", 6},
-                                               {"%", 6},
-                                               {"@", 6}};
+                                               {"|", 4},
+                                               {"&", 5},
+                                               {"+", 6},
+                                               {"-", 6},
+                                               {"*", 7},
+                                               {"/", 7},
+                                               {"%", 7},
+                                               {"@", 7}};
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_word_letter(char letter) {
@@ -164,7 +166,8 @@ class Parser {
 
   const BinaryOperator* next_operator() {
     for (const BinaryOperator& known : kBinaryOperators) {
-      if (rest().starts_with(known.token) && (formula_ || known.token != "@")) return &known;
+      const bool is_of_formulas = known.token == "@" || known.token == "|";
+      if (rest().starts_with(known.token) && (formula_ || !is_of_formulas)) return &known;
     }
     return nullptr;
   }
@@ -221,11 +224,19 @@ class Parser {
     tensor.kind = Kind::indexed;
     if (accept(']')) return tensor;
     do {
-      if (rest().empty() || !is_word_letter(rest().front())) fail("expected the name of an axis");
-      tensor.operands.push_back(take(Kind::name, word_end(at_) - at_));
+      if (rest().empty() || (!is_word_letter(rest().front()) && rest().front() != '('))
+        fail("expected the name of an axis");
+      attach(tensor, operation(1));
     } while (accept(',') && !rest().starts_with(']'));
     if (!accept(']')) fail("expected , or ]");
     return tensor;
+  }
+
+  Expression with_dtype(Expression named) {
+    if (!formula_ || !accept(':')) return named;
+    if (rest().empty() || !is_word_letter(rest().front())) fail("expected a dtype, such as f16");
+    named.dtype = take(Kind::name, word_end(at_) - at_).token;
+    return named;
   }
 
   Expression argument() {
@@ -252,8 +263,8 @@ class Parser {
 
   Expression name_or_call() {
     Expression expression = take(Kind::name, word_end(at_) - at_);
-    if (formula_ && accept('[')) return with_axes(std::move(expression));
-    if (!accept('(')) return expression;
+    if (formula_ && accept('[')) return with_dtype(with_axes(std::move(expression)));
+    if (!accept('(')) return with_dtype(std::move(expression));
     expression.kind = Kind::call;
     do {
       attach(expression, argument());
@@ -270,6 +281,27 @@ class Parser {
 };
 
 }  // namespace
+
+std::string to_text(const Expression& expression) {
+  const bool is_operator = expression.kind == Kind::unary || expression.kind == Kind::binary;
+  std::vector<std::string> parts;
+  for (const Expression& operand : expression.operands) {
+    const bool is_inner = is_operator && operand.kind == Kind::binary;
+    parts.push_back(is_inner ? "(" + to_text(operand) + ")" : to_text(operand));
+  }
+  switch (expression.kind) {
+    case Kind::call:
+      return fmt::format("{}({})", expression.token, fmt::join(parts, ", "));
+    case Kind::indexed:
+      return fmt::format("{}[{}]", expression.token, fmt::join(parts, ","));
+    case Kind::keyword:
+      return expression.token + "=" + parts[0];
+    case Kind::binary:
+      return fmt::format("{} {} {}", parts[0], expression.token, parts[1]);
+    default:
+      return expression.token + (parts.empty() ? "" : parts[0]);
+  }
+}
 
 Expression parse_expression(std::string_view text) { return Parser(text, false).whole(); }
 

@@ -22,7 +22,11 @@ struct Expression {
   std::string token;    // the number or name as typed, the function, or the operator
   size_t position = 0;  // of the token in the text, from 0
   std::vector<Expression> operands;
+  std::string dtype;  // as typed after a name or its axes in a formula: x[r,c]:f16
 };
+
+// With brackets around each inner operation.
+std::string to_text(const Expression& expression);
 
 // From loosest to tightest: ||; &&; == != < <= > >=; &; + -; * / %; unary - and !. Unlike in C,
 // comparisons do not chain and & binds tighter than they do. Throws Error.
@@ -36,7 +40,8 @@ struct Statement {
 };
 
 // Statements end at a semicolon, or at the end of a line that no operator or bracket continues.
-// Their expressions may also have @, which binds like *, and ** or ^, which binds tightest.
+// Their expressions may also have |, which binds just below &; @, which binds like *; and ** or ^,
+// which binds tightest.
 // Comments start with # or //. Throws Error.
 std::vector<Statement> parse_formula(std::string_view text);
 

@@ -173,12 +173,31 @@ bool Arrangement::keeps_order() const {
          shape.elements() == plain_shape.elements();
 }
 
-Recycled<int64_t> Arrangement::places() const {
+Placement Arrangement::placement() const {
   Placement placement;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] > 1) placement.strides[sources_[axis]] = shape.stride(axis);
   }
-  return placement.offsets(plain_axes_);
+  return placement;
+}
+
+Recycled<int64_t> Arrangement::places() const { return placement().offsets(plain_axes_); }
+
+Recycled<int64_t> Arrangement::places(std::span<const int64_t> slices, int frame_rank) const {
+  const Placement whole = placement();
+  Shape one_slice = plain_axes_;
+  for (int axis = 0; axis < frame_rank; ++axis) one_slice[axis] = 1;
+  const Recycled<int64_t> within = whole.offsets(one_slice);
+  Recycled<int64_t> found;
+  found.reserve(slices.size() * within.size());
+  for (int64_t slice : slices) {
+    int64_t first = 0;
+    for (int axis = frame_rank; axis-- > 1; slice /= plain_axes_[axis])
+      first += slice % plain_axes_[axis] * whole.strides[axis];
+    first += slice * whole.strides[0];
+    for (const int64_t offset : within) found.push_back(first + offset);
+  }
+  return found;
 }
 
 Slices slices_of(const Signature& signature, const Form& form, const std::vector<int>& axes,

@@ -66,10 +66,14 @@ class Arrangement {
   void broadcast(int dropped, uint32_t ones);
   // For each element of the plain form, the one that holds it.
   Recycled<int64_t> places() const;
+  // Likewise for some slices of the batch, in a tensor that has one.
+  Recycled<int64_t> places(std::span<const int64_t> slices, int frame_rank) const;
   // Whether each holds its own, so that only the shapes differ.
   bool keeps_order() const;
 
  private:
+  Placement placement() const;
+
   Recycled<int> plain_dims_;  // the frame's axes, and then the tensor's own
   Shape plain_axes_;          // the sizes of those
   Recycled<int> sources_;     // for each axis, its place among those

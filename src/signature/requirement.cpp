@@ -109,7 +109,7 @@ size_t Requirement::add_terms(const Expression& expression, const Signature& sig
   // A size that follows from others cannot be moved to meet a condition, but they can.
   const int dim = expression.kind == Kind::name ? signature.find_dim(expression.token) : -1;
   if (dim >= 0 && signature.dims[dim].is_derived()) {
-    return add_terms(parse_expression(signature.dims[dim].formula), signature);
+    return add_terms(parse_expression(signature.dims[dim].expression), signature);
   }
   Term term{};
   if (expression.kind == Kind::binary) {

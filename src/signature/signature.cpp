@@ -15,9 +15,9 @@ Shape shape_along(const std::vector<int>& axes, const Sizes& sizes) {
   return shape;
 }
 
-void resolve_formulas(Signature& signature) {
+void resolve_expressions(Signature& signature) {
   for (Dim& dim : signature.dims) {
-    if (dim.is_derived()) dim.derivation = Requirement::parse_size(dim.formula, signature);
+    if (dim.is_derived()) dim.derivation = Requirement::parse_size(dim.expression, signature);
   }
   for (const std::string& text : signature.constraints) {
     for (Requirement& part : Requirement::parse(text, signature)) {
@@ -29,9 +29,10 @@ void resolve_formulas(Signature& signature) {
 }  // namespace
 
 DType Operand::dtype(DType kernel_dtype) const {
+  if (type) return *type;
   if (role == Role::value) return kernel_dtype;
   if (role == Role::mask) return DType::boolean;
-  return role == Role::option ? type.value_or(DType::f64) : DType::i64;
+  return role == Role::option ? DType::f64 : DType::i64;
 }
 
 Shape Operand::shape(const Sizes& sizes) const { return shape_along(axes, sizes); }
@@ -74,7 +75,7 @@ void Signature::resolve() {
     for (const std::string& dim : output.dims) output.axes.push_back(find_dim(dim));
   }
   batch = find_dim(batch_dim);
-  resolve_formulas(*this);
+  resolve_expressions(*this);
 }
 
 int Signature::find_dim(std::string_view dim_name) const {
@@ -95,6 +96,23 @@ int Signature::find_operand(std::string_view operand_name) const {
 
 bool Signature::has_dtype(DType dtype) const {
   return std::find(dtypes.begin(), dtypes.end(), dtype) != dtypes.end();
+}
+
+DType Signature::arithmetic_dtype(DType kernel_dtype) const {
+  if (!is_wide_float(kernel_dtype)) return kernel_dtype;
+  std::optional<DType> narrowest;
+  const auto note = [&](DType dtype) {
+    if (!is_wide_float(dtype)) return;
+    if (!narrowest || format_of(dtype).precision < format_of(*narrowest).precision)
+      narrowest = dtype;
+  };
+  for (const Operand& input : inputs) {
+    if (input.role == Role::value) note(input.dtype(kernel_dtype));
+  }
+  for (const Output& output : outputs) note(output.dtype.value_or(kernel_dtype));
+  // A cast to 16 bits permits that one rounding, and no others.
+  if (std::ranges::count(inner_dtypes, DType::f32) > 0) note(DType::f32);
+  return narrowest.value_or(kernel_dtype);
 }
 
 bool Signature::outputs_depend_on_data() const {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "signature/conventions.h"
 #include "signature/requirement.h"
 #include "tensor/case.h"
@@ -17,7 +18,7 @@ struct Distribution;
 
 // What an operand holds, which decides its dtype and how it is generated and shrunk.
 enum class Role : uint8_t {
-  value,        // numbers of the kernel's dtype
+  value,        // numbers, by default of the kernel's dtype
   index,        // positions along the dimension `within`
   extents,      // the dense shape of a sparse tensor
   coordinates,  // rows of positions in the extents operand `within`
@@ -38,13 +39,13 @@ struct Dim {
   int64_t max = kMaxElements;
   int64_t longest = kMaxElements;  // that the generators make
   // For a size that follows from the others: "(h - kh + stride) / stride".
-  std::string formula;
+  std::string expression;
 
   // Set by Signature::resolve.
   std::optional<Requirement> derivation;
   std::vector<double> values;  // of a size attribute that lists several, such as a stride
 
-  bool is_derived() const { return !formula.empty(); }
+  bool is_derived() const { return !expression.empty(); }
   // Whether the generators vary it as the length of an axis.
   bool is_length() const { return !is_derived() && values.empty(); }
 };
@@ -58,8 +59,12 @@ struct Operand {
   std::vector<double> values;
   // For a mode whose values are positions in this list. Without `values`, all are tried.
   std::vector<std::string> names;
-  std::optional<DType> type;  // of an option, if not f64
+  std::optional<DType> type;  // if not that of its role
   std::string transposed_by;  // a mode that swaps this input's last two axes, unless it is 0
+  // Each row is a distribution, so a formula may give the class that has all the weight instead.
+  bool holds_labels = false;
+  // The dimension along which a graph multiplies it and adds it up, if one does.
+  int summed_dim = -1;
 
   // Set by Signature::resolve.
   std::vector<int> axes;  // the number of each axis's dimension
@@ -67,6 +72,9 @@ struct Operand {
   int transposer = -1;    // that of the operand that `transposed_by` names
 
   DType dtype(DType kernel_dtype) const;
+  bool has_gradient() const {
+    return role == Role::value && is_wide_float(type.value_or(DType::f32));
+  }
   Shape shape(const Sizes& sizes) const;
   // An attribute's value from its name or number, and back. Throws Error, which names `what`.
   Tensor parse(std::string_view text, DType kernel_dtype, std::string_view what) const;
@@ -84,6 +92,12 @@ struct Output {
   std::optional<DType> for_integers;
 
   std::vector<int> axes;  // set by Signature::resolve; -1 for a size that depends on the data
+
+  bool has_gradient() const { return is_wide_float(dtype.value_or(DType::f32)); }
+  // An output without a gradient gets zeros of the kernel's dtype.
+  DType gradient_dtype(DType kernel_dtype) const {
+    return has_gradient() ? dtype.value_or(kernel_dtype) : kernel_dtype;
+  }
 };
 
 // What a kernel has to do with an input.
@@ -118,12 +132,12 @@ struct EdgeNote {
 struct Signature {
   std::string name;
   std::vector<std::string> aliases;
-  std::string formula;
+  std::string summary;  // what it computes
   std::vector<DType> dtypes = float_dtypes();
   std::vector<Operand> inputs;
   std::vector<Operand> attributes;
   std::vector<Output> outputs;
-  // Only those with limits or a formula need be listed; resolve adds the rest.
+  // Only those with limits or an expression need be listed; resolve adds the rest.
   std::vector<Dim> dims;
   // What the sizes of every case meet, as for --require: "k <= cols".
   std::vector<std::string> constraints;
@@ -135,6 +149,8 @@ struct Signature {
   // Each output element takes this dimension's size in work, times the sizes of `work_dims`.
   std::string contracted_dim;
   std::vector<std::string> work_dims;
+  // In place of those, the dimensions of each loop nest. The longest counts as the work.
+  std::vector<std::vector<int>> loops;
   // Kernels take time in proportion to a row's length and add it up, so they get very long ones.
   bool long_sums = false;
   // The default --args, where that is not the tensors, the sizes and the real attributes.
@@ -146,14 +162,20 @@ struct Signature {
   const Distribution* distribution = nullptr;
   // The op is or holds a convolution, which a kernel may compute by tiles.
   bool convolves = false;
+  // The op only adds up its inputs, or products of them.
+  bool accumulates = false;
   std::vector<Convention> conventions;
   std::vector<EdgeNote> notes;
   // Inputs near which implementations change their method, or results their kind.
-  std::vector<double> (*thresholds)(const FloatFormat&) = nullptr;
+  std::function<std::vector<double>(const FloatFormat&)> thresholds;
   // These two see a case in its plain form. `conform` moves generated values into a domain that
   // chance would not hit, such as positive definite matrices.
-  Validity (*validity)(const Case&, const Choices&) = nullptr;
-  void (*conform)(Case&) = nullptr;
+  std::function<Validity(const Case&, const Choices&)> validity;
+  std::function<void(Case&)> conform;
+  // What the values of every case keep to, as for --range: "length=0..cols".
+  std::vector<std::string> ranges;
+  // The floats that it converts to on the way to its outputs.
+  std::vector<DType> inner_dtypes;
   // What the user typed, for an op that is not in the catalogue.
   std::string definition;
 
@@ -174,6 +196,10 @@ struct Signature {
   int find_operand(std::string_view operand_name) const;
 
   bool has_dtype(DType dtype) const;
+  // The name by which another process finds it.
+  const std::string& source() const { return definition.empty() ? name : definition; }
+  // The narrowest float that its numbers come in, which a kernel may also work in.
+  DType arithmetic_dtype(DType kernel_dtype) const;
   bool outputs_depend_on_data() const;
   // Whether each result depends on one element of each input.
   bool is_elementwise() const;

@@ -50,9 +50,10 @@ void check_output_grads(const Signature& signature, const Case& c) {
   }
   for (size_t i = 0; i < c.output_grads.size(); ++i) {
     const Shape shape = output_shapes(signature, c)[i];
-    if (c.output_grads[i].shape() != shape || c.output_grads[i].dtype() != c.dtype) {
+    const DType dtype = signature.outputs[i].gradient_dtype(c.dtype);
+    if (c.output_grads[i].shape() != shape || c.output_grads[i].dtype() != dtype) {
       throw Error(fmt::format("the gradient of {} must be {} of shape {}",
-                              signature.outputs[i].name, name_of(c.dtype), to_text(shape)));
+                              signature.outputs[i].name, name_of(dtype), to_text(shape)));
     }
   }
 }
@@ -177,8 +178,13 @@ double footprint(const Signature& signature, const Sizes& sizes) {
 }
 
 double work(const Signature& signature, const Sizes& sizes) {
-  if (signature.contracted_dim.empty() && signature.work_dims.empty())
-    return footprint(signature, sizes);
+  if (!signature.loops.empty() ||
+      (signature.contracted_dim.empty() && signature.work_dims.empty())) {
+    double longest = footprint(signature, sizes);
+    for (const std::vector<int>& loop : signature.loops)
+      longest = std::max(longest, elements_along(loop, sizes));
+    return longest;
+  }
   double products = elements_along(signature.outputs[0].axes, sizes) *
                     elements_along({signature.find_dim(signature.contracted_dim)}, sizes);
   for (const std::string& dim : signature.work_dims)

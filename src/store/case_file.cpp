@@ -4,8 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "frontend/definition.h"
+#include "frontend/lookup.h"
 #include "numeric/error.h"
-#include "ops/fused/definition.h"
 #include "signature/structure.h"
 #include "store/expected_json.h"
 #include "store/tensor_json.h"
@@ -105,8 +106,11 @@ Case parse_call(const Op& op, DType dtype, const Json& call) {
   for (const Output& output : op.outputs) {
     if (!gradients.contains(output.name)) continue;
     const Layout layout = c.layout(op.inputs.size() + c.output_grads.size());
-    c.output_grads.push_back(fit_rank(
-        op, parse_tensor(gradients[output.name], dtype, "d" + output.name, layout), output.axes));
+    c.output_grads.push_back(
+        fit_rank(op,
+                 parse_tensor(gradients[output.name], output.gradient_dtype(dtype),
+                              "d" + output.name, layout),
+                 output.axes));
   }
   if (call.contains("guard")) {
     const std::string guard = string_of(call["guard"], "guard");
@@ -238,8 +242,8 @@ Settings SavedCase::pins() const { return parse_assignments(settings, "settings"
 bool needs_no_sharp_bound(const SavedCase& saved, const Kernel& kernel) {
   if (validity_of(*kernel.op, saved.last(), kernel.choices.front()).demand != Demand::compute)
     return true;
-  return !saved.finding.empty() && declared_model(kernel.dtype(), kernel.pins) ==
-                                       declared_model(kernel.dtype(), saved.pins());
+  return !saved.finding.empty() && declared_model(kernel.model.storage, kernel.pins) ==
+                                       declared_model(kernel.model.storage, saved.pins());
 }
 
 SavedCase saved_case(const Kernel& kernel, std::vector<Case> calls) {

@@ -4,8 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "frontend/definition.h"
+#include "frontend/lookup.h"
 #include "numeric/error.h"
-#include "ops/fused/definition.h"
 #include "store/expected_json.h"
 #include "store/npy.h"
 #include "store/tensor_json.h"
@@ -106,7 +107,7 @@ void add_case_arrays(Arrays& arrays, const std::string& name, const CorpusEntry&
   const SavedCase& saved = entry.saved;
   const Op& op = find_op(saved.last().op);
   if (arrays.contains(name + "/op")) throw Error("another case has its name; rename one");
-  arrays[name + "/op"] = npy_bytes(op.definition.empty() ? op.name : op.definition);
+  arrays[name + "/op"] = npy_bytes(op.source());
   arrays[name + "/dtype"] = npy_bytes(name_of(saved.last().dtype));
   for (size_t i = 0; i + 1 < saved.calls.size(); ++i)
     add_call(arrays, fmt::format("{}/earlier_calls/{}", name, i), op, saved.calls[i]);

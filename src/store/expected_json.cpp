@@ -49,7 +49,7 @@ Json answer_json(const Op& op, const Expectation& expected) {
     answer["outputs"][op.outputs[i].name] = tensor_bounds(expected.outputs[i]);
   }
   for (size_t i = 0; i < expected.gradients.size(); ++i) {
-    if (op.inputs[i].role != Role::value) continue;
+    if (!op.inputs[i].has_gradient()) continue;
     answer["input_grads"][op.inputs[i].name] = tensor_bounds(expected.gradients[i]);
   }
   return answer;
@@ -64,7 +64,7 @@ Json expected_json(const Kernel& kernel, const Case& c) {
   Json answers = Json::array();
   for (const Choices& choices : kernel.choices) {
     Json answer = answer_json(*kernel.op, expect(*kernel.op, c, kernel.model, choices,
-                                                 Arithmetics::exact, !c.output_grads.empty()));
+                                                 Enclosure::exact, !c.output_grads.empty()));
     if (std::find(answers.begin(), answers.end(), answer) == answers.end()) {
       answers.push_back(std::move(answer));
     }

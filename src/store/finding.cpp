@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "signature/structure.h"
 #include "tensor/wire.h"
@@ -23,7 +24,7 @@ int gravity(Check check) {
 
 // Where wrong numbers are an error, some of them land within a laxer model by chance.
 bool spills_into(const Verdict& error, const Verdict& warning) {
-  if (error.check == Check::gradient) return warning.symptom == kInGradient;
+  if (error.check == Check::gradient) return warning.is_in_gradient();
   if (error.check == Check::nonfinite) return warning.symptom == kInNonfinite;
   return judges_numbers(error.check) || error.check == Check::state;
 }
@@ -41,8 +42,8 @@ bool hides(const Finding& cause, const Finding& other) {
 
 void keep_worse(Finding& finding, const Finding& other) {
   const Verdict &a = finding.verdict, &b = other.verdict;
-  const bool alike = a.check == b.check && a.severity == b.severity &&
-                     (a.symptom == kInGradient) == (b.symptom == kInGradient);
+  const bool alike =
+      a.check == b.check && a.severity == b.severity && a.is_in_gradient() == b.is_in_gradient();
   if (alike && finding.is_outdone_by(other.worst.wrongness)) finding.worst = other.worst;
 }
 
@@ -69,7 +70,7 @@ bool explains(const Finding& cause, const Finding& other) {
     return true;
   const bool same_kind = cause.input.kind == other.input.kind;
   if (a.check == b.check && cause.overflows_16_bits() != other.overflows_16_bits())
-    return cause.overflows_16_bits() && same_kind && b.symptom != kInGradient;
+    return cause.overflows_16_bits() && same_kind && !b.is_in_gradient();
   if ((cause.input.values & ~other.input.values) != 0) return false;
   // A missing check lets one bad index through, and the next one run off the buffer.
   if (same_kind && !cause.input.kind.empty() && gravity(b.check) > 0 &&
@@ -84,7 +85,7 @@ bool explains(const Finding& cause, const Finding& other) {
   // The very same refusal or wrong number does not come from the special input's own code.
   if ((a.check == Check::rejected || a.check == Check::value) && b.check == a.check && !same_kind)
     return a.message == b.message;
-  if ((a.symptom == kInGradient) != (b.symptom == kInGradient)) return false;
+  if (a.is_in_gradient() != b.is_in_gradient()) return false;
   // A fault that shows on plainer magnitudes is the same fault.
   return same_kind && a.check == b.check && a.severity == b.severity &&
          (cause.input.shades_into(other.input) || is_tolerated(a.check));
@@ -148,7 +149,7 @@ Instance instance_of(const Op& op, const Case& c, const Verdict& verdict) {
   const bool one_element = op.is_elementwise() && verdict.element >= 0 && form_of(op, c).is_plain();
   for (size_t i = 0; i < op.inputs.size() + c.output_grads.size(); ++i) {
     const bool upstream = i >= op.inputs.size();
-    if (upstream && verdict.symptom != kInGradient && verdict.check != Check::gradient) break;
+    if (upstream && !verdict.is_in_gradient() && verdict.check != Check::gradient) break;
     const Tensor& x = upstream ? c.output_grads[i - op.inputs.size()] : c.operands[i];
     const std::string name =
         upstream ? "d" + op.outputs[i - op.inputs.size()].name : op.inputs[i].name;
@@ -203,7 +204,7 @@ Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
   const uint64_t hash =
       stable_hash(fmt::format("{}\n{}\n{}{}{}", kernel.info.name, stem, finding.input.text(),
                               kernel.side == Side::second ? "\nsecond" : "",
-                              finding.verdict.symptom == kInGradient ? "\nbackward" : ""));
+                              finding.verdict.is_in_gradient() ? "\nbackward" : ""));
   finding.id = id_with(stem, hash);
   finding.input_elements = input_elements(*kernel.op, finding.calls.back());
   finding.worst = instance_of(*kernel.op, finding.calls.back(), finding.verdict);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "numeric/spelling.h"
 #include "signature/condition.h"

@@ -32,7 +32,7 @@ Error malformed(std::string_view key) {
   return Error{fmt::format("its header has no proper '{}'; save it again with numpy.save", key)};
 }
 
-std::string_view trimmed(std::string_view text) {
+std::string_view without_padding(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
@@ -42,23 +42,23 @@ std::string_view after_key(std::string_view header, std::string_view key) {
   const size_t at =
       std::min(header.find(fmt::format("'{}'", key)), header.find(fmt::format("\"{}\"", key)));
   const std::string_view rest =
-      at == std::string_view::npos ? "" : trimmed(header.substr(at + key.size() + 2));
+      at == std::string_view::npos ? "" : without_padding(header.substr(at + key.size() + 2));
   if (!rest.starts_with(':')) throw malformed(key);
-  return trimmed(rest.substr(1));
+  return without_padding(rest.substr(1));
 }
 
 std::vector<int64_t> parse_sizes(std::string_view text) {
   const size_t end = text.find(')');
   if (!text.starts_with('(') || end == std::string_view::npos) throw malformed("shape");
   std::vector<int64_t> sizes;
-  for (text = trimmed(text.substr(1, end - 1)); !text.empty();) {
+  for (text = without_padding(text.substr(1, end - 1)); !text.empty();) {
     const size_t comma = std::min(text.find(','), text.size());
-    std::string_view digits = trimmed(text.substr(0, comma));
+    std::string_view digits = without_padding(text.substr(0, comma));
     if (digits.ends_with('L')) digits.remove_suffix(1);  // from Python 2
     const std::optional<int64_t> size = parse_integer(digits);
     if (!size || *size < 0) throw malformed("shape");
     sizes.push_back(*size);
-    text = trimmed(text.substr(std::min(comma + 1, text.size())));
+    text = without_padding(text.substr(std::min(comma + 1, text.size())));
   }
   return sizes;
 }

@@ -16,13 +16,6 @@ using Kind = Parameter::Kind;
 
 constexpr size_t kMostParameters = 64;
 
-std::string trimmed(const std::string& text) {
-  constexpr const char* kSpace = " \t\r\n";
-  const size_t first = text.find_first_not_of(kSpace);
-  if (first == std::string::npos) return "";
-  return text.substr(first, text.find_last_not_of(kSpace) + 1 - first);
-}
-
 // The second is empty if there is no separator.
 std::pair<std::string, std::string> split_at(const std::string& text, char separator) {
   const size_t at = text.find(separator);
@@ -149,7 +142,8 @@ class ParameterParser {
   const CType& attribute_type(const Operand& attribute, const std::string& type) const {
     if (attribute.role == Role::seed) return wide_integer(attribute.name, type, "u64");
     const DType dtype = attribute.dtype(dtype_);
-    return typed(attribute.name, type, is_float(dtype) ? real_type() : c_type_of(dtype));
+    return typed(attribute.name, type,
+                 is_float(dtype) && !attribute.type ? real_type() : c_type_of(dtype));
   }
 
   const CType& real_type() const { return c_type_of(dtype_ == DType::f64 ? dtype_ : DType::f32); }

@@ -63,11 +63,11 @@ std::vector<Slot> slots_of(const TargetSpec& spec, const Signature& signature, D
   }
   if (pass == Pass::forward) return slots;
   for (int i = 0; const Output& y : signature.outputs) {
-    slots.push_back({output_grad, i++, "d" + y.name, y.name, y.axes, dtype});
+    slots.push_back({output_grad, i++, "d" + y.name, y.name, y.axes, y.gradient_dtype(dtype)});
   }
   for (int i = 0; const Operand& x : signature.inputs) {
-    if (x.role == Role::value) {
-      slots.push_back({input_grad, i, "d" + x.name, x.name, x.axes, dtype, false, true});
+    if (x.has_gradient()) {
+      slots.push_back({input_grad, i, "d" + x.name, x.name, x.axes, x.dtype(dtype), false, true});
     }
     ++i;
   }

@@ -1,10 +1,11 @@
 #include <gmock/gmock.h>
 
+#include "frontend/definition.h"
+#include "frontend/lookup.h"
 #include "generate/random_case.h"
 #include "judge/expectation.h"
 #include "judge/typed_cases.h"
 #include "numeric/error.h"
-#include "ops/fused/definition.h"
 #include "signature/structure.h"
 #include "store/case_file.h"
 #include "support/judging.h"
@@ -35,7 +36,7 @@ std::string complaint(const std::string& formula) try {
 Expectation expected(const std::string& formula, const std::string& members) {
   const Case c = parse_case(R"({"define": ")" + formula + R"(", )" + members + "}").last();
   const Op& op = find_op(c.op);
-  return expect(op, c, {}, open_choices(op.conventions, {}).front(), Arithmetics::exact,
+  return expect(op, c, {}, open_choices(op.conventions, {}).front(), Enclosure::exact,
                 !c.output_grads.empty());
 }
 
@@ -245,12 +246,12 @@ bool expect_nested(const Op& op, DType dtype, Rng& rng) {
   space.gradients = op.has_gradient(dtype);
   const Case c = random_case(space, rng);
   if (!space.admits(c) || validity_of(op, c, space.choices).demand >= Demand::refuse) return false;
-  const auto bounds = [&](Arithmetics arithmetics) {
-    return expect(op, c, {.storage = dtype}, space.choices, arithmetics, !c.output_grads.empty());
+  const auto bounds = [&](Enclosure enclosure) {
+    return expect(op, c, {.storage = dtype}, space.choices, enclosure, !c.output_grads.empty());
   };
-  const Expectation exact = bounds(Arithmetics::exact);
-  EXPECT_EQ(first_outside(bounds(Arithmetics::inner), exact), "") << case_text({{c}});
-  EXPECT_EQ(first_outside(exact, bounds(Arithmetics::outer)), "") << case_text({{c}});
+  const Expectation exact = bounds(Enclosure::exact);
+  EXPECT_EQ(first_outside(bounds(Enclosure::inner), exact), "") << case_text({{c}});
+  EXPECT_EQ(first_outside(exact, bounds(Enclosure::outer)), "") << case_text({{c}});
   return true;
 }
 
@@ -279,7 +280,7 @@ TEST(formula, a_garbled_one_is_refused_or_can_be_run) {
     const Space space(op, DType::f32);
     const Case c = blank_case(op, DType::f32, space.fitted(space.uniform_sizes(2)));
     if (!space.admits(c) || validity_of(op, c, space.choices).demand >= Demand::refuse) continue;
-    const Expectation all = expect(op, c, {}, space.choices, Arithmetics::inner, false);
+    const Expectation all = expect(op, c, {}, space.choices, Enclosure::inner, false);
     EXPECT_EQ(all.outputs[0].shape, output_shapes(op, c)[0]) << text;
     ++accepted;
   }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "frontend/lookup.h"
 #include "generate/edge_walk.h"
 #include "generate/mutation.h"
 #include "generate/random_case.h"

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "frontend/lookup.h"
 #include "support/judging.h"
 
 namespace kerf::test {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 
+#include "frontend/lookup.h"
 #include "signature/distribution.h"
 #include "signature/structure.h"
 #include "support/judging.h"

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "frontend/lookup.h"
 #include "generate/edge_walk.h"
 #include "generate/random_case.h"
 #include "generate/value_mutation.h"
@@ -27,7 +28,7 @@ class glance : public testing::TestWithParam<OpInDType> {
       const Case c = i % 2 == 0 ? random_case(space, rng_) : walk.at(rng_.below(walk.size()));
       if (!has_answer(space, c) || c.operands[0].size() == 0) continue;
       const ExpectedTensor expected =
-          expect(space.op, c, kernel_.model, space.choices, Arithmetics::inner, false).outputs[0];
+          expect(space.op, c, kernel_.model, space.choices, Enclosure::inner, false).outputs[0];
       Tensor y(expected.dtype, expected.shape);
       for (int64_t k = 0; k < y.size(); ++k) y.set_real(k, expected.floats[k].ideal);
       if (y.size() > 0) test(c, expected, y);
@@ -44,7 +45,7 @@ class glance : public testing::TestWithParam<OpInDType> {
     Model model = kernel_.model;
     model.overflow = overflow;
     return Comparison({kernel_, c, outcome, caller_}, Pass::forward, {&kernel_.choices.front()},
-                      model, Arithmetics::inner)
+                      model, Enclosure::inner)
         .misses()
         .empty();
   }

@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "frontend/lookup.h"
 #include "generate/edge_values.h"
 #include "generate/value_mutation.h"
 #include "search/sweep.h"
@@ -28,7 +29,7 @@ std::vector<std::string> sweepable_ops() {
 // The ideal results, with some moved by up to twice the usual bound and a few ruined.
 Tensor damaged_results(const Kernel& kernel, const Case& c, Rng& rng) {
   const ExpectedTensor expected =
-      expect(*kernel.op, c, kernel.model, kernel.choices.front(), Arithmetics::inner, false)
+      expect(*kernel.op, c, kernel.model, kernel.choices.front(), Enclosure::inner, false)
           .outputs[0];
   Tensor y(expected.dtype, expected.shape);
   constexpr double kRuins[] = {kNaN, kInfinity, 0, 1};
@@ -73,10 +74,10 @@ TEST_P(grades, from_curves_are_those_of_the_oracle) {
     const uint64_t start = any_start(landmarks, draw, rng);
     for (int64_t i = 0; i < kLength; ++i) c.operands[0].set_bits(i, start + i);
     const Outcome outcome{.outputs = {damaged_results(kernel, c, rng)}};
-    const Hearing hearing{kernel, c, outcome, caller};
+    const CheckContext context{kernel, c, outcome, caller};
     Grades fast, slow;
-    grade_consecutive(hearing, kLength, fast);
-    grade_each(hearing, all, slow);
+    grade_consecutive(context, kLength, fast);
+    grade_each(context, all, slow);
     SCOPED_TRACE(element_text(c.operands[0], 0) + " and on, draw " + std::to_string(draw));
     EXPECT_EQ(all_failures(fast), all_failures(slow));
     // What the `flush` model excuses depends on the other subnormals of a call.

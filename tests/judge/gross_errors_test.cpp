@@ -20,9 +20,10 @@ Verdict explained(const Case& c, const std::string& y) {
 TEST(gross_errors, a_stalled_sum_is_one_and_names_the_declaration_that_admits_it) {
   const Case ones = typed("sum", R"("x": )" + row_of("1", 8192), DType::f16);
   EXPECT_EQ(verdict(ones, "[2048]"), "error[value]");
-  EXPECT_THAT(explained(ones, "[2048]").why, HasSubstr("declaring accumulate=native would admit"));
+  EXPECT_THAT(explained(ones, "[2048]").explanation(),
+              HasSubstr("declaring accumulate=native would admit"));
   EXPECT_EQ(verdict(ones, "[2048]", "accumulate=native"), "pass");
-  EXPECT_THAT(explained(ones, "[-1]").why, Not(HasSubstr("declaring")));
+  EXPECT_THAT(explained(ones, "[-1]").explanation(), Not(HasSubstr("declaring")));
 }
 
 TEST(gross_errors, begin_at_an_eighth) {

@@ -2,6 +2,7 @@
 // op's own answer. So is a backward pass that returns zeros, or twice the gradients.
 #include <gtest/gtest.h>
 
+#include "frontend/lookup.h"
 #include "generate/edge_walk.h"
 #include "judge/expectation.h"
 #include "support/judging.h"
@@ -36,7 +37,7 @@ bool is_caught(const Space& space, bool copies) {
     const Kernel kernel = kernel_for(c);
     FakeCaller caller([&](const Case& asked, CallOptions) {
       const Expectation expected =
-          expect(space.op, asked, kernel.model, space.choices, Arithmetics::inner, false);
+          expect(space.op, asked, kernel.model, space.choices, Enclosure::inner, false);
       return lazy_outcome(expected,
                           copies ? &asked.operands[space.value_operands().front()] : nullptr);
     });
@@ -67,7 +68,7 @@ bool is_gradient_caught(const Space& space, double factor) {
     const Kernel kernel = kernel_for(c);
     FakeCaller caller([&](const Case& asked, CallOptions) {
       const Expectation expected = expect(space.op, asked, kernel.model, space.choices,
-                                          Arithmetics::inner, !asked.output_grads.empty());
+                                          Enclosure::inner, !asked.output_grads.empty());
       return Outcome{.outputs = ideals(expected.outputs, 1),
                      .input_grads = ideals(expected.gradients, factor)};
     });

@@ -2,6 +2,7 @@
 // the outer one are both final.
 #include <gtest/gtest.h>
 
+#include "frontend/lookup.h"
 #include "generate/edge_walk.h"
 #include "generate/random_case.h"
 #include "judge/expectation.h"
@@ -13,11 +14,11 @@ namespace {
 constexpr int kCases = 60;
 
 void expect_nested(const Space& space, const Case& c) {
-  const auto bounds = [&](Arithmetics arithmetics) {
-    return expect(space.op, c, Model{c.dtype}, space.choices, arithmetics, !c.output_grads.empty());
+  const auto bounds = [&](Enclosure enclosure) {
+    return expect(space.op, c, Model{c.dtype}, space.choices, enclosure, !c.output_grads.empty());
   };
-  const Expectation inner = bounds(Arithmetics::inner), exact = bounds(Arithmetics::exact),
-                    outer = bounds(Arithmetics::outer);
+  const Expectation inner = bounds(Enclosure::inner), exact = bounds(Enclosure::exact),
+                    outer = bounds(Enclosure::outer);
   EXPECT_EQ(first_outside(inner, exact), "") << "inner, " << shown(c);
   EXPECT_EQ(first_outside(exact, outer), "") << "outer, " << shown(c);
 }

@@ -2,6 +2,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "frontend/lookup.h"
 #include "ops/oracle.h"
 #include "support/judging.h"
 #include "support/rows.h"

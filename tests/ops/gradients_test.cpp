@@ -1,6 +1,7 @@
 // The backward formulas against central differences of the forward ones, in MPFR.
 #include <gtest/gtest.h>
 
+#include "frontend/lookup.h"
 #include "generate/assembly.h"
 #include "generate/variation.h"
 #include "ops/oracle.h"

@@ -1,6 +1,7 @@
 // A backward pass may be the plain product of the upstream gradient and the Jacobian.
 #include <gtest/gtest.h>
 
+#include "frontend/lookup.h"
 #include "judge/expectation.h"
 #include "support/judging.h"
 #include "support/rows.h"
@@ -76,7 +77,7 @@ TEST_P(jacobian, product_is_within_the_bound) {
     const int64_t length = rng.between(1, round % 4 == 0 ? 64 : 8);
     const Case c = noisy_case(op.name, length, std::pow(10, round % 5 - 3), rng.one_in(2), rng);
     const Expectation expected =
-        expect(op, c, {}, kernel_for(c).choices.front(), Arithmetics::outer, true);
+        expect(op, c, {}, kernel_for(c).choices.front(), Enclosure::outer, true);
     const Saved saved(c, expected.outputs[0]);
     for (int64_t j = 0; j < length; ++j) {
       float dx = 0;

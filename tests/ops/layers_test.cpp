@@ -2,11 +2,12 @@
 
 #include <set>
 
+#include "frontend/lookup.h"
 #include "generate/edge_walk.h"
 #include "generate/random_case.h"
-#include "search/shrink.h"
 #include "signature/structure.h"
 #include "support/judging.h"
+#include "triage/shrink.h"
 
 namespace kerf::test {
 namespace {

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "frontend/lookup.h"
 #include "signature/structure.h"
 #include "support/judging.h"
 

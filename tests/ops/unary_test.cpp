@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "frontend/lookup.h"
 #include "generate/rng.h"
 #include "numeric/special_functions.h"
 #include "ops/oracle.h"

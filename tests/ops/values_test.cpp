@@ -44,8 +44,7 @@ TEST(oracle_values, match_known_ones) {
     const Case c = typed(known.op, known.inputs, DType::f64);
     const Kernel kernel = kernel_for(c);
     const ExpectedTensor y =
-        expect(*kernel.op, c, kernel.model, kernel.choices[0], Arithmetics::exact, false)
-            .outputs[0];
+        expect(*kernel.op, c, kernel.model, kernel.choices[0], Enclosure::exact, false).outputs[0];
     ASSERT_EQ(y.shape.elements(), known.y.size()) << known.op;
     for (size_t i = 0; i < known.y.size(); ++i) {
       const double ideal =

@@ -5,7 +5,7 @@
 
 #include <csignal>
 #include <fstream>
-#include "run/household.h"
+#include "run/process_tree.h"
 #include "store/files.h"
 
 namespace kerf::test {

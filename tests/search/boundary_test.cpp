@@ -1,11 +1,11 @@
-#include "search/boundary.h"
+#include "triage/boundary.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "search/failing_range.h"
 #include "support/judging.h"
+#include "triage/failing_range.h"
 
 namespace kerf::test {
 namespace {

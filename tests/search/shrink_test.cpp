@@ -1,9 +1,10 @@
-#include "search/shrink.h"
+#include "triage/shrink.h"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
+#include "frontend/lookup.h"
 #include "generate/patterns.h"
 #include "generate/random_case.h"
 #include "signature/structure.h"

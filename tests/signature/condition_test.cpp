@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "frontend/lookup.h"
 #include "judge/typed_cases.h"
 
 namespace kerf::test {

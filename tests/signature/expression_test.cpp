@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "frontend/lookup.h"
 #include "ops/op.h"
 #include "signature/requirement.h"
 

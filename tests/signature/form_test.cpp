@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "frontend/lookup.h"
 #include "generate/random_case.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"

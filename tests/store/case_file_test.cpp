@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "frontend/lookup.h"
 #include "generate/random_case.h"
 #include "numeric/number_text.h"
 #include "signature/reshaping.h"

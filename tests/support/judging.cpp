@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "frontend/lookup.h"
 #include "numeric/error.h"
 #include "signature/structure.h"
 #include "store/case_file.h"

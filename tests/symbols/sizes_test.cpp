@@ -2,12 +2,13 @@
 
 #include <set>
 
+#include "frontend/lookup.h"
 #include "generate/edge_walk.h"
 #include "generate/mutation.h"
 #include "generate/random_case.h"
 #include "generate/shape_pool.h"
-#include "search/shrink.h"
 #include "signature/structure.h"
+#include "triage/shrink.h"
 
 namespace kerf {
 namespace {

@@ -115,7 +115,7 @@ const Registration kCast(
     elementwise({
         .name = "cast",
         .aliases = {"astype", "convert_element_type"},
-        .formula = "y = x in the dtype `to`: a float is the nearest one, an integer drops the "
+        .summary = "y = x in the dtype `to`: a float is the nearest one, an integer drops the "
                    "fraction or wraps around, and a bool is x != 0",
         .dtypes = every_dtype(),
         .attributes = {{.name = "to", .role = Role::mode, .names = dtype_names()}},

@@ -54,13 +54,14 @@ Validity quantize_validity(const Case& c, const Choices& choices) {
 
 // How many blocks cover a dimension. A block of size 0 is all of it.
 Dim blocks_along(const std::string& dim) {
-  return {.name = "scale_" + dim,
-          .formula = fmt::format("({1} == 0) + ({1} > 0) * (({0} + {1} - 1) / ({1} + ({1} == 0)))",
-                                 dim, "block_" + dim)};
+  return {
+      .name = "scale_" + dim,
+      .expression = fmt::format("({1} == 0) + ({1} > 0) * (({0} + {1} - 1) / ({1} + ({1} == 0)))",
+                                dim, "block_" + dim)};
 }
 
 Signature in_blocks(Signature signature, std::vector<std::string> result_dtypes) {
-  signature.formula +=
+  signature.summary +=
       ". Each block of block_rows by block_cols elements has its own scale and zero point, and a "
       "size of 0 spans the tensor. With symmetric=1 every zero point is 0";
   signature.inputs = {
@@ -179,7 +180,7 @@ const Registration kQuantize(
         {
             .name = "quantize",
             .aliases = {"QuantizeLinear"},
-            .formula = "y = x / scale + zero_point, rounded to the dtype `to`; integers saturate",
+            .summary = "y = x / scale + zero_point, rounded to the dtype `to`; integers saturate",
             .dtypes = {DType::f16, DType::bf16, DType::f32},
             // The quotient's own roundings are in the bound, and more would excuse any tie.
             .selects = true,
@@ -209,7 +210,7 @@ const Registration kDequantize(
         {
             .name = "dequantize",
             .aliases = {"DequantizeLinear"},
-            .formula = "y = (x - zero_point) * scale, in the dtype `to`",
+            .summary = "y = (x - zero_point) * scale, in the dtype `to`",
             .dtypes = {std::begin(kQuantized), std::end(kQuantized)},
             .notes = {{kInfinities, "an infinity of f8e5m2 stays one"},
                       {kSubnormal, "a subnormal 8-bit float is an ordinary number in f32"}},

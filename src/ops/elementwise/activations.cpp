@@ -73,7 +73,7 @@ Bound<R> despite_power(const Arithmetic<R>& m, const Bound<R>& dx, const R& powe
 const Registration kGelu(
     elementwise({
         .name = "gelu",
-        .formula =
+        .summary =
             "y = x * Phi(x), where Phi is the normal distribution function (not the tanh form)",
         .notes = gate_notes("gelu"),
         .thresholds = gaussian_thresholds,
@@ -101,7 +101,7 @@ const Registration kGeluTanh(
     elementwise({
         .name = "gelu_tanh",
         .aliases = {"FastGelu", "gelu_new", "gelu_pytorch_tanh", "gelu_approximate"},
-        .formula = "y = x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 * x^3)))",
+        .summary = "y = x/2 * (1 + tanh(sqrt(2/pi) * (x + 0.044715 * x^3)))",
         .notes = gate_notes("gelu_tanh"),
         .thresholds =
             [](const FloatFormat& format) {
@@ -137,7 +137,7 @@ Bound<R> silu_gradient(const Arithmetic<R>& m, const Bound<R>& dy, const Bound<R
 const Registration kSilu(elementwise({
                              .name = "silu",
                              .aliases = {"swish"},
-                             .formula = "y = x * sigmoid(x)",
+                             .summary = "y = x * sigmoid(x)",
                              .notes = gate_notes("silu"),
                              .thresholds = exp_thresholds,
                          }),
@@ -162,7 +162,7 @@ const Registration kSwiglu(
     elementwise({
         .name = "swiglu",
         .aliases = {"silu_and_mul", "silu_mul"},
-        .formula = "y = silu(gate) * up",
+        .summary = "y = silu(gate) * up",
         .inputs = {{"gate", {"n"}}, {"up", {"n"}}},
         .notes = gate_notes("silu"),
         .thresholds = exp_thresholds,
@@ -191,7 +191,7 @@ Bound<R> mish_gate(const Arithmetic<R>& m, const Bound<R>& x) {
 const Registration kMish(
     elementwise({
         .name = "mish",
-        .formula = "y = x * tanh(softplus(x))",
+        .summary = "y = x * tanh(softplus(x))",
         .notes = gate_notes("mish"),
         .thresholds = softplus_thresholds,
     }),

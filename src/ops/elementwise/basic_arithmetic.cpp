@@ -18,7 +18,7 @@ Bound<R> times(const Element<R>& e, const Bound<R>& a, const Bound<R>& b) {
 const Registration kAdd(binary({
                             .name = "add",
                             .aliases = {"AddV2", "plus"},
-                            .formula = "y = a + b; integers wrap",
+                            .summary = "y = a + b; integers wrap",
                             .dtypes = numeric_dtypes(),
                             .notes = {{kInfinities, "opposite infinities add up to NaN"}},
                         }),
@@ -30,7 +30,7 @@ const Registration kAdd(binary({
 const Registration kSub(binary({
                             .name = "sub",
                             .aliases = {"subtract", "minus"},
-                            .formula = "y = a - b; integers wrap",
+                            .summary = "y = a - b; integers wrap",
                             .dtypes = numeric_dtypes(),
                             .notes = {{kInfinities, "an infinity minus itself is NaN"}},
                         }),
@@ -45,7 +45,7 @@ const Registration kSub(binary({
 const Registration kMul(binary({
                             .name = "mul",
                             .aliases = {"multiply"},
-                            .formula = "y = a * b; integers wrap",
+                            .summary = "y = a * b; integers wrap",
                             .dtypes = numeric_dtypes(),
                             .notes = {{kInfinities, "0 times an infinity is NaN"}},
                         }),
@@ -71,7 +71,7 @@ const Registration kDiv(
     binary({
         .name = "div",
         .aliases = {"divide", "true_divide", "truediv", "RealDiv"},
-        .formula = "y = a / b; the sign of a zero b counts",
+        .summary = "y = a / b; the sign of a zero b counts",
         .notes = {{kInfinities, "a number over an infinity is 0, and inf / inf is NaN"},
                   {kSubnormal, "the quotient may fit although the reciprocal of b does not"}},
     }),
@@ -105,7 +105,7 @@ const Registration kFma(
     elementwise({
         .name = "fma",
         .aliases = {"fused_multiply_add", "mul_add"},
-        .formula = "y = a * b + c, rounded once; rounding the product too is a `conditioning` "
+        .summary = "y = a * b + c, rounded once; rounding the product too is a `conditioning` "
                    "warning; integers wrap",
         .dtypes = numeric_dtypes(),
         .inputs = {{"a", {"n"}}, {"b", {"n"}}, {"c", {"n"}}},
@@ -154,7 +154,7 @@ Bound<R> times_difference(const Arithmetic<R>& m, const Bound<R>& dy, const Boun
 const Registration kLerp(elementwise({
                              .name = "lerp",
                              .aliases = {"mix"},
-                             .formula = "y = a + weight * (b - a)",
+                             .summary = "y = a + weight * (b - a)",
                              .inputs = {{"a", {"n"}}, {"b", {"n"}}, {"weight", {"n"}}},
                              .notes = {{kInfinities, "an infinite input gives NaN or the limit"}},
                              .thresholds = [](const FloatFormat&) { return std::vector{0.5, 1.0}; },

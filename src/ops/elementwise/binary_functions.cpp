@@ -86,7 +86,7 @@ const Registration kPow(
     binary({
         .name = "pow",
         .aliases = {"power"},
-        .formula = "y = a^b, with C's special cases; integers wrap",
+        .summary = "y = a^b, with C's special cases; integers wrap",
         .dtypes = numeric_dtypes(),
         .notes = {{kNanClass, "a^0 and 1^b are 1, even for NaN"},
                   {kInfinities,
@@ -134,7 +134,7 @@ const Registration kAtan2(
     binary({
         .name = "atan2",
         .aliases = {"arctan2"},
-        .formula = "y = the angle of the point (b, a), from -pi to pi; the signs of zeros count",
+        .summary = "y = the angle of the point (b, a), from -pi to pi; the signs of zeros count",
         .notes = {{kInfinities, "infinities give multiples of pi/4"},
                   {kHuge | kTiny | kSubnormal, "the angle depends only on a / b and the signs"}},
     }),
@@ -173,7 +173,7 @@ Bound<R> hypotenuse(const Arithmetic<R>& m, const Bound<R>& a, const Bound<R>& b
 const Registration kHypot(
     binary({
         .name = "hypot",
-        .formula = "y = sqrt(a^2 + b^2)",
+        .summary = "y = sqrt(a^2 + b^2)",
         .notes = {{kInfinities, "an infinity gives inf, even beside a NaN"},
                   {kHuge | kTiny | kSubnormal, "the result may fit although the squares do not"}},
         .thresholds =
@@ -202,7 +202,7 @@ Bound<R> logarithm(const Arithmetic<R>& m, const Bound<R>& x) {
 const Registration kXLogY(
     binary({
         .name = "xlogy",
-        .formula = "y = a * log(b), or 0 if a is 0",
+        .summary = "y = a * log(b), or 0 if a is 0",
         .notes = {{kNanClass, "NaN gives NaN, but a = 0 may hide a NaN in b"},
                   {kInfinities, "a = 0 gives 0 even where log(b) is infinite"}},
         .thresholds = [](const FloatFormat&) { return std::vector{1.0}; },

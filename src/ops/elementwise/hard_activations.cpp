@@ -24,7 +24,7 @@ Bound<R> compared(const Element<R>& e, size_t attribute) {
 
 const Registration kRelu6(elementwise({
                               .name = "relu6",
-                              .formula = "y = min(max(x, 0), 6)",
+                              .summary = "y = min(max(x, 0), 6)",
                               .selects = true,
                               .conventions = clamp_conventions(),
                               .notes = clamp_notes(),
@@ -41,7 +41,7 @@ const Registration kHardtanh(
     elementwise({
         .name = "hardtanh",
         .aliases = {"hard_tanh"},
-        .formula = "y = min(max(x, min_val), max_val)",
+        .summary = "y = min(max(x, min_val), max_val)",
         .attributes = {{.name = "min_val", .role = Role::option, .values = {-1, 0, -2.5, -0.1}},
                        {.name = "max_val", .role = Role::option, .values = {1, 6, 0.3}}},
         .selects = true,
@@ -72,7 +72,7 @@ const Registration kHardsigmoid(
     elementwise({
         .name = "hardsigmoid",
         .aliases = {"hard_sigmoid"},
-        .formula = "y = min(max(alpha * x + beta, 0), 1); ONNX's default alpha is 0.2",
+        .summary = "y = min(max(alpha * x + beta, 0), 1); ONNX's default alpha is 0.2",
         .attributes = {{.name = "alpha", .role = Role::option, .values = {1.0 / 6, 0.2, 0.25}},
                        {.name = "beta", .role = Role::option, .values = {0.5, 0.625}}},
         .conventions = clamp_conventions(),
@@ -97,7 +97,7 @@ const Registration kHardswish(
     elementwise({
         .name = "hardswish",
         .aliases = {"hard_swish", "hard_silu"},
-        .formula = "y = x * min(max(x + 3, 0), 6) / 6",
+        .summary = "y = x * min(max(x + 3, 0), 6) / 6",
         .notes = {{kNegativeInfinity, "hardswish is 0 at -inf; NaN there is a `limit` warning"},
                   {kPositiveInfinity | kHuge, "above 3, hardswish(x) is x, and below -3 it is 0"}},
         .thresholds =
@@ -147,7 +147,7 @@ Bound<R> with_nan_shrunk(const Element<R>& e, Bound<R> y) {
   return y.joined(point<R>(0));
 }
 
-Formula shrink_gradient() {
+Oracle shrink_gradient() {
   return gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
     return {piecewise(absolute(e[0]), compared(e, 1), point<R>(0), e.dy())};
   });
@@ -156,7 +156,7 @@ Formula shrink_gradient() {
 const Registration kHardshrink(shrinking({
                                    .name = "hardshrink",
                                    .aliases = {"hard_shrink"},
-                                   .formula = "y = 0 if |x| <= lambd, else x",
+                                   .summary = "y = 0 if |x| <= lambd, else x",
                                    .selects = true,
                                }),
                                values([]<class R>(const Element<R>& e) {
@@ -171,7 +171,7 @@ const Registration kHardshrink(shrinking({
 const Registration kSoftshrink(shrinking({
                                    .name = "softshrink",
                                    .aliases = {"soft_shrink", "soft_threshold"},
-                                   .formula = "y = 0 if |x| <= lambd, else x - sign(x) * lambd",
+                                   .summary = "y = 0 if |x| <= lambd, else x - sign(x) * lambd",
                                }),
                                values([]<class R>(const Element<R>& e) {
                                  const Bound<R> excess = e.m.sub(absolute(e[0]), e.attribute(1));

@@ -46,7 +46,7 @@ using Gradients = std::array<Bound<R>, 3>;
 
 // From a generic lambda that gives an Element's result.
 template <class Function>
-Formula values(Function value) {
+Oracle values(Function value) {
   return [value]<class R>(Evaluation<R>& e) {
     for (int64_t i = 0; i < e.out[0].size(); ++i) e.out[0][i] = value(Element<R>{e.m, e, i});
   };
@@ -54,7 +54,7 @@ Formula values(Function value) {
 
 // From one that gives its Gradients.
 template <class Function>
-Formula gradients(Function gradient) {
+Oracle gradients(Function gradient) {
   return [gradient]<class R>(Evaluation<R>& e) {
     for (int64_t i = 0; i < e.out[0].size(); ++i) {
       const Gradients<R> each = gradient(Element<R>{e.m, e, i});

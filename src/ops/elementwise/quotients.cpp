@@ -132,13 +132,13 @@ Bound<R> remainder(const Element<R>& e, Towards towards) {
                     opposes ? moved.ideal : left.ideal);
 }
 
-Formula flat_gradient() {
+Oracle flat_gradient() {
   return gradients([]<class R>(const Element<R>& e) {
     return e.y().is_finite() ? Gradients<R>{} : no_gradients<R>();
   });
 }
 
-Formula remainder_gradient(Towards towards) {
+Oracle remainder_gradient(Towards towards) {
   return gradients([towards]<class R>(const Element<R>& e) -> Gradients<R> {
     if (!e.y().is_finite()) return no_gradients<R>();
     return {e.dy(), chain(e.m, -e.dy(), e.m.handed_on(whole_quotient(e, towards)))};
@@ -149,7 +149,7 @@ const Registration kFloorDivide(
     division({
         .name = "floor_divide",
         .aliases = {"FloorDiv", "floor_div"},
-        .formula = "y = floor(a / b), of the exact quotient or the rounded one",
+        .summary = "y = floor(a / b), of the exact quotient or the rounded one",
         .notes = {{kInfinities,
                    "an infinite a gives an infinity or NaN; an infinite b of the other sign gives "
                    "-1 or 0"}},
@@ -161,7 +161,7 @@ const Registration kTruncDivide(
     division({
         .name = "trunc_divide",
         .aliases = {"TruncateDiv", "trunc_div"},
-        .formula = "y = trunc(a / b), of the exact quotient or the rounded one",
+        .summary = "y = trunc(a / b), of the exact quotient or the rounded one",
         .notes = {{kInfinities, "a number over an infinity is 0, and inf / inf is NaN"}},
     }),
     values([]<class R>(const Element<R>& e) { return whole_quotient(e, Towards::zero); }),
@@ -171,7 +171,7 @@ const Registration kFmod(
     division({
         .name = "fmod",
         .aliases = {"TruncateMod"},
-        .formula = "y = a - trunc(a / b) * b, exactly; it has the sign of a",
+        .summary = "y = a - trunc(a / b) * b, exactly; it has the sign of a",
         .notes = {{kInfinities, "an infinite a gives NaN, and an infinite b gives a"},
                   {kHuge | kTiny | kSubnormal, "the remainder is exact, however large a / b is"}},
     }),
@@ -182,7 +182,7 @@ const Registration kRemainder(
     division({
         .name = "remainder",
         .aliases = {"mod", "FloorMod", "floor_mod"},
-        .formula = "y = a - floor(a / b) * b, rounded once; it has the sign of b, as in Python "
+        .summary = "y = a - floor(a / b) * b, rounded once; it has the sign of b, as in Python "
                    "(not C's remainder)",
         .notes = {{kInfinities,
                    "an infinite a gives NaN; an infinite b gives a, or b if their signs differ"},

@@ -20,7 +20,7 @@ Bound<R> two_sided(const Element<R>& e, const Bound<R>& below, const Bound<R>& a
 
 const Registration kRelu(elementwise({
                              .name = "relu",
-                             .formula = "y = max(x, 0)",
+                             .summary = "y = max(x, 0)",
                              .dtypes = numeric_dtypes(),
                              .selects = true,
                              .conventions = {nan_convention()},
@@ -54,7 +54,7 @@ const Registration kLeakyRelu(
     elementwise({
         .name = "leaky_relu",
         .aliases = {"LeakyRelu"},
-        .formula = "y = x if x > 0, else alpha * x",
+        .summary = "y = x if x > 0, else alpha * x",
         .attributes = {{.name = "alpha", .role = Role::option, .values = {0.01, 0.2, 0.25, 0.5}}},
         .conventions = {nan_convention()},
         .notes = rectifier_notes("an infinity stays infinite"),
@@ -67,7 +67,7 @@ const Registration kLeakyRelu(
 const Registration kPrelu(
     elementwise({
         .name = "prelu",
-        .formula = "y = x if x > 0, else slope * x",
+        .summary = "y = x if x > 0, else slope * x",
         .inputs = {{"x", {"n"}}, {"slope", {"n"}}},
         .conventions = {nan_convention()},
         .notes = rectifier_notes("an infinite x stays infinite; an infinite slope may give NaN"),
@@ -124,7 +124,7 @@ ExponentialUnit<R> selu(const Element<R>& e) {
 const Registration kElu(
     elementwise({
         .name = "elu",
-        .formula = "y = x if x > 0, else alpha * (e^x - 1)",
+        .summary = "y = x if x > 0, else alpha * (e^x - 1)",
         .attributes = {{.name = "alpha", .role = Role::option, .values = {1, 0.5, 2, 0.1}}},
         .conventions = {nan_convention()},
         .notes = rectifier_notes("elu tends to -alpha and inf"),
@@ -136,7 +136,7 @@ const Registration kElu(
 const Registration kCelu(
     elementwise({
         .name = "celu",
-        .formula = "y = x if x > 0, else alpha * (e^(x / alpha) - 1)",
+        .summary = "y = x if x > 0, else alpha * (e^(x / alpha) - 1)",
         .attributes = {{.name = "alpha", .role = Role::option, .values = {1, 0.5, 2, 0.3}}},
         .conventions = {nan_convention()},
         .notes = rectifier_notes("celu tends to -alpha and inf"),
@@ -151,7 +151,7 @@ const Registration kCelu(
 
 const Registration kSelu(elementwise({
                              .name = "selu",
-                             .formula = "y = 1.0507... * (x if x > 0, else 1.6732... * (e^x - 1))",
+                             .summary = "y = 1.0507... * (x if x > 0, else 1.6732... * (e^x - 1))",
                              .conventions = {nan_convention()},
                              .notes = rectifier_notes("selu tends to -1.758... and inf"),
                              .thresholds = exp_thresholds,

@@ -5,7 +5,7 @@ namespace kerf::pointwise {
 namespace {
 
 // The upstream gradient goes to the input that is the result. Each of several may get any share.
-Formula selected_gradient() {
+Oracle selected_gradient() {
   return gradients([]<class R>(const Element<R>& e) {
     const size_t inputs = e.all.in.size();
     const auto may_win = [&](size_t k) { return e[k].lo <= e.y().hi && e[k].hi >= e.y().lo; };
@@ -33,12 +33,12 @@ Signature extreme(Signature signature) {
 }
 
 const Registration kMaximum(
-    extreme({.name = "maximum", .aliases = {"fmax"}, .formula = "y = the larger of a and b"}),
+    extreme({.name = "maximum", .aliases = {"fmax"}, .summary = "y = the larger of a and b"}),
     values([]<class R>(const Element<R>& e) { return maximum(e.all.choices, e[0], e[1]); }),
     selected_gradient());
 
 const Registration kMinimum(
-    extreme({.name = "minimum", .aliases = {"fmin"}, .formula = "y = the smaller of a and b"}),
+    extreme({.name = "minimum", .aliases = {"fmin"}, .summary = "y = the smaller of a and b"}),
     values([]<class R>(const Element<R>& e) { return minimum(e.all.choices, e[0], e[1]); }),
     selected_gradient());
 
@@ -46,7 +46,7 @@ const Registration kClamp(
     elementwise({
         .name = "clamp",
         .aliases = {"clip", "clip_by_value"},
-        .formula = "y = min(max(x, low), high); either limit if low > high",
+        .summary = "y = min(max(x, low), high); either limit if low > high",
         .dtypes = numeric_dtypes(),
         .inputs = {{"x", {"n"}}, {"low", {"n"}}, {"high", {"n"}}},
         .selects = true,
@@ -66,7 +66,7 @@ const Registration kWhere(
     elementwise({
         .name = "where",
         .aliases = {"select"},
-        .formula = "y = a if condition, else b",
+        .summary = "y = a if condition, else b",
         .dtypes = numeric_dtypes(),
         .inputs = {{"condition", {"n"}, Role::mask}, {"a", {"n"}}, {"b", {"n"}}},
         .selects = true,
@@ -82,7 +82,7 @@ const Registration kCopySign(
     binary({
         .name = "copysign",
         .aliases = {"copy_sign"},
-        .formula = "y = |a| with the sign bit of b, which -0 has set",
+        .summary = "y = |a| with the sign bit of b, which -0 has set",
         .selects = true,
         .notes = {{kNanClass,
                    "a NaN in b gives either sign, as conversions need not keep its own"}},

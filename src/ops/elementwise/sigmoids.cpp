@@ -13,7 +13,7 @@ Bound<R> weighted(const Arithmetic<R>& m, const Bound<R>& dy, const Bound<R>& x)
 const Registration kSigmoid(elementwise({
                                 .name = "sigmoid",
                                 .aliases = {"expit", "logistic"},
-                                .formula = "y = 1 / (1 + e^-x)",
+                                .summary = "y = 1 / (1 + e^-x)",
                                 .notes = {{kInfinities | kHuge, "sigmoid tends to 0 and 1"}},
                                 .thresholds = exp_thresholds,
                             }),
@@ -29,7 +29,7 @@ const Registration kLogSigmoid(
     elementwise({
         .name = "log_sigmoid",
         .aliases = {"LogSigmoid", "log_expit"},
-        .formula = "y = log(sigmoid(x)) = -softplus(-x)",
+        .summary = "y = log(sigmoid(x)) = -softplus(-x)",
         .notes = {{kInfinities | kHuge, "far from 0, log_sigmoid(x) is x or 0"}},
         .thresholds = softplus_thresholds,
     }),
@@ -50,7 +50,7 @@ Bound<R> with_shortcut(const Element<R>& e, const Bound<R>& curved, const Bound<
 const Registration kSoftplus(
     elementwise({
         .name = "softplus",
-        .formula = "y = log(1 + e^x)",
+        .summary = "y = log(1 + e^x)",
         .conventions =
             {{"softplus.threshold",
               {"none", "20"},
@@ -76,7 +76,7 @@ Bound<R> softsign_at(const Arithmetic<R>& m, const R& x) {
 const Registration kSoftsign(elementwise({
                                  .name = "softsign",
                                  .aliases = {"soft_sign"},
-                                 .formula = "y = x / (1 + |x|)",
+                                 .summary = "y = x / (1 + |x|)",
                                  .notes = {{kInfinities | kHuge, "softsign tends to -1 and 1"}},
                              }),
                              values([]<class R>(const Element<R>& e) {
@@ -127,7 +127,7 @@ const Registration kLogAddExp(
     binary({
         .name = "logaddexp",
         .aliases = {"log_add_exp"},
-        .formula = "y = log(e^a + e^b)",
+        .summary = "y = log(e^a + e^b)",
         .notes = {{kInfinities, "-inf adds nothing, and two equal infinities give that infinity"},
                   {kHuge, "the result is within log(2) of the larger input"}},
         .thresholds = exp_thresholds,

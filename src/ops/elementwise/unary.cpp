@@ -13,13 +13,13 @@ void allow_early_overflow(const Arithmetic<R>& m, Bound<R>& dx) {
 
 }  // namespace
 
-Formula values(ForEachReal<OfBound> value) {
+Oracle values(ForEachReal<OfBound> value) {
   return [value]<class R>(Evaluation<R>& e) {
     map_elements(e, [&](const Bound<R>& x) { return value.in<R>()(e.m, x); });
   };
 }
 
-Formula monotonic(ForEachReal<OfReal> function, Tail tail, double low, double high) {
+Oracle monotonic(ForEachReal<OfReal> function, Tail tail, double low, double high) {
   return [=]<class R>(Evaluation<R>& e) {
     map_elements(e, [&](const Bound<R>& x) {
       return e.m.function(on_domain(e.m, x, low, high), function.in<R>(), tail);
@@ -27,7 +27,7 @@ Formula monotonic(ForEachReal<OfReal> function, Tail tail, double low, double hi
   };
 }
 
-Formula slopes(ForEachReal<OfInputAndResult> slope) {
+Oracle slopes(ForEachReal<OfInputAndResult> slope) {
   return [slope]<class R>(Evaluation<R>& e) {
     map_slopes(e, [&](const Bound<R>& x, const Bound<R>& y) { return slope.in<R>()(e.m, x, y); });
     if (!e.m.model.overflow) return;

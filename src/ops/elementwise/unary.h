@@ -39,12 +39,12 @@ template <class R>
 using OfInputAndResult = Bound<R> (*)(const Arithmetic<R>& m, const Bound<R>& x, const Bound<R>& y);
 
 // y = value(m, x)
-Formula values(ForEachReal<OfBound> value);
+Oracle values(ForEachReal<OfBound> value);
 // A library function that is monotonic on [low, high], and NaN outside.
-Formula monotonic(ForEachReal<OfReal> function, Tail tail, double low = -kInfinity,
-                  double high = kInfinity);
+Oracle monotonic(ForEachReal<OfReal> function, Tail tail, double low = -kInfinity,
+                 double high = kInfinity);
 // dx = dy · slope(m, x, y)
-Formula slopes(ForEachReal<OfInputAndResult> slope);
+Oracle slopes(ForEachReal<OfInputAndResult> slope);
 
 // Whether x is a number that only the `conditioning` model has moved. That excuses an inaccurate
 // result, but not a step off a pole or across the edge of a domain.

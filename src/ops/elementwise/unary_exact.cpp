@@ -58,7 +58,7 @@ R sign_of(const R& x) {
 }
 
 // Both one-sided slopes are 0 at a jump too.
-Formula flat() {
+Oracle flat() {
   return slopes([](const auto& m, const auto&, const auto&) { return number(m, 0); });
 }
 
@@ -81,7 +81,7 @@ const Registration kAbs(
     exact({
         .name = "abs",
         .aliases = {"absolute", "fabs"},
-        .formula = "y = |x|; the lowest integer wraps around to itself",
+        .summary = "y = |x|; the lowest integer wraps around to itself",
         .dtypes = {DType::f16, DType::bf16, DType::f32, DType::f64, DType::i8, DType::i32,
                    DType::i64},
         .notes = {{kInfinities, "the absolute value of either infinity is inf"}},
@@ -98,7 +98,7 @@ const Registration kAbs(
 const Registration kNeg(exact({
                             .name = "neg",
                             .aliases = {"negative", "negate"},
-                            .formula = "y = -x; integers wrap around",
+                            .summary = "y = -x; integers wrap around",
                             .dtypes = numeric_dtypes(),
                             .notes = {{kInfinities, "the infinities change places"}},
                             .validity = negation_validity,
@@ -112,7 +112,7 @@ const Registration kSign(
     exact({
         .name = "sign",
         .aliases = {"sgn"},
-        .formula = "y = -1, 0 or 1, as x is negative, zero or positive",
+        .summary = "y = -1, 0 or 1, as x is negative, zero or positive",
         .dtypes = numeric_dtypes(),
         .conventions = {{"sign.nan", {"nan", "zero"}, 2, "the sign of NaN"}},
         .notes = {{kSubnormal | kTiny, "only zero has the sign 0"}},
@@ -130,14 +130,14 @@ const Registration kSign(
     }));
 
 const Registration kFloor(to_whole_numbers({.name = "floor",
-                                            .formula = "y = the largest whole number not above x"}),
+                                            .summary = "y = the largest whole number not above x"}),
                           values([](const auto&, const auto& x) {
                             return at_ends(x, [](const auto& v) { return real::floor(v); });
                           }),
                           flat());
 
 const Registration kCeil(to_whole_numbers({.name = "ceil",
-                                           .formula = "y = the smallest whole number not below x"}),
+                                           .summary = "y = the smallest whole number not below x"}),
                          values([](const auto&, const auto& x) {
                            return at_ends(x, [](const auto& v) { return real::ceil(v); });
                          }),
@@ -145,7 +145,7 @@ const Registration kCeil(to_whole_numbers({.name = "ceil",
 
 const Registration kTrunc(to_whole_numbers({.name = "trunc",
                                             .aliases = {"fix"},
-                                            .formula = "y = x without its fraction"}),
+                                            .summary = "y = x without its fraction"}),
                           values([](const auto&, const auto& x) {
                             return at_ends(x, [](const auto& v) { return real::trunc(v); });
                           }),
@@ -155,7 +155,7 @@ const Registration kRound(
     to_whole_numbers({
         .name = "round",
         .aliases = {"rint", "around", "nearbyint"},
-        .formula = "y = the whole number nearest to x; halves go to the even one, or with "
+        .summary = "y = the whole number nearest to x; halves go to the even one, or with "
                    "halves=away, as in C's round, away from zero",
         .attributes = {{.name = "halves", .role = Role::mode, .names = {"even", "away"}}},
         .validity = halves_validity,
@@ -172,7 +172,7 @@ const Registration kSquare(
     elementwise({
         .name = "square",
         .aliases = {"sqr"},
-        .formula = "y = x * x; integers wrap around",
+        .summary = "y = x * x; integers wrap around",
         .dtypes = numeric_dtypes(),
         .notes = {{kInfinities | kHuge, "a square beyond the dtype's range is inf"}},
         .thresholds =

@@ -18,7 +18,7 @@ std::vector<double> log_thresholds(const FloatFormat& /*format*/) {
 }
 
 // Near 1 a logarithm is x - 1, so a magnitude of 1 goes into it however small it is.
-Formula logarithm(Formula function) {
+Oracle logarithm(Oracle function) {
   return [function = std::move(function)]<class R>(Evaluation<R>& e) {
     function(e);
     for (Bound<R>& y : e.out[0].values) y = give_or_take(y, e.m.model.cancellation);
@@ -51,7 +51,7 @@ Bound<R> logit(const Arithmetic<R>& m, const Bound<R>& given) {
 
 const Registration kExp(elementwise({
                             .name = "exp",
-                            .formula = "y = e^x",
+                            .summary = "y = e^x",
                             .notes = {{kInfinities, "exp(-inf) is 0 and exp(inf) is inf"},
                                       {kHuge, "results beyond the dtype's range become inf or 0"}},
                             .thresholds = natural_thresholds,
@@ -61,7 +61,7 @@ const Registration kExp(elementwise({
 
 const Registration kExp2(elementwise({
                              .name = "exp2",
-                             .formula = "y = 2^x",
+                             .summary = "y = 2^x",
                              .notes = {{kInfinities, "exp2(-inf) is 0 and exp2(inf) is inf"},
                                        {kHuge, "results beyond the dtype's range become inf or 0"}},
                              .thresholds =
@@ -79,7 +79,7 @@ const Registration kExp2(elementwise({
 
 const Registration kExpm1(elementwise({
                               .name = "expm1",
-                              .formula = "y = e^x - 1, without cancellation near 0",
+                              .summary = "y = e^x - 1, without cancellation near 0",
                               .notes = {{kInfinities | kHuge, "expm1 tends to -1 and inf"},
                                         {kTiny | kSubnormal, "near 0, expm1(x) is x"}},
                               .thresholds = natural_thresholds,
@@ -93,7 +93,7 @@ const Registration kLog(
     elementwise({
         .name = "log",
         .aliases = {"ln"},
-        .formula = "y = the natural logarithm of x",
+        .summary = "y = the natural logarithm of x",
         .notes = {{kInfinities, "log(inf) is inf, log(0) is -inf, and below 0 it is NaN"},
                   {kSubnormal, "a subnormal has a finite logarithm of its own"}},
         .thresholds = log_thresholds,
@@ -104,7 +104,7 @@ const Registration kLog(
 const Registration kLog2(
     elementwise({
         .name = "log2",
-        .formula = "y = the logarithm of x to the base 2",
+        .summary = "y = the logarithm of x to the base 2",
         .notes = {{kInfinities, "log2(inf) is inf, log2(0) is -inf, and below 0 it is NaN"},
                   {kSubnormal, "a subnormal has a finite logarithm of its own"}},
         .thresholds = log_thresholds,
@@ -115,7 +115,7 @@ const Registration kLog2(
 const Registration kLog10(
     elementwise({
         .name = "log10",
-        .formula = "y = the logarithm of x to the base 10",
+        .summary = "y = the logarithm of x to the base 10",
         .notes = {{kInfinities, "log10(inf) is inf, log10(0) is -inf, and below 0 it is NaN"},
                   {kSubnormal, "a subnormal has a finite logarithm of its own"}},
         .thresholds = log_thresholds,
@@ -126,7 +126,7 @@ const Registration kLog10(
 const Registration kLog1p(
     elementwise({
         .name = "log1p",
-        .formula = "y = log(1 + x), without cancellation near 0; -inf at -1, and NaN below",
+        .summary = "y = log(1 + x), without cancellation near 0; -inf at -1, and NaN below",
         .notes = {{kInfinities | kHuge, "far from 0, log1p(x) is log(x), or NaN below -1"},
                   {kTiny | kSubnormal, "near 0, log1p(x) is x"}},
         .thresholds =
@@ -143,7 +143,7 @@ const Registration kLog1p(
 const Registration kLogit(
     elementwise({
         .name = "logit",
-        .formula = "y = log(x / (1 - x)); -inf at 0, inf at 1, and NaN outside them",
+        .summary = "y = log(x / (1 - x)); -inf at 0, inf at 1, and NaN outside them",
         .notes = {{kTiny | kSubnormal, "near 0, logit(x) is log(x)"},
                   {kInfinities | kHuge, "logit is NaN outside [0, 1]"}},
         .thresholds = [](const FloatFormat&) { return std::vector{0.25, 0.5, 0.75, 1.0}; },

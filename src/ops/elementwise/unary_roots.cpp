@@ -27,7 +27,7 @@ const Registration kReciprocal(
     elementwise({
         .name = "reciprocal",
         .aliases = {"recip", "rcp"},
-        .formula = "y = 1 / x, which is -inf for -0",
+        .summary = "y = 1 / x, which is -inf for -0",
         .notes = {{kInfinities, "the reciprocal of an infinity is 0"},
                   {kSubnormal | kHuge, "the largest numbers and subnormals are reciprocals"}},
         .thresholds = root_thresholds,
@@ -40,7 +40,7 @@ const Registration kReciprocal(
 const Registration kSqrt(
     elementwise({
         .name = "sqrt",
-        .formula = "y = the square root of x",
+        .summary = "y = the square root of x",
         .notes = {{kInfinities, "sqrt(inf) is inf, and below 0 it is NaN"},
                   {kSubnormal, "the root of a subnormal is normal, or NaN below 0"}},
         .thresholds = [](const FloatFormat&) { return std::vector{1.0, 2.0, 4.0}; },
@@ -54,7 +54,7 @@ const Registration kRsqrt(
     elementwise({
         .name = "rsqrt",
         .aliases = {"reciprocal_sqrt"},
-        .formula = "y = 1 / sqrt(x), which is inf for 0 and -inf for -0",
+        .summary = "y = 1 / sqrt(x), which is inf for 0 and -inf for -0",
         .notes = {{kInfinities, "rsqrt(inf) is 0, and below 0 it is NaN"},
                   {kSubnormal, "a subnormal has a finite result, or NaN below 0"}},
         .thresholds = root_thresholds,
@@ -67,7 +67,7 @@ const Registration kRsqrt(
 
 const Registration kCbrt(elementwise({
                              .name = "cbrt",
-                             .formula = "y = the real cube root of x, which has the sign of x",
+                             .summary = "y = the real cube root of x, which has the sign of x",
                              .notes = {{kInfinities, "an infinity is its own cube root"},
                                        {kSubnormal, "the root of a subnormal is normal"}},
                              .thresholds = root_thresholds,

@@ -105,7 +105,7 @@ std::vector<double> gamma_thresholds(const FloatFormat& format) {
 
 const Registration kErf(elementwise({
                             .name = "erf",
-                            .formula = "y = the error function of x",
+                            .summary = "y = the error function of x",
                             .notes = {{kInfinities | kHuge, "erf tends to -1 and 1"},
                                       {kTiny | kSubnormal, "near 0, erf(x) is 2x / sqrt(pi)"}},
                             .thresholds = erf_thresholds,
@@ -117,7 +117,7 @@ const Registration kErf(elementwise({
 
 const Registration kErfc(elementwise({
                              .name = "erfc",
-                             .formula = "y = 1 - erf(x), without cancellation for large x",
+                             .summary = "y = 1 - erf(x), without cancellation for large x",
                              .notes = {{kInfinities | kHuge, "erfc tends to 2 and 0"}},
                              .thresholds = erf_thresholds,
                          }),
@@ -130,7 +130,7 @@ const Registration kErfinv(
     elementwise({
         .name = "erfinv",
         .aliases = {"erf_inv"},
-        .formula = "y = the number whose erf is x; infinite at -1 and 1",
+        .summary = "y = the number whose erf is x; infinite at -1 and 1",
         .notes = {{kInfinities | kHuge, "erfinv is NaN outside [-1, 1]"},
                   {kTiny | kSubnormal, "near 0, erfinv(x) is x * sqrt(pi) / 2"}},
         .thresholds =
@@ -148,7 +148,7 @@ const Registration kLgamma(
     elementwise({
         .name = "lgamma",
         .aliases = {"gammaln"},
-        .formula = "y = log |Gamma(x)|, which is inf at 0, -1, -2 and so on",
+        .summary = "y = log |Gamma(x)|, which is inf at 0, -1, -2 and so on",
         .notes = {{kInfinities, "lgamma of either infinity is inf"},
                   {kHuge, "lgamma(x) is about x log x, and a large negative number is a pole"},
                   {kTiny | kSubnormal, "near 0, lgamma(x) is -log |x|"}},
@@ -165,7 +165,7 @@ const Registration kDigamma(
     elementwise({
         .name = "digamma",
         .aliases = {"psi"},
-        .formula = "y = the derivative of lgamma at x; NaN or an infinity at 0, -1, -2 and so on",
+        .summary = "y = the derivative of lgamma at x; NaN or an infinity at 0, -1, -2 and so on",
         .notes = {{kInfinities | kHuge,
                    "digamma(x) is about log x, and a large negative number is a pole"},
                   {kTiny | kSubnormal, "near 0, digamma(x) is -1 / x"}},

@@ -116,19 +116,19 @@ Signature inverse(Signature signature) {
   return elementwise(std::move(signature));
 }
 
-const Registration kSin(periodic({.name = "sin", .formula = "y = the sine of x"}),
+const Registration kSin(periodic({.name = "sin", .summary = "y = the sine of x"}),
                         values([](const auto& m, const auto& x) { return sine(m, x); }),
                         slopes([](const auto& m, const auto& x, const auto&) {
                           return cosine(m, x);
                         }));
 
-const Registration kCos(periodic({.name = "cos", .formula = "y = the cosine of x"}),
+const Registration kCos(periodic({.name = "cos", .summary = "y = the cosine of x"}),
                         values([](const auto& m, const auto& x) { return cosine(m, x); }),
                         slopes([](const auto& m, const auto& x, const auto&) {
                           return -sine(m, x);
                         }));
 
-const Registration kTan(periodic({.name = "tan", .formula = "y = the tangent of x"}),
+const Registration kTan(periodic({.name = "tan", .summary = "y = the tangent of x"}),
                         values([](const auto& m, const auto& x) { return tangent(m, x); }),
                         slopes([](const auto& m, const auto&, const auto& y) {
                           return one_plus_square(m, y);
@@ -137,7 +137,7 @@ const Registration kTan(periodic({.name = "tan", .formula = "y = the tangent of 
 const Registration kAsin(inverse({
                              .name = "asin",
                              .aliases = {"arcsin"},
-                             .formula = "y = the angle in [-pi/2, pi/2] whose sine is x",
+                             .summary = "y = the angle in [-pi/2, pi/2] whose sine is x",
                              .notes = {{kInfinities | kHuge, "asin is NaN outside [-1, 1]"},
                                        {kTiny | kSubnormal, "near 0, asin(x) is x"}},
                          }),
@@ -150,7 +150,7 @@ const Registration kAsin(inverse({
 const Registration kAcos(inverse({
                              .name = "acos",
                              .aliases = {"arccos"},
-                             .formula = "y = the angle in [0, pi] whose cosine is x",
+                             .summary = "y = the angle in [0, pi] whose cosine is x",
                              .notes = {{kInfinities | kHuge, "acos is NaN outside [-1, 1]"}},
                          }),
                          monotonic([](const auto& x) { return real::acos(x); }, Tail::absolute, -1,
@@ -162,7 +162,7 @@ const Registration kAcos(inverse({
 const Registration kAtan(inverse({
                              .name = "atan",
                              .aliases = {"arctan"},
-                             .formula = "y = the angle in [-pi/2, pi/2] whose tangent is x",
+                             .summary = "y = the angle in [-pi/2, pi/2] whose tangent is x",
                              .notes = {{kInfinities | kHuge, "atan tends to -pi/2 and pi/2"},
                                        {kTiny | kSubnormal, "near 0, atan(x) is x"}},
                          }),
@@ -174,7 +174,7 @@ const Registration kAtan(inverse({
 const Registration kSinh(
     hyperbolic({
         .name = "sinh",
-        .formula = "y = the hyperbolic sine of x, which is finite a little beyond where exp is",
+        .summary = "y = the hyperbolic sine of x, which is finite a little beyond where exp is",
         .notes = {{kInfinities | kHuge, "sinh tends to -inf and inf"},
                   {kTiny | kSubnormal, "near 0, sinh(x) is x"}},
     }),
@@ -184,7 +184,7 @@ const Registration kSinh(
 const Registration kCosh(
     hyperbolic({
         .name = "cosh",
-        .formula = "y = the hyperbolic cosine of x, which is finite a little beyond where exp is",
+        .summary = "y = the hyperbolic cosine of x, which is finite a little beyond where exp is",
         .notes = {{kInfinities | kHuge, "cosh tends to inf on both sides"}},
     }),
     values([](const auto& m, const auto& x) { return hyperbolic_cosine(m, x); }),
@@ -192,7 +192,7 @@ const Registration kCosh(
 
 const Registration kTanh(hyperbolic({
                              .name = "tanh",
-                             .formula = "y = the hyperbolic tangent of x",
+                             .summary = "y = the hyperbolic tangent of x",
                              .notes = {{kInfinities | kHuge, "tanh tends to -1 and 1"},
                                        {kTiny | kSubnormal, "near 0, tanh(x) is x"}},
                          }),
@@ -214,7 +214,7 @@ const Registration kAsinh(
     inverse({
         .name = "asinh",
         .aliases = {"arcsinh"},
-        .formula = "y = the number whose hyperbolic sine is x",
+        .summary = "y = the number whose hyperbolic sine is x",
         .notes = {{kInfinities | kHuge, "far from 0, asinh(x) is log(2|x|) with the sign of x"},
                   {kTiny | kSubnormal, "near 0, asinh(x) is x"}},
     }),
@@ -227,7 +227,7 @@ const Registration kAcosh(
     inverse({
         .name = "acosh",
         .aliases = {"arccosh"},
-        .formula = "y = the number from 0 up whose hyperbolic cosine is x",
+        .summary = "y = the number from 0 up whose hyperbolic cosine is x",
         .notes = {{kInfinities | kHuge, "far from 0, acosh(x) is log(2x), or NaN below 1"}},
     }),
     monotonic([](const auto& x) { return real::acosh(x); }, Tail::absolute, 1),
@@ -239,7 +239,7 @@ const Registration kAtanh(
     inverse({
         .name = "atanh",
         .aliases = {"arctanh"},
-        .formula = "y = the number whose hyperbolic tangent is x; infinite at -1 and 1",
+        .summary = "y = the number whose hyperbolic tangent is x; infinite at -1 and 1",
         .notes = {{kInfinities | kHuge, "atanh is NaN outside [-1, 1]"},
                   {kTiny | kSubnormal, "near 0, atanh(x) is x"}},
     }),

@@ -22,7 +22,7 @@ const Registration kGather(
     {
         .name = "gather",
         .aliases = {"GatherV2", "take", "index_select", "embedding", "get_rows"},
-        .formula = "y[i, :] = x[indices[i], :]",
+        .summary = "y[i, :] = x[indices[i], :]",
         .dtypes = numeric_dtypes(),
         .inputs = {{"x", {"rows", "cols"}}, {"indices", {"n"}, Role::index, "rows"}},
         .outputs = {{"y", {"n", "cols"}}},
@@ -71,7 +71,7 @@ const Registration kOneHot(
     {
         .name = "one_hot",
         .aliases = {"OneHot"},
-        .formula = "y[i, j] = on_value where j = indices[i], and off_value elsewhere",
+        .summary = "y[i, j] = on_value where j = indices[i], and off_value elsewhere",
         .dtypes = numeric_dtypes(),
         .inputs = {{"indices", {"n"}, Role::index, "depth"}},
         .attributes = {{.name = "depth", .role = Role::size, .values = {4}},

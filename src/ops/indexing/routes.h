@@ -38,15 +38,6 @@ inline Validity row_index_validity(const Tensor& indices, int64_t rows, int64_t 
   return validity;
 }
 
-// A sum that is built up in its output, so that each partial sum is rounded to the dtype.
-template <class R>
-Bound<R> sum_in_place(const Arithmetic<R>& m, const Bounds<R>& terms) {
-  if (terms.size() <= 2 || !m.model.is_16_bit()) return sum(m, line_of(terms));
-  Model in_place = m.model;
-  in_place.native_accumulator = true;
-  return sum(Arithmetic<R>(in_place), line_of(terms));
-}
-
 enum : uint8_t { kX, kIndices, kUpdates };
 
 inline Validity scatter_validity(const Case& c, const Choices& choices) {

@@ -32,7 +32,7 @@ const Registration kScatterUpdate(
         .name = "scatter_update",
         .aliases = {"ScatterUpdate", "ResourceScatterUpdate", "TensorScatterUpdate", "ScatterND",
                     "index_copy", "index_put"},
-        .formula = "y = x, then y[indices[i], :] = updates[i, :] for each i, in any order",
+        .summary = "y = x, then y[indices[i], :] = updates[i, :] for each i, in any order",
         .selects = true,
         .notes = {{0, "of the updates that share an index, any one may win in each element"}},
     }),
@@ -78,7 +78,7 @@ const Registration kScatterAdd(
     scatter({
         .name = "scatter_add",
         .aliases = {"ScatterAdd", "ResourceScatterAdd", "TensorScatterAdd", "index_add"},
-        .formula = "y = x, then y[indices[i], :] += updates[i, :] for each i, in any order",
+        .summary = "y = x, then y[indices[i], :] += updates[i, :] for each i, in any order",
         .notes = notes_on_sums(),
     }),
     []<class R>(Evaluation<R>& e) { add_updates(e, false); },
@@ -88,7 +88,7 @@ const Registration kScatterSub(
     scatter({
         .name = "scatter_sub",
         .aliases = {"ScatterSub", "ResourceScatterSub", "TensorScatterSub"},
-        .formula = "y = x, then y[indices[i], :] -= updates[i, :] for each i, in any order",
+        .summary = "y = x, then y[indices[i], :] -= updates[i, :] for each i, in any order",
         .notes = notes_on_sums(),
     }),
     []<class R>(Evaluation<R>& e) { add_updates(e, true); },
@@ -130,7 +130,7 @@ const Registration kScatterMin(
     scatter({
         .name = "scatter_min",
         .aliases = {"ScatterMin", "ResourceScatterMin", "TensorScatterMin"},
-        .formula = "y = x, then y[indices[i], :] = min(y[indices[i], :], updates[i, :]) for each i",
+        .summary = "y = x, then y[indices[i], :] = min(y[indices[i], :], updates[i, :]) for each i",
         .selects = true,
         .conventions = {nan_in_extremes()},
         .notes = notes_on_extremes(),
@@ -142,7 +142,7 @@ const Registration kScatterMax(
     scatter({
         .name = "scatter_max",
         .aliases = {"ScatterMax", "ResourceScatterMax", "TensorScatterMax"},
-        .formula = "y = x, then y[indices[i], :] = max(y[indices[i], :], updates[i, :]) for each i",
+        .summary = "y = x, then y[indices[i], :] = max(y[indices[i], :], updates[i, :]) for each i",
         .selects = true,
         .conventions = {nan_in_extremes()},
         .notes = notes_on_extremes(),

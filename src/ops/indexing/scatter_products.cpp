@@ -133,7 +133,7 @@ const Registration kScatterMul(
     scatter({
         .name = "scatter_mul",
         .aliases = {"ScatterMul", "ResourceScatterMul"},
-        .formula = "y = x, then y[indices[i], :] *= updates[i, :] for each i, in any order",
+        .summary = "y = x, then y[indices[i], :] *= updates[i, :] for each i, in any order",
         .notes = {{kNanClass | kInfinities | kSubnormal, "each product gives the IEEE result"},
                   {0,
                    "every update counts, and a 16-bit kernel may round after each; integers wrap"}},
@@ -182,7 +182,7 @@ const Registration kScatterDiv(
     scatter({
         .name = "scatter_div",
         .aliases = {"ScatterDiv", "ResourceScatterDiv"},
-        .formula = "y = x, then y[indices[i], :] /= updates[i, :] for each i; integers truncate",
+        .summary = "y = x, then y[indices[i], :] /= updates[i, :] for each i; integers truncate",
         .notes = {{kNanClass | kInfinities | kSubnormal, "each division gives the IEEE result"},
                   {0,
                    "an integer division by 0, or of the lowest integer by -1, may do anything but "

@@ -64,7 +64,7 @@ const Registration kSegmentSum(
     by_segment({
         .name = "segment_sum",
         .aliases = {"SegmentSum", "UnsortedSegmentSum", "unsorted_segment_sum"},
-        .formula = "y[s, :] = the sum of the rows of x whose id is s; 0 if there are none",
+        .summary = "y[s, :] = the sum of the rows of x whose id is s; 0 if there are none",
         .dtypes = numeric_dtypes(),
         .notes = {{kNanClass | kInfinities, "a NaN or an infinity affects only its own segment"},
                   {0, "integers wrap"}},
@@ -97,7 +97,7 @@ const Registration kSegmentMean(
     by_segment({
         .name = "segment_mean",
         .aliases = {"SegmentMean", "unsorted_segment_mean"},
-        .formula = "y[s, :] = the mean of the rows of x whose id is s",
+        .summary = "y[s, :] = the mean of the rows of x whose id is s",
         .conventions = {{"segment_mean.empty", {"zero", "nan"}, 2, "what an empty segment holds"}},
         .notes = {{kNanClass | kInfinities, "a NaN or an infinity affects only its own segment"}},
     }),
@@ -151,7 +151,7 @@ const Registration kSegmentMin(
     extreme_by_segment({
         .name = "segment_min",
         .aliases = {"SegmentMin", "UnsortedSegmentMin", "unsorted_segment_min"},
-        .formula = "y[s, :] = the smallest entries of the rows of x whose id is s",
+        .summary = "y[s, :] = the smallest entries of the rows of x whose id is s",
     }),
     []<class R>(Evaluation<R>& e) { find_extremes(e, End::smallest); },
     []<class R>(Evaluation<R>& e) { find_extremes_backward(e, End::smallest); });
@@ -160,7 +160,7 @@ const Registration kSegmentMax(
     extreme_by_segment({
         .name = "segment_max",
         .aliases = {"SegmentMax", "UnsortedSegmentMax", "unsorted_segment_max"},
-        .formula = "y[s, :] = the largest entries of the rows of x whose id is s",
+        .summary = "y[s, :] = the largest entries of the rows of x whose id is s",
     }),
     []<class R>(Evaluation<R>& e) { find_extremes(e, End::largest); },
     []<class R>(Evaluation<R>& e) { find_extremes_backward(e, End::largest); });

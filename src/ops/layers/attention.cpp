@@ -206,7 +206,7 @@ const Registration kAttention(
         .name = "attention",
         .aliases = {"scaled_dot_product_attention", "sdpa", "dot_product_attention",
                     "flash_attention"},
-        .formula =
+        .summary =
             "y = softmax(scale * q k^T) v over the keys j that query i sees: mask[i,j] is not "
             "0, and j <= i (causal=top_left) or j <= i + nk - nq (bottom_right); scale=0 means "
             "1/sqrt(d); head h reads kv head h / (heads / kv_heads)",

@@ -77,6 +77,7 @@ R KeyWeights<R>::relative_error() const {
   error += 3 * (R(exponents_.size()) - keys_) * m_.step.u;
   // A weight may be computed twice, and is a factor of a matrix product.
   error += 2 * m_.function_relative_error() + (m_.as_factor(Bound<R>::exact(1)).hi - 1);
+  if (m_.model.narrow_factors) error += m_.storage.u;
   if (staging_grid(m_).format != m_.step.format) error += 3 * staging_grid(m_).u;
   // exp(score - logsumexp) rounds the shift, though never to below the largest score.
   if (m_.model.conditioning) error += real::min(normalisation_error(), rivals_);
@@ -100,7 +101,7 @@ Bound<R> KeyWeights<R>::combine(Line<R> values) const {
   const Bound<R> y = combine_finite(values);
   // Under FMA the largest score less itself is its rounding error, whose exp may be 0 or inf.
   const bool out_of_range = m_.step.u * real::abs(top_) > kLargestExponent;
-  const bool is_excused = m_.model.conditioning || m_.model.cancellation > 0;
+  const bool is_excused = m_.model.excuses_cancellation();
   return is_excused && out_of_range ? y.or_nan() : y;
 }
 

@@ -1,3 +1,4 @@
+#include "frontend/lookup.h"
 #include "ops/families.h"
 #include "ops/layers/gathered.h"
 #include "ops/layers/windows.h"
@@ -206,10 +207,10 @@ Registration convolution(int axes, Signature signature) {
                     {"channels", 1},
                     {"filters", 1},
                     {"groups", 1},
-                    {.name = "group_channels", .formula = "channels / groups"}};
+                    {.name = "group_channels", .expression = "channels / groups"}};
   signature.constraints = {"channels % groups == 0 && filters % groups == 0"};
   signature.contracted_dim = "channels";
-  signature.convolves = true;
+  signature.convolves = signature.accumulates = true;
   signature.notes = {
       {kNanClass | kInfinities,
        "NaN and inf reach the results whose windows hold them and no others; as weights on the "
@@ -230,7 +231,7 @@ const Registration kConv1d = convolution(
     1, {
            .name = "conv1d",
            .aliases = {"convolution1d"},
-           .formula = "y[n,f,i] = bias[f] + the sum over the channels c of f's group and over p of "
+           .summary = "y[n,f,i] = bias[f] + the sum over the channels c of f's group and over p of "
                       "w[f,c,p] * x[n,c,i*stride + p*dilation - pad_left]; x is 0 in the padding",
            .c_parameters = "x,w,bias,y,batch,channels,length,filters,kernel,stride,pad_left,"
                            "pad_right,dilation,groups",
@@ -241,7 +242,7 @@ const Registration kConv2d = convolution(
     {
         .name = "conv2d",
         .aliases = {"Conv", "convolution", "convolution2d"},
-        .formula = "y[n,f,i,j] = bias[f] + the sum over the channels c of f's group and over p, q "
+        .summary = "y[n,f,i,j] = bias[f] + the sum over the channels c of f's group and over p, q "
                    "of w[f,c,p,q] * x[n,c,i*stride_h + p*dilation_h - pad_top,j*stride_w + "
                    "q*dilation_w - pad_left]; x is 0 in the padding",
         .c_parameters = "x,w,bias,y,batch,channels,height,width,filters,kernel_h,kernel_w,"

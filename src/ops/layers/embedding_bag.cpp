@@ -134,7 +134,7 @@ const Registration kEmbeddingBag(
     {
         .name = "embedding_bag",
         .aliases = {"EmbeddingBag"},
-        .formula =
+        .summary =
             "y[b,:] = the sum, mean or max of table[indices[i],:] for i from offsets[b] up to "
             "the next offset, or to n; a weighted sum multiplies each by weights[i]",
         .inputs = {{"table", {"rows", "cols"}},

@@ -1,3 +1,4 @@
+#include "frontend/lookup.h"
 #include "ops/families.h"
 #include "ops/layers/gathered.h"
 #include "ops/layers/windows.h"
@@ -99,7 +100,7 @@ const Registration kMaxPool(
         {
             .name = "max_pool2d",
             .aliases = {"MaxPool", "max_pool", "MaxPool2d"},
-            .formula = "y[n,c,i,j] = the largest x[n,c,i*stride_h + p*dilation_h - pad_top,"
+            .summary = "y[n,c,i,j] = the largest x[n,c,i*stride_h + p*dilation_h - pad_top,"
                        "j*stride_w + q*dilation_w - pad_left] over the window's p, q; the padding "
                        "takes no part",
             .dtypes = numeric_dtypes(),
@@ -129,7 +130,7 @@ const Registration kAvgPool(
         {
             .name = "avg_pool2d",
             .aliases = {"AveragePool", "avg_pool", "AvgPool", "AvgPool2d"},
-            .formula =
+            .summary =
                 "y[n,c,i,j] = the mean of x[n,c,i*stride_h + p - pad_top,j*stride_w + q - "
                 "pad_left] over the window's p, q; with count_include_pad the padding counts "
                 "as zeros, but what lies beyond it never does",

@@ -56,13 +56,13 @@ const Registration kRope(
     along_last_axis({
         .name = "rope",
         .aliases = {"RotaryEmbedding", "rotary_embedding", "apply_rotary_emb"},
-        .formula =
+        .summary =
             "each pair (a, b) becomes (a*cos[t,i] - b*sin[t,i], a*sin[t,i] + b*cos[t,i]); pair "
             "i at position t is x[t,i], x[t,half+i], or if interleaved x[t,2i], x[t,2i+1]",
         .inputs = {{"x", {"rows", "seq", "d"}}, {"cos", {"seq", "half"}}, {"sin", {"seq", "half"}}},
         .attributes = {{.name = "interleaved", .role = Role::mode, .values = {0, 1}}},
         .outputs = {{"y", {"rows", "seq", "d"}}},
-        .dims = {{"rows"}, {"seq"}, {"d"}, {.name = "half", .formula = "d / 2"}},
+        .dims = {{"rows"}, {"seq"}, {"d"}, {.name = "half", .expression = "d / 2"}},
         .constraints = {"d % 2 == 0"},
         .notes = {{kNanClass | kInfinities, "NaN and inf stay within their pair; 0 * inf is NaN"},
                   {0, "the tables may hold any numbers, as scaled ones do"}},

@@ -96,7 +96,7 @@ Signature with_windows(Signature signature, WindowKind kind) {
   }
   signature.attributes.insert(signature.attributes.begin(), attributes.begin(), attributes.end());
   for (const AxisNames& axis : axes) {
-    signature.dims.push_back({.name = axis.out, .formula = output_size(axis, kind)});
+    signature.dims.push_back({.name = axis.out, .expression = output_size(axis, kind)});
   }
   signature.batch_dim = "batch";
   return signature;

@@ -210,7 +210,7 @@ const Registration kCholesky(
     {
         .name = "cholesky",
         .aliases = {"potrf"},
-        .formula =
+        .summary =
             "the lower triangular y with a positive diagonal for which y times its transpose "
             "is a; with upper, that transpose",
         .inputs = {{"a", {"n", "n"}}},

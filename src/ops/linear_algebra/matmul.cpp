@@ -13,12 +13,13 @@ const Registration kMatMul(
     {
         .name = "matmul",
         .aliases = {"mm", "mat_mul", "MatMulInteger"},
-        .formula = "y[i,j] = the sum over p of a[i,p] * b[p,j]; zeros when k is 0; integers wrap",
+        .summary = "y[i,j] = the sum over p of a[i,p] * b[p,j]; zeros when k is 0; integers wrap",
         .dtypes = {DType::f16, DType::bf16, DType::f32, DType::f64, DType::i8, DType::i32,
                    DType::i64, DType::f8e4m3, DType::f8e5m2},
         .inputs = {{"a", {"m", "k"}}, {"b", {"k", "n"}}},
         .outputs = {{.name = "y", .dims = {"m", "n"}, .for_integers = DType::i32}},
         .contracted_dim = "k",
+        .accumulates = true,
         .notes = {nonfinite_note(), {0, "8-bit floats give f32, and i8 gives i32"}},
     },
     []<class R>(Evaluation<R>& e) {
@@ -72,7 +73,7 @@ const Registration kBatchMatMul(
     {
         .name = "batch_matmul",
         .aliases = {"bmm", "BatchMatMul", "BatchMatMulV2"},
-        .formula = "y[s] = matmul(a[s], b[s]) for each slice s of the batch",
+        .summary = "y[s] = matmul(a[s], b[s]) for each slice s of the batch",
         .dtypes = {DType::f16, DType::bf16, DType::f32, DType::f64, DType::i32, DType::i64},
         .inputs = {{"a", {"batch", "m", "k"}}, {"b", {"batch", "k", "n"}}},
         .outputs = {{"y", {"batch", "m", "n"}}},
@@ -81,6 +82,7 @@ const Registration kBatchMatMul(
         .broadcasts = true,
         .contracted_dim = "k",
         .c_parameters = "a,b,y,batch,m,n,k",
+        .accumulates = true,
         .notes = {nonfinite_note()},
     },
     []<class R>(Evaluation<R>& e) {
@@ -162,7 +164,7 @@ const Registration kGemm(
     {
         .name = "gemm",
         .aliases = {"addmm"},
-        .formula =
+        .summary =
             "y = alpha * matmul(a, b) + beta * c; trans_a and trans_b say that a is given as "
             "[k, m] and b as [n, k]",
         .inputs = {{.name = "a", .dims = {"m", "k"}, .transposed_by = "trans_a"},
@@ -182,13 +184,14 @@ const Registration kGemv(
     {
         .name = "gemv",
         .aliases = {"addmv"},
-        .formula = "result = alpha * matmul(a, x) + beta * y; trans says that a is given as [n, m]",
+        .summary = "result = alpha * matmul(a, x) + beta * y; trans says that a is given as [n, m]",
         .inputs = {{.name = "a", .dims = {"m", "n"}, .transposed_by = "trans"},
                    {"x", {"n"}},
                    {"y", {"m"}}},
         .attributes = {coefficient("alpha"), coefficient("beta"), transposer("trans")},
         .outputs = {{"result", {"m"}}},
         .contracted_dim = "n",
+        .accumulates = true,
         .conventions = {zero_alpha(),
                         {"gemv.empty",
                          {"scale", "keep"},

@@ -30,7 +30,8 @@ BoundTensor<R> packed(const Arithmetic<R>& m, MatrixView<R> x, const Bound<R>& a
     for (int64_t p = 0; p < x.cols; ++p) {
       Bound<R>& factor = rows.at(i, p);
       factor = unscaled ? x.at(i, p) : scaled(m, alpha, x.at(i, p));
-      if (m.model.factor_error > 0) factor = m.settled(m.as_factor(factor), m.working);
+      if (m.model.factor_error > 0 || m.model.narrow_factors)
+        factor = m.settled(m.as_factor(factor), m.working);
     }
   }
   return rows;

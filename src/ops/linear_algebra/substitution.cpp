@@ -135,7 +135,7 @@ class Substitution {
   Square<R> inverse_{0};      // its magnitudes
   // Whether the kernel may multiply by the inverses of diagonal blocks, as on GPUs. What that loses
   // is small beside the terms, or needs an inverse that leaves the range.
-  bool inverts_ = (m_.model.conditioning || m_.model.cancellation > 0) && lower_.rows > 1;
+  bool inverts_ = (m_.model.excuses_cancellation()) && lower_.rows > 1;
   bool inverse_fits_ = true;
 };
 

@@ -105,7 +105,7 @@ const Registration kTriangularSolve(
     {
         .name = "triangular_solve",
         .aliases = {"solve_triangular", "trsm", "MatrixTriangularSolve"},
-        .formula = "the y for which matmul(t, y) = b, where t is a's lower or upper triangle, with "
+        .summary = "the y for which matmul(t, y) = b, where t is a's lower or upper triangle, with "
                    "ones on the diagonal if unit_diagonal, and then transposed if trans",
         .inputs = {{"a", {"n", "n"}}, {"b", {"n", "nrhs"}}},
         .attributes = {flag("upper"), flag("trans"), flag("unit_diagonal")},

@@ -9,12 +9,13 @@ const Registration kDot(
     {
         .name = "dot",
         .aliases = {"vdot", "inner"},
-        .formula = "result = the sum of x[i] * y[i]; 0 when n is 0; integers wrap",
+        .summary = "result = the sum of x[i] * y[i]; 0 when n is 0; integers wrap",
         .dtypes = {DType::f16, DType::bf16, DType::f32, DType::f64, DType::i32, DType::i64},
         .inputs = {{"x", {"n"}}, {"y", {"n"}}},
         .outputs = {{"result", {}}},
         .contracted_dim = "n",
         .long_sums = true,
+        .accumulates = true,
         .notes = {{kNanClass | kInfinities, "NaN and inf reach the result; 0 * inf is NaN"}},
     },
     []<class R>(Evaluation<R>& e) {
@@ -31,7 +32,7 @@ const Registration kScale(
     elementwise({
         .name = "scale",
         .aliases = {"scal"},
-        .formula = "y = alpha * x",
+        .summary = "y = alpha * x",
         // Kernels return early for 1, so that default would test little.
         .attributes = {{.name = "alpha", .values = {3}}},
         .notes = {{kNanClass | kInfinities,
@@ -53,7 +54,7 @@ const Registration kScale(
 const Registration kAxpy(
     {
         .name = "axpy",
-        .formula = "result = alpha * x + y",
+        .summary = "result = alpha * x + y",
         .inputs = {{"x", {"n"}}, {"y", {"n"}}},
         .attributes = {{.name = "alpha", .values = {1}}},
         .outputs = {{"result", {"n"}}},
@@ -106,7 +107,7 @@ const Registration kArgMaxAbs(
     {
         .name = "argmax_abs",
         .aliases = {"iamax"},
-        .formula = "result = the position, from 0, of the entry of largest magnitude",
+        .summary = "result = the position, from 0, of the entry of largest magnitude",
         .inputs = {{"x", {"n"}}},
         .outputs = {{"result", {}, DType::i64}},
         .selects = true,

@@ -90,7 +90,7 @@ const Registration kCosineSimilarity(
     along_rows({
         .name = "cosine_similarity",
         .aliases = {"CosineSimilarity"},
-        .formula = "y = sum(a * b) / (max(|a|, eps) * max(|b|, eps)), along each row",
+        .summary = "y = sum(a * b) / (max(|a|, eps) * max(|b|, eps)), along each row",
         .inputs = {{"a", {"rows", "cols"}}, {"b", {"rows", "cols"}}},
         .attributes = {{.name = "eps", .role = Role::option, .values = {1e-8, 1e-6, 1e-12}}},
         .conventions = {{"cosine_similarity.eps",
@@ -130,8 +130,8 @@ bool is_manhattan(const Evaluation<R>& e) {
 // error is small beside the squares that cancel.
 template <class R>
 bool may_expand(const Evaluation<R>& e) {
-  return !is_manhattan(e) && (e.m.model.conditioning || e.m.model.cancellation > 0 ||
-                              e.choices.is("cdist.method", "expansion"));
+  return !is_manhattan(e) &&
+         (e.m.model.excuses_cancellation() || e.choices.is("cdist.method", "expansion"));
 }
 
 // The terms of the expansion come to Σ (|a| + |b|)², and may all go into one sum.
@@ -211,7 +211,7 @@ const Registration kCdist(
     {
         .name = "cdist",
         .aliases = {"pairwise_distances"},
-        .formula = "y[i,j] = sum(|a[i,:] - b[j,:]|^p)^(1/p), for p = 2 or 1",
+        .summary = "y[i,j] = sum(|a[i,:] - b[j,:]|^p)^(1/p), for p = 2 or 1",
         .inputs = {{"a", {"m", "k"}}, {"b", {"n", "k"}}},
         .attributes = {{.name = "p", .role = Role::mode, .values = {2, 1}}},
         .outputs = {{"y", {"m", "n"}}},

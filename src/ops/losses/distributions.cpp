@@ -59,7 +59,8 @@ Validity validity(const Case& c, const Choices&) {
 }
 
 Signature against_labels(Signature signature) {
-  signature.inputs = {{"x", {"rows", "cols"}}, {"labels", {"rows", "cols"}}};
+  signature.inputs = {{"x", {"rows", "cols"}},
+                      {.name = "labels", .dims = {"rows", "cols"}, .holds_labels = true}};
   signature.notes = {
       {kNanClass, "a NaN among the scores makes the loss NaN"},
       {kPositiveInfinity, "a score of +inf gives NaN, or the limit"},
@@ -127,7 +128,7 @@ R largest_score(Line<R> x) {
 template <class R>
 Bound<R> with_unshifted_sums(const Arithmetic<R>& m, const Bound<R>& loss, Line<R> x,
                              Line<R> labels) {
-  if (!m.model.conditioning && m.model.cancellation == 0) return loss;
+  if (!m.model.excuses_cancellation()) return loss;
   const R rounding = 2 * R(x.size) * m.accumulator.u + 4 * m.step.u + excess_weight(labels);
   const R size = real::abs(largest_score(x));
   if (size * (1 + rounding) > m.step.max) return Bound<R>::anything(loss.ideal);
@@ -182,7 +183,7 @@ const Registration kCrossEntropy(
     against_labels({
         .name = "cross_entropy",
         .aliases = {"softmax_cross_entropy", "softmax_cross_entropy_with_logits"},
-        .formula = "y = -sum(labels * log_softmax(x)), along each row; labels add up to 1",
+        .summary = "y = -sum(labels * log_softmax(x)), along each row; labels add up to 1",
         .conventions = {{"cross_entropy.label_gradient",
                          {"exact", "zero"},
                          2,
@@ -283,7 +284,7 @@ void differentiate_sparsemax_loss(Evaluation<R>& e, int64_t row) {
 const Registration kSparsemaxLoss(
     against_labels({
         .name = "sparsemax_loss",
-        .formula = "y = (|labels - x|^2 - |sparsemax(x) - x|^2) / 2, along each row; labels add up "
+        .summary = "y = (|labels - x|^2 - |sparsemax(x) - x|^2) / 2, along each row; labels add up "
                    "to 1",
         .conventions =
             {{"sparsemax_loss.label_gradient",

@@ -110,7 +110,7 @@ const Registration kBceWithLogits(
     pointwise({
         .name = "bce_with_logits",
         .aliases = {"binary_cross_entropy_with_logits", "sigmoid_cross_entropy_with_logits"},
-        .formula = "y = max(x, 0) - x * target + log(1 + exp(-|x|)), for a target in [0, 1]",
+        .summary = "y = max(x, 0) - x * target + log(1 + exp(-|x|)), for a target in [0, 1]",
         .notes = {{kInfinities,
                    "an infinite logit costs 0 if the target agrees and inf otherwise; NaN there is "
                    "a `limit` warning"},
@@ -219,7 +219,7 @@ const Registration kKlDiv(
     pointwise({
         .name = "kl_div",
         .aliases = {"KLDivLoss", "kl_divergence"},
-        .formula = "y = target * (log(target) - x): x is a log-probability unless log_input is 0, "
+        .summary = "y = target * (log(target) - x): x is a log-probability unless log_input is 0, "
                    "and target is a probability unless log_target is 1",
         .attributes = {{.name = "log_input", .role = Role::mode, .values = {1, 0}},
                        {.name = "log_target", .role = Role::mode, .values = {0, 1}}},
@@ -267,7 +267,7 @@ const Registration kHuber(
     pointwise({
         .name = "huber",
         .aliases = {"huber_loss", "HuberLoss"},
-        .formula =
+        .summary =
             "y = d^2 / 2 for d = |x - target| up to delta, and delta * (d - delta / 2) beyond",
         .attributes = {{.name = "delta", .role = Role::option, .values = {1, 0.5, 1.35, 10}}},
         .notes = {{kInfinities, "an infinite difference costs inf, and inf - inf is NaN"},

@@ -26,7 +26,7 @@ const Registration kRmsNorm(
     along_last_axis({
         .name = "rms_norm",
         .aliases = {"RMSNormalization", "rmsnorm", "SimplifiedLayerNormalization"},
-        .formula = "y = x / sqrt(mean(x^2) + eps) * gamma, along each row",
+        .summary = "y = x / sqrt(mean(x^2) + eps) * gamma, along each row",
         .inputs = {{"x", {"rows", "cols"}}, {"gamma", {"cols"}}},
         .attributes = {{.name = "eps", .role = Role::option, .values = {1e-5, 1e-6, 1e-3, 1e-12}}},
         .outputs = {{"y", {"rows", "cols"}}},
@@ -151,7 +151,7 @@ const Registration kL2Normalize(
     rescaling({
         .name = "l2_normalize",
         .aliases = {"normalize", "LpNormalization"},
-        .formula = "y = x / max(sqrt(sum(x^2)), eps), along each row",
+        .summary = "y = x / max(sqrt(sum(x^2)), eps), along each row",
         .attributes = {{.name = "eps", .role = Role::option, .values = {1e-12, 1e-6, 1e-3}}},
         .thresholds = [](const FloatFormat&) { return std::vector{1e-12, 1e-6, 1e-3}; },
         .validity = [](const Case& c, const Choices&) -> Validity {
@@ -166,7 +166,7 @@ const Registration kClipByNorm(
     rescaling({
         .name = "clip_by_norm",
         .aliases = {"clip_grad_norm"},
-        .formula = "y = x * min(1, max_norm / (sqrt(sum(x^2)) + eps)), along each row",
+        .summary = "y = x * min(1, max_norm / (sqrt(sum(x^2)) + eps)), along each row",
         .attributes = {{.name = "max_norm", .role = Role::option, .values = {1, 5, 0.1}},
                        {.name = "eps", .role = Role::option, .values = {0, 1e-6}}},
         .thresholds = [](const FloatFormat&) { return std::vector{1.0, 5.0, 0.1}; },

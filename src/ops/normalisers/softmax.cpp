@@ -9,7 +9,7 @@ namespace {
 const Registration kSoftmax(
     row_distribution({
         .name = "softmax",
-        .formula = "y = exp(x - max(x)) / sum(exp(x - max(x))), along each row",
+        .summary = "y = exp(x - max(x)) / sum(exp(x - max(x))), along each row",
         .thresholds = exp_thresholds,
     }),
     []<class R>(Evaluation<R>& e) {
@@ -45,7 +45,7 @@ const Registration kLogSoftmax(
     row_distribution({
         .name = "log_softmax",
         .aliases = {"LogSoftmax"},
-        .formula = "y = (x - max(x)) - log(sum(exp(x - max(x)))), along each row",
+        .summary = "y = (x - max(x)) - log(sum(exp(x - max(x)))), along each row",
         .thresholds = exp_thresholds,
     }),
     []<class R>(Evaluation<R>& e) {

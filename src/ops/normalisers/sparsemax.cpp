@@ -32,7 +32,7 @@ Bound<R> support_mean(const Arithmetic<R>& m, Line<R> y, Line<R> dy) {
 const Registration kSparsemax(
     row_distribution({
         .name = "sparsemax",
-        .formula = "y = max(x - tau, 0), with the tau that makes each row add up to 1",
+        .summary = "y = max(x - tau, 0), with the tau that makes each row add up to 1",
         .thresholds =
             [](const FloatFormat& format) {
               // An entry 1 below the largest leaves the support; at 1/u, adding 1 changes nothing.
@@ -156,7 +156,7 @@ const Registration kEntmax15(
     row_distribution({
         .name = "entmax15",
         .aliases = {"entmax"},
-        .formula = "y = max(x / 2 - tau, 0)^2, with the tau that makes each row add up to 1",
+        .summary = "y = max(x / 2 - tau, 0)^2, with the tau that makes each row add up to 1",
         .thresholds =
             [](const FloatFormat& format) {
               // An entry 2 below the largest leaves the support; at 2/u, adding 2 changes nothing.

@@ -192,7 +192,7 @@ const Registration kLayerNorm(
     along_last_axis({
         .name = "layer_norm",
         .aliases = {"LayerNormalization", "layernorm"},
-        .formula =
+        .summary =
             "y = (x - mean(x)) / sqrt(var(x) + eps) * gamma + beta, along each row; var is biased",
         .inputs = {{"x", {"rows", "cols"}}, {"gamma", {"cols"}}, {"beta", {"cols"}}},
         .attributes = {eps_attribute()},
@@ -211,7 +211,7 @@ const Registration kGroupNorm(
     {
         .name = "group_norm",
         .aliases = {"GroupNormalization", "groupnorm"},
-        .formula = "y = (x - mean(x)) / sqrt(var(x) + eps) * gamma + beta, over each sample's "
+        .summary = "y = (x - mean(x)) / sqrt(var(x) + eps) * gamma + beta, over each sample's "
                    "groups of consecutive channels; var is biased",
         .inputs = {{"x", {"batch", "channels", "length"}},
                    {"gamma", {"channels"}},
@@ -249,7 +249,7 @@ const Registration kBatchNorm(
     {
         .name = "batch_norm",
         .aliases = {"BatchNormalization", "batchnorm"},
-        .formula =
+        .summary =
             "y = (x - mean) / sqrt(var + eps) * gamma + beta, for each channel; in training, "
             "mean and var are the channel's own over the batch, and var is biased",
         .inputs = {{"x", {"batch", "channels", "length"}},

@@ -71,7 +71,7 @@ const Registration kCategoricalOp(
     along_last_axis(sampler({
         .name = "categorical",
         .aliases = {"Multinomial", "random_categorical"},
-        .formula = "for each row, n independent classes with the probabilities softmax(logits)",
+        .summary = "for each row, n independent classes with the probabilities softmax(logits)",
         .inputs = {{"logits", {"rows", "classes"}}},
         .outputs = {{"y", {"rows", "n"}, DType::i64}},
         .distribution = &kCategorical,

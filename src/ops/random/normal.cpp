@@ -101,7 +101,7 @@ const Registration kRandomNormal(
     sampler({
         .name = "random_normal",
         .aliases = {"RandomNormal", "RandomStandardNormal", "normal", "randn"},
-        .formula = "n independent samples of the normal distribution",
+        .summary = "n independent samples of the normal distribution",
         .attributes = {{.name = "mean", .values = {0}}, {.name = "std", .values = {1}}},
         .distribution = &kNormal,
         .notes = {{0, "no sample is NaN, or more than 40 standard deviations from the mean"}},
@@ -158,7 +158,7 @@ const Registration kRandomTruncatedNormal(
     sampler({
         .name = "random_truncated_normal",
         .aliases = {"TruncatedNormal", "truncated_normal", "trunc_normal", "truncnorm"},
-        .formula =
+        .summary =
             "n independent samples of the normal distribution, given that they lie in [low, high]",
         .attributes = {{.name = "mean", .values = {0}},
                        {.name = "std", .values = {1}},

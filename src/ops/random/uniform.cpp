@@ -83,7 +83,7 @@ const Registration kRandomUniform(
     sampler({
         .name = "random_uniform",
         .aliases = {"RandomUniform", "uniform"},
-        .formula = "n independent samples, uniform in [low, high)",
+        .summary = "n independent samples, uniform in [low, high)",
         .attributes = {{.name = "low", .values = {0}}, {.name = "high", .values = {1}}},
         .distribution = &kUniform,
         .conventions = {{"random_uniform.infinite_bounds",
@@ -138,7 +138,7 @@ const Registration kRandomInt(
     sampler({
         .name = "random_int",
         .aliases = {"RandomUniformInt", "randint", "integers"},
-        .formula = "n independent samples, uniform among the integers in [low, high)",
+        .summary = "n independent samples, uniform among the integers in [low, high)",
         .dtypes = {DType::i8, DType::u8, DType::i32, DType::i64},
         .attributes = {{.name = "low", .values = {0}}, {.name = "high", .values = {10}}},
         .distribution = &kUniformIntegers,

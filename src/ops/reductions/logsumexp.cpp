@@ -11,7 +11,7 @@ const Registration kLogSumExp(
     along_rows({
         .name = "logsumexp",
         .aliases = {"ReduceLogSumExp", "reduce_logsumexp", "log_sum_exp"},
-        .formula = "y = max(x) + log(sum(exp(x - max(x)))), along each row",
+        .summary = "y = max(x) + log(sum(exp(x - max(x)))), along each row",
         .conventions = {{"logsumexp.method",
                          {"shifted", "chain"},
                          1,

@@ -81,7 +81,7 @@ const Registration kMax = extremum(
     {
         .name = "max",
         .aliases = {"ReduceMax", "reduce_max", "amax"},
-        .formula = "y = the largest entry of each row",
+        .summary = "y = the largest entry of each row",
         .validity =
             [](const Case& c, const Choices&) {
               return optional_if_empty(
@@ -94,7 +94,7 @@ const Registration kMin = extremum(
     {
         .name = "min",
         .aliases = {"ReduceMin", "reduce_min", "amin"},
-        .formula = "y = the smallest entry of each row",
+        .summary = "y = the smallest entry of each row",
         .validity =
             [](const Case& c, const Choices&) {
               return optional_if_empty(
@@ -152,7 +152,7 @@ const Registration kArgMax = position(
     {
         .name = "argmax",
         .aliases = {"arg_max"},
-        .formula = "y = the position of the largest entry of each row",
+        .summary = "y = the position of the largest entry of each row",
     },
     End::largest);
 
@@ -160,7 +160,7 @@ const Registration kArgMin = position(
     {
         .name = "argmin",
         .aliases = {"arg_min"},
-        .formula = "y = the position of the smallest entry of each row",
+        .summary = "y = the position of the smallest entry of each row",
     },
     End::smallest);
 

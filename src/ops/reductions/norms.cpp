@@ -9,7 +9,7 @@ const Registration kL1Norm(
     along_rows({
         .name = "l1_norm",
         .aliases = {"ReduceL1", "reduce_l1", "asum"},
-        .formula = "y = sum(|x|), along each row; the norm of nothing is 0",
+        .summary = "y = sum(|x|), along each row; the norm of nothing is 0",
         .long_sums = true,
         .notes = {{kNanClass, "a NaN makes the norm NaN"},
                   {kInfinities, "an infinity of either sign makes the norm +inf"}},
@@ -90,7 +90,7 @@ const Registration kL2Norm(
     along_rows({
         .name = "l2_norm",
         .aliases = {"ReduceL2", "reduce_l2", "nrm2", "vector_norm", "reduce_euclidean_norm"},
-        .formula = "y = sqrt(sum(x²)), along each row; the norm of nothing is 0",
+        .summary = "y = sqrt(sum(x²)), along each row; the norm of nothing is 0",
         .long_sums = true,
         .notes = {{kNanClass, "a NaN makes the norm NaN, though beside an infinity +inf passes"},
                   {kInfinities, "an infinity of either sign makes the norm +inf"},

@@ -35,7 +35,7 @@ const Registration kProd(
     wrapping(along_rows({
         .name = "prod",
         .aliases = {"ReduceProd", "reduce_prod", "product"},
-        .formula = "y = the product of each row, in any order; the product of nothing is 1",
+        .summary = "y = the product of each row, in any order; the product of nothing is 1",
         .notes = {{kNanClass, "a NaN makes the product NaN"},
                   {kInfinities, "an infinity makes the product infinite, or NaN beside a zero"},
                   {kHuge, "a partial product that leaves the range is an `overflow` warning"}},

@@ -157,7 +157,7 @@ Registration order_statistic(Signature signature, Reader request_of) {
 const Registration kMedian = order_statistic(
     {
         .name = "median",
-        .formula = "y = the middle entry of each sorted row; `even` says what two middles give",
+        .summary = "y = the middle entry of each sorted row; `even` says what two middles give",
         .attributes = {{.name = "even", .role = Role::mode, .names = {"mean", "lower", "higher"}}},
         .outputs = {{.name = "y",
                      .dims = {"rows"},
@@ -181,7 +181,7 @@ const Registration kMedian = order_statistic(
 const Registration kQuantile = order_statistic(
     {
         .name = "quantile",
-        .formula = "y = the entry of rank q·(cols - 1) of each sorted row, found between two "
+        .summary = "y = the entry of rank q·(cols - 1) of each sorted row, found between two "
                    "ranks by `method`",
         .attributes = {{.name = "q",
                         .role = Role::option,

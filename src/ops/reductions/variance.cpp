@@ -90,7 +90,7 @@ const Registration kVar = spread(
     {
         .name = "var",
         .aliases = {"variance", "reduce_variance"},
-        .formula = "y = sum((x - mean(x))²) / (cols - correction), along each row",
+        .summary = "y = sum((x - mean(x))²) / (cols - correction), along each row",
     },
     false);
 
@@ -98,7 +98,7 @@ const Registration kStd = spread(
     {
         .name = "std",
         .aliases = {"stddev", "reduce_std"},
-        .formula = "y = sqrt(sum((x - mean(x))²) / (cols - correction)), along each row",
+        .summary = "y = sqrt(sum((x - mean(x))²) / (cols - correction)), along each row",
     },
     true);
 

@@ -57,7 +57,7 @@ const Registration kCumMax(
         {
             .name = "cummax",
             .aliases = {"cumulative_max"},
-            .formula = "y[i] = the largest of x[0], ..., x[i] along each row",
+            .summary = "y[i] = the largest of x[0], ..., x[i] along each row",
             .dtypes = numeric_dtypes(),
             .selects = true,
             .conventions = {max_nan()},

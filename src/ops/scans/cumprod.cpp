@@ -63,7 +63,7 @@ const Registration kCumProd(
     wrapping(scan({
         .name = "cumprod",
         .aliases = {"cumulative_prod", "cumproduct"},
-        .formula = "y[i] = x[0] · ... · x[i] along each row, in any order",
+        .summary = "y[i] = x[0] · ... · x[i] along each row, in any order",
         .notes = {{kNanClass, "a NaN makes the products that include it NaN, and no others"},
                   {kInfinities, "an infinity makes a product infinite, or NaN beside a zero"},
                   {kHuge, "a partial product that leaves the range is an `overflow` warning"}},

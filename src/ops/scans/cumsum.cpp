@@ -8,7 +8,7 @@ const Registration kCumSum(
     wrapping(scan({
         .name = "cumsum",
         .aliases = {"cumulative_sum", "prefix_sum"},
-        .formula = "y[i] = x[0] + ... + x[i] along each row, in any order",
+        .summary = "y[i] = x[0] + ... + x[i] along each row, in any order",
         .notes = {{kNanClass, "a NaN makes the sums that include it NaN, and no others"},
                   {kInfinities,
                    "infinities of one sign give that infinity, and of both signs NaN"}},
@@ -70,7 +70,7 @@ const Registration kLogCumSumExp(
     scan({
         .name = "logcumsumexp",
         .aliases = {"cumulative_logsumexp", "cumlogsumexp"},
-        .formula = "y[i] = logsumexp(x[0], ..., x[i]) along each row",
+        .summary = "y[i] = logsumexp(x[0], ..., x[i]) along each row",
         .notes = {{kNanClass, "a NaN makes the results that include it NaN, and no others"},
                   {kPositiveInfinity, "from the first +inf on, every result is +inf"},
                   {kNegativeInfinity,

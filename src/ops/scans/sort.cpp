@@ -60,7 +60,7 @@ void route_back(Evaluation<R>& e, size_t direction) {
 const Registration kSort(
     ordering({
         .name = "sort",
-        .formula = "y = each row in ascending or descending order",
+        .summary = "y = each row in ascending or descending order",
         .attributes = {descending()},
     }),
     []<class R>(Evaluation<R>& e) {
@@ -74,7 +74,7 @@ const Registration kArgSort(
     ordering({
         .name = "argsort",
         .aliases = {"arg_sort"},
-        .formula = "y = the positions of each row's entries, in ascending or descending order; "
+        .summary = "y = the positions of each row's entries, in ascending or descending order; "
                    "if `stable`, equal entries keep their order",
         .attributes = {descending(), {.name = "stable", .role = Role::mode, .values = {0, 1}}},
         .outputs = {{"y", {"rows", "cols"}, DType::i64}},
@@ -90,7 +90,7 @@ Signature top_k() {
   Signature signature = ordering({
       .name = "top_k",
       .aliases = {"TopK"},
-      .formula = "values = the k largest (or smallest) entries of each row, from the most extreme "
+      .summary = "values = the k largest (or smallest) entries of each row, from the most extreme "
                  "on; indices = their positions",
       .attributes = {{.name = "k", .role = Role::size, .values = {1}},
                      {.name = "largest", .role = Role::mode, .values = {1, 0}}},

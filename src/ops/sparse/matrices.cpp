@@ -1,3 +1,4 @@
+#include "frontend/lookup.h"
 #include "numeric/summation.h"
 #include "ops/oracle.h"
 #include "ops/probabilities.h"
@@ -47,7 +48,7 @@ const Registration kSparseToDense(
         {
             .name = "sparse_to_dense",
             .aliases = {"SparseToDense", "to_dense"},
-            .formula = "y[row_indices[i], col_indices[i]] = values[i], and default_value elsewhere",
+            .summary = "y[row_indices[i], col_indices[i]] = values[i], and default_value elsewhere",
             .dtypes = numeric_dtypes(),
             .attributes = {size_attribute("rows"),
                            size_attribute("cols"),
@@ -103,7 +104,7 @@ const Registration kSparseSoftmax(
         {
             .name = "sparse_softmax",
             .aliases = {"SparseSoftmax"},
-            .formula = "y = the softmax of the values in each row; absent entries have no weight",
+            .summary = "y = the softmax of the values in each row; absent entries have no weight",
             .attributes = {size_attribute("rows"), size_attribute("cols")},
             .outputs = {{"y", {"nnz"}}},
             // The earlier size grows to make room for the entries, which gives long rows.
@@ -187,7 +188,7 @@ const Registration kSpmm(
         {
             .name = "spmm",
             .aliases = {"SparseTensorDenseMatMul", "sparse_dense_matmul", "sparse_mm"},
-            .formula = "y = matmul(a, b), where a[row_indices[i], col_indices[i]] = values[i]",
+            .summary = "y = matmul(a, b), where a[row_indices[i], col_indices[i]] = values[i]",
             .inputs = {{"b", {"k", "n"}}},
             .attributes = {size_attribute("m")},
             .outputs = {{"y", {"m", "n"}}},

@@ -108,7 +108,7 @@ const Registration kSparseSegmentSum(
     over_segments({
         .name = "sparse_segment_sum",
         .aliases = {"SparseSegmentSum", "SparseSegmentSumWithNumSegments"},
-        .formula = "y[s, :] = the sum of data[indices[i], :] over the i with segment_ids[i] = s",
+        .summary = "y[s, :] = the sum of data[indices[i], :] over the i with segment_ids[i] = s",
         .dtypes = numeric_dtypes(),
     }),
     []<class R>(Evaluation<R>& e) { reduce(e, Reduction::sum); },
@@ -118,7 +118,7 @@ const Registration kSparseSegmentMean(
     over_segments({
         .name = "sparse_segment_mean",
         .aliases = {"SparseSegmentMean", "SparseSegmentMeanWithNumSegments"},
-        .formula = "y[s, :] = the mean of data[indices[i], :] over the i with segment_ids[i] = s",
+        .summary = "y[s, :] = the mean of data[indices[i], :] over the i with segment_ids[i] = s",
     }),
     []<class R>(Evaluation<R>& e) { reduce(e, Reduction::mean); },
     []<class R>(Evaluation<R>& e) { backward(e, Reduction::mean); });

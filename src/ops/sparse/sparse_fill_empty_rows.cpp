@@ -70,7 +70,7 @@ const Registration kSparseFillEmptyRows(
     {
         .name = "sparse_fill_empty_rows",
         .aliases = {"SparseFillEmptyRows"},
-        .formula =
+        .summary =
             "the entries by row, with [row, 0, ...] = default_value added for each empty row",
         .dtypes = numeric_dtypes(),
         .inputs = {{"indices", {"n", "rank"}, Role::coordinates, "dense_shape"},

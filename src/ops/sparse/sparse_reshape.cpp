@@ -93,7 +93,7 @@ const Registration kSparseReshape(
     {
         .name = "sparse_reshape",
         .aliases = {"SparseReshape"},
-        .formula =
+        .summary =
             "each entry keeps its value and its row-major place; one size of new_shape may be "
             "-1, and is inferred",
         .dtypes = numeric_dtypes(),

@@ -17,7 +17,7 @@ from kerf.adapter.wire import (
     encode_results,
     parse_request,
 )
-from kerf.backends.backend import Call
+from kerf.backends.backend import WIDE_FLOATS, Call
 from kerf.declaration import Unsupported
 
 # The exit status by which kerf knows that the kernel has closed the connection.
@@ -30,7 +30,7 @@ class Plan:
     def __init__(self, kernels: Sequence[Kernel], line: bytes) -> None:
         self.request = request = parse_request(line)
         self.kernel = kernels[request.kernel]
-        self._differentiable = [i for i, x in enumerate(request.inputs) if x.dtype == request.dtype]
+        self._differentiable = [i for i, x in enumerate(request.inputs) if x.dtype in WIDE_FLOATS]
         self._attrs: Optional[Dict[str, Any]] = None
 
     def answer(self, inputs: List[RawTensor], output_grads: List[RawTensor]) -> bytes:

@@ -21,6 +21,8 @@ LIBRARY_DTYPES = {
     "f8e5m2": "float8_e5m2",
 }
 KERF_DTYPES = {library: kerf for kerf, library in LIBRARY_DTYPES.items()}
+# The dtypes that have gradients.
+WIDE_FLOATS = ("f16", "bf16", "f32", "f64")
 
 
 class Call(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, Dict, List, Sequence
 
 from kerf.adapter.dynamo import NO_LIMIT, recompile_limits
 from kerf.adapter.target import Kernel
-from kerf.backends.backend import LIBRARY_DTYPES
+from kerf.backends.backend import LIBRARY_DTYPES, WIDE_FLOATS
 from kerf.export.callees import library_function, user_function
 from kerf.export.dialects import Backward, Forward, dialect_for
 from kerf.export.literals import Json, bound_lines, wrapped
@@ -103,7 +103,7 @@ class Program:
         forward = [result for result in step["results"] if result["pass"] == "forward"]
         real = next((r["index"] for r in forward if "f" in r["dtype"]), 0)
         lines += self.given(step["output_grads"][real])
-        varied = [x["name"] for x in step["inputs"] if x["dtype"] == self.request["dtype"]]
+        varied = [x["name"] for x in step["inputs"] if x["dtype"] in WIDE_FLOATS]
         back = Backward(
             [self.variable(name) for name in varied],
             [self.variable(f"d{name}") for name in varied],

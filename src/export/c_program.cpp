@@ -1,0 +1,372 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include "export/c_calls.h"
+#include "report/finding_text.h"
+#include "run/sanitizer_preload.h"
+
+namespace kerf {
+namespace {
+
+// A program has those that the code after them calls, so each comes before its callers.
+struct Helper {
+  std::string_view call;
+  std::string_view text;
+};
+
+constexpr Helper kHelpers[] = {
+    {"fail(", R"(static void fail(const char* what) {
+  puts(what);
+  _exit(1);
+}
+)"},
+    {"find(", R"(static void* find(const char* library, const char* symbol) {
+  void* handle = dlopen(library, RTLD_NOW);
+  void* address = handle ? dlsym(handle, symbol) : NULL;
+  if (!address) puts(dlerror()), _exit(2);
+  return address;
+}
+)"},
+    {"adapted(", R"(static const KerfPlugin* adapted(const char* library, const char* adapter) {
+  setenv("OMP_NUM_THREADS", "1", 0), setenv("GGML_NO_BACKTRACE", "1", 0);
+  void* build = dlopen(library, RTLD_NOW);
+  if (!build) puts(dlerror()), _exit(2);
+  const KerfPlugin* (*adapt)(void*, const char**) = find(adapter, "kerf_adapt");
+  const char* complaint;
+  const KerfPlugin* plugin = adapt(build, &complaint);
+  if (!plugin) puts(complaint), _exit(2);
+  return plugin;
+}
+)"},
+    {"find_kernel(",
+     R"(static const KerfKernel* find_kernel(const KerfPlugin* plugin, const char* name, const char* op,
+                                     const char* dtype) {
+  const KerfKernel* named = NULL;
+  int count = 0;
+  for (size_t i = 0; i < plugin->num_kernels; ++i) {
+    const KerfKernel* k = (const void*)((const char*)plugin->kernels + i * plugin->kernel_size);
+    if (strcmp(k->name ? k->name : k->op, name) || strcmp(k->op, op)) continue;
+    for (const char* at = k->dtypes; (at = strstr(at, dtype)); ++at)
+      if (at == k->dtypes || at[-1] == ',' || at[-1] == ' ') return k;
+    named = k, ++count;
+  }
+  if (count != 1) puts("the library has no such kernel"), _exit(2);
+  return named;
+}
+)"},
+    {"exit_early", R"(static void exit_early(void) { fail("the kernel called exit"); }
+)"},
+    {"in_processes(",
+     R"(/* Returns only in the new runs of this program, which get other addresses than a fork would. */
+static void in_processes(int count, char** argv) {
+  if (getenv("REPRO_ONCE")) return;
+  setenv("REPRO_ONCE", "1", 1);
+  for (int ending = 0; count-- > 0;) {
+    const pid_t child = fork();
+    if (child == 0) execv("/proc/self/exe", argv), _exit(2);
+    if (child < 0 || waitpid(child, &ending, 0) < 0) _exit(2);
+    if (WIFSIGNALED(ending)) fail(strsignal(WTERMSIG(ending)));
+    if (ending) _exit(WEXITSTATUS(ending));
+  }
+  puts("passed"), _exit(0);
+}
+)"},
+    {"stray(", R"(__attribute__((no_sanitize_address)) static int stray(int slot) {
+  for (size_t i = 0; rooms[slot] && i < ROOM; ++i)
+    if (rooms[slot][i] != (char)0xff) return 1;
+  return 0;
+}
+)"},
+    {"allocate,",
+     R"(static void* allocate(KerfCall* call, int32_t output, DLDataType dtype, int32_t ndim,
+                      const int64_t* shape) {
+  if (output < 0 || output >= call->num_outputs || ndim > KERF_MAX_RANK) fail("a bad allocation");
+  DLTensor* y = &call->outputs[output];
+  size_t count = 1;
+  for (int axis = ndim; axis-- > 0; count *= shape[axis])
+    y->shape[axis] = shape[axis], y->strides[axis] = count;
+  if (count > ROOM / 8) fail("too large an allocation");
+  y->ndim = ndim, y->dtype = dtype;
+  return y->data = place(call->num_inputs + output, NULL, count * dtype.bits / 8);
+}
+)"},
+    {"has_form(",
+     R"(static void has_form(const char* name, const DLTensor* y, DLDataType dtype, int ndim,
+                     const int64_t* shape) {
+  const int typed = y->dtype.code == dtype.code && y->dtype.bits == dtype.bits;
+  if (y->data && typed && y->ndim == ndim && !memcmp(y->shape, shape, ndim * sizeof *shape)) return;
+  printf("%s has the wrong ", name), fail(typed ? "shape" : "dtype");
+}
+)"},
+    {"offset(", R"(static int64_t offset(const DLTensor* y, int64_t at) {
+  int64_t sum = 0;
+  for (int axis = y->ndim; axis-- > 0; at /= y->shape[axis])
+    sum += at % y->shape[axis] * y->strides[axis];
+  return sum;
+}
+)"},
+    {"decode(",
+     R"(/* From the bits of a float that has e of them in its exponent and m in its fraction. */
+static double decode(unsigned bits, int e, int m) {
+  const int top = (1 << e) - 1, exponent = bits >> m & top, fraction = bits & ((1 << m) - 1);
+  double size = ldexp(fraction + (exponent ? 1 << m : 0), exponent + !exponent - top / 2 - m);
+  if (exponent == top && (e != 4 || fraction == 7)) size = fraction ? NAN : INFINITY;
+  return bits >> (e + m) & 1 ? -size : size;
+}
+)"},
+    {"encode(",
+     R"(/* The bits of the nearest float that has e of them in its exponent and m in its fraction. */
+static unsigned encode(double value, int e, int m) {
+  const int bias = (1 << (e - 1)) - 1, exponent = fmin(fmax(logb(value), 1 - bias), bias + 1);
+  const double bits = rint(ldexp(fabs(value), m - exponent)) + ((exponent + bias - 1) << m);
+  if (isnan(value)) return (1U << (e + m)) - 1;
+  return (signbit(value) ? 1U << (e + m) : 0) | (unsigned)fmin(bits, (2 * bias + 1) << m);
+}
+)"},
+    {"check(",
+     R"(/* A bound is the right answer, then the ends of each acceptable interval. NAN, NAN admits NaN. */
+static int check(const char* name, long at, long double got, const long double* bound, int size) {
+  for (int i = 1; i < size; i += 2)
+    if (isnan(got) ? isnan(bound[i]) : bound[i] <= got && got <= bound[i + 1]) return 0;
+  const int digits = got == (float)got && bound[0] == (float)bound[0] ? 9 : 19;
+  printf("%s[%ld] = %.*Lg, expected %.*Lg\n", name, at, digits, got, digits, bound[0]);
+  return 1;
+}
+)"},
+};
+
+constexpr std::string_view kPlace =
+    R"(/* Each tensor touches an unmapped page, so that a stray access crashes, and has 0xff around it. */
+enum {{ ROOM = {room}, FENCE = 1 << 22 }};
+static char* rooms[{slots}];
+static size_t sizes[{slots}];
+{fence_first}static void* place(int slot, const void* values, size_t size) {{
+  if (!rooms[slot]) {{
+    char* pages = mmap(NULL, ROOM + 2 * FENCE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mprotect(rooms[slot] = pages + FENCE, ROOM, PROT_READ | PROT_WRITE)) _exit(2);
+  }}
+{unfence}  memset(rooms[slot], 0xff, ROOM);
+  sizes[slot] = size;
+  char* start = {start};
+{fence}  return values ? memcpy(start, values, size) : start;
+}}
+)";
+
+constexpr std::string_view kUnfence = "  __asan_unpoison_memory_region(rooms[slot], ROOM);\n";
+constexpr std::string_view kFence =
+    "  __asan_poison_memory_region(rooms[slot], ROOM);\n"
+    "  __asan_unpoison_memory_region(start, size);\n";
+
+class CProgram {
+ public:
+  explicit CProgram(const Reproducer& reproducer)
+      : reproducer_(reproducer), callee_(c_callee(reproducer)) {
+    const std::string library = callee_->library();
+    listing_ = loader_listing(library.find('/') == std::string::npos
+                                  ? library
+                                  : std::filesystem::absolute(library).string());
+  }
+
+  std::string text(const std::string& file) {
+    std::string code = main_text();
+    std::for_each(std::rbegin(kHelpers), std::rend(kHelpers), [&](const Helper& helper) {
+      if (code.find(helper.call) != std::string::npos)
+        code.insert(0, fmt::format("{}\n", helper.text));
+    });
+    const bool plugin = code.find("KerfKernel* kernel") != std::string::npos;
+    const std::string hooks = coverage_hooks();
+    std::string includes = "#define _GNU_SOURCE\n";
+    for (const char* name :
+         {"dlfcn", "math", "stdint", "stdio", "stdlib", "string", "sys/mman", "unistd"}) {
+      includes += fmt::format("#include <{}.h>\n", name);
+    }
+    if (reproducer_.processes > 1) includes += "#include <sys/wait.h>\n";
+    if (plugin) includes += "#include <kerf/plugin.h>\n";
+    if (needs_asan()) includes += "#include <sanitizer/asan_interface.h>\n";
+    return fmt::format("{}{}\n{}{}\n{}", heading(file, plugin, !hooks.empty()), includes, hooks,
+                       place_text(), code);
+  }
+
+ private:
+  bool needs(std::string_view name) const { return listing_.find(name) != std::string::npos; }
+
+  bool needs_asan() const { return needs("libasan.") || needs("libclang_rt.asan"); }
+
+  // An instrumented library does not load without them.
+  std::string coverage_hooks() const {
+    constexpr std::string_view kMark = "undefined symbol: ";
+    std::set<std::string> hooks;
+    std::istringstream lines(listing_);
+    for (std::string line; std::getline(lines, line);) {
+      if (!line.starts_with(kMark)) continue;
+      const size_t end =
+          line.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_", kMark.size());
+      const std::string name = line.substr(kMark.size(), end - kMark.size());
+      if (name.starts_with("__sanitizer_cov_")) hooks.insert("void " + name + "(void) {}\n");
+      if (name == "__sancov_lowest_stack") hooks.insert("__thread uintptr_t " + name + ";\n");
+    }
+    if (hooks.empty()) return "";
+    return fmt::format("/* The library is instrumented for a fuzzer. */\n{}\n",
+                       fmt::join(hooks, ""));
+  }
+
+  std::string heading(const std::string& file, bool plugin, bool exports) const {
+    const bool clangs = needs("libclang_rt.");
+    const bool address = needs_asan();
+    const bool undefined = needs("libubsan.") || needs("libclang_rt.ubsan");
+    std::string environment;
+    if (address || undefined) {
+      environment = "ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=halt_on_error=1 ";
+    } else if (reproducer_.shows(Check::crash) && needs("libc_malloc_debug")) {
+      environment = "MALLOC_CHECK_=3 LD_PRELOAD=libc_malloc_debug.so.0 ";
+    }
+    std::vector<std::string> lines = reproducer_.heading;
+    lines.insert(
+        lines.end(),
+        {"", "Exits with 0 only if the kernel is right. An argument names another library.",
+         fmt::format("  {} {}{}{}{} -o repro -ldl -lm && {}./repro", clangs ? "clang" : "cc",
+                     exports ? "-rdynamic " : "", address ? "-fsanitize=address " : "",
+                     undefined ? "-fsanitize=undefined " : "", shell_quoted(file), environment)});
+    if (plugin) lines.emplace_back("Add the include path with which the plugin was built.");
+    std::string text;
+    for (const std::string& line : lines) {
+      text +=
+          (text.empty() ? "/*" : " *") + (line.empty() ? "" : " " + c_comment_text(line)) + "\n";
+    }
+    return text + " */\n";
+  }
+
+  bool guards(Guard guard) const {
+    return std::ranges::any_of(reproducer_.steps,
+                               [&](const Step& step) { return step.c.guard == guard; });
+  }
+  bool guards_both() const { return guards(Guard::before) && guards(Guard::after); }
+
+  std::string place_text() const {
+    constexpr int64_t kLargestPage = 1 << 16;
+    const Op& op = *reproducer_.kernel.op;
+    // A plugin that allocates may ask for eight bytes an element.
+    const int64_t needed = op.outputs_depend_on_data() && reproducer_.steps.back().results.empty()
+                               ? 8 * kMaxElements
+                               : largest_bytes_;
+    const size_t alignment = reproducer_.kernel.alignment;
+    std::string start = alignment == 1
+                            ? "rooms[slot] + ROOM - size"
+                            : fmt::format("rooms[slot] + (ROOM - size) / {0} * {0}", alignment);
+    if (guards(Guard::before))
+      start = guards_both() ? "fence_first ? rooms[slot] : " + start : "rooms[slot]";
+    return fmt::format(kPlace, fmt::arg("room", (needed / kLargestPage + 2) * kLargestPage),
+                       fmt::arg("slots", 2 * (op.inputs.size() + op.outputs.size())),
+                       fmt::arg("fence_first", guards_both() ? "static int fence_first;\n" : ""),
+                       fmt::arg("unfence", needs_asan() ? kUnfence : ""),
+                       fmt::arg("fence", needs_asan() ? kFence : ""), fmt::arg("start", start));
+  }
+
+  // Returns whether it has opened a block for the results of a call that may be refused.
+  static bool check_status(CBlock& block, const Step& step, Pass pass) {
+    if (step.duty == Duty::refuse) {
+      block.line(R"(if (status == 0) fail("the kernel computed on an invalid input");)");
+    } else if (step.duty == Duty::compute) {
+      block.line(R"(if (status != 0) fail("the kernel refused a valid input");)");
+    } else if (!step.results.empty() || (pass == Pass::forward && !step.c.output_grads.empty())) {
+      block.open("status == 0");
+      return true;
+    }
+    return false;
+  }
+
+  std::string step_text(const Step& step) {
+    CBlock block(reproducer_, step);
+    if (guards_both())
+      block.line(fmt::format("fence_first = {:d};", step.c.guard == Guard::before));
+    const bool watched = reproducer_.shows(Check::memory) && &step == &reproducer_.steps.back();
+    block.place_forward();
+    if (!step.c.output_grads.empty()) block.place_backward();
+    int opened = 0;
+    for (const Pass pass : {Pass::forward, Pass::backward}) {
+      if (pass == Pass::backward && step.c.output_grads.empty()) break;
+      block.line("");
+      const bool has_status = callee_->call(block, step, pass);
+      uses_status_ |= has_status;
+      if (has_status) opened += int{check_status(block, step, pass)};
+      for (const CheckedResult& result : step.results) {
+        if (result.pass != pass) continue;
+        block.line("");
+        callee_->receive(block, result);
+        block.check(result);
+      }
+    }
+    while (opened-- > 0) block.close();
+    if (watched) block.check_memory();
+    largest_bytes_ = std::max(largest_bytes_, block.largest_bytes());
+    return block.text();
+  }
+
+  // Takes the steps once, and adds to `wrong`.
+  std::string round_text() {
+    std::string text;
+    const size_t answers = reproducer_.answers.size();
+    if (answers > 1) text += fmt::format("  int misfits[{}] = {{0}};\n", answers);
+    if (reproducer_.seconds > 0) text += fmt::format("  alarm({});\n", reproducer_.seconds);
+    for (const Step& step : reproducer_.steps) {
+      const std::string block = step_text(step);
+      text += reproducer_.steps.size() == 1 ? "\n" + block : "\n  {\n" + indented(block) + "  }\n";
+    }
+    if (uses_status_ && text.find("(status ") == std::string::npos) text += "  (void)status;\n";
+    if (answers == 1) return text;
+    std::vector<std::string> all(answers);
+    for (size_t i = 0; i < answers; ++i) all[i] = fmt::format("misfits[{}]", i);
+    return text + fmt::format(
+                      "\n  /* Any one convention is right, if the kernel keeps to it. */\n"
+                      "  wrong += {};\n",
+                      fmt::join(all, " && "));
+  }
+
+  std::string main_text() {
+    std::string rounds = round_text();
+    if (reproducer_.rounds > 1) {
+      rounds = fmt::format("\n  for (long tries = 0; tries < {} && !wrong; ++tries) {{\n{}  }}\n",
+                           reproducer_.rounds,
+                           indented(rounds.substr(rounds.starts_with('\n') ? 1 : 0)));
+    }
+    std::string text = fmt::format(
+        "int main(int argc, char** argv) {{\n"
+        "  const char* library = argc > 1 ? argv[1] : {};\n"
+        "  setbuf(stdout, NULL);\n",
+        c_string(callee_->library()));
+    const bool is_child = reproducer_.processes > 1;
+    if (is_child) text += fmt::format("  in_processes({}, argv);\n", reproducer_.processes);
+    text +=
+        fmt::format("{}  int wrong = 0{};\n", callee_->lookup(), uses_status_ ? ", status" : "");
+    if (reproducer_.shows(Check::crash)) text += "  atexit(exit_early);\n";
+    return fmt::format(
+        "{}{}\n  {};\n  _exit(wrong != 0);\n}}\n", text, rounds,
+        is_child ? R"(if (wrong) puts("FAILED"))" : R"(puts(wrong ? "FAILED" : "passed"))");
+  }
+
+  static std::string indented(const std::string& text) {
+    std::istringstream lines(text);
+    std::string deeper;
+    for (std::string line; std::getline(lines, line);)
+      deeper += (line.empty() ? "" : "  ") + line + "\n";
+    return deeper;
+  }
+
+  const Reproducer& reproducer_;
+  std::unique_ptr<CCallee> callee_;
+  std::string listing_;
+  int64_t largest_bytes_ = 0;
+  bool uses_status_ = false;
+};
+
+}  // namespace
+
+std::string c_program(const Reproducer& reproducer, const std::string& file) {
+  return CProgram(reproducer).text(file);
+}
+
+}  // namespace kerf

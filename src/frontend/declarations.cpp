@@ -1,0 +1,68 @@
+#include "frontend/declarations.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace kerf::frontend {
+namespace {
+
+template <class Visit>
+void visit_names(const Expression& expression, Visit& visit) {
+  if (expression.kind == Expression::Kind::name || expression.kind == Expression::Kind::indexed)
+    visit(expression);
+  for (const Expression& operand : expression.operands) visit_names(operand, visit);
+}
+
+template <class Visit>
+void visit_names(const std::vector<Statement>& statements, Visit visit) {
+  for (const Statement& statement : statements) {
+    for (const Expression& target : statement.targets) visit_names(target, visit);
+    for (const Expression& value : statement.values) visit_names(value, visit);
+  }
+}
+
+DType dtype_after(std::string_view text, const Expression& name) try {
+  return parse_dtype(name.dtype);
+} catch (const Error& error) {
+  throw formula_error(text, name.position, error.what());
+}
+
+}  // namespace
+
+Declarations::Declarations(std::string_view text, const std::vector<Statement>& statements) {
+  std::set<std::string> results, tensors;
+  for (const Statement& statement : statements) {
+    for (const Expression& target : statement.targets) results.insert(target.token);
+  }
+  visit_names(statements, [&](const Expression& name) {
+    if (name.kind == Expression::Kind::indexed) tensors.insert(name.token);
+    if (name.dtype.empty()) return;
+    const DType dtype = dtype_after(text, name);
+    if (const DType first = dtypes.emplace(name.token, dtype).first->second; first != dtype) {
+      throw formula_error(text, name.position,
+                          fmt::format("{} is {} already; keep to that, or write cast({}, {})",
+                                      name.token, name_of(first), name.token, name_of(dtype)));
+    }
+  });
+  const auto is_axis = [&](const Expression& subscript) {
+    return subscript.kind == Expression::Kind::name && !results.contains(subscript.token) &&
+           !tensors.contains(subscript.token) && !dtypes.contains(subscript.token);
+  };
+  visit_names(statements, [&](const Expression& name) {
+    if (name.kind != Expression::Kind::indexed) return;
+    if (std::ranges::all_of(name.operands, is_axis)) shapes.emplace(name.token, &name);
+    for (const Expression& subscript : name.operands) {
+      if (!is_axis(subscript)) continue;
+      axes.insert(subscript.token);
+      if (!results.contains(name.token)) input_axes.insert(subscript.token);
+    }
+  });
+}
+
+std::optional<DType> Declarations::dtype_of(const std::string& name) const {
+  const auto found = dtypes.find(name);
+  return found == dtypes.end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace kerf::frontend

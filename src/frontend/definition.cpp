@@ -1,0 +1,215 @@
+#include "frontend/definition.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "frontend/compiler.h"
+#include "frontend/lookup.h"
+#include "tensor/wire.h"
+
+namespace kerf {
+namespace {
+
+using frontend::Draft;
+using frontend::Kind;
+
+struct Defined {
+  Op op;
+  std::string ambiguity;
+};
+
+// Entries never move, so an op's oracle can refer to it.
+struct Registry {
+  std::map<std::string, Defined, std::less<>> by_name;
+  std::map<std::string, const Op*, std::less<>> by_text;
+  const Op* chosen = nullptr;
+};
+
+Registry& registry() {
+  static Registry instance;
+  return instance;
+}
+
+Validity validity_of_signature(const Case& c, const Choices& /*choices*/) {
+  const auto is_empty = [](const Tensor& operand) { return operand.size() == 0; };
+  if (std::none_of(c.operands.begin(), c.operands.end(), is_empty)) return {};
+  return {Demand::optional, "empty-axis",
+          "an empty axis gives the reference's result, or a refusal"};
+}
+
+void read_signature(Draft& draft, const Statement& statement) {
+  for (const auto* names : {&statement.targets, &statement.values}) {
+    for (const Expression& name : *names) {
+      if (!name.dtype.empty())
+        draft.fail(name,
+                   "all tensors of a signature have one dtype; write a formula, or use --dtype");
+    }
+  }
+  // Outputs first, so that the sizes come in the order that they have with y = f(x).
+  for (const Expression& target : statement.targets) {
+    draft.check_new_name(target);
+    draft.add_output(target, draft.add_axes(target));
+  }
+  graph::Axes given;
+  for (const Expression& value : statement.values) {
+    draft.check_new_name(value);
+    if (value.kind == Kind::name) {
+      draft.add_scalar(value);
+      continue;
+    }
+    draft.add_input(value, Role::value);
+    given = graph::united(given, draft.add_axes(value));
+  }
+  for (const Expression& target : statement.targets) {
+    for (const Expression& axis : target.operands) {
+      if (graph::has_axis(given, draft.add_axis(axis))) continue;
+      draft.fail(axis, "no input has this axis, so nothing gives its size");
+    }
+  }
+}
+
+// The axes that the first output lacks are those that kernels add up along. Without a graph, one
+// loop nest may have them all.
+void count_work(Signature& signature) {
+  const std::vector<std::string>& kept = signature.outputs[0].dims;
+  for (const Dim& dim : signature.dims) {
+    if (dim.is_derived() || std::count(kept.begin(), kept.end(), dim.name) > 0) continue;
+    if (!signature.contracted_dim.empty()) signature.work_dims.push_back(signature.contracted_dim);
+    signature.contracted_dim = dim.name;
+  }
+}
+
+std::string c_parameters_of(const Draft& draft) {
+  const Signature& signature = draft.signature;
+  std::vector<std::string> names;
+  names.reserve(signature.num_operands() + signature.outputs.size() + signature.dims.size());
+  for (const Operand& input : signature.inputs) names.push_back(input.name);
+  for (const Output& output : signature.outputs) names.push_back(output.name);
+  for (const Dim& dim : signature.dims) {
+    if (!dim.is_derived()) names.push_back(dim.name);
+  }
+  for (size_t i = 0; i < draft.typed_scalars; ++i) names.push_back(signature.attributes[i].name);
+  return fmt::format("{}", fmt::join(names, ","));
+}
+
+void complete(Draft& draft, const std::vector<Statement>& statements) {
+  Signature& signature = draft.signature;
+  const auto has_numbers = [](const Operand& x) {
+    return x.role == Role::value && !x.dims.empty();
+  };
+  if (std::none_of(signature.inputs.begin(), signature.inputs.end(), has_numbers)) {
+    draft.fail(statements.back().values.front(), "no input has an axis; write one like x[n]");
+  }
+  for (const Statement& statement : statements) {
+    signature.definition += (signature.definition.empty() ? "" : "; ") + statement.text;
+  }
+  std::string letters = signature.definition;
+  std::erase(letters, ' ');
+  const uint64_t hash = stable_hash(letters);
+  signature.name = fmt::format("{}_{:08x}", kFused, static_cast<uint32_t>(hash ^ hash >> 32U));
+  signature.summary = signature.definition;
+  signature.c_parameters = c_parameters_of(draft);
+  count_work(signature);
+  signature.resolve();
+}
+
+const Op& build(std::string_view text) {
+  if (text.size() > kLongestDefinition) {
+    throw Error(fmt::format("it is longer than kerf's limit of {} bytes", kLongestDefinition));
+  }
+  const std::vector<Statement> statements = parse_formula(text);
+  const bool only_signature = statements.size() == 1 && statements[0].has_arrow;
+  Draft draft{text};
+  draft.declarations = frontend::Declarations(text, statements);
+  if (only_signature) {
+    read_signature(draft, statements[0]);
+    draft.signature.validity = validity_of_signature;
+  } else {
+    frontend::compile(draft, statements);
+    inherit_from_parts(draft);
+  }
+  complete(draft, statements);
+  const std::string name = draft.signature.name;
+  const auto [entry, is_new] =
+      registry().by_name.emplace(name, Defined{{std::move(draft.signature)}, draft.ambiguity});
+  if (is_new && !only_signature) graph::attach(entry->second.op, std::move(draft.graph));
+  return entry->second.op;
+}
+
+std::string list_text(const std::vector<Expression>& tensors) {
+  std::vector<std::string> items;
+  for (const Expression& tensor : tensors) {
+    std::vector<std::string> axes;
+    axes.reserve(tensor.operands.size());
+    for (const Expression& axis : tensor.operands) axes.push_back(axis.token);
+    items.push_back(tensor.kind == Kind::name
+                        ? tensor.token
+                        : fmt::format("{}[{}]", tensor.token, fmt::join(axes, ",")));
+  }
+  return fmt::format("{}", fmt::join(items, ", "));
+}
+
+}  // namespace
+
+bool is_definition(std::string_view text) {
+  return text.find('=') != std::string_view::npos || text.find("->") != std::string_view::npos;
+}
+
+bool is_defined_name(std::string_view name) {
+  return name == kFused || (name.starts_with(kFused) && name[kFused.size()] == '_');
+}
+
+const Op& define_op(std::string_view text) {
+  auto& by_text = registry().by_text;
+  if (const auto known = by_text.find(text); known != by_text.end()) return *known->second;
+  return *by_text.emplace(text, &build(text)).first->second;
+}
+
+const Op& choose_definition(std::string_view text) {
+  return *(registry().chosen = &define_op(text));
+}
+
+std::string as_signature_if_unknown(const std::string& text) {
+  if (text.size() > kLongestDefinition) return text;
+  const std::vector<Statement> statements = parse_formula(text);
+  const Expression& call = statements[0].values[0];
+  if (statements.size() > 1 || statements[0].has_arrow || call.kind != Kind::call ||
+      lookup_op(call.token.substr(call.token.rfind('.') + 1)) != nullptr) {
+    return text;
+  }
+  // Mistakes are shown in the text as it was typed.
+  Draft draft{text};
+  for (const Expression& operand : call.operands) {
+    if (operand.kind == Kind::name || operand.kind == Kind::indexed) continue;
+    draft.fail(operand, fmt::format("{} is no op, so it stands for the reference function; give it "
+                                    "only tensors and the names of scalars",
+                                    call.token));
+  }
+  read_signature(draft, {statements[0].targets, call.operands});
+  return list_text(call.operands) + " -> " + list_text(statements[0].targets);
+}
+
+std::vector<const Op*> defined_ops() {
+  std::vector<const Op*> ops;
+  for (const auto& entry : registry().by_name) ops.push_back(&entry.second.op);
+  return ops;
+}
+
+const Op* lookup_defined(std::string_view name) {
+  if (name == kFused) return registry().chosen;
+  const auto found = registry().by_name.find(name);
+  return found == registry().by_name.end() ? nullptr : &found->second.op;
+}
+
+void check_unambiguous(const Op& op) {
+  const auto found = registry().by_name.find(op.name);
+  if (found != registry().by_name.end() && !found->second.ambiguity.empty())
+    throw Error(found->second.ambiguity);
+}
+
+void forget_definitions() { registry() = {}; }
+
+}  // namespace kerf

@@ -1,0 +1,62 @@
+#include "frontend/lookup.h"
+
+#include <algorithm>
+#include <map>
+
+#include "frontend/definition.h"
+#include "numeric/error.h"
+
+namespace kerf {
+
+const Op* lookup_op(std::string_view name) {
+  if (is_defined_name(name)) return lookup_defined(name);
+  return is_definition(name) ? &define_op(name) : lookup_in_catalogue(name);
+}
+
+const Op& find_op(std::string_view name) {
+  if (const Op* op = lookup_op(name)) return *op;
+  if (is_defined_name(name)) {
+    throw Error("the op " + printable(name) + " stands for a formula; give that with --define");
+  }
+  std::vector<std::string> names;
+  for (const Op* op : all_ops()) names.push_back(op->name);
+  throw unknown_name("op", name, names);
+}
+
+void check_settings(const Settings& settings) {
+  if (settings.empty()) return;
+  // Only those that are named, since every saved case and every kernel comes this way.
+  const auto conventions = [](auto is_wanted) {
+    std::map<std::string, const Convention*> found;
+    const auto add = [&](const std::vector<Convention>& some) {
+      for (const Convention& convention : some) {
+        if (is_wanted(convention.name)) found[convention.name] = &convention;
+      }
+    };
+    add(precision_conventions());
+    for (const std::vector<const Op*>& ops : {defined_ops(), all_ops()}) {
+      for (const Op* op : ops) add(op->conventions);
+    }
+    return found;
+  };
+  auto known = conventions([&](const std::string& name) { return settings.contains(name); });
+  for (const auto& [name, answer] : settings) {
+    if (is_claim(name)) {
+      declared_model(DType::f32, {{name, answer}});
+      continue;
+    }
+    if (!known.contains(name)) {
+      std::vector<std::string> names = {"domain", "ulps"};
+      for (const auto& entry : conventions([](const std::string&) { return true; }))
+        names.push_back(entry.first);
+      throw unknown_name("convention", name, names);
+    }
+    const std::vector<std::string>& answers = known[name]->answers;
+    const bool may_mix = known[name]->open_answers > 1 && answer == kMixed;
+    if (!may_mix && std::find(answers.begin(), answers.end(), answer) == answers.end()) {
+      throw unknown_name("answer to " + name, answer, answers);
+    }
+  }
+}
+
+}  // namespace kerf

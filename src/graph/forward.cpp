@@ -1,0 +1,460 @@
+#include "graph/forward.h"
+#include "graph/forward_calls.h"
+
+#include <algorithm>
+#include <numeric>
+#include "signature/structure.h"
+
+namespace kerf::graph {
+namespace {
+
+// 1, 0, or both where the intervals leave it open. With `open_ties`, equal numbers do too.
+template <class R>
+Bound<R> compared(const std::string& sign, const Bound<R>& a, const Bound<R>& b, bool open_ties) {
+  const bool unequal = sign == "!=";
+  const bool if_less = unequal || sign[0] == '<', if_greater = unequal || sign[0] == '>';
+  const bool if_equal = !unequal && sign.back() == '=';
+  const bool ideal = a.ideal < b.ideal    ? if_less
+                     : a.ideal > b.ideal  ? if_greater
+                     : a.ideal == b.ideal ? if_equal
+                                          : unequal;
+  Bound<R> truth{R(ideal ? 1 : 0), R(1), R(0)};
+  const auto allow = [&](bool possible, bool holds) {
+    if (possible) truth = truth.joined(Bound<R>::exact(holds ? 1 : 0));
+  };
+  const bool tied = a.lo <= b.hi && b.lo <= a.hi && !a.only_nan() && !b.only_nan();
+  allow(a.lo < b.hi, if_less);
+  allow(a.hi > b.lo, if_greater);
+  allow(tied, if_equal);
+  allow(tied && open_ties, !if_equal);
+  allow(a.may_nan || b.may_nan, unequal);
+  return truth;
+}
+
+template <class R>
+Bound<R> chosen(const Bound<R>& condition, const Bound<R>& a, const Bound<R>& b) {
+  if (!may_fail(condition)) return a;
+  if (!may_hold(condition)) return b;
+  return condition.ideal == 0 ? b.joined(a) : a.joined(b);
+}
+
+template <class R>
+Bound<R> spread(const Bound<R>& y, const R& lost) {
+  return real::isfinite(lost) ? give_or_take(y, lost) : y;
+}
+
+template <class R>
+R mass_of(const Value<R>& value, int64_t i) {
+  return value.masses.empty() ? value.bounds[i].magnitude() : value.masses[i];
+}
+
+bool is_square(const Node& node) {
+  const std::vector<Argument>& factors = node.arguments;
+  return factors.size() % 2 == 0 &&
+         std::all_of(factors.begin(), factors.end(),
+                     [&](const Argument& factor) { return factor.node == factors[0].node; });
+}
+
+// For each node, a bit for each input that it depends on.
+std::vector<uint32_t> inputs_behind(const Graph& graph) {
+  std::vector<uint32_t> all;
+  all.reserve(graph.nodes.size());
+  for (const Node& node : graph.nodes) {
+    uint32_t inputs = node.kind == Node::Kind::input ? 1U << static_cast<unsigned>(node.index) : 0;
+    for (const Argument& argument : node.arguments) inputs |= all[argument.node];
+    all.push_back(inputs);
+  }
+  return all;
+}
+
+// A sum may be NaN only as inf - inf, between terms that share an input. A kernel that takes that
+// out as a factor, as Horner's rule does, never subtracts the infinities.
+template <class R>
+Bound<R> or_factored(const Bound<R>& sum, const Bounds<R>& terms, const Node& node,
+                     const Graph& graph, const Model& model) {
+  if (!model.limit || !sum.only_nan()) return sum;
+  const std::vector<uint32_t> inputs = inputs_behind(graph);
+  uint32_t rising = 0, falling = 0;
+  for (size_t k = 0; k < terms.size(); ++k) {
+    if (terms[k].only_nan()) return sum;
+    if (terms[k].lo == kInfinity) rising |= inputs[node.arguments[k].node];
+    if (terms[k].hi == -kInfinity) falling |= inputs[node.arguments[k].node];
+  }
+  return (rising & falling) != 0 ? Bound<R>::anything(sum.ideal) : sum;
+}
+
+// Integers are worked out as f64s, which are exact up to 2^53. What C's int cannot hold is open,
+// since one kernel wraps where another widens.
+template <class R>
+Bound<R> as_whole(const Bound<R>& y, DType dtype) {
+  const double most = dtype == DType::i64 ? 0x1p53 : 0x1p31;
+  if (!y.is_finite() || y.lo < -most || y.hi >= most) return Bound<R>::anything(0);
+  return y.is_point() ? y : Bound<R>{real::rint(y.ideal), real::ceil(y.lo), real::floor(y.hi)};
+}
+
+// What an index may be, the ideal one first. Nothing if it may lie outside the axis.
+template <class R>
+std::vector<int64_t> positions_in(const Value<R>& indices, int64_t i, int64_t size) {
+  const Bound<R>& index = indices.bounds[i];
+  if (index.may_nan || !(index.lo >= 0 && index.hi < R(size))) return {};
+  const auto first = static_cast<int64_t>(index.lo), last = static_cast<int64_t>(index.hi);
+  std::vector<int64_t> found(indices.one_of.empty() ? last - first + 1 : 0);
+  std::iota(found.begin(), found.end(), first);
+  if (!indices.one_of.empty()) found = indices.one_of.of(i);
+  const auto ideal = std::ranges::find_if(found, [&](int64_t at) { return R(at) == index.ideal; });
+  if (ideal != found.end()) std::iter_swap(found.begin(), ideal);
+  return found;
+}
+
+std::optional<DType> promoted(std::optional<DType> a, std::optional<DType> b) {
+  if (!a || !b || a == b) return a ? a : b;
+  return a == DType::f64 || b == DType::f64 ? DType::f64 : DType::f32;
+}
+
+}  // namespace
+
+template <class R>
+Forward<R>::Forward(const Op& op, const std::vector<int>& roots, const Evaluation<R>& whole,
+                    std::vector<BoundTensor<R>>* outputs)
+    : values(op.graph->nodes.size()),
+      op_(op),
+      graph_(*op.graph),
+      whole_(whole),
+      model_(whole.m.model),
+      outputs_(outputs),
+      types_(values.size()) {
+  for (size_t i = op.inputs.size(); i < whole.in.size(); ++i) {
+    scalars_.push_back(static_cast<double>(whole.in[i][0].ideal));
+  }
+  const std::vector<bool> is_needed = graph_.behind(roots);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!is_needed[i]) continue;
+    const Node& node = graph_.nodes[i];
+    types_[i] = type_of(node);
+    values[i] = compute(node);
+    const bool may_overflow = node.kind == Node::Kind::sum || node.kind == Node::Kind::product ||
+                              (node.kind == Node::Kind::call && !node.call.op->selects);
+    for (size_t k = 0; node.is_integer() && k < values[i].bounds.size(); ++k) {
+      B& y = values[i].bounds[k];
+      if (may_overflow || !y.is_finite()) y = as_whole(y, *node.dtype);
+    }
+    if (outputs != nullptr && node.is_result) write_outputs(node);
+    hand_on(node, values[i]);
+  }
+}
+
+template <class R>
+typename Forward<R>::Type Forward<R>::type_of(const Node& node) {
+  std::optional<DType> dtype = node.dtype;
+  if (node.kind == Node::Kind::input) dtype = whole_.in[node.index].dtype;
+  if (node.kind == Node::Kind::stored) dtype = dtype.value_or(whole_.dtype);
+  // The condition of a choice is no part of its value.
+  for (size_t k = node.kind == Node::Kind::choice ? 1 : 0; k < node.arguments.size(); ++k) {
+    if (!node.dtype && node.kind != Node::Kind::stored)
+      dtype = promoted(dtype, types_[node.arguments[k].node].dtype);
+  }
+  if (dtype && !is_wide_float(*dtype)) dtype.reset();
+  Model model = model_;
+  // A kernel that works in 16 bits may do so with an f32 operand too.
+  const bool narrows =
+      model.is_16_bit() && dtype == DType::f32 && !node.dtype &&
+      (model.rounding == Rounding::step || (model.narrow_factors && node.call.multiplies()));
+  if (dtype && !narrows) model.storage = *dtype;
+  model.narrow_factors &= model.is_16_bit();
+  if (node.is_integer()) model = {.storage = DType::f64, .scale = model.scale};
+  const DType key = node.is_integer() ? DType::i64 : model.storage;
+  return {dtype, &by_dtype_.try_emplace(key, Arithmetic<R>(model)).first->second};
+}
+
+template <class R>
+Value<R> Forward<R>::compute(const Node& node) {
+  switch (node.kind) {
+    case Node::Kind::converted:
+      return converted_node(node);
+    case Node::Kind::sum:
+      return sum_node(node);
+    case Node::Kind::product:
+      return product_node(node);
+    case Node::Kind::pick:
+      return pick_node(node);
+    case Node::Kind::call:
+      return call_node(node);
+    default:
+      return node.is_leaf() ? leaf(node) : selecting_node(node);
+  }
+}
+
+template <class R>
+std::vector<std::vector<int64_t>> Forward<R>::sources(const Node& node) const {
+  std::vector<std::vector<int64_t>> all;
+  all.reserve(node.arguments.size());
+  for (const Argument& argument : node.arguments) {
+    all.push_back(places(graph_.nodes[argument.node].axes, node.axes, whole_.sizes));
+  }
+  return all;
+}
+
+template <class R>
+Bound<R> Forward<R>::constant(const Node& node, double number) const {
+  const Arithmetic<R>& m = arithmetic(node);
+  // A decimal that takes all of a double's bits has been rounded already.
+  const bool exact = m.step.format.round(number) == number && kSingle.round(number) == number;
+  return exact || node.is_integer() || !std::isfinite(number) ? B::exact(number)
+                                                              : m.constant(R(number));
+}
+
+template <class R>
+Value<R> Forward<R>::leaf(const Node& node) const {
+  if (node.kind == Node::Kind::input) return {whole_.in[node.index].values};
+  if (node.kind == Node::Kind::position) {
+    Value<R> positions;
+    for (int64_t i = 0; i < whole_.sizes[node.index]; ++i)
+      positions.bounds.push_back(B::exact(R(i)));
+    return positions;
+  }
+  if (node.kind == Node::Kind::size) return {{B::exact(R(whole_.sizes[node.index]))}};
+  return {{constant(node, node.kind == Node::Kind::scalar ? scalars_[node.index] : node.number)}};
+}
+
+template <class R>
+Value<R> Forward<R>::converted_node(const Node& node) const {
+  const Arithmetic<R>& m = arithmetic(node);
+  const Value<R>& whole = value_of(node, 0);
+  Value<R> value{.bounds = whole.bounds, .masses = whole.masses, .terms = whole.terms};
+  for (B& y : value.bounds) {
+    const bool is_held = y.magnitude() * m.step.format.roundoff() <= 1 ||
+                         (y.is_point() && R(real::round_to(m.step.format, y.lo)) == y.lo);
+    if (!is_held) y = m.rounded(y);
+  }
+  return value;
+}
+
+template <class R>
+Value<R> Forward<R>::sum_node(const Node& node) const {
+  const Arithmetic<R>& m = arithmetic(node);
+  const auto from = sources(node);
+  Value<R> total;
+  for (size_t k = 0; k < from.size(); ++k) total.terms += value_of(node, k).terms;
+  total.bounds.reserve(from[0].size());
+  Bounds<R> terms(from.size());
+  for (size_t i = 0; i < from[0].size(); ++i) {
+    Span span;
+    for (size_t k = 0; k < from.size(); ++k) {
+      const Value<R>& term = value_of(node, k);
+      terms[k] = node.arguments[k].inverse ? -term.bounds[from[k][i]] : term.bounds[from[k][i]];
+      if (m.model.overflow) span = span.joined(term.spans[from[k][i]]);
+    }
+    B& y = total.bounds.emplace_back(reordering(node).sum_of(terms));
+    y = or_factored(y, terms, node, graph_, m.model);
+    if (m.model.overflow) total.spans.push_back(span);
+    if (total.terms == 0) continue;
+    // A long sum may start from the other terms, as from a bias. All is then one sum.
+    R mass = 0;
+    int present = 0;
+    for (size_t k = 0; k < from.size(); ++k) {
+      const R own = mass_of(value_of(node, k), from[k][i]);
+      mass += own;
+      present += own > 0 ? 1 : 0;
+    }
+    total.masses.push_back(mass);
+    if (present < 2) continue;
+    y = spread(y, mass * total.terms * m.accumulator.u);
+    if (m.model.overflow && real::isfinite(mass) && mass * 2 > m.accumulator.max) {
+      y = B::anything(y.ideal);
+    }
+  }
+  return total;
+}
+
+template <class R>
+Value<R> Forward<R>::product_node(const Node& node) const {
+  const Arithmetic<R>& m = arithmetic(node);
+  const auto from = sources(node);
+  Value<R> product;
+  product.bounds.reserve(from[0].size());
+  std::vector<Factor<R>> factors(from.size());
+  const bool square = is_square(node);
+  for (size_t i = 0; i < from[0].size(); ++i) {
+    bool either_sign = false, no_limit = false;
+    for (size_t k = 0; k < from.size(); ++k) {
+      const Argument& argument = node.arguments[k];
+      const Value<R>& source = value_of(node, k);
+      const B& x = source.bounds[from[k][i]];
+      factors[k] = {x, argument.inverse, m.model.overflow ? source.spans[from[k][i]] : Span{}};
+      const bool by_zero = argument.inverse && x.contains(0);
+      // Kernels differ on the sign of a zero that they compute.
+      either_sign |= by_zero && x.is(0) && !graph_.nodes[argument.node].is_leaf() &&
+                     graph_.nodes[argument.node].kind != Node::Kind::converted;
+      // inf·(a + b) and inf·a + inf·b may be an infinity and NaN.
+      no_limit |= m.model.limit && argument.crosses_sum && !x.only_nan() &&
+                  (by_zero || (!argument.inverse && x.magnitude() == kInfinity));
+    }
+    B& y = product.bounds.emplace_back(reordering(node).product_of(factors));
+    if (square && y.lo < 0) y.lo = 0;
+    if (either_sign) y = y.joined(-y);
+    if (no_limit) y = B::anything(y.ideal);
+    if (m.model.overflow) product.spans.push_back(span_of(factors));
+  }
+  if (!square) allow_for_scaled_terms(node, from, product);
+  return product;
+}
+
+// The factors of a long sum may be applied to each of its terms, which then round, and so do the
+// partial sums that were exact.
+template <class R>
+void Forward<R>::allow_for_scaled_terms(const Node& node,
+                                        const std::vector<std::vector<int64_t>>& from,
+                                        Value<R>& product) const {
+  const Arithmetic<R>& m = arithmetic(node);
+  size_t summed = 0;
+  while (summed < from.size() &&
+         (value_of(node, summed).terms == 0 || node.arguments[summed].inverse)) {
+    ++summed;
+  }
+  if (summed == from.size()) return;
+  const Value<R>& sum = value_of(node, summed);
+  product.terms = sum.terms;
+  for (size_t i = 0; i < from[0].size(); ++i) {
+    R mass = sum.masses[from[summed][i]];
+    for (size_t k = 0; k < from.size(); ++k) {
+      if (k == summed) continue;
+      const B& x = value_of(node, k).bounds[from[k][i]];
+      mass *=
+          node.arguments[k].inverse ? m.exact_quotient(B::exact(1), x).magnitude() : x.magnitude();
+    }
+    R share = reordering(node).grid().u * static_cast<double>(from.size());
+    if (sum.bounds[from[summed][i]].is_point()) share += m.accumulator.u * sum.terms;
+    const B before = product.bounds[i];
+    product.bounds[i] = spread(before, mass * share);
+    // Terms of one sign, such as squares, keep it.
+    if (before.lo >= 0 && before.hi * 2 >= mass) {
+      product.bounds[i].lo = real::max(product.bounds[i].lo, 0);
+    }
+    product.masses.push_back(mass);
+  }
+}
+
+template <class R>
+Value<R> Forward<R>::selecting_node(const Node& node) const {
+  const Arithmetic<R>& m = arithmetic(node);
+  // At a kink, either branch's gradient passes.
+  const bool open_ties =
+      outputs_ == nullptr && node.kind == Node::Kind::comparison &&
+      (graph_.source(node, 0).has_gradient || graph_.source(node, 1).has_gradient);
+  const auto from = sources(node);
+  Value<R> value;
+  value.bounds.reserve(from[0].size());
+  for (size_t i = 0; i < from[0].size(); ++i) {
+    const auto x = [&](size_t k) -> const B& { return value_of(node, k).bounds[from[k][i]]; };
+    // What cancels on the way to a comparison is no magnitude of its result.
+    const auto side = [&](size_t k) {
+      return model_.cancellation > 0 ? B::exact(x(k).ideal) : x(k);
+    };
+    value.bounds.push_back(node.kind == Node::Kind::stored ? m.stored(x(0))
+                           : node.kind == Node::Kind::choice
+                               ? chosen(x(0), x(1), x(2))
+                               : compared(node.comparison, side(0), side(1), open_ties));
+    if (!m.model.overflow || node.kind == Node::Kind::comparison) continue;
+    Span& span = value.spans.emplace_back();
+    for (size_t k = 0; k < from.size(); ++k)
+      span = span.joined(value_of(node, k).spans[from[k][i]]);
+  }
+  return value;
+}
+
+template <class R>
+std::vector<std::vector<int64_t>> Forward<R>::picks(const Node& node) const {
+  const Sizes& sizes = whole_.sizes;
+  const Axes& table = graph_.source(node, 0).axes;
+  std::vector<std::vector<int64_t>> all;
+  for (const int64_t first : places(table, node.axes, sizes, node.picked)) all.push_back({first});
+  for (size_t k = 1; k < node.arguments.size(); ++k) {
+    const int axis = node.picked[k - 1];
+    const int64_t stride = stride_along(axis, table, sizes);
+    for (size_t i = 0; const int64_t at : places(graph_.source(node, k).axes, node.axes, sizes)) {
+      std::vector<int64_t> moved;
+      for (const int64_t position : positions_in(value_of(node, k), at, sizes[axis])) {
+        for (const int64_t first : all[i]) moved.push_back(first + position * stride);
+      }
+      all[i++] = std::move(moved);
+    }
+  }
+  return all;
+}
+
+template <class R>
+Value<R> Forward<R>::pick_node(const Node& node) const {
+  const Value<R>& table = value_of(node, 0);
+  Value<R> value;
+  for (const std::vector<int64_t>& options : picks(node)) {
+    B& y = value.bounds.emplace_back(options.empty() ? B::anything(0) : table.bounds[options[0]]);
+    Span span;
+    for (const int64_t option : options) {
+      y = y.joined(table.bounds[option]);
+      if (model_.overflow) span = span.joined(table.spans[option]);
+    }
+    if (model_.overflow) value.spans.push_back(span);
+  }
+  return value;
+}
+
+template <class R>
+void Forward<R>::write_outputs(const Node& node) const {
+  const Value<R>& value = values[number(node)];
+  for (size_t k = 0; k < outputs_->size(); ++k) {
+    if (&graph_.nodes[graph_.results[k]] != &node) continue;
+    BoundTensor<R>& y = (*outputs_)[k];
+    // Floats that are listed would not stay what they are in another dtype.
+    const bool is_listed =
+        !value.one_of.empty() && (node.is_integer() || y.dtype == types_[number(node)].dtype);
+    if (is_listed) y.one_of = {value.one_of.groups, {}, value.one_of.distinct};
+    for (int64_t i = 0;
+         const int64_t place : places(node.axes, op_.outputs[k].axes, whole_.sizes)) {
+      y[i++] = value.bounds[place];
+      if (is_listed) y.one_of.group_of.push_back(value.one_of.group_of[place]);
+    }
+  }
+}
+
+template <class R>
+void Forward<R>::hand_on(const Node& node, Value<R>& value) const {
+  // Arithmetic on a position that is one of several has to cover them all.
+  for (int64_t i = 0; node.is_integer() && i < std::ssize(value.one_of.group_of); ++i) {
+    const std::vector<int64_t>& options = value.one_of.of(i);
+    value.bounds[i] = {value.bounds[i].ideal, R(options.front()), R(options.back())};
+  }
+  if (model_.overflow) {
+    value.spans.resize(value.bounds.size());
+    for (size_t i = 0; i < value.spans.size(); ++i) {
+      value.spans[i] = value.spans[i].joined(span_of(value.bounds[i]));
+    }
+  }
+  if (node.kind == Node::Kind::input || node.kind == Node::Kind::pick || node.is_integer()) return;
+  if (node.kind == Node::Kind::call) open_beyond_range(node, value);
+  const Arithmetic<R>& m = arithmetic(node);
+  const bool is_computed = !node.is_leaf() && node.kind != Node::Kind::converted;
+  for (B& y : value.bounds) {
+    y = m.handed_on(m.settled(y, m.step));
+    if (is_computed) y = m.perturbed(y);
+  }
+}
+
+#define KERF_INSTANTIATE(R) template class Forward<R>;
+KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
+#undef KERF_INSTANTIATE
+
+Oracle forward_pass(const Op& op) {
+  return
+      [&op]<class R>(Evaluation<R>& e) { const Forward<R> run(op, op.graph->results, e, &e.out); };
+}
+
+std::vector<Value<double>> values_behind(const Op& op, const std::vector<int>& roots, const Case& c,
+                                         const Model& model, const Choices& choices) {
+  const Arithmetic<double> m(model);
+  Evaluation<double> whole{.m = m, .choices = choices, .dtype = c.dtype, .sizes = sizes_of(op, c)};
+  for (const Tensor& operand : c.operands) whole.in.push_back(to_bounds<double>(operand));
+  std::vector<BoundTensor<double>> no_outputs;
+  return Forward<double>(op, roots, whole, &no_outputs).values;
+}
+
+}  // namespace kerf::graph

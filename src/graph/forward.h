@@ -1,0 +1,121 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/reordering.h"
+#include "ops/oracle.h"
+
+namespace kerf::graph {
+
+// What one node gives, as the nodes after it may read it.
+template <class R>
+struct Value {
+  Bounds<R> bounds;
+  Candidates one_of;        // for positions after a tie
+  std::vector<Span> spans;  // only under the `overflow` model
+  // For a long sum that arithmetic follows: Σ|term| for each element, and the number of terms.
+  std::vector<R> masses;
+  double terms = 0;
+  std::vector<Evaluation<R>> runs;  // of a call, for its backward pass
+  bool is_undecided = false;        // an index or a mask of the call may be one of several
+};
+
+// The forward pass of a graph, with the value of every node behind `roots`.
+template <class R>
+class Forward {
+ public:
+  using B = Bound<R>;
+
+  // Fills `outputs`, or without them prepares a backward pass.
+  Forward(const Op& op, const std::vector<int>& roots, const Evaluation<R>& whole,
+          std::vector<BoundTensor<R>>* outputs);
+
+  // For each argument of a node, the element that each of the node's own reads.
+  std::vector<std::vector<int64_t>> sources(const Node& node) const;
+  // For each element of a pick, those of its first argument that it may be, the ideal one first.
+  // None if it may lie outside.
+  std::vector<std::vector<int64_t>> picks(const Node& node) const;
+  // Each node works in the dtype of its arguments.
+  const Reordering<R>& reordering(const Node& node) const {
+    return *types_[number(node)].reordering;
+  }
+  const Arithmetic<R>& arithmetic(const Node& node) const { return reordering(node).arithmetic(); }
+
+  std::vector<Value<R>> values;
+
+ private:
+  struct Type {
+    std::optional<DType> dtype;  // nothing for numbers, which take that of what they meet
+    const Reordering<R>* reordering = nullptr;
+  };
+
+  size_t number(const Node& node) const { return &node - graph_.nodes.data(); }
+  const Value<R>& value_of(const Node& node, size_t argument) const {
+    return values[node.arguments[argument].node];
+  }
+
+  Type type_of(const Node& node);
+  Value<R> compute(const Node& node);
+  B constant(const Node& node, double number) const;
+  Value<R> leaf(const Node& node) const;
+  Value<R> converted_node(const Node& node) const;
+  Value<R> sum_node(const Node& node) const;
+  Value<R> product_node(const Node& node) const;
+  void allow_for_scaled_terms(const Node& node, const std::vector<std::vector<int64_t>>& from,
+                              Value<R>& product) const;
+  Value<R> selecting_node(const Node& node) const;
+  Value<R> pick_node(const Node& node) const;
+
+  // In forward_calls.h.
+  Value<R> call_node(const Node& node);
+  std::vector<BoundTensor<R>> operands_of(const Node& node, const Arithmetic<R>& m,
+                                          const std::vector<std::vector<int64_t>>& from,
+                                          int64_t run, bool of_magnitudes) const;
+  BoundTensor<R> run_op(const Node& node, const Arithmetic<R>& m, const Choices& choices,
+                        bool of_magnitudes, std::vector<Evaluation<R>>* kept) const;
+  template <class Fold>
+  std::vector<Span> fold_slices(const Node& node, size_t argument, Fold fold) const;
+  void open_where_undecided(const Node& node, Value<R>& value) const;
+  void allow_for_moved_factors(const Node& node, Value<R>& value) const;
+  void open_beyond_range(const Node& node, Value<R>& value) const;
+
+  void write_outputs(const Node& node) const;
+  void hand_on(const Node& node, Value<R>& value) const;
+
+  const Op& op_;
+  const Graph& graph_;
+  const Evaluation<R>& whole_;
+  const Model& model_;  // of the whole
+  std::vector<BoundTensor<R>>* outputs_;
+  std::vector<double> scalars_;
+  std::vector<Type> types_;  // by node
+  // The calls' runs refer to these.
+  std::map<DType, Reordering<R>> by_dtype_;
+  std::deque<Choices> choices_;
+};
+
+#define KERF_DECLARE(R) extern template class Forward<R>;
+KERF_FOR_EACH_REAL(KERF_DECLARE)
+#undef KERF_DECLARE
+
+Oracle forward_pass(const Op& op);
+Oracle backward_pass(const Op& op);
+
+// On a case of the op. Only the nodes behind `roots` have a value.
+std::vector<Value<double>> values_behind(const Op& op, const std::vector<int>& roots, const Case& c,
+                                         const Model& model, const Choices& choices);
+
+// Whether a condition may be true, and whether it may be false.
+template <class R>
+bool may_hold(const Bound<R>& condition) {
+  return !condition.is(0);
+}
+template <class R>
+bool may_fail(const Bound<R>& condition) {
+  return condition.contains(0);
+}
+
+}  // namespace kerf::graph

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/axes.h"
+#include "ops/op.h"
+
+// An op that is made of others: typed nodes, each of which reads earlier ones.
+namespace kerf::graph {
+
+struct Argument {
+  int node = 0;
+  bool inverse = false;  // it is subtracted, or divided by
+  // A factor that a kernel may move into a sum, or out of one.
+  bool crosses_sum = false;
+  bool was_divisor = false;  // of a divisor, as c is in a / (b / c)
+};
+
+// An op of the catalogue. It is run once for each element of `outer`, in its plain form.
+struct Call {
+  struct Attribute {
+    double value = 0;
+    int scalar = -1;  // the graph's own attribute that stands here instead
+    bool is_default = false;
+  };
+
+  const Op* op = nullptr;
+  size_t output = 0;  // the one that the node gives
+  size_t site = 0;    // the same for the nodes of one call's outputs
+  Axes outer;
+  std::vector<Axes> dims;  // the axes that each of the op's dimensions stands for
+  std::vector<Attribute> attributes;
+  std::vector<int> conventions;  // where each of the op's is among the graph's; -1 if nowhere
+
+  const Output& result() const { return op->outputs[output]; }
+  // Of an input or output with these dimensions: the axes of all runs, and the shape in one.
+  Axes layout(const std::vector<int>& declared) const;
+  Shape shape(const std::vector<int>& declared, const Sizes& sizes) const;
+  // The axes along which each slice is a problem of its own.
+  Axes independent() const;
+  bool accumulates() const { return op != nullptr && op->accumulates; }
+  bool multiplies() const { return accumulates() && op->inputs.size() > 1; }
+  bool casts() const { return op != nullptr && !result().typed_by.empty(); }
+  // Those that an op that accumulates adds up along.
+  Axes summed() const;
+  // `scalars` are the values of the graph's own attributes.
+  double attribute(size_t i, const Sizes& sizes, const std::vector<double>& scalars) const;
+  Choices choices(const Choices& of_graph) const;
+};
+
+struct Node {
+  enum class Kind : uint8_t {
+    input,
+    scalar,
+    number,
+    position,  // along its one axis
+    size,
+    stored,     // an output that a later node reads
+    converted,  // integers that float arithmetic reads
+    sum,
+    product,
+    comparison,
+    choice,
+    pick,  // from its first argument, at the positions that the others hold
+    call,
+  };
+
+  Kind kind = Kind::number;
+  Axes axes;
+  std::vector<Argument> arguments;
+  // Without one it is a float: the kernel's for a tensor, and otherwise its arguments' widest.
+  std::optional<DType> dtype;
+  int index = 0;  // of the input, attribute or dimension
+  double number = 0;
+  std::string comparison;
+  Axes picked;  // the axis that each further argument of a pick runs along
+  Call call;
+  std::string text;  // for people
+
+  // Set by Graph::mark.
+  bool is_needed = false;
+  bool is_result = false;
+  bool feeds_arithmetic = false;
+  bool may_be_unused = false;  // each use of it is through a branch of a choice
+  bool has_gradient = false;   // it varies smoothly with a float input
+
+  bool is_leaf() const { return kind <= Kind::size; }
+  bool is_integer() const { return dtype && !is_float(*dtype); }
+  // Whether a result depends on several elements of an argument.
+  bool mixes() const { return kind == Kind::call && !call.op->is_elementwise(); }
+  bool gives_positions() const { return kind == Kind::call && call.result().dtype; }
+};
+
+struct Graph {
+  std::vector<Node> nodes;
+  std::vector<int> results;  // the node of each output
+  std::vector<int> labels;   // the inputs that are compared with positions, and have to be one
+
+  const Node& source(const Node& node, size_t argument) const {
+    return nodes[node.arguments[argument].node];
+  }
+  // A conversion changes nothing about how a kernel may compute what it reads.
+  int unconverted(int node) const {
+    return nodes[node].kind == Node::Kind::converted ? nodes[node].arguments[0].node : node;
+  }
+  bool is_computed(int node) const { return !nodes[unconverted(node)].is_leaf(); }
+  // For each node, whether one of `roots` depends on it.
+  std::vector<bool> behind(const std::vector<int>& roots) const;
+
+  // Call it once all nodes and results are there.
+  void mark(const Signature& signature);
+};
+
+// Gives an op with its signature the oracle and the traits of the graph. The op may not move.
+void attach(Op& op, Graph graph);
+
+}  // namespace kerf::graph

@@ -1,0 +1,174 @@
+#include "judge/blocks.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "judge/excerpt.h"
+#include "signature/structure.h"
+
+namespace kerf {
+namespace {
+
+// A call with more elements than this is cut into blocks of about that many.
+constexpr double kLargestWhole = 1 << 19;
+constexpr double kBlockElements = 1 << 14;
+// A product's work is mostly a loop that keeps nothing.
+constexpr double kWorkPerElement = 20;
+
+using SliceList = std::vector<int64_t>;
+
+double elements_of(const Op& op, const Sizes& sizes) {
+  return std::max(footprint(op, sizes), work(op, sizes) / kWorkPerElement);
+}
+
+// What the oracle would say of the shapes and dtypes, without running it.
+std::vector<ExpectedTensor> outlines_of(const CheckContext& context, Pass pass,
+                                        const Choices& choices) {
+  const Op& op = *context.kernel.op;
+  std::vector<ExpectedTensor> outlines;
+  for (size_t i = 0; pass == Pass::forward && i < op.outputs.size(); ++i)
+    outlines.push_back({op.output_dtype(i, context.c, choices), output_shapes(op, context.c)[i]});
+  for (size_t i = 0; pass == Pass::backward && i < op.inputs.size(); ++i) {
+    const Tensor& x = context.c.operands[i];
+    outlines.push_back({x.dtype(), op.inputs[i].has_gradient() ? x.shape() : Shape{0}});
+  }
+  return outlines;
+}
+
+std::vector<bool> failing_slices(const Excerpt& block, const Expectation& expected) {
+  std::vector<bool> fails(block.slices().size());
+  for (const Pass pass : {Pass::forward, Pass::backward}) {
+    const std::vector<ExpectedTensor>& tensors =
+        pass == Pass::forward ? expected.outputs : expected.gradients;
+    for (size_t t = 0; t < tensors.size(); ++t) {
+      const Tensor& got = block.context().results(pass)[t];
+      for (int64_t i = 0, size = got.size(); i < size; ++i) {
+        if (!tensors[t].admits(got, i)) fails[tensors[t].slices.slice_of(i)] = true;
+      }
+    }
+  }
+  return fails;
+}
+
+class BlockJudge {
+ public:
+  BlockJudge(const CheckContext& whole, Judgement& total) : whole_(whole), total_(total) {}
+
+  void run() {
+    const Op& op = *whole_.kernel.op;
+    Sizes sizes = sizes_of(op, whole_.c);
+    const int64_t count = std::exchange(sizes[op.batch], 1);
+    double shared = 0;
+    for (size_t i = 0; i < op.inputs.size(); ++i)
+      shared +=
+          op.has_batch(op.inputs[i].axes) ? 0 : static_cast<double>(whole_.c.operands[i].size());
+    // Each block reads the inputs that lack the batch again, so it is no smaller than those.
+    const double each =
+        std::max(elements_of(op, sizes) - shared,
+                 elements_of(op, sizes_of(op, whole_.c)) / static_cast<double>(count));
+    const auto step = static_cast<int64_t>(std::ceil(std::max(kBlockElements, shared) / each));
+    for (int64_t first = 0; first < count && !is_settled(); first += step) {
+      SliceList slices(std::min(step, count - first));
+      std::iota(slices.begin(), slices.end(), first);
+      judge_slices(std::move(slices));
+    }
+    if (!total_.is_error() && !by_habit_.empty() && !otherwise_.empty()) check_one_convention();
+    total_.classes = value_classes(op, whole_.c);
+    if (blocks_with_slopes_ > 0) total_.judged_slopes = slopes_ / blocks_with_slopes_;
+  }
+
+ private:
+  bool is_settled() const {
+    return total_.is_error() && total_.verdict->grade != Grade::last_digits;
+  }
+
+  void judge_slices(SliceList slices) {
+    const Excerpt block(whole_, std::move(slices));
+    const CheckContext& context = block.context();
+    const std::vector<const Choices*> choices = open_combinations(whole_);
+    const Expectation expected =
+        expect(*context.kernel.op, context.c, context.kernel.model, *choices.front(),
+               Enclosure::inner, context.has_gradients());
+    SliceList passing, failing;
+    for (size_t i = 0; const bool fails : failing_slices(block, expected))
+      (fails ? failing : passing).push_back(block.slices()[i++]);
+    if (!passing.empty() && !failing.empty()) {
+      judge_slices(std::move(failing));
+      judge_slices(std::move(passing));
+      return;
+    }
+    Judgement part;
+    judge_results(context, choices, expected, part);
+    if (expected.consulted != 0 && !part.verdict && !part.tolerated) {
+      consulted_ |= expected.consulted;
+      SliceList& kept = failing.empty() ? by_habit_ : otherwise_;
+      if (kept.empty()) kept = block.slices();
+    }
+    if (part.verdict && part.verdict->slice >= 0)
+      part.verdict->slice = block.slices()[part.verdict->slice];
+    add(std::move(part));
+  }
+
+  // Two blocks may each keep to a convention, and not to the same.
+  void check_one_convention() {
+    by_habit_.insert(by_habit_.end(), otherwise_.begin(), otherwise_.end());
+    const Excerpt both(whole_, by_habit_);
+    add({.verdict = check_consistency(both.context(), open_combinations(whole_), consulted_)});
+  }
+
+  void add(Judgement part) {
+    total_.elements += part.elements;
+    total_.sharp_elements += part.sharp_elements;
+    total_.worst_ratio = std::max(total_.worst_ratio, part.worst_ratio);
+    total_.tolerated |= part.tolerated;
+    total_.compared_gradients |= part.compared_gradients;
+    total_.sharp_slopes |= part.sharp_slopes;
+    total_.right_slopes |= part.right_slopes;
+    slopes_ += part.judged_slopes.value_or(0);
+    blocks_with_slopes_ += part.judged_slopes ? 1 : 0;
+    const auto gravity = [](const Verdict& v) {
+      return std::tuple(v.severity, v.laxness, v.wrongness);
+    };
+    if (!part.verdict || (total_.verdict && gravity(*part.verdict) <= gravity(*total_.verdict)))
+      return;
+    // So that the remaining blocks need not name the same warning again.
+    if (whole_.experience != nullptr) whole_.experience->note(*part.verdict);
+    total_.verdict = std::move(part.verdict);
+  }
+
+  const CheckContext& whole_;
+  Judgement& total_;
+  double slopes_ = 0, blocks_with_slopes_ = 0;
+  // Slices in which a convention had a say.
+  SliceList by_habit_, otherwise_;
+  uint32_t consulted_ = 0;
+};
+
+}  // namespace
+
+bool is_judged_by_blocks(const CheckContext& context) {
+  const Op& op = *context.kernel.op;
+  if (op.batch < 0 || op.samples || op.outputs_depend_on_data()) return false;
+  const Sizes sizes = sizes_of(op, context.c);
+  if (sizes[op.batch] < 2 || elements_of(op, sizes) <= kLargestWhole) return false;
+  // The gradient of an input that slices share is a sum over all of them.
+  const auto is_shared = [&](const Operand& x) {
+    return x.has_gradient() && (!op.has_batch(x.axes) || form_of(op, context.c).broadcast);
+  };
+  return std::ranges::all_of(op.outputs, [&](const Output& y) { return op.has_batch(y.axes); }) &&
+         (!context.has_gradients() || std::ranges::none_of(op.inputs, is_shared));
+}
+
+void judge_by_blocks(const CheckContext& context, Judgement& judgement) {
+  for (const Pass pass : {Pass::forward, Pass::backward}) {
+    if (pass == Pass::backward && !context.has_gradients()) break;
+    judgement.verdict = check_metadata(
+        context, pass, outlines_of(context, pass, *open_combinations(context).front()));
+    if (!judgement.verdict) judgement.verdict = check_written(context, pass);
+    if (judgement.verdict) return;
+  }
+  judgement.fate = Fate::compared;
+  BlockJudge(context, judgement).run();
+}
+
+}  // namespace kerf

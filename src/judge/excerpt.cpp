@@ -1,0 +1,66 @@
+#include "judge/excerpt.h"
+
+#include "signature/structure.h"
+
+namespace kerf {
+
+Excerpt::Excerpt(const CheckContext& whole, std::vector<int64_t> slices)
+    : whole_(whole),
+      op_(*whole.kernel.op),
+      slices_(std::move(slices)),
+      form_(form_of(op_, whole.c)),
+      sizes_(sizes_of(op_, whole.c)),
+      case_{whole.c.op, whole.c.dtype},
+      // MPFR gets only the close calls of a case this large.
+      context_{whole.kernel,
+               case_,
+               outcome_,
+               whole.caller,
+               std::min(whole.scrutiny, Scrutiny::explained),
+               whole.validity,
+               whole.experience,
+               this} {
+  for (size_t i = 0; i < op_.inputs.size(); ++i) {
+    const Operand& input = op_.inputs[i];
+    case_.operands.push_back(cut(whole.c.operands[i], of_input(i), input.axes));
+    if (!whole.has_gradients()) continue;
+    const Tensor& dx = whole.outcome.input_grads[i];
+    outcome_.input_grads.push_back(input.has_gradient() ? cut(dx, of_input(i), input.axes) : dx);
+  }
+  for (size_t i = op_.inputs.size(); i < op_.num_operands(); ++i) {
+    Tensor& attribute = case_.operands.emplace_back(whole.c.operands[i]);
+    if (op_.sets_form(i)) attribute.set_integer(0, op_.operand(i).role == Role::axis ? -1 : 0);
+  }
+  for (size_t i = 0; i < op_.outputs.size(); ++i) {
+    const std::vector<int>& axes = op_.outputs[i].axes;
+    outcome_.outputs.push_back(cut(whole.outcome.outputs[i], of_output(i), axes));
+    if (whole.has_gradients())
+      case_.output_grads.push_back(cut(whole.c.output_grads[i], of_output(i), axes));
+  }
+}
+
+Arrangement Excerpt::of_input(size_t i) const {
+  return {op_, form_, sizes_, i, whole_.c.operands[i].shape()};
+}
+
+Arrangement Excerpt::of_output(size_t i) const { return {op_, form_, sizes_, op_.outputs[i].axes}; }
+
+Tensor Excerpt::cut(const Tensor& tensor, const Arrangement& arrangement,
+                    const std::vector<int>& axes) const {
+  const bool has_batch = op_.has_batch(axes);
+  Shape shape = arrangement.plain_shape;
+  if (has_batch) shape[0] = std::ssize(slices_);
+  Tensor part(tensor.dtype(), shape);
+  for (int64_t i = 0; const int64_t place : has_batch
+                                                ? arrangement.places(slices_, form_.frame.rank())
+                                                : arrangement.places())
+    part.set_bits(i++, tensor.bits(place));
+  return part;
+}
+
+int64_t Excerpt::element_in_whole(Pass pass, size_t result, int64_t i) const {
+  const Arrangement arrangement = pass == Pass::forward ? of_output(result) : of_input(result);
+  return arrangement.places(slices_, form_.frame.rank())[i];
+}
+
+}  // namespace kerf

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "judge/checks.h"
+
+namespace kerf {
+
+// Some slices of a call's batch with their results, as a call of its own in the plain form.
+class Excerpt {
+ public:
+  // The results of `whole` have the right shapes, and each of them has the batch.
+  Excerpt(const CheckContext& whole, std::vector<int64_t> slices);
+  Excerpt(const Excerpt&) = delete;
+
+  const CheckContext& whole() const { return whole_; }
+  const CheckContext& context() const { return context_; }
+  const std::vector<int64_t>& slices() const { return slices_; }
+  int64_t element_in_whole(Pass pass, size_t result, int64_t i) const;
+
+ private:
+  Arrangement of_input(size_t i) const;
+  Arrangement of_output(size_t i) const;
+  Tensor cut(const Tensor& tensor, const Arrangement& arrangement,
+             const std::vector<int>& axes) const;
+
+  const CheckContext& whole_;
+  const Op& op_;
+  std::vector<int64_t> slices_;
+  Form form_;
+  Sizes sizes_;
+  Case case_;
+  Outcome outcome_;
+  CheckContext context_;
+};
+
+}  // namespace kerf
