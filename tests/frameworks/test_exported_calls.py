@@ -126,6 +126,88 @@ def test_program_reads_as_a_call_and_holds_the_gradient_too(kerf, target, name, 
     assert "AssertionError: ['dx[1] = -0.25, expected 7']" in done.stdout
 
 
+IMPORTS = {
+    "torch": "import torch as lib; from torch import detach",
+    "jax": "import jax.numpy as lib; from jax.lax import stop_gradient as detach",
+}
+FORMULA_KERNELS = """import os
+
+def to(x, dtype):
+    return x.to(dtype) if hasattr(x, "to") else x.astype(dtype)
+
+def faulty(y):
+    if "FIXED" in os.environ:
+        return y
+    if FAULT == "value":
+        return 2 * y
+    return 2 * y - detach(y)  # only the gradient is wrong
+
+def two_outputs(x):
+    return lib.exp(x), faulty(x * 2)
+
+def with_position(x):
+    return x.argmax(1), x.sum(1), faulty(x * 2)
+
+def scaled(x, s):
+    return faulty(to(x, lib.float32) * s[:, None])
+
+def picked(x, t):
+    return faulty(x[lib.arange(len(t)), t])
+
+def named_as_gradient(x, dy):
+    return faulty(x * dy)
+"""
+FORMULA_CASES = {
+    "two_outputs": {
+        "define": "y[n] = exp(x[n]); z[n] = x * 2",
+        "inputs": {"x": [0, 1]},
+        "output_grads": {"y": [1, 2], "z": [3, 4]},
+    },
+    "with_position": {
+        "define": "i[r]:i64 = argmax(x[r,c]); y[r] = sum(x); z[r,c] = x * 2",
+        "inputs": {"x": [[0, 1]]},
+        "output_grads": {"i": [0], "y": [1], "z": [[3, 4]]},
+    },
+    "scaled": {
+        "define": "y[r,c]:f32 = x[r,c]:f16 * s[r]:f32",
+        "inputs": {"x": [[1, 0.1]], "s": [0.3]},
+        "output_grads": {"y": [[1, 0.7]]},
+    },
+    "picked": {
+        "define": "y[r] = x[r, t[r]:i64]",
+        "inputs": {"x": [[1, 2]], "t": [1]},
+        "output_grads": {"y": [3]},
+    },
+    "named_as_gradient": {
+        "define": "dx[n] = x[n] * dy[n]",
+        "inputs": {"x": [2], "dy": [3]},
+        "output_grads": {"dx": [5]},
+    },
+}
+
+
+@pytest.mark.parametrize(
+    ("function", "tensors", "check"),
+    [
+        *((function, "torch", "gradient") for function in FORMULA_CASES),
+        ("with_position", "jax", "gradient"),
+        ("scaled", "jax", "gradient"),
+        ("scaled", "torch", "value"),
+        ("picked", "torch", "value"),
+    ],
+)
+def test_program_for_a_formula_fails_until_it_is_fixed(kerf, function, tensors, check):
+    kerf.write("kernels.py", f"FAULT = {check!r}\n{IMPORTS[tensors]}\n{FORMULA_KERNELS}")
+    case = FORMULA_CASES[function] | ({"output_grads": {}} if check == "value" else {})
+    words = ["repro", kerf.write("case.json", case), "--target", f"py:kernels.py:{function}"]
+    program = export(kerf, [*words, "--tensors", tensors, *release("stack-2026")], "test_repro.py")
+    assert "Seen: " in program.read_text()
+    done = run_script(program, python_of("stack-2026"))
+    assert ("AssertionError: ['dx" if check == "gradient" else "AssertionError: ['y") in done.stdout
+    done = run_script(program, python_of("stack-2026"), FIXED="1")
+    assert done.returncode == 0, done.stdout
+
+
 def programs_for_every_kernel(command, writer):
     """For calls with one element each, which are never run."""
     hello = subprocess.run(command, input=b"", stdout=subprocess.PIPE).stdout.splitlines()[0]

@@ -1,8 +1,8 @@
-// Answers each request of src/report/script_program.cpp with a program for TensorFlow.js.
+// Answers each request of src/export/script_program.cpp with a program for TensorFlow.js.
 "use strict";
 
 const readline = require("node:readline");
-const { Sources } = require("./sources.js");
+const { callSource, definitionsFor } = require("./sources.js");
 const { tfjsPackages } = require("./tfjs.js");
 const { TABLE } = require("./tfjs_table.js");
 
@@ -168,16 +168,15 @@ function program(asked, packages) {
       op === asked.op && (label ?? op) === asked.kernel && dtypes.includes(asked.dtype),
   );
   if (!entry) throw new Error("the table has no such kernel");
-  const sources = new Sources();
+  const definitions = definitionsFor(entry);
   const callIn = (/** @type {Json} */ step) => {
-    /** @type {Record<string, string>} */
+    /** @type {Record<string, string | number>} */
     const attrs = {};
-    for (const a of step.attrs) attrs[a.name] = a.text ? `"${a.text}"` : numbers(a.number);
+    for (const a of step.attrs) attrs[a.name] = a.text ?? Number(numbers(a.number));
     const inputs = step.inputs.map((/** @type {Json} */ x) => x.name);
-    return sources.call(entry, inputs, attrs, asked.dtype);
+    return callSource(entry, inputs, attrs, asked.dtype);
   };
-  callIn(asked.steps[0]);
-  const request = withFreeNames(asked, new Set(["var", ...sources.definitions.keys()]));
+  const request = withFreeNames(asked, new Set(["var", ...definitions.keys()]));
   const { steps, answers, heading } = request;
   const blocks = steps.map((/** @type {Json} */ step) => {
     const lines = stepLines(request, step, callIn(step));
@@ -206,7 +205,7 @@ function program(asked, packages) {
   const tests = checked
     ? [WRONG_ELEMENTS, ...repeated(request, [start, ...blocks, verdict])]
     : repeated(request, blocks);
-  return `${[top.join("\n"), ...sources.definitions.values(), ...tests].join("\n\n")}\n`;
+  return `${[top.join("\n"), ...definitions.values(), ...tests].join("\n\n")}\n`;
 }
 
 readline.createInterface({ input: process.stdin }).on("line", (line) => {

@@ -275,4 +275,20 @@ const RANDOM = [
   }),
 ];
 
-module.exports = { TABLE: [...ELEMENTWISE, ...ROWS, ...LAYERS, ...INDEXING, ...RANDOM] };
+/**
+ * An exported program has what a call does to stand-ins for the tensors and the library. These
+ * calls look into one, or use a result twice, so it has them whole, with the names that they need.
+ * @type {Map<Call, Record<string, unknown>>}
+ */
+const COPIED_CALLS = new Map([
+  [topK, {}],
+  [conv2d, { CHANNELS_LAST, CHANNELS_FIRST, pads }],
+  [oneHot, { Unsupported, LIBRARY_DTYPES }],
+  [fillEmptyRows, {}],
+  [sparseReshape, { Unsupported }],
+  [sparseSegments, { Unsupported }],
+]);
+
+const TABLE = [...ELEMENTWISE, ...ROWS, ...LAYERS, ...INDEXING, ...RANDOM];
+
+module.exports = { COPIED_CALLS, TABLE };

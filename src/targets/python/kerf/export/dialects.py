@@ -40,15 +40,26 @@ class Forward(NamedTuple):
     variables: List[str]  # that it reads
     outputs: List[str]
 
+    def of_function(self) -> str:
+        return f"function({', '.join(self.variables)})"
+
     def function(self) -> List[str]:
-        return [f"def function({', '.join(self.variables)}):", f"    return {self.expression}", ""]
+        return [f"def {self.of_function()}:", f"    return {self.expression}", ""]
 
 
 class Backward(NamedTuple):
     sources: List[str]
     gradients: List[str]  # one for each source
-    selection: str  # a subscript for the output that has a gradient, if there are several
-    upstream: str
+    output_grads: List[str]  # one for each output
+
+    def selected(self, result: str) -> str:
+        """The outputs that have gradients."""
+        return f"floats({result})" if len(self.output_grads) > 1 else result
+
+    @property
+    def upstream(self) -> str:
+        names = ", ".join(self.output_grads)
+        return self.selected(f"[{names}]") if len(self.output_grads) > 1 else names
 
 
 class NumpyDialect:
@@ -135,7 +146,7 @@ class TorchDialect(NumpyDialect):
         return [
             f"leaves = [{', '.join(f'{name}.requires_grad_()' for name in back.sources)}]",
             f"result = {call.expression}",
-            f"grads = torch.autograd.grad(result{back.selection}, leaves, {back.upstream}, "
+            f"grads = torch.autograd.grad({back.selected('result')}, leaves, {back.upstream}, "
             "allow_unused=True)",
             f"{unpacked(back.gradients)} = "
             "[torch.zeros_like(a) if g is None else g for a, g in zip(leaves, grads)]",
@@ -168,8 +179,8 @@ class JaxDialect(NumpyDialect):
         return [*call.function(), f"{', '.join(call.outputs)} = {run}"]
 
     def backward(self, call: Forward, back: Backward) -> List[str]:
-        variables, sources = [*call.variables, back.upstream], ", ".join(back.sources)
-        inner = f"lambda {sources}: function({', '.join(call.variables)}){back.selection}"
+        variables, sources = [*call.variables, *back.output_grads], ", ".join(back.sources)
+        inner = f"lambda {sources}: {back.selected(call.of_function())}"
         return [
             "",
             f"def gradients({', '.join(variables)}):",
@@ -253,10 +264,10 @@ class EagerDialect(NumpyDialect):
         ]
 
     def backward(self, call: Forward, back: Backward) -> List[str]:
-        variables = [*call.variables, back.upstream]
+        variables = [*call.variables, *back.output_grads]
         body = [
             f"leaves = [{', '.join(back.sources)}]",
-            *self.taped(f"function({', '.join(call.variables)}){back.selection}", back.upstream),
+            *self.taped(back.selected(call.of_function()), back.upstream),
             "return [tf.zeros_like(a) if g is None else tf.convert_to_tensor(g)",
             "        for a, g in zip(leaves, grads)]",
         ]

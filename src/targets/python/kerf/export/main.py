@@ -1,4 +1,4 @@
-"""Loads the target, and answers each request of src/report/script_program.cpp with a program."""
+"""Loads the target, and answers each request of src/export/script_program.cpp with a program."""
 
 import json
 import os

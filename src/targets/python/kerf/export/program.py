@@ -3,7 +3,7 @@
 import builtins
 import keyword
 import re
-from typing import Any, Dict, List, Sequence
+from typing import Any, Dict, List, Sequence, Tuple
 
 from kerf.adapter.dynamo import NO_LIMIT, recompile_limits
 from kerf.adapter.target import Kernel
@@ -26,7 +26,7 @@ WRONG_ELEMENTS = '''def wrong_elements(name, y, dtype, shape, bounds):
     ]
 '''
 OWN_NAMES = """wrong wrong_elements function gradients leaves grads result tape run strided
-    before row error inf nan signal ml_dtypes functools"""
+    before row error inf nan signal ml_dtypes functools dtypes floats"""
 
 
 def indented(lines: Sequence[str]) -> List[str]:
@@ -56,18 +56,18 @@ class Program:
             if self.is_users
             else library_function(kernel, self.sources)
         )
-        self._variables: Dict[str, Code] = {}
+        self._variables: Dict[Tuple[str, bool], Code] = {}
 
-    def variable(self, name: str) -> Code:
-        """A formula's tensors have the user's names, and a table's helpers those of ops."""
+    def variable(self, name: str, is_gradient: bool = False) -> Code:
+        """A formula's tensors have the user's names, dx too, and a table's helpers those of ops."""
         taken = {*OWN_NAMES.split(), *self.sources.names, *keyword.kwlist, *dir(builtins)}
-        free = name
-        while name not in self._variables and free in {*taken, *self._variables.values()}:
+        key, free = (name, is_gradient), name
+        while key not in self._variables and free in {*taken, *self._variables.values()}:
             free += "_"
-        return self._variables.setdefault(name, Code(free))
+        return self._variables.setdefault(key, Code(free))
 
-    def given(self, tensor: Json) -> List[str]:
-        name = self.variable(tensor["name"])
+    def given(self, tensor: Json, is_gradient: bool = False) -> List[str]:
+        name = self.variable(tensor["name"], is_gradient)
         lines = [f"# {name} = {tensor['text']}"] * tensor["as_bits"]
         lines += wrapped(f"{name} = {self.dialect.array(tensor)}")
         if "strides" in tensor and self.kernel.backend.has_strides:
@@ -100,15 +100,19 @@ class Program:
         statements = self.dialect.forward(call, bool(step["output_grads"]))
         if not step["output_grads"]:
             return statements
-        forward = [result for result in step["results"] if result["pass"] == "forward"]
-        real = next((r["index"] for r in forward if "f" in r["dtype"]), 0)
-        lines += self.given(step["output_grads"][real])
+        lines += [line for dy in step["output_grads"] for line in self.given(dy, is_gradient=True)]
+        if len(call.outputs) > 1:
+            # The program finds them out, since a case that crashes has no results with dtypes.
+            self.sources.add_import("import operator")
+            statements += [
+                f"dtypes = [str(output.dtype) for output in ({', '.join(call.outputs)})]",
+                'floats = operator.itemgetter(*(i for i, d in enumerate(dtypes) if "float" in d))',
+            ]
         varied = [x["name"] for x in step["inputs"] if x["dtype"] in WIDE_FLOATS]
         back = Backward(
             [self.variable(name) for name in varied],
-            [self.variable(f"d{name}") for name in varied],
-            f"[{real}]" * (len(call.outputs) > 1),
-            self.variable(step["output_grads"][real]["name"]),
+            [self.variable(f"d{name}", is_gradient=True) for name in varied],
+            [self.variable(dy["name"], is_gradient=True) for dy in step["output_grads"]],
         )
         return statements + self.dialect.backward(call, back)
 
@@ -117,7 +121,7 @@ class Program:
         if self.is_users:
             reading.insert(0, "(y,) = y if isinstance(y, (tuple, list)) else (y,)")
         self.sources.define("wrong_elements", WRONG_ELEMENTS.format("\n    ".join(reading)))
-        name, lines = self.variable(result["name"]), []
+        name, lines = self.variable(result["name"], result["pass"] == "backward"), []
         form = f'"{LIBRARY_DTYPES[result["dtype"]]}", {tuple(result["shape"])}'
         for answer, table in zip(self.request["answers"], result["tables"]):
             into = f'wrong["{answer}"]' if len(result["tables"]) > 1 else "wrong"
@@ -217,7 +221,7 @@ class Program:
         heading = ["Passes only if the kernel is right. Run it with pytest, or as a script.", ""]
         parts = [
             "".join(f"# {line}".rstrip() + "\n" for line in heading + self.request["heading"])
-            + "\n".join(sorted(self.sources.imports, key=lambda line: line.split()[1]))
+            + "\n".join(self.sources.import_lines())
             + "\n",
             *self.sources.definitions.values(),
             *functions,

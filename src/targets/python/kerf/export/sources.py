@@ -1,63 +1,18 @@
 """Copies what a table's entry needs from the adapter's own source."""
 
 import ast
-import dis
 import functools
-import importlib
 import inspect
-import re
 import sys
-from types import CodeType
-from typing import Any, Dict, Iterator, List, Sequence, Set, Tuple
+from typing import Any, Dict, List, Optional, Sequence, Set, Tuple
 
 from kerf.adapter.target import SetupError
-from kerf.export.tokens import lambdas_on_line, sole_expression, substituted, without_annotations
+from kerf.export.definitions import defines, needed_names, statements_of
+from kerf.export.inlining import sole_expression, substituted
 
 
 class Code(str):
     """An expression of the program, as opposed to a string value."""
-
-
-def global_names(code: CodeType) -> Iterator[str]:
-    for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-            yield instruction.argval
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from global_names(constant)
-
-
-@functools.lru_cache(maxsize=None)
-def statements_of(module: str) -> List[Tuple[ast.stmt, str]]:
-    source = inspect.getsource(importlib.import_module(module))
-    lines, nodes = source.splitlines(), ast.parse(source).body
-    starts = [min(n.lineno for n in [node, *getattr(node, "decorator_list", ())]) for node in nodes]
-    statements = []
-    for node, start, following in zip(nodes, starts, [*starts[1:], len(lines) + 1]):
-        own = [re.sub(r"  # (noqa|type:).*", "", line) for line in lines[start - 1 : following - 1]]
-        while own and own[-1][:1] in ("", "#"):
-            own.pop()
-        statements.append((node, "\n".join(own) + "\n"))
-    return statements
-
-
-def defines(node: ast.stmt, name: str) -> bool:
-    if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
-        return node.name == name
-    if isinstance(node, (ast.If, ast.Try)):
-        return any(defines(part, name) for part in node.body)
-    targets = getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]
-    parts = [part for target in targets for part in ast.walk(target)]
-    return any(isinstance(part, ast.Name) and part.id == name for part in parts)
-
-
-def lambda_source(function: Any) -> str:
-    own = function.__code__
-    module = inspect.getsource(sys.modules[function.__module__])
-    found = lambdas_on_line(module, own.co_firstlineno)
-    if len(found) != 1:
-        raise SetupError(f"line {own.co_firstlineno} of {function.__module__} has several lambdas")
-    return found[0]
 
 
 def captured(function: Any) -> Dict[str, Any]:
@@ -77,6 +32,14 @@ class Sources:
     def add_import(self, statement: str) -> None:
         self.imports.add(statement)
         self.names.add(statement.split()[-1].partition(".")[0])
+
+    def import_lines(self) -> List[str]:
+        """What comes from one module shares a line."""
+        lines: Dict[str, str] = {}
+        for statement in sorted(self.imports, key=lambda line: (line.split()[1], line)):
+            origin, _, name = statement.partition(" import ")
+            lines[origin] = f"{lines[origin]}, {name}" if origin in lines else statement
+        return list(lines.values())
 
     def define(self, name: str, text: str) -> None:
         if self.definitions.setdefault(name, text) != text:
@@ -108,13 +71,13 @@ class Sources:
                     if (alias.asname or alias.name.partition(".")[0]) == name:
                         self._import(node, alias)
             elif defines(node, name):
-                texts.append(without_annotations(text))
+                texts.append(text)
         if texts:
             self.copy_names_in(module, "".join(texts))
             self.define(name, "".join(texts))
 
     def copy_names_in(self, module: str, text: str, local: Sequence[str] = ()) -> None:
-        for name in global_names(compile(text, module, "exec")):
+        for name in needed_names(text):
             if name not in local:
                 self.copy(module, name)
 
@@ -144,12 +107,7 @@ class Sources:
         module, cells = function.__module__, captured(function)
         outer, nested, _ = function.__qualname__.partition(".<locals>.")
         if function.__name__ == "<lambda>":
-            text = lambda_source(function)
-            self.copy_names_in(module, f"({text})", list(cells))
-            if not cells:
-                return Code(f"({text})")
-            values = self.arguments(list(cells.values()), {})
-            return Code(f"(lambda {', '.join(cells)}: {text})({values})")
+            raise SetupError(f"a lambda in {module} cannot be copied; make it a def")
         self.copy(module, outer)
         if not nested:
             return Code(outer)
@@ -169,24 +127,23 @@ class Sources:
             inlined or f"{self.expression(function)}({self.arguments(positional, keywords)})"
         )
 
-    def _inlined(self, function: Any, positional: Sequence[Any], keywords: Dict[str, Any]) -> str:
-        if not inspect.isfunction(function) or hasattr(function, "__wrapped__"):
-            return ""
-        if function.__name__ == "<lambda>":
-            body = sole_expression(lambda_source(function))
-        else:
-            body = sole_expression(inspect.cleandoc("\n" + inspect.getsource(function)) + "\n")
-        if body is None or function.__code__.co_flags & inspect.CO_VARKEYWORDS:
-            return ""
+    def _inlined(
+        self, function: Any, positional: Sequence[Any], keywords: Dict[str, Any]
+    ) -> Optional[str]:
+        if not inspect.isfunction(function) or function.__name__ == "<lambda>":
+            return None
+        body, parameters = sole_expression(function), inspect.getfullargspec(function)
+        if body is None or parameters.varkw:
+            return None
         bound = inspect.signature(function).bind(*positional, **keywords)
         bound.apply_defaults()
         given, values = {**captured(function), **bound.arguments}, {}
         for name, value in given.items():
-            if name == inspect.getfullargspec(function).varargs:
+            if name == parameters.varargs:
                 values[f"*{name}"] = self.arguments(value, {})
             else:
                 values[name] = self.expression(value)
         text = substituted(body, values)
         if text is not None:
-            self.copy_names_in(function.__module__, f"({body})", list(given))
-        return text or ""
+            self.copy_names_in(function.__module__, body.text, list(given))
+        return text

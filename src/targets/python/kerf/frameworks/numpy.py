@@ -8,7 +8,16 @@ from kerf.adapter.target import Target
 from kerf.backends.backend import LIBRARY_DTYPES
 from kerf.backends.numpy import NumpyBackend
 from kerf.declaration import Unsupported
-from kerf.frameworks.table import INTEGERS, STEPWISE, Entry, along_rows, target_from_table
+from kerf.frameworks.table import (
+    INTEGERS,
+    STEPWISE,
+    Entry,
+    along_rows,
+    l1_norm,
+    l2_norm,
+    take_rows,
+    target_from_table,
+)
 
 Function = Callable[..., Any]
 
@@ -150,8 +159,8 @@ ALONG_AN_AXIS = [
     Entry("argmax", NUMBERS, "numpy.argmax", along_rows, FIRST),
     Entry("argmin", NUMBERS, "numpy.argmin", along_rows, FIRST),
     Entry("logsumexp", FLOATS, "numpy.logaddexp.reduce", along_rows, f"{CHAIN} {NATIVE}"),
-    Entry("l1_norm", FLOATS, "numpy.linalg.norm", lambda f, x, axis: f(x, 1, axis), NATIVE),
-    Entry("l2_norm", FLOATS, "numpy.linalg.norm", lambda f, x, axis: f(x, 2, axis), NATIVE),
+    Entry("l1_norm", FLOATS, "numpy.linalg.norm", l1_norm, NATIVE),
+    Entry("l2_norm", FLOATS, "numpy.linalg.norm", l2_norm, NATIVE),
     Entry(
         "median", NUMBERS, "numpy.median", along_rows, "median.nan=propagate median.integers=widen"
     ),
@@ -197,7 +206,7 @@ LINEAR_ALGEBRA = [
 ]
 
 INDEXING = [
-    Entry("gather", NUMBERS, "numpy.take", lambda f, x, indices: f(x, indices, 0), WRAPS),
+    Entry("gather", NUMBERS, "numpy.take", take_rows, WRAPS),
     Entry("scatter_update", NUMBERS, "numpy.ndarray.__setitem__", scatter, WRAPS),
     Entry("scatter_add", NUMBERS, "numpy.add.at", scatter, WRAPS),
     Entry("scatter_sub", NUMBERS, "numpy.subtract.at", scatter, WRAPS),

@@ -7,7 +7,7 @@ import scipy
 
 from kerf.adapter.target import Target
 from kerf.backends.numpy import NumpyBackend
-from kerf.frameworks.table import STEPWISE, Entry, along_rows, target_from_table
+from kerf.frameworks.table import STEPWISE, Entry, along_rows, target_first, target_from_table
 
 Function = Callable[..., Any]
 
@@ -114,6 +114,10 @@ def truncated_normal(draw: Function, n: int, low: float, high: float, seed: int)
     return draw(low, high, size=n, random_state=seed % 2**32)
 
 
+def huber(function: Any, x: Any, target: Any, delta: float) -> Any:
+    return function(np.full(1, delta, x.dtype)[0], x - target)
+
+
 ONE_ROW = "rows == 1 && cols > 0"
 ONE_FILTER = "batch == 1 && filters == 1 && channels > 0"
 
@@ -125,19 +129,8 @@ TABLE = [
     Entry("logsumexp", FLOATS, "scipy.special.logsumexp", along_rows, STEPWISE),
     Entry("softmax", FLOATS, "scipy.special.softmax", along_rows, STEPWISE),
     Entry("log_softmax", FLOATS, "scipy.special.log_softmax", along_rows, STEPWISE),
-    Entry(
-        "kl_div",
-        WIDE_FLOATS,
-        "scipy.special.rel_entr",
-        lambda f, x, target: f(target, x),
-        fixed="log_input=0",
-    ),
-    Entry(
-        "huber",
-        WIDE_FLOATS,
-        "scipy.special.huber",
-        lambda f, x, target, delta: f(np.full(1, delta, x.dtype)[0], x - target),
-    ),
+    Entry("kl_div", WIDE_FLOATS, "scipy.special.rel_entr", target_first, fixed="log_input=0"),
+    Entry("huber", WIDE_FLOATS, "scipy.special.huber", huber),
     Entry("cdist", "f64", "scipy.spatial.distance.cdist", cdist),
     # Documented: by default, a NaN in a slice makes its result NaN.
     Entry("quantile", WIDE_FLOATS, "scipy.stats.quantile", quantile, "median.nan=propagate"),

@@ -25,13 +25,30 @@ def along_rows(function: Callable[..., Any], x: Any, axis: int) -> Any:
     return function(x, axis)
 
 
+def l1_norm(norm: Callable[..., Any], x: Any, axis: int) -> Any:
+    return norm(x, 1, axis)
+
+
+def l2_norm(norm: Callable[..., Any], x: Any, axis: int) -> Any:
+    return norm(x, 2, axis)
+
+
+def take_rows(take: Callable[..., Any], x: Any, indices: Any) -> Any:
+    return take(x, indices, 0)
+
+
+def target_first(function: Callable[..., Any], x: Any, target: Any) -> Any:
+    return function(target, x)
+
+
 class Entry(NamedTuple):
     op: str
     dtypes: str
     # The library's function. Of several names, the first that the release has.
     names: str
     # Takes that function, the op's inputs, and attributes by keyword. Those that it does not name
-    # keep their default, or the value that `fixed` gives them: "correction=1".
+    # keep their default, or the value that `fixed` gives them: "correction=1". No lambda, since
+    # an exported program copies whole definitions.
     call: Callable[..., Any] = directly
     settings: str = ""
     backward: bool = True

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax.lax import RoundingMethod
 
 from kerf.backends.jax import jax_dtype
-from kerf.frameworks.table import FLOATS, INTEGERS, NUMBERS, STEPWISE, Entry
+from kerf.frameworks.table import FLOATS, INTEGERS, NUMBERS, STEPWISE, Entry, target_first
 
 Function = Callable[..., Any]
 
@@ -33,6 +33,14 @@ def broadcast_first(function: Function, a: Any, b: Any) -> Any:
 
 def cast(astype: Function, x: Any, to: str) -> Any:
     return astype(x, jax_dtype(to))
+
+
+def gelu(function: Any, x: Any) -> Any:
+    return function(x, approximate=False)
+
+
+def gelu_tanh(function: Any, x: Any) -> Any:
+    return function(x, approximate=True)
 
 
 # jnp's functions and their derivatives are chains of primitives, each with a 16-bit result.
@@ -65,8 +73,8 @@ ACTIVATIONS = [
     Entry("elu", FLOATS, "jax.nn.elu", with_alpha, STEPWISE),
     Entry("selu", FLOATS, "jax.nn.selu", settings=STEPWISE),
     Entry("celu", FLOATS, "jax.nn.celu", with_alpha, STEPWISE),
-    Entry("gelu", FLOATS, "jax.nn.gelu", lambda f, x: f(x, approximate=False), STEPWISE),
-    Entry("gelu_tanh", FLOATS, "jax.nn.gelu", lambda f, x: f(x, approximate=True), STEPWISE),
+    Entry("gelu", FLOATS, "jax.nn.gelu", gelu, STEPWISE),
+    Entry("gelu_tanh", FLOATS, "jax.nn.gelu", gelu_tanh, STEPWISE),
     Entry("silu", FLOATS, "jax.nn.silu", settings=STEPWISE),
     Entry("mish", FLOATS, "jax.nn.mish", settings=STEPWISE),
     Entry("sigmoid", FLOATS, "jax.nn.sigmoid", settings=STEPWISE),
@@ -98,14 +106,7 @@ BINARY = [
     # Documented: if min is larger than max, the value of max is returned.
     Entry("clamp", NUMBERS, "jax.numpy.clip", settings=f"{PROPAGATES} clamp.order=max_first"),
     Entry("where", NUMBERS, "jax.numpy.where"),
-    Entry(
-        "kl_div",
-        FLOATS,
-        f"{SPECIAL}.rel_entr",
-        lambda f, x, target: f(target, x),
-        STEPWISE,
-        fixed="log_input=0",
-    ),
+    Entry("kl_div", FLOATS, f"{SPECIAL}.rel_entr", target_first, STEPWISE, fixed="log_input=0"),
 ]
 
 CAST = Entry(

@@ -4,7 +4,7 @@ from typing import Any, Callable
 
 import jax.numpy as jnp
 
-from kerf.frameworks.table import FLOATS, NUMBERS, Entry
+from kerf.frameworks.table import FLOATS, NUMBERS, Entry, take_rows
 
 Function = Callable[..., Any]
 
@@ -44,7 +44,7 @@ def spmm(matrix: Function, i: Any, j: Any, values: Any, b: Any, m: int) -> Any:
 
 
 TABLE = [
-    Entry("gather", NUMBERS, "jax.numpy.take", lambda f, x, indices: f(x, indices, 0), TAKE),
+    Entry("gather", NUMBERS, "jax.numpy.take", take_rows, TAKE),
     Entry("one_hot", NUMBERS, "jax.nn.one_hot", one_hot, DROPS, backward=False),
     Entry("scatter_update", NUMBERS, ARRAY, scatter("set"), AT),
     Entry("scatter_add", NUMBERS, ARRAY, scatter("add"), AT),

@@ -4,7 +4,7 @@ from typing import Any, Callable
 
 import jax.numpy as jnp
 
-from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry, along_rows
+from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry, along_rows, l1_norm, l2_norm
 
 Function = Callable[..., Any]
 
@@ -65,8 +65,8 @@ TABLE = [
     Entry("argmax", NUMBERS, "jax.numpy.argmax", along_rows, FIRST, backward=False),
     Entry("argmin", NUMBERS, "jax.numpy.argmin", along_rows, FIRST, backward=False),
     Entry("logsumexp", FLOATS, "jax.nn.logsumexp", along_rows, STEPWISE),
-    Entry("l1_norm", FLOATS, "jax.numpy.linalg.norm", lambda f, x, axis: f(x, 1, axis)),
-    Entry("l2_norm", FLOATS, "jax.numpy.linalg.norm", lambda f, x, axis: f(x, 2, axis), STEPWISE),
+    Entry("l1_norm", FLOATS, "jax.numpy.linalg.norm", l1_norm),
+    Entry("l2_norm", FLOATS, "jax.numpy.linalg.norm", l2_norm, STEPWISE),
     Entry(
         "median", AVERAGED, "jax.numpy.median", along_rows, f"{NAN_MEDIAN} median.integers=widen"
     ),

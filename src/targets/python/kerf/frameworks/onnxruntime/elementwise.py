@@ -36,6 +36,18 @@ def softshrink(shrink: Any, x: Any, lambd: float) -> Any:
     return shrink(x, lambd=float(lambd), bias=float(lambd))
 
 
+def gelu_tanh(function: Any, x: Any) -> Any:
+    return function(x, approximate="tanh")
+
+
+def silu(function: Any, x: Any) -> Any:
+    return function(x, alpha=1.0)
+
+
+def fmod(function: Any, a: Any, b: Any) -> Any:
+    return function(a, b, fmod=1)
+
+
 TABLE = [
     Entry("abs", f"{FLOATS} i8 {WORDS}", "Abs"),
     Entry("neg", f"{FLOATS} i8 {WORDS}", "Neg"),
@@ -48,9 +60,9 @@ TABLE = [
     Entry("elu", NARROW, "Elu", with_alpha),
     Entry("celu", "f32", "Celu", with_alpha),
     Entry("gelu", FLOATS, "Gelu"),
-    Entry("gelu_tanh", NARROW, "Gelu", lambda f, x: f(x, approximate="tanh")),
+    Entry("gelu_tanh", NARROW, "Gelu", gelu_tanh),
     # Specified as functions of other ops, which the runtime expands.
-    Entry("silu", FLOATS, "Swish", lambda f, x: f(x, alpha=1.0), STEPWISE),
+    Entry("silu", FLOATS, "Swish", silu, STEPWISE),
     Entry("mish", NARROW, "Mish", settings=STEPWISE),
     Entry("hardswish", NARROW, "HardSwish", settings=STEPWISE),
     Entry("hardtanh", FLOATS, "Clip", hardtanh),
@@ -64,7 +76,7 @@ TABLE = [
     Entry("div", FLOATS, "Div"),
     Entry("trunc_divide", INTEGERS, "Div"),
     # Specified (onnx.ai/onnx/operators/onnx__Mod.html): fmod=1 is for floats, and 0 for integers.
-    Entry("fmod", FLOATS, "Mod", lambda f, a, b: f(a, b, fmod=1)),
+    Entry("fmod", FLOATS, "Mod", fmod),
     Entry("remainder", INTEGERS, "Mod"),
     Entry("pow", f"{FLOATS} {WORDS}", "Pow"),
     Entry("maximum", NUMBERS, "Max"),

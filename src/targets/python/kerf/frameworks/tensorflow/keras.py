@@ -35,11 +35,15 @@ def in_keras(name: str) -> str:
     return in_tf(f"keras.ops.{name}")
 
 
+def with_alpha(function: Any, x: Any, alpha: float) -> Any:
+    return function(x, alpha)
+
+
 # Their formulas end with "0 otherwise": https://keras.io/api/ops/nn/
 ELSE_ZERO = "shrink.nan=zero"
 
 TABLE = [
-    Entry("celu", FLOATS, in_keras("celu"), lambda f, x, alpha: f(x, alpha), STEPWISE),
+    Entry("celu", FLOATS, in_keras("celu"), with_alpha, STEPWISE),
     Entry("hardtanh", FLOATS, in_keras("hard_tanh")),
     Entry("hardsigmoid", FLOATS, in_keras("hard_sigmoid"), settings=STEPWISE),
     Entry("hardswish", FLOATS, in_keras("hard_silu"), settings=STEPWISE),

@@ -25,6 +25,10 @@ def triangular_solve(solve: Any, a: Any, b: Any, upper: int, trans: int) -> Any:
     return solve(a, b, lower=not upper, adjoint=bool(trans))
 
 
+def dot(function: Any, x: Any, y: Any) -> Any:
+    return function(x, y, 1)
+
+
 PRODUCTS = f"{FLOATS} i32 i64"
 # TensorFlow's products can transpose, but neither scale nor add.
 ONLY_PRODUCT = "alpha=1 beta=0"
@@ -32,7 +36,7 @@ ONLY_PRODUCT = "alpha=1 beta=0"
 LOWER = "cholesky.reads=one cholesky.other_triangle=zero"
 
 TABLE = [
-    Entry("dot", PRODUCTS, in_tf("tensordot"), lambda f, x, y: f(x, y, 1)),
+    Entry("dot", PRODUCTS, in_tf("tensordot"), dot),
     Entry("scale", FLOATS, in_tf("scalar_mul"), scale),
     Entry("gemv", FLOATS, in_tf("linalg.matvec"), gemv, "gemv.empty=scale", fixed=ONLY_PRODUCT),
     Entry("matmul", PRODUCTS, in_tf("matmul")),

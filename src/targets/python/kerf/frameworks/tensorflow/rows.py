@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from kerf.backends.tensorflow import VERSION
-from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry, along_rows
+from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry, along_rows, l1_norm, l2_norm
 from kerf.frameworks.tensorflow.common import PROPAGATES, in_math, in_tf
 
 
@@ -69,8 +69,8 @@ REDUCTIONS = [
     Entry("argmax", NUMBERS, in_tf("argmax"), along_rows, FIRST, backward=False),
     Entry("argmin", NUMBERS, in_tf("argmin"), along_rows, FIRST, backward=False),
     Entry("logsumexp", FLOATS, in_tf("reduce_logsumexp"), along_rows, STEPWISE),
-    Entry("l1_norm", FLOATS, in_tf("norm"), lambda f, x, axis: f(x, 1, axis)),
-    Entry("l2_norm", FLOATS, in_tf("norm"), lambda f, x, axis: f(x, 2, axis), STEPWISE),
+    Entry("l1_norm", FLOATS, in_tf("norm"), l1_norm),
+    Entry("l2_norm", FLOATS, in_tf("norm"), l2_norm, STEPWISE),
 ]
 SCANS = [
     Entry("cumsum", NUMBERS, in_tf("cumsum"), scan, "cumsum.integers=wrap"),

@@ -23,7 +23,7 @@ def channel_axis(block_rows: int, block_cols: int) -> Optional[int]:
     return axes[block_rows, block_cols]
 
 
-def quantize(  # noqa: PLR0913
+def quantize(
     per_tensor: Callable[..., Any],
     x: Any,
     scale: Any,
@@ -42,7 +42,7 @@ def quantize(  # noqa: PLR0913
     return torch.quantize_per_channel(x, scales, zero_points, axis, dtype).int_repr()
 
 
-def dequantize(  # noqa: PLR0913
+def dequantize(
     per_tensor: Callable[..., Any],
     x: Any,
     scale: Any,
@@ -55,7 +55,7 @@ def dequantize(  # noqa: PLR0913
         return per_tensor(x, scale.item(), zero_point.item()).dequantize()
     scales, zero_points = scale.flatten().double(), zero_point.flatten().long()
     # The only way from integers to a quantised tensor.
-    make = torch._make_per_channel_quantized_tensor  # noqa: SLF001
+    make = torch._make_per_channel_quantized_tensor
     return make(x, scales, zero_points, axis).dequantize()
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kerf.declaration import Unsupported
-from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry, along_rows
+from kerf.frameworks.table import FLOATS, NUMBERS, STEPWISE, Entry, along_rows, l1_norm, l2_norm
 
 
 def spread(function: Any, x: Any, correction: int, axis: int) -> Any:
@@ -55,8 +55,8 @@ TABLE = [
     Entry("argmax", NUMBERS, "torch.argmax", along_rows, "argmax.ties=first", backward=False),
     Entry("argmin", NUMBERS, "torch.argmin", along_rows, "argmax.ties=first", backward=False),
     Entry("logsumexp", FLOATS, "torch.logsumexp", along_rows, STEPWISE),
-    Entry("l1_norm", FLOATS, NORM, lambda f, x, axis: f(x, 1, axis)),
-    Entry("l2_norm", FLOATS, NORM, lambda f, x, axis: f(x, 2, axis)),
+    Entry("l1_norm", FLOATS, NORM, l1_norm),
+    Entry("l2_norm", FLOATS, NORM, l2_norm),
     Entry("median", NUMBERS, "torch.median", values_along, MEDIAN, fixed="even=lower"),
     Entry("quantile", "f32 f64", "torch.quantile", quantile, "median.nan=propagate"),
     # Other code runs where no axis is named, and where positions are returned too.
