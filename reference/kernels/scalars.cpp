@@ -1,6 +1,6 @@
 #include "kernels/scalars.h"
 
-#include <algorithm>
+#include <optional>
 
 namespace reference::scalars {
 namespace {
@@ -9,77 +9,90 @@ bool holds_integers(const DLTensor& tensor) {
   return tensor.dtype.code == kDLInt || tensor.dtype.code == kDLUInt;
 }
 
-template <class T, class From>
-void fill_column(std::vector<Triple<T>>& arguments, int column, std::span<const From> values) {
-  for (size_t i = 0; i < values.size(); ++i) arguments[i][column] = static_cast<T>(values[i]);
-}
-
-template <class T>
-std::vector<Triple<T>> arguments_of(const KerfCall& call) {
-  Triple<T> attributes{};
-  for (int i = 0; i < call.num_attrs; ++i)
-    attributes[call.num_inputs + i] = static_cast<T>(call.attrs[i].real);
-  std::vector<Triple<T>> arguments(kerf_num_elements(&call.inputs[0]), attributes);
-  for (int i = 0; i < call.num_inputs; ++i) {
-    const DLTensor& input = call.inputs[i];
-    if (holds_integers(input)) {
-      fill_column(arguments, i, Input<int64_t>(input).all());
-    } else if (input.dtype.bits == 8) {
-      fill_column(arguments, i, elements<const uint8_t>(input));
-    } else if (input.dtype.bits == 64) {
-      fill_column(arguments, i, Input<double>(input).all());
+// A tensor's elements in the type that holds them exactly, with no copy of one that has that type.
+class Reader {
+ public:
+  explicit Reader(const DLTensor& tensor) {
+    if (holds_integers(tensor)) {
+      integers_.emplace(tensor);
+    } else if (tensor.dtype.bits == 8) {
+      bytes_ = elements<const uint8_t>(tensor);
+    } else if (tensor.dtype.bits == 64) {
+      doubles_.emplace(tensor);
     } else {
-      fill_column(arguments, i, Input<float>(input).all());
+      floats_.emplace(tensor);
     }
   }
-  return arguments;
-}
 
-template <class To, class T>
-void store_as(const std::vector<T>& values, const DLTensor& tensor) {
-  const Output<To> out(tensor);
-  for (size_t i = 0; i < values.size(); ++i) out[i] = static_cast<To>(values[i]);
-}
-
-template <class T>
-void store(const std::vector<T>& values, const DLTensor& tensor) {
-  if (holds_integers(tensor)) {
-    store_as<int64_t>(values, tensor);
-  } else if (tensor.dtype.bits == 64) {
-    store_as<double>(values, tensor);
-  } else {
-    store_as<float>(values, tensor);
+  template <class T>
+  T at(size_t i) const {
+    if (floats_) return static_cast<T>(floats_->all()[i]);
+    if (doubles_) return static_cast<T>(doubles_->all()[i]);
+    return integers_ ? static_cast<T>(integers_->all()[i]) : static_cast<T>(bytes_[i]);
   }
-}
+
+ private:
+  std::optional<Input<int64_t>> integers_;
+  std::optional<Input<double>> doubles_;
+  std::optional<Input<float>> floats_;
+  std::span<const uint8_t> bytes_;
+};
 
 template <class T>
-std::vector<T> upstream_of(const DLTensor& tensor) {
-  const auto copied = [](const auto& dy) {
-    return std::vector<T>(dy.all().begin(), dy.all().end());
-  };
-  return tensor.dtype.bits == 64 ? copied(Input<double>(tensor)) : copied(Input<float>(tensor));
+class Arguments {
+ public:
+  explicit Arguments(const KerfCall& call) : inputs_(call.num_inputs) {
+    for (int k = 0; k < call.num_inputs; ++k) readers_[k].emplace(call.inputs[k]);
+    for (int k = 0; k < call.num_attrs; ++k)
+      attributes_[inputs_ + k] = static_cast<T>(call.attrs[k].real);
+  }
+
+  Triple<T> at(size_t i) const {
+    Triple<T> all = attributes_;
+    for (int k = 0; k < inputs_; ++k) all[k] = readers_[k]->template at<T>(i);
+    return all;
+  }
+
+ private:
+  int inputs_;
+  Triple<std::optional<Reader>> readers_;
+  Triple<T> attributes_{};
+};
+
+template <class To, class Function>
+void store_as(const DLTensor& tensor, Function value_at) {
+  const Output<To> out(tensor);
+  for (int64_t i = 0, size = kerf_num_elements(&tensor); i < size; ++i)
+    out[i] = static_cast<To>(value_at(i));
+}
+
+template <class Function>
+void store(const DLTensor& tensor, Function value_at) {
+  if (holds_integers(tensor)) {
+    store_as<int64_t>(tensor, value_at);
+  } else if (tensor.dtype.bits == 64) {
+    store_as<double>(tensor, value_at);
+  } else {
+    store_as<float>(tensor, value_at);
+  }
 }
 
 }  // namespace
 
 template <class T>
 KerfStatus apply(KerfCall* call, T (*value)(const Triple<T>&)) {
-  const std::vector<Triple<T>> arguments = arguments_of<T>(*call);
-  std::vector<T> y(arguments.size());
-  std::transform(arguments.begin(), arguments.end(), y.begin(), value);
-  store(y, call->outputs[0]);
+  const Arguments<T> x(*call);
+  store(call->outputs[0], [&](size_t i) { return value(x.at(i)); });
   return KERF_OK;
 }
 
 template <class T>
 KerfStatus apply_slopes(KerfCall* call, Triple<T> (*slopes)(const Triple<T>&)) {
-  std::vector<Triple<T>> each = arguments_of<T>(*call);
-  std::transform(each.begin(), each.end(), each.begin(), slopes);
+  const Arguments<T> x(*call);
+  const Reader dy(call->output_grads[0]);
   for (int input = 0; input < call->num_inputs; ++input) {
     if (call->input_grads[input].data == nullptr) continue;
-    std::vector<T> gradient = upstream_of<T>(call->output_grads[0]);
-    for (size_t i = 0; i < gradient.size(); ++i) gradient[i] *= each[i][input];
-    store(gradient, call->input_grads[input]);
+    store(call->input_grads[input], [&](size_t i) { return dy.at<T>(i) * slopes(x.at(i))[input]; });
   }
   return KERF_OK;
 }

@@ -46,7 +46,9 @@ std::vector<uint64_t> digests_of(const Case& c) {
   const Model declared{.storage = c.dtype};
   std::vector<Model> models = {declared, ceiling_over(declared),
                                declared_model(c.dtype, {{"rounding", "op"}})};
-  for (const LaxModel& lax : lax_models(op, declared)) models.push_back(lax.model);
+  std::map<Check, Model> laxest;  // so that a new rung of one warning moves no other
+  for (const LaxModel& lax : lax_models(op, declared)) laxest[lax.warning] = lax.model;
+  for (const auto& [warning, model] : laxest) models.push_back(model);
   const Choices choices = open_choices(op.conventions, {}).front();
   std::vector<uint64_t> digests;
   digests.reserve(models.size());
@@ -92,7 +94,7 @@ int check(const Path& path) {
     const Case c = parse_case(entry.case_bytes).last();
     const std::vector<uint64_t> digests = digests_of(c);
     const size_t model = std::ranges::mismatch(digests, entry.digests).in1 - digests.begin();
-    if (digests != entry.digests) ++moved[find_op(c.op).formula.substr(0, 80) + ": " + c.op][model];
+    if (digests != entry.digests) ++moved[find_op(c.op).summary.substr(0, 80) + ": " + c.op][model];
   }
   for (const auto& [op, counts] : moved) {
     for (const auto& [model, count] : counts)

@@ -13,6 +13,7 @@ namespace {
 
 // Only its case shows what a varied recipe holds, and making them all would take too long.
 constexpr int kMostVariedMade = 160;
+constexpr double kMostElementsMade = 1 << 24;
 // Whatever the width of a vector, it has a body beyond this length.
 constexpr int64_t kLongestTail = 8;
 constexpr int64_t kTile = 32;
@@ -26,7 +27,8 @@ class Classes {
     const size_t before = seen_.size();
     if (!recipe.varied) {
       add_plain(recipe);
-    } else if (!is_empty(recipe.sizes) && ++varied_made_ <= kMostVariedMade) {
+    } else if (!is_empty(recipe.sizes) && ++varied_made_ <= kMostVariedMade &&
+               (elements_made_ += footprint(op_, recipe.sizes)) <= kMostElementsMade) {
       add_form(recipe, case_from(space_, recipe));
     }
     return seen_.size() > before;
@@ -135,6 +137,7 @@ class Classes {
   std::vector<int> switches_;
   std::unordered_set<uint64_t> seen_;
   int varied_made_ = 0;
+  double elements_made_ = 0;
 };
 
 }  // namespace

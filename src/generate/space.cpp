@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "generate/assembly.h"
 #include "generate/edge_values.h"
 #include "generate/shape_pool.h"
 #include "numeric/error.h"
@@ -111,22 +112,31 @@ void Space::require(const std::vector<Requirement>& requirements) {
 }
 
 void Space::require_with_room(const std::vector<Requirement>& requirements) {
-  constexpr int64_t kRoomyLength = 4;
   const int64_t usual = max_elements;
-  std::optional<int64_t> least;  // with any case at all
-  for (;; max_elements = std::min(2 * max_elements, kMaxElements)) {
-    require(requirements);
-    if (requirements.empty() ||
-        (solver.is_solvable() && fits(constrained(uniform_sizes(kRoomyLength)))))
-      return;
-    if (!least && has_cases()) least = max_elements;
-    if (max_elements >=
-        std::min(kRoomyLength * kRoomyLength * least.value_or(kMaxElements), kMaxElements))
-      break;
-  }
-  if (least == max_elements) return;
-  max_elements = least.value_or(usual);
   require(requirements);
+  if (requirements.empty()) return;
+  const auto raise_until = [&](bool (Space::*suffices)() const, int64_t most) {
+    while (!(this->*suffices)() && max_elements < most) {
+      max_elements = std::min(2 * max_elements, most);
+      require(requirements);
+    }
+  };
+  raise_until(&Space::has_cases, kMaxElements);
+  if (has_cases()) {
+    raise_until(&Space::has_room, std::min(8 * max_elements, kLongSumElements));
+    return;
+  }
+  max_elements = usual;
+  require(requirements);
+}
+
+// For each axis to pass the edge of a tile.
+bool Space::has_room() const {
+  return std::ranges::all_of(length_dims(op), [this](int dim) {
+    Sizes sizes = uniform_sizes(2);
+    sizes[dim] = 65;
+    return fits(constrained(sizes, dim));
+  });
 }
 
 bool Space::has_cases() const {

@@ -85,6 +85,7 @@ struct Space {
 
  private:
   bool has_cases() const;
+  bool has_room() const;
 
   std::array<Tensor, kNumDTypes> core_, edges_;
 };

@@ -436,6 +436,9 @@ void Forward<R>::hand_on(const Node& node, Value<R>& value) const {
   for (B& y : value.bounds) {
     y = m.handed_on(m.settled(y, m.step));
     if (is_computed) y = m.perturbed(y);
+    // Or a cast that truncates would take 3 less a roundoff for 2.
+    if (node.is_whole && y.lo < y.hi && real::ceil(y.lo) <= y.hi)
+      y = {y.ideal, real::ceil(y.lo), real::floor(y.hi), y.may_nan};
   }
 }
 

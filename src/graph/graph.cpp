@@ -44,6 +44,19 @@ void mark_factors_of_sums(const Graph& graph, Node& product) {
   }
 }
 
+// Rounding a whole number leaves it whole.
+bool is_whole(const Graph& graph, const Node& node) {
+  if (node.is_integer() || (node.call.op != nullptr && node.call.op->gives_whole_numbers))
+    return true;
+  if (node.is_leaf())
+    return node.kind == Node::Kind::number && node.number == std::trunc(node.number);
+  if (node.kind == Node::Kind::call && (!node.call.op->selects || !node.call.attributes.empty()))
+    return false;
+  return std::ranges::all_of(node.arguments, [&](const Argument& x) {
+    return graph.nodes[x.node].is_whole && !(x.inverse && node.kind == Node::Kind::product);
+  });
+}
+
 std::vector<double> thresholds_of(const Graph& graph, const FloatFormat& format) {
   std::vector<double> all;
   for (const Node& node : graph.nodes) {
@@ -70,7 +83,7 @@ Axes loop_of(const Node& node) {
 void add_traits(Op& op, const Graph& graph, const Node& node) {
   const bool computes = node.kind == Node::Kind::sum || node.kind == Node::Kind::product ||
                         node.kind == Node::Kind::call;
-  op.loops.push_back(loop_of(node));
+  if (!node.is_leaf()) op.loops.push_back(loop_of(node));
   op.hands_on_results |= computes && !node.is_integer() && !node.is_result;
   for (size_t k = 0; node.call.multiplies() && k < 2; ++k)
     op.computes_factors |= graph.is_computed(node.arguments[k].node) && !node.is_integer();
@@ -139,6 +152,7 @@ void Graph::mark(const Signature& signature) {
   mark_uses(*this);
   for (Node& node : nodes) {
     if (node.kind == Node::Kind::product) mark_factors_of_sums(*this, node);
+    node.is_whole = is_whole(*this, node);
     if (node.kind == Node::Kind::input)
       node.has_gradient = signature.inputs[node.index].has_gradient();
     for (const Argument& argument : node.arguments)

@@ -84,6 +84,7 @@ struct Node {
   bool is_result = false;
   bool feeds_arithmetic = false;
   bool may_be_unused = false;  // each use of it is through a branch of a choice
+  bool is_whole = false;       // whatever a kernel rounds on the way, it has no fraction
   bool has_gradient = false;   // it varies smoothly with a float input
 
   bool is_leaf() const { return kind <= Kind::size; }

@@ -20,12 +20,13 @@ bool Experience::is_sampled(uint64_t& counter, int64_t elements) {
 
 void Experience::note(const Verdict& verdict) {
   if (is_tolerated(verdict.check)) warnings_ |= bit_of(verdict.check);
+  rounds_factors_ |= verdict.check == Check::precision && verdict.laxness == 0;
 }
 
 bool Experience::is_known_for(Check warning) const { return (warnings_ & bit_of(warning)) != 0; }
 
-// Not `precision` and `conditioning`: in a long sum they can hide an error, which triage brings
-// out.
+// Not `conditioning`, nor `precision` beyond a product's operands: in a long sum those can hide an
+// error, which triage brings out.
 Model Experience::tolerant_model(const Kernel& kernel) const {
   Model model = kernel.model;
   model.flush |= is_known_for(Check::flush);
@@ -33,6 +34,8 @@ Model Experience::tolerant_model(const Kernel& kernel) const {
   model.overflow |= is_known_for(Check::overflow);
   model.limit |= is_known_for(Check::limit);
   model.winograd |= is_known_for(Check::winograd);
+  model.narrow_factors |= rounds_factors_ && kernel.op->computes_factors && model.is_16_bit() &&
+                          model.rounding == Rounding::once;
   return model;
 }
 

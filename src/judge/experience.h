@@ -44,6 +44,7 @@ class Experience {
   static bool is_sampled(uint64_t& counter, int64_t elements);
 
   size_t habit_ = 0;
+  bool rounds_factors_ = false;
   uint32_t warnings_ = 0;  // a bit for each Check
   uint64_t consultations_ = 0, tolerated_ = 0, blind_ = 0;
   double glanced_record_ = 0, exact_record_ = 0;

@@ -36,7 +36,10 @@ std::vector<Case> plain_cases(const Space& space, Pass pass, Pattern pattern) {
     fill_indices(space, c, Spread::covering, rng);
     complete(space, c, false, rng);
     if (pass == Pass::backward) add_output_grads(space.op, c, rng);
+    const bool is_large = input_elements(space.op, c) > kLongSumElements;
     if (space.admits(c)) cases.push_back(std::move(c));
+    // Requirements have made it so, and would make the others no different.
+    if (is_large && !cases.empty()) break;
   }
   return cases;
 }

@@ -37,6 +37,7 @@ Outcome CallHistory::call(Caller& inner, const Case& c, CallOptions options) {
   if (!is_huge) keep(serial % kLatest, serial);
   if (!is_huge && serial <= kEarliest) keep(kLatest + serial - 1, serial);
   if (is_huge || writer_.bytes().size() > state.slots[kSlots - 1].size) keep(kSlots - 1, serial);
+  if (is_huge) writer_ = {};
   state.count.store(serial, std::memory_order_release);
   state.in_call.store(true, std::memory_order_release);
   Outcome outcome = inner.call(c, options);

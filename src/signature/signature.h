@@ -164,6 +164,7 @@ struct Signature {
   bool convolves = false;
   // The op only adds up its inputs, or products of them.
   bool accumulates = false;
+  bool gives_whole_numbers = false;
   std::vector<Convention> conventions;
   std::vector<EdgeNote> notes;
   // Inputs near which implementations change their method, or results their kind.

@@ -192,6 +192,12 @@ double work(const Signature& signature, const Sizes& sizes) {
   return products;
 }
 
+double total_work(const Signature& signature, const Sizes& sizes) {
+  double total = 0;
+  for (const std::vector<int>& loop : signature.loops) total += elements_along(loop, sizes);
+  return std::max(total, work(signature, sizes));
+}
+
 Case blank_case(const Signature& signature, DType dtype, const Sizes& sizes) {
   Case c{signature.name, dtype};
   c.operands.reserve(signature.num_operands());

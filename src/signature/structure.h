@@ -27,6 +27,8 @@ Validity validity_of(const Signature& signature, const Case& c, const Choices& c
 // The elements of the inputs together or of the largest output, whichever is more.
 double footprint(const Signature& signature, const Sizes& sizes);
 double work(const Signature& signature, const Sizes& sizes);
+// That of all its loop nests together, and not the longest.
+double total_work(const Signature& signature, const Sizes& sizes);
 
 bool has_empty_axis(const Signature& signature, const Sizes& sizes);
 

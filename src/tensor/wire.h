@@ -29,7 +29,9 @@ class WireWriter {
 
  private:
   void put_raw(const void* data, size_t size) {
-    if (size_ + size > buffer_.size()) buffer_.resize(std::max<size_t>(2 * (size_ + size), 256));
+    // A large buffer grows by less, since a tensor may take much of the memory that there is.
+    if (const size_t needed = size_ + size; needed > buffer_.size())
+      buffer_.resize(needed + std::max<size_t>(needed < (1U << 20U) ? needed : needed / 8, 256));
     if (size > 0) std::memcpy(&buffer_[size_], data, size);
     size_ += size;
   }

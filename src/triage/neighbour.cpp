@@ -118,7 +118,7 @@ double probe_cost(const Op& op, const Case& c) {
   constexpr double kElementsPerProbe = 1000;
   // Samples that fail are drawn twice, and go through many tests.
   const double passes = op.distribution != nullptr ? 3 : 1;
-  return 1 + passes * work(op, sizes_of(op, c)) / kElementsPerProbe;
+  return 1 + passes * total_work(op, sizes_of(op, c)) / kElementsPerProbe;
 }
 
 }  // namespace kerf

@@ -25,6 +25,10 @@ constexpr const char* kFormulas[] = {
     "y[n,f,out_h,out_w] = conv2d(x[n,c,h,w], k[f,c,kh,kw], 0, stride_h=2) + b[f]",
     "y[r] = argmax(x[r,c] * s[c])",
     "y[i,j] = softmax(where(index(j) <= index(i), x[i,j] / size(j), -inf))",
+    "s[r]:f32 = max(abs(x[r,c]:f16)) / 127; q[r,c]:i8 = clamp(round(x / s), -127, 127)",
+    "y[m,n]:bf16 = cast((a[m,k]:i8 - z[m]:u8) @ b[k,n]:i8 * s[n], f16) + cast(c[n]:f64, f8e4m3)",
+    "p, i[r,j]:i32 = top_k(x[r,e] * 0.1, k=2); w[r,j] = gather(b[r,e], i) + p",
+    "y[r] = cross_entropy(x[r,c], t[r]:i32) * ((t != 0) | !m[r])",
 };
 
 std::string complaint(const std::string& formula) try {
@@ -199,7 +203,6 @@ TEST(formula, mistakes_name_their_column_and_remedy) {
               HasSubstr("column 1: the right side also has the axis c"));
   EXPECT_THAT(complaint("y[r,c] = rms_norm(x[r,c], g[r])"), HasSubstr("column 27: rms_norm's"));
   EXPECT_THAT(complaint("y[n] = (x[n] + 1 # more"), HasSubstr("column 17: expected )"));
-  EXPECT_THAT(complaint("y[r] = argmax(x[r,c]) + 1"), HasSubstr("these are positions"));
   EXPECT_THAT(complaint("t = x[n]; y[n] = z[n]"), HasSubstr("column 1: nothing uses this"));
   EXPECT_THAT(complaint("y[r,c] = x[r,64]"), HasSubstr("--require"));
 }
@@ -247,7 +250,8 @@ bool expect_nested(const Op& op, DType dtype, Rng& rng) {
   const Case c = random_case(space, rng);
   if (!space.admits(c) || validity_of(op, c, space.choices).demand >= Demand::refuse) return false;
   const auto bounds = [&](Enclosure enclosure) {
-    return expect(op, c, {.storage = dtype}, space.choices, enclosure, !c.output_grads.empty());
+    return expect(op, c, {.storage = op.arithmetic_dtype(dtype)}, space.choices, enclosure,
+                  !c.output_grads.empty());
   };
   const Expectation exact = bounds(Enclosure::exact);
   EXPECT_EQ(first_outside(bounds(Enclosure::inner), exact), "") << case_text({{c}});

@@ -68,6 +68,7 @@ Signature exact(Signature signature) {
 }
 
 Signature to_whole_numbers(Signature signature) {
+  signature.gives_whole_numbers = true;
   signature.notes = {{kInfinities | kHuge, "a number without a fraction is its own result"}};
   signature.thresholds = [](const FloatFormat& format) {
     // The last half is at 2^(p-1) - 1/2, and adding 1/2 to the odd number after it rounds.

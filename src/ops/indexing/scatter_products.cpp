@@ -100,7 +100,8 @@ Bounds<R> gradients_from_result(const Arithmetic<R>& m, Step step, const Bounds<
   for (size_t k = 0; k < values.size(); ++k) {
     const Bound<R> reciprocal = m.div(Bound<R>::exact(divides ? -1 : 1), values[k]);
     Bound<R> gradient = m.mul(dy, y, reciprocal);
-    if (!divides && values[k].contains(0) && zeros == 1) {
+    // One of either sign may also be a subnormal, which kernels divide by.
+    if (!divides && (values[k].lo == 0 || values[k].hi == 0) && zeros == 1) {
       gradient = applied_to(m, step, dy, without(values, k));
     } else if (!divides && values[k].is(0) && y.is(0)) {
       gradient = {};

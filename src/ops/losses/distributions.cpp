@@ -110,9 +110,12 @@ Bound<R> expected_cost(const Arithmetic<R>& m, Line<R> x, Line<R> labels, Bounds
 // How far the labels are from adding up to 1, which many kernels take for granted.
 template <class R>
 R excess_weight(Line<R> labels) {
-  R total = 0;
-  for (int64_t i = 0; i < labels.size; ++i) total += labels[i].ideal;
-  return real::abs(total - 1);
+  R least = 0, most = 0;
+  for (int64_t i = 0; i < labels.size; ++i) {
+    least += labels[i].lo;
+    most += labels[i].hi;
+  }
+  return real::max(1 - least, most - 1);
 }
 
 template <class R>

@@ -25,12 +25,15 @@ const Registration kSum(
 // mean += (x - mean) / k. An error in step k reaches the result times k/n. So the addition costs at
 // most u·Σ|x|/n each time, and the three roundings of the increment 3u·(2 + log n)·Σ|x|/n in all.
 template <class R>
-Bound<R> running_mean(const Arithmetic<R>& m, Line<R> x, const R& ideal) {
+Bound<R> running_mean(const Arithmetic<R>& m, Line<R> x) {
   const R n = x.size, magnitudes = total_magnitude(x);
-  if (m.model.overflow && magnitudes > m.working.max) return Bound<R>::anything(ideal);
+  Bound<R> total;
+  for (int64_t i = 0; i < x.size; ++i)
+    total = {total.ideal + x[i].ideal, total.lo + x[i].lo, total.hi + x[i].hi};
+  if (m.model.overflow && magnitudes > m.working.max) return Bound<R>::anything(total.ideal / n);
   const R lost = (n + 3 * (2 + real::log(n))) * m.working.u * magnitudes / n +
                  (magnitudes > 0 ? n * underflow_error(m, m.working) : R(0));
-  return {ideal, ideal - lost, ideal + lost};
+  return {total.ideal / n, total.lo / n - lost, total.hi / n + lost};
 }
 
 template <class R>
@@ -41,10 +44,7 @@ Bound<R> float_mean(const Arithmetic<R>& m, Line<R> x) {
   const Bound<R> share = m.constant(R(1) / R(x.size));
   Bound<R> y = m.rounded(dot(m, x, {&share, x.size, 0}), 2);
   if (m.model.overflow) y = y.joined(mean(m, x));
-  if (!all_finite(x)) return y;
-  R total = 0;
-  for (int64_t i = 0; i < x.size; ++i) total += x[i].ideal;
-  return running_mean(m, x, total / R(x.size)).joined(y);
+  return all_finite(x) ? running_mean(m, x).joined(y) : y;
 }
 
 // The exact mean, rounded towards zero.
