@@ -33,15 +33,6 @@ add_library(kerf_core INTERFACE)
 target_link_libraries(kerf_core INTERFACE kerf_needs)
 target_sources(kerf_core INTERFACE $<TARGET_OBJECTS:kerf_loop> $<TARGET_OBJECTS:kerf_oracles>)
 
-# A report that is read is held to its schema.
-set(schema ${PROJECT_SOURCE_DIR}/reports/report.schema.json)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema})
-file(READ ${schema} schema_text)
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/report_schema.h @ONLY CONTENT
-  [[inline constexpr char kReportSchema[] = R"schema(@schema_text@)schema";
-]])
-target_include_directories(kerf_needs INTERFACE ${PROJECT_BINARY_DIR}/generated)
-
 add_subdirectory(targets/native)
 
 # The adapters are scripts, which run from where they are.

@@ -88,20 +88,14 @@ void read_a_report(std::string_view bytes) {
   const SavedReport report = read_report(path);
   for (const char* earlier : {"cases", "merged", "known.json"}) fs::remove_all(folder / earlier);
   fs::create_directory(folder / "cases");
-  for (const char* list : {"findings", "known"}) {
-    for (const Json& finding : report.json[list])
-      scratch_file(finding["case"], R"({"op": "sum", "inputs": {"x": [[1, 2]]}})");
-  }
+  for (const reported::Finding* finding : report.all_findings())
+    scratch_file(finding->case_file, R"({"op": "sum", "inputs": {"x": [[1, 2]]}})");
   SavedReport other = report;
-  other.json.erase("shards");
-  if (bytes.size() % 2 == 1) other.json["target"]["name"] = "other";
-  try {
-    for (const auto render : {render_junit, render_sarif, render_markdown, render_html})
-      render(report);
-    merge_reports({report, other}, folder / "merged", true).summary();
-  } catch (const Json::out_of_range&) {
-    throw Error("lists that belong together differ in length, which the commands also say");
-  }
+  other.shards.reset();
+  if (bytes.size() % 2 == 1) other.target.name = "other";
+  for (const auto render : {render_junit, render_sarif, render_markdown, render_html})
+    render(report);
+  merge_reports({report, other}, folder / "merged", true).summary_line();
   report_accept_command({.subject = path, .known = folder / "known.json"});
   surely([&] { return read_known(folder / "known.json"); });
 }

@@ -149,12 +149,11 @@ void print_caveats(const SavedReport& report) {
   for (const std::string& caveat : report.caveats()) {
     if (caveat != kInterrupted) print(fmt::format("problem: {}\n", caveat));
   }
-  if (report.json["summary"].value("interrupted", false))
-    print("interrupted: this is the result so far\n");
+  if (report.summary.interrupted) print("interrupted: this is the result so far\n");
 }
 
 int exit_status(const SavedReport& report) {
-  const Json& status = report.json["verdict"]["status"];
+  const std::string& status = report.verdict.status;
   if (status != "unproven") return status == "clean" ? kExitClean : kExitFindings;
   throw Error("the run proves nothing: " + report.caveats().front());
 }

@@ -207,7 +207,7 @@ void check_settings_were_used(const std::vector<ProjectTarget>& targets,
   std::map<std::string, bool> used;
   for (size_t i = 0; i < reports.size(); ++i) {
     const Options& options = is_narrowed ? typed : targets[i].options;
-    if (reports[i].json["ops"].empty()) return;
+    if (reports[i].ops.empty()) return;
     Settings settings =
         options.contains("--set")
             ? parse_assignments(split_list(fmt::format("{}", fmt::join(options.at("--set"), ","))),
@@ -215,16 +215,19 @@ void check_settings_were_used(const std::vector<ProjectTarget>& targets,
             : Settings();
     if (options.contains("--ulps")) settings["ulps"];
     for (const auto& setting : settings) {
-      used[setting.first] |= std::ranges::any_of(reports[i].json["ops"], [&](const Json& entry) {
-        const Op* op = lookup_op(entry.value("op", ""));
-        if (op == nullptr) return entry["settings"].contains(setting.first);
-        return applies(setting.first, *op, parse_dtype(entry.value("dtype", "")));
-      });
+      used[setting.first] |=
+          std::ranges::any_of(reports[i].ops, [&](const reported::Kernel& entry) {
+            const Op* op = lookup_op(entry.op);
+            if (op == nullptr)
+              return std::ranges::any_of(
+                  entry.settings, [&](const auto& own) { return own.first == setting.first; });
+            return applies(setting.first, *op, parse_dtype(entry.dtype));
+          });
     }
   }
   for (const auto& [name, is_used] : used) {
     if (is_used) continue;
-    reports.back().json["problems"].push_back(fmt::format(
+    reports.back().problems.push_back(fmt::format(
         "the setting {} applies to no kernel of the project; leave it out", printable(name)));
   }
 }
@@ -254,13 +257,12 @@ std::vector<SavedReport> run_targets(std::vector<ProjectTarget>& targets, const 
     SavedReport& report = reports.emplace_back(
         fs::exists(own / "report.json") ? read_report(own)
                                         : unfinished_report(target.target, failure, own));
-    if (status > kExitFindings && report.caveats().empty())
-      report.json["problems"].push_back(failure);
+    if (status > kExitFindings && report.caveats().empty()) report.problems.push_back(failure);
     if (target.options.contains("--time"))
-      overrun += std::max(0.0, report.json["summary"].value("seconds", 0.0) -
-                                   parse_duration(target.options["--time"].back(), "time"));
+      overrun += std::max(
+          0.0, report.summary.seconds - parse_duration(target.options["--time"].back(), "time"));
     print("\n");
-    if (report.json["summary"].value("stopped_early", false)) break;
+    if (report.summary.stopped_early) break;
   }
   if (reports.size() == targets.size()) check_settings_were_used(targets, reports, arguments);
   return reports;
@@ -344,7 +346,7 @@ int project_command(const Arguments& arguments, const std::vector<std::string>& 
     read_known(first.at("--known").back());
   // Should kerf be killed, it leaves this.
   SavedReport unfinished = unfinished_report(targets.front().target, "the run did not finish", out);
-  unfinished.json["summary"]["interrupted"] = true;
+  unfinished.summary.interrupted = true;
   merge_reports({unfinished}, out, false);
   return conclude_merge(merge_reports(run_targets(targets, out, command, arguments), out, false));
 }

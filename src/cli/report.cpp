@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/judged_run.h"
 #include "cli/options.h"
 #include "numeric/error.h"
@@ -9,6 +11,7 @@
 #include "report/digest.h"
 #include "report/merge.h"
 #include "report/render.h"
+#include "report/report_json.h"
 #include "report/summary_text.h"
 #include "store/corpus.h"
 
@@ -17,25 +20,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Only the fields that every report has are checked as it is read.
-template <class Work>
-int with_reports(Work work) try {
-  return work();
-} catch (const Json::exception& error) {
-  throw Error(
-      fmt::format("a report is malformed ({}); give one that kerf wrote", printable(error.what())));
-}
-
-Json known_entry(const SavedReport& report, const Json& finding, const Arguments& arguments) {
-  Json entry{{"target", report.target_of(finding)}};
-  for (const char* key : {"kernel", "op", "dtype", "check", "input_class"}) {
-    if (finding.contains(key)) entry[key] = finding[key];
-  }
+Json known_entry(const SavedReport& report, const reported::Finding& finding,
+                 const Arguments& arguments) {
+  Json entry{{"target", report.target_of(finding)},
+             {"kernel", finding.kernel},
+             {"op", finding.op},
+             {"dtype", finding.dtype},
+             {"check", finding.check}};
   // Whether a bias shows with plainer attributes too is a matter of chance.
-  if (finding["check"] == "distribution") entry.erase("input_class");
-  const Json scope = finding.value("scope", Json::object());
-  if (scope.contains("when")) entry["when"] = scope["when"];
-  entry["reason"] = arguments.reason.value_or(finding["message"]);
+  if (!finding.input_class.empty() && finding.check != "distribution")
+    entry["input_class"] = finding.input_class;
+  if (!finding.scope.when.empty()) entry["when"] = finding.scope.when;
+  entry["reason"] = arguments.reason.value_or(finding.message);
   entry["link"] = arguments.link.value_or("");
   const std::optional<SavedCase> saved = report.case_of(finding);
   if (!saved) {
@@ -45,21 +41,40 @@ Json known_entry(const SavedReport& report, const Json& finding, const Arguments
                     printable(report.case_path(finding).string())));
   }
   entry["example"] = example_json(*saved);
-  if (finding.contains("fails")) entry["fails"] = finding["fails"];
-  for (const char* key : {"passes", "plain_passes"}) {
-    if (scope.contains(key)) entry[key] = scope[key];
-  }
+  if (finding.fails) entry["fails"] = json_of(*finding.fails);
+  for (const reported::RawJson& pass : finding.scope.passes)
+    entry["passes"].push_back(parse_json(pass.text));
+  for (const reported::RawJson& pass : finding.scope.plain_passes)
+    entry["plain_passes"].push_back(parse_json(pass.text));
   return entry;
 }
 
 // The corpus that a run used, if it is still where its report says.
 std::optional<Path> corpus_of(const SavedReport& report) {
-  const Path folder = report.path.parent_path() / report.json.value("corpus", "");
-  return report.json.contains("corpus") && fs::is_directory(folder) ? std::optional(folder)
-                                                                    : std::nullopt;
+  const Path folder = report.path.parent_path() / report.corpus;
+  return !report.corpus.empty() && fs::is_directory(folder) ? std::optional(folder) : std::nullopt;
 }
 
-int merge(const Arguments& arguments) {
+void write_output(const Path& path, const std::string& text) {
+  if (fs::is_directory(path))
+    throw Error(fmt::format("--out is the folder {}; name a file", printable(path.string())));
+  if (!fs::exists(path) && path.has_parent_path()) prepare_folder(path.parent_path(), "--out");
+  check_replaceable(path, is_rendered_report, "give --out another name, or append with >>");
+  write_file(path, text);
+}
+
+}  // namespace
+
+int conclude_merge(const SavedReport& merged) {
+  print_caveats(merged);
+  for (const reported::StaleEntry& entry : merged.stale) {
+    print(fmt::format("stale: {} no longer fails in any of these runs\n", printable(entry.title)));
+  }
+  print(fmt::format("{}\nreport: {}\n", merged.summary_line(), printable(merged.path.string())));
+  return exit_status(merged);
+}
+
+int report_merge_command(const Arguments& arguments) {
   const Path out = arguments.out.value_or("");
   const auto is_in_out = [&](const Path& path) {
     std::error_code missing;
@@ -80,13 +95,13 @@ int merge(const Arguments& arguments) {
     throw Error("none of these folders has a report.json; give the folders that --out named");
   for (SavedReport& report : reports) {
     if (!arguments.fail_on) break;
-    report.json["fail_on"] = name_of(failing_severity(arguments));
-    for (Json& finding : report.json["findings"]) finding.erase("fail_on");
+    report.fail_on = name_of(failing_severity(arguments));
+    for (reported::Finding& finding : report.findings) finding.fail_on.clear();
   }
   check_report_is_kerfs(out);
   const SavedReport merged = merge_reports(reports, out, true);
   std::string warnings;
-  for (const Json& finding : merged.json["findings"]) {
+  for (const reported::Finding& finding : merged.findings) {
     if (merged.fails(finding) || arguments.verbose) {
       print(merged.text_of(finding) + "\n");
     } else {
@@ -103,15 +118,7 @@ int merge(const Arguments& arguments) {
   return conclude_merge(merged);
 }
 
-void write_output(const Path& path, const std::string& text) {
-  if (fs::is_directory(path))
-    throw Error(fmt::format("--out is the folder {}; name a file", printable(path.string())));
-  if (!fs::exists(path) && path.has_parent_path()) prepare_folder(path.parent_path(), "--out");
-  check_replaceable(path, is_rendered_report, "give --out another name, or append with >>");
-  write_file(path, text);
-}
-
-int render(const Arguments& arguments) {
+int report_render_command(const Arguments& arguments) {
   const std::map<std::string, std::string (*)(const SavedReport&)> renderers = {
       {"html", render_html},
       {"junit", render_junit},
@@ -133,12 +140,12 @@ int render(const Arguments& arguments) {
   return kExitClean;
 }
 
-int accept(const Arguments& arguments) {
+int report_accept_command(const Arguments& arguments) {
   const SavedReport report = read_report(arguments.subject);
   std::vector<Json> entries;
   std::vector<std::string> ids;
-  for (const Json& finding : report.json["findings"]) {
-    const std::string& id = ids.emplace_back(finding["id"]);
+  for (const reported::Finding& finding : report.findings) {
+    const std::string& id = ids.emplace_back(finding.id);
     if (arguments.ids.empty() || std::count(arguments.ids.begin(), arguments.ids.end(), id) > 0) {
       entries.push_back(known_entry(report, finding, arguments));
     }
@@ -150,28 +157,6 @@ int accept(const Arguments& arguments) {
   print(fmt::format("added {} to {}\n", counted(add_known(path, entries), "finding"),
                     printable(path)));
   return kExitClean;
-}
-
-}  // namespace
-
-int conclude_merge(const SavedReport& merged) {
-  print_caveats(merged);
-  for (const Json& entry : merged.json["stale"]) {
-    print(fmt::format("stale: {} no longer fails in any of these runs\n",
-                      printable(entry.value("title", ""))));
-  }
-  print(fmt::format("{}\nreport: {}\n", merged.summary(), printable(merged.path.string())));
-  return exit_status(merged);
-}
-
-int report_merge_command(const Arguments& arguments) {
-  return with_reports([&] { return merge(arguments); });
-}
-int report_render_command(const Arguments& arguments) {
-  return with_reports([&] { return render(arguments); });
-}
-int report_accept_command(const Arguments& arguments) {
-  return with_reports([&] { return accept(arguments); });
 }
 
 }  // namespace kerf

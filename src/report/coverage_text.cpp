@@ -14,41 +14,36 @@ namespace {
 
 constexpr size_t kMostSizesNamed = 6;
 
-std::string name_in(const Json& entry) {
-  return printable(entry.value("kernel", "") + " " + entry.value("dtype", ""));
-}
-
-std::string sizes_line(const Json& ops) {
-  Json largest = Json::object();
+std::string sizes_line(const std::vector<reported::Kernel>& ops) {
+  reported::ByName<uint64_t> largest;
   uint64_t elements = 0, longest = 0;
-  for (const Json& entry : ops) {
-    elements = std::max(elements, entry.value("most_elements", uint64_t{0}));
-    const Json sizes = entry.value("largest", Json::object());
-    for (const auto& size : sizes.items()) {
-      largest[size.key()] =
-          std::max<uint64_t>(largest.value(size.key(), uint64_t{0}), size.value());
-      longest = std::max<uint64_t>(longest, size.value());
+  for (const reported::Kernel& entry : ops) {
+    elements = std::max(elements, entry.most_elements);
+    for (const auto& [name, size] : entry.largest) {
+      uint64_t& kept = reported::slot(largest, name);
+      kept = std::max(kept, size);
+      longest = std::max(longest, size);
     }
   }
   if (elements == 0) return "";
   std::vector<std::string> parts;
-  for (const auto& size : largest.items())
-    parts.push_back(fmt::format("{} = {}", printable(size.key()), grouped(size.value())));
+  for (const auto& [name, size] : largest)
+    parts.push_back(fmt::format("{} = {}", printable(name), grouped(size)));
   if (parts.size() > kMostSizesNamed) parts = {"an axis of " + grouped(longest)};
   return fmt::format("largest judged: {}{}{} in one case", fmt::join(parts, ", "),
                      parts.empty() ? "" : "; ", counted(elements, "input element"));
 }
 
-std::string gradients_line(const Json& ops) {
+std::string gradients_line(const std::vector<reported::Kernel>& ops) {
   uint64_t judged = 0, absent = 0, declined = 0;
   std::vector<std::string> unanswered;
-  for (const Json& entry : ops) {
-    if (!entry.contains("has_backward") || entry.value("compared", 0.0) == 0) continue;
-    if (entry.value("gradient_cases", 0.0) > 0) {
+  for (const reported::Kernel& entry : ops) {
+    if (!entry.has_backward.has_value() || entry.compared == 0) continue;
+    if (entry.gradient_cases > 0) {
       ++judged;
-      declined += entry.value("gradients_declined", uint64_t{0});
-    } else if (entry["has_backward"] == true) {
-      unanswered.push_back(name_in(entry));
+      declined += entry.gradients_declined;
+    } else if (*entry.has_backward) {
+      unanswered.push_back(printable(entry.kernel + " " + entry.dtype));
     } else {
       ++absent;
     }
@@ -65,11 +60,11 @@ std::string gradients_line(const Json& ops) {
   return parts.empty() ? "" : fmt::format("gradients: {}", fmt::join(parts, "; "));
 }
 
-std::string fixed_line(const Json& ops) {
+std::string fixed_line(const std::vector<reported::Kernel>& ops) {
   std::vector<std::string> things;
   std::map<std::string, size_t> kernels;
-  for (const Json& entry : ops) {
-    for (const std::string& thing : entry.value("held_fixed", std::vector<std::string>())) {
+  for (const reported::Kernel& entry : ops) {
+    for (const std::string& thing : entry.held_fixed.value_or(reported::Strings())) {
       if (kernels[thing]++ == 0) things.push_back(thing);
     }
   }
@@ -86,8 +81,8 @@ std::string fixed_line(const Json& ops) {
 }  // namespace
 
 std::vector<std::string> coverage_lines(const SavedReport& report) {
-  const Json& ops = report.json["ops"];
-  if (!ops.empty() && ops[0].contains("sweep")) return {};
+  const std::vector<reported::Kernel>& ops = report.ops;
+  if (!ops.empty() && ops[0].sweep) return {};
   std::vector<std::string> lines = {sizes_line(ops), gradients_line(ops), fixed_line(ops)};
   std::erase(lines, "");
   return lines;

@@ -8,6 +8,7 @@
 
 #include "numeric/error.h"
 #include "report/report_folder.h"
+#include "report/report_json.h"
 #include "report/standing.h"
 #include "store/run_result.h"
 #include "tensor/wire.h"
@@ -15,85 +16,80 @@
 namespace kerf {
 namespace {
 
-// Counts add up, in lists and objects too.
-void add_counts(Json& sum, const Json& other) {
-  if (other.is_array() && sum.is_null()) sum = Json::array();
-  if (other.is_number() && sum.is_null()) {
-    sum = other;
-  } else if (other.is_number()) {
-    const bool are_whole = sum.is_number_integer() && other.is_number_integer();
-    sum = are_whole ? Json(sum.get<uint64_t>() + other.get<uint64_t>())
-                    : Json(sum.get<double>() + other.get<double>());
+double pooled_share(double a, uint64_t a_count, double b, uint64_t b_count) {
+  const auto a_weight = static_cast<double>(a_count), b_weight = static_cast<double>(b_count);
+  return std::min((a * a_weight + b * b_weight) / std::max(a_weight + b_weight, 1.0), 1.0);
+}
+
+void add_tally(reported::Tally& sum, const reported::Tally& other) {
+  sum.judged_share =
+      pooled_share(sum.judged_share, sum.compared, other.judged_share, other.compared);
+  reported::ByName<double> shares = other.judged_share_by_class;
+  for (const auto& [name, count] : other.compared_by_class) {
+    double& share = reported::slot(sum.judged_share_by_class, name);
+    uint64_t& compared = reported::slot(sum.compared_by_class, name);
+    share = pooled_share(share, compared, reported::slot(shares, name), count);
+    compared += count;
   }
-  for (size_t i = 0; other.is_array() && i < other.size(); ++i) add_counts(sum[i], other[i]);
-  if (!other.is_object()) return;
-  if (sum.is_null()) sum = Json::object();
-  for (const auto& item : other.items()) add_counts(sum[item.key()], item.value());
+  sum.worst_ratio = std::max(sum.worst_ratio, other.worst_ratio);
+  using T = reported::Tally;
+  for (uint64_t T::* count :
+       {&T::cases, &T::elements, &T::compared, &T::failed, &T::refused, &T::unsupported,
+        &T::skipped, &T::gradient_cases, &T::gradients_declined})
+    sum.*count += other.*count;
+  for (const auto& [name, count] : other.engines) reported::slot(sum.engines, name) += count;
+  sum.cases_by_ratio.resize(std::max(sum.cases_by_ratio.size(), other.cases_by_ratio.size()));
+  for (size_t i = 0; i < other.cases_by_ratio.size(); ++i)
+    sum.cases_by_ratio[i] += other.cases_by_ratio[i];
+  sum.nonempty.add(other.nonempty);
+  sum.ordinary.add(other.ordinary);
 }
 
-double pooled_share(double a, double a_count, double b, double b_count) {
-  return a_count + b_count == 0 ? 0
-                                : std::min((a * a_count + b * b_count) / (a_count + b_count), 1.0);
+void add_summary(reported::Summary& sum, const reported::Summary& other) {
+  add_tally(sum, other);
+  sum.cpu_seconds += other.cpu_seconds;
+  sum.seconds = std::max(sum.seconds, other.seconds);
+  sum.interrupted |= other.interrupted;
+  sum.stopped_early |= other.stopped_early;
 }
 
-void add_tally(Json& sum, const Json& other) {
-  sum["judged_share"] =
-      pooled_share(sum.value("judged_share", 0.0), sum.value("compared", 0.0),
-                   other.value("judged_share", 0.0), other.value("compared", 0.0));
-  const Json counts = other.value("compared_by_class", Json::object());
-  for (const auto& item : counts.items()) {
-    const std::string& name = item.key();
-    Json& shares = *sum.emplace("judged_share_by_class", Json::object()).first;
-    const double before = shares.value(name, 0.0),
-                 share = other.at("judged_share_by_class").at(name);
-    const double count = sum.value("compared_by_class", Json::object()).value(name, 0.0);
-    shares[name] = pooled_share(before, count, share, item.value());
+void add_kernel(reported::Kernel& sum, const reported::Kernel& other) {
+  add_tally(sum, other);
+  for (const auto& [name, share] : other.gradients) reported::slot(sum.gradients, name).add(share);
+  if (other.first_pass)
+    (sum.first_pass ? *sum.first_pass : sum.first_pass.emplace()).add(*other.first_pass);
+  sum.most_elements = std::max(sum.most_elements, other.most_elements);
+  for (const auto& [name, size] : other.largest) {
+    uint64_t& kept = reported::slot(sum.largest, name);
+    kept = std::max(kept, size);
   }
-  sum["worst_ratio"] = std::max(sum.value("worst_ratio", 0.0), other.value("worst_ratio", 0.0));
-  for (const char* key :
-       {"cases", "elements", "compared", "compared_by_class", "failed", "refused", "unsupported",
-        "skipped", "engines", "cases_by_ratio", "gradient_cases", "gradients_declined", "nonempty",
-        "ordinary", "gradients", "first_pass"}) {
-    if (other.contains(key)) add_counts(sum[key], other[key]);
-  }
-}
-
-void widen_coverage(Json& sum, const Json& other) {
-  const auto keep_larger = [](Json& kept, const Json& size) { kept = std::max(kept, size); };
-  if (other.contains("most_elements")) keep_larger(sum["most_elements"], other["most_elements"]);
-  const Json sizes = other.value("largest", Json::object());
-  for (const auto& size : sizes.items()) keep_larger(sum["largest"][size.key()], size.value());
-  if (!other.value("optional", false)) sum.erase("optional");
-}
-
-void keep_worse_sweep(Json& kept, const Json& other) {
-  const auto worst = [](const Json& entry) {
-    return magnitude_of(entry.value(Json::json_pointer("/sweep/worst/ulps"), Json(-1)));
+  sum.optional &= other.optional;
+  const auto worst = [](const reported::Sweep& sweep) {
+    return sweep.worst ? sweep.worst->ulps.value : -1;
   };
-  if (other.contains("sweep") && (!kept.contains("sweep") || worst(other) > worst(kept)))
-    kept["sweep"] = other["sweep"];
+  if (other.sweep && (!sum.sweep || worst(*other.sweep) > worst(*sum.sweep)))
+    sum.sweep = other.sweep;
 }
 
-// As much of a finding as it takes to tell which others it explains.
-Finding outline_of(const Json& json, uint32_t kernel) {
-  Finding finding{.id = json["id"],
+// As much of a finding as it takes to rank it, and to tell which others it explains.
+Finding outline_of(const reported::Finding& saved, uint32_t kernel) {
+  Finding finding{.id = saved.id,
                   .kernel = kernel,
-                  .input = InputClass::parse(json.value("input_class", "")),
-                  .known = json.value("entry", 0U)};
-  finding.known_by_condition = json.contains("when");
+                  .input = InputClass::parse(saved.input_class),
+                  .known = static_cast<uint32_t>(saved.entry),
+                  .known_by_condition = !saved.when.empty(),
+                  .input_elements = static_cast<int64_t>(saved.input_elements),
+                  .worst = {"", saved.message}};
+  if (saved.flaky) finding.flaky = {saved.flaky->failed, saved.flaky->of};
+  if (saved.worst)
+    finding.worst = {saved.worst->input, saved.worst->message, saved.worst->wrongness};
   Verdict& verdict = finding.verdict;
-  verdict.check = parse_check(json["check"].get<std::string>());
-  verdict.severity = json["severity"] == "error" ? Severity::error : Severity::warning;
-  verdict.symptom = json.value("symptom", "");
-  verdict.message = json["message"];
-  verdict.grade =
-      parse_grade(json.value(Json::json_pointer("/fails/grade"), std::string(kGradeNames[1])));
-  finding.input_elements = json["input_elements"];
-  const Json worst = json.value("worst", Json{{"message", verdict.message}});
-  finding.worst = {worst.value("input", ""), worst.value("message", ""),
-                   worst.value("wrongness", 0.0)};
-  for (const std::string& name : json.value("also_named", std::vector<std::string>()))
-    verdict.also_named.push_back(parse_check(name));
+  verdict.check = parse_check(saved.check);
+  verdict.severity = saved.is_error() ? Severity::error : Severity::warning;
+  verdict.symptom = saved.symptom;
+  verdict.message = saved.message;
+  if (saved.fails && !saved.fails->grade.empty()) verdict.grade = parse_grade(saved.fails->grade);
+  for (const std::string& name : saved.also_named) verdict.also_named.push_back(parse_check(name));
   return finding;
 }
 
@@ -110,11 +106,10 @@ class TargetNames {
   explicit TargetNames(const std::vector<SavedReport>& reports) {
     std::map<std::pair<std::string, uint64_t>, std::string> by_shard;
     for (const SavedReport& report : reports) {
-      const auto shards =
-          report.json.value(Json::json_pointer("/shards/numbers"), std::vector<uint64_t>{0});
-      for (const Json& target :
-           report.json.value("targets", Json::array({report.json["target"]}))) {
-        const std::string name = target["name"];
+      const auto shards = report.shards ? report.shards->numbers : std::vector<uint64_t>{0};
+      for (const reported::Target& target :
+           report.targets.empty() ? std::vector{report.target} : report.targets) {
+        const std::string& name = target.name;
         for (const uint64_t shard : shards) {
           if (by_shard.emplace(std::pair(portable_name(name), shard), name).first->second != name)
             ambiguous_.insert(portable_name(name));
@@ -134,27 +129,33 @@ class TargetNames {
 class Merger {
  public:
   Merger(const std::vector<SavedReport>& reports, const Path& folder)
-      : reports_(reports), names_(reports), merged_{folder / "report.json", reports.front().json} {
-    for (const SavedReport& report : reports) {
-      const std::string name = report.json["target"]["name"];
-      const auto is_same = [&](const Json& target) {
-        return names_.key(target["name"]) == names_.key(name);
-      };
-      if (std::none_of(targets_.begin(), targets_.end(), is_same))
-        targets_.push_back(report.json["target"]);
-    }
-    Json& json = merged_.json;
-    for (const char* list : {"ops", "findings", "known", "problems", "stale", "matched_entries"})
-      json[list] = Json::array();
-    json["summary"] = {{"cases", 0}, {"elements", 0}, {"cpu_seconds", 0.0}, {"interrupted", false}};
-    for (const char* key : {"corpus", "notes"}) json.erase(key);
-    if (targets_.size() == 1) return;
+      : reports_(reports), names_(reports) {
+    const SavedReport& first = reports.front();
+    merged_ = {{.kerf_version = first.kerf_version,
+                .target = first.target,
+                .second_target = first.second_target,
+                .targets = first.targets,
+                .cpu_features = first.cpu_features,
+                .seed = first.seed,
+                .fail_on = first.fail_on,
+                .other = first.other},
+               folder / "report.json"};
+    std::vector<reported::Target> targets;
     std::vector<std::string> names;
-    names.reserve(targets_.size());
-    for (const Json& target : targets_) names.push_back(target["name"]);
-    json["target"] = {{"name", fmt::format("{}", fmt::join(names, ", "))}, {"version", ""}};
-    json["targets"] = targets_;
-    json.erase("second_target");
+    for (const SavedReport& report : reports) {
+      const auto is_same = [&](const std::string& name) {
+        return names_.key(name) == names_.key(report.target.name);
+      };
+      if (std::ranges::any_of(names, is_same)) continue;
+      targets.push_back(report.target);
+      names.push_back(report.target.name);
+    }
+    has_several_targets_ = targets.size() > 1;
+    if (!has_several_targets_) return;
+    merged_.target = {.name = fmt::format("{}", fmt::join(names, ", ")),
+                      .other = {.absent = {"unsupported"}}};
+    merged_.targets = std::move(targets);
+    merged_.second_target.reset();
   }
 
   SavedReport run(bool all_shards) {
@@ -163,7 +164,7 @@ class Merger {
     join_findings();
     join_known_entries();
     add_verdict(merged_);
-    write_file(merged_.path, json_text(merged_.json));
+    write_file(merged_.path, report_text(merged_));
     forget_earlier_report(merged_.path.parent_path());
     return merged_;
   }
@@ -171,50 +172,37 @@ class Merger {
  private:
   struct Sighting {
     const SavedReport* report;
-    Json json;
+    reported::Finding saved;
     Finding outline;
   };
 
-  Json with_target(const SavedReport& report, Json item) const {
-    if (targets_.size() > 1) item["target"] = report.target_of(item);
+  template <class Item>
+  Item with_target(const SavedReport& report, Item item) const {
+    if (has_several_targets_) item.target = report.target_of(item);
     return item;
   }
 
-  uint32_t position_of(const Json& item) {
-    const auto key = [&](const char* name) { return item.value(name, ""); };
+  uint32_t position_of(const reported::KernelName& item) {
     const std::string identity =
-        to_wire(names_.key(key("target")), key("kernel"), key("op"), key("dtype"), key("side"));
+        to_wire(names_.key(item.target), item.kernel, item.op, item.dtype, item.side);
     return positions_.emplace(identity, positions_.size()).first->second;
   }
 
   void add(const SavedReport& report) {
-    Json& json = merged_.json;
-    const Json& totals = report.json["summary"];
-    add_tally(json["summary"], totals);
-    json["summary"]["cpu_seconds"] =
-        json["summary"].value("cpu_seconds", 0.0) + totals.value("cpu_seconds", 0.0);
-    if (totals.contains("seconds"))
-      json["summary"]["seconds"] = std::max(json["summary"]["seconds"], totals["seconds"]);
-    for (const char* flag : {"interrupted", "stopped_early"}) {
-      if (totals.value(flag, false)) json["summary"][flag] = true;
+    add_summary(merged_.summary, report.summary);
+    for (const std::string& problem : report.problems) {
+      if (!problem.starts_with(kMissing)) merged_.problems.push_back(problem);
     }
-    for (const Json& problem : report.json["problems"]) {
-      if (!string_of(problem, "a problem").starts_with(kMissing))
-        json["problems"].push_back(problem);
+    for (const std::string& note : report.notes) {
+      if (std::ranges::count(merged_.notes, note) == 0) merged_.notes.push_back(note);
     }
-    for (const Json& note : report.json.value("notes", Json::array())) {
-      Json& notes = json["notes"];
-      if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
-    }
-    for (const Json& entry : report.json["ops"]) {
-      const Json named = with_target(report, entry);
+    for (const reported::Kernel& entry : report.ops) {
+      const reported::Kernel named = with_target(report, entry);
       const uint32_t position = position_of(named);
-      if (position < json["ops"].size()) {
-        add_tally(json["ops"][position], entry);
-        widen_coverage(json["ops"][position], entry);
-        keep_worse_sweep(json["ops"][position], entry);
+      if (position < merged_.ops.size()) {
+        add_kernel(merged_.ops[position], entry);
       } else {
-        json["ops"].push_back(named);
+        merged_.ops.push_back(named);
       }
     }
   }
@@ -223,115 +211,92 @@ class Merger {
     std::map<std::string, std::set<uint64_t>> seen;
     uint64_t count = 0;
     for (const SavedReport& report : reports_) {
-      if (!report.json.contains("shards")) continue;
-      const Json& shards = report.json["shards"];
+      if (!report.shards) continue;
+      const reported::Shards& shards = *report.shards;
       const std::string path = printable(report.path.string());
-      const uint64_t own_count = shards.at("count");
+      const uint64_t own_count = shards.count;
       if (count == 0) count = std::min(own_count, kMostShards);
       if (own_count != count)
         throw Error(fmt::format(
             "{} is one of {} shards, unlike the reports before it; merge one run at a time", path,
             own_count));
-      for (const uint64_t number : shards.at("numbers")) {
-        if (seen[names_.key(report.json["target"]["name"])].insert(number).second) continue;
+      for (const uint64_t number : shards.numbers) {
+        if (seen[names_.key(report.target.name)].insert(number).second) continue;
         throw Error(
             fmt::format("{} repeats shard {}/{}; give each shard once", path, number, count));
       }
     }
-    merged_.json.erase("shards");
     if (count == 0) return;
     std::vector<uint64_t> present, missing;
     for (uint64_t number = 1; number <= count; ++number) {
       const auto has_it = [&](const auto& target) { return target.second.contains(number); };
       (std::all_of(seen.begin(), seen.end(), has_it) ? present : missing).push_back(number);
     }
-    merged_.json["shards"] = {{"count", count}, {"numbers", present}};
+    merged_.shards = reported::Shards{count, present};
     if (missing.empty() || !all_shards) return;
-    merged_.json["problems"].push_back(
+    merged_.problems.push_back(
         fmt::format("{} {} of {}", kMissing, fmt::join(missing, ", "), count));
   }
 
-  // The smallest case for each id, of those that always fail if there is one.
-  std::vector<Sighting> best_sightings() {
-    const auto rank = [](const Json& finding) {
-      return std::pair(finding.contains("flaky"), finding["input_elements"].get<uint64_t>());
+  // Keeps the best case and the worst instance of each fault.
+  void offer(const SavedReport& report, reported::Finding saved) {
+    if (saved.fail_on.empty() && report.fail_on != merged_.fail_on) saved.fail_on = report.fail_on;
+    const Finding outline = outline_of(saved, position_of(saved));
+    const Sighting sighting{&report, saved, outline};
+    Sighting& kept = sightings_.try_emplace(fault_of(outline), sighting).first->second;
+    const Instance worst =
+        kept.outline.is_outdone_by(outline.worst.wrongness) ? outline.worst : kept.outline.worst;
+    // A condition that one shard has drawn may not hold for what another has met.
+    const bool agree = kept.saved.scope.when == saved.scope.when;
+    const auto rank = [](const Finding& f) {
+      return std::pair(f.flaky.is_flaky(), f.input_elements);
     };
-    std::map<std::string, Sighting> best;
-    const auto offer = [&](const SavedReport& report, const Json& json) {
-      const Finding outline = outline_of(json, position_of(json));
-      const Sighting sighting{&report, json, outline};
-      Sighting& kept = best.emplace(fault_of(outline), sighting).first->second;
-      const Instance worst =
-          kept.outline.is_outdone_by(outline.worst.wrongness) ? outline.worst : kept.outline.worst;
-      // A condition that one shard has drawn may not hold for what another has met.
-      const Json::json_pointer when("/scope/when");
-      const bool agree = kept.json.value(when, "") == json.value(when, "");
-      if (rank(json) < rank(kept.json)) kept = sighting;
-      kept.outline.worst = worst;
-      if (!agree && kept.json.contains(when)) kept.json["scope"].erase("when");
-    };
-    for (const SavedReport& report : reports_) {
-      for (const char* list : {"findings", "known"}) {
-        for (Json finding : report.json[list]) {
-          const std::string level = report.json.value("fail_on", "error");
-          if (level != merged_.json.value("fail_on", "error")) finding.emplace("fail_on", level);
-          offer(report, with_target(report, std::move(finding)));
-        }
-      }
-    }
-    std::vector<Sighting> sightings;
-    sightings.reserve(best.size());
-    for (auto& entry : best) sightings.push_back(std::move(entry.second));
-    return sightings;
+    if (rank(outline) < rank(kept.outline)) kept = sighting;
+    kept.outline.worst = worst;
+    if (!agree) kept.saved.scope.when.clear();
   }
 
-  void copy_case(const Sighting& sighting, Json& finding) const {
-    const Path source = sighting.report->case_path(sighting.json);
+  // Returns its path from the merged report.
+  Path copy_case(const Sighting& sighting) const {
+    const Path source = sighting.report->case_path(sighting.saved);
     // A link there must not carry another file into the result.
-    if (!sighting.report->case_of(sighting.json)) {
+    if (!sighting.report->case_of(sighting.saved)) {
       throw Error(fmt::format("there is no file {}; keep the folder cases beside its report",
                               printable(source.string())));
     }
-    finding["case"] = "cases" / add_file(merged_.case_path(finding), read_file(source)).filename();
+    return "cases" / add_file(merged_.case_path(sighting.saved), read_file(source)).filename();
   }
 
   void join_findings() {
-    const std::vector<Sighting> sightings = best_sightings();
-    std::vector<Finding> outlines;
-    outlines.reserve(sightings.size());
-    for (const Sighting& sighting : sightings) outlines.push_back(sighting.outline);
-    Json& json = merged_.json;
-    for (const Finding& cause : by_cause(outlines)) {
-      const Sighting& sighting =
-          *std::find_if(sightings.begin(), sightings.end(),
-                        [&](const Sighting& s) { return fault_of(s.outline) == fault_of(cause); });
-      Json& finding = json[cause.known == 0 ? "findings" : "known"].emplace_back(sighting.json);
-      finding["id"] = cause.id;
-      if (finding.contains("worst"))
-        finding["worst"] = {{"input", cause.worst.input},
-                            {"message", cause.worst.message},
-                            {"wrongness", cause.worst.wrongness}};
-      copy_case(sighting, finding);
+    for (const SavedReport& report : reports_) {
+      for (const reported::Finding* finding : report.all_findings())
+        offer(report, with_target(report, *finding));
     }
-    const size_t errors = count_severity(new_findings(outlines), Severity::error);
-    json["summary"].update({{"errors", errors},
-                            {"warnings", json["findings"].size() - errors},
-                            {"known", json["known"].size()}});
+    std::vector<Finding> outlines;
+    outlines.reserve(sightings_.size());
+    for (const auto& [fault, sighting] : sightings_) outlines.push_back(sighting.outline);
+    for (const Finding& cause : by_cause(outlines)) {
+      const Sighting& sighting = sightings_.at(fault_of(cause));
+      reported::Finding finding = sighting.saved;
+      finding.id = cause.id;
+      if (finding.worst)
+        finding.worst =
+            reported::Instance{cause.worst.input, cause.worst.message, cause.worst.wrongness};
+      finding.case_file = copy_case(sighting);
+      merged_.add_finding(finding);
+    }
   }
 
   // An entry is stale only if no part of the whole run met it.
   void join_known_entries() {
-    std::set<uint32_t> settled;
+    std::set<uint64_t> settled;
+    for (const SavedReport& report : reports_)
+      settled.insert(report.matched_entries.begin(), report.matched_entries.end());
+    merged_.matched_entries.assign(settled.begin(), settled.end());
+    if (!merged_.problems.empty() || merged_.summary.interrupted) return;
     for (const SavedReport& report : reports_) {
-      for (const uint32_t number : report.json["matched_entries"]) settled.insert(number);
-    }
-    merged_.json["matched_entries"] = settled;
-    if (!merged_.json["problems"].empty() || merged_.json["summary"].value("interrupted", false))
-      return;
-    for (const SavedReport& report : reports_) {
-      for (const Json& entry : report.json["stale"]) {
-        if (settled.insert(entry.at("entry").get<uint32_t>()).second)
-          merged_.json["stale"].push_back(entry);
+      for (const reported::StaleEntry& stale : report.stale) {
+        if (settled.insert(stale.entry).second) merged_.stale.push_back(stale);
       }
     }
   }
@@ -341,8 +306,9 @@ class Merger {
   const std::vector<SavedReport>& reports_;
   TargetNames names_;
   SavedReport merged_;
-  std::vector<Json> targets_;
+  bool has_several_targets_ = false;
   std::map<std::string, uint32_t> positions_;  // of the kernels in "ops"
+  std::map<std::string, Sighting> sightings_;  // by fault
 };
 
 }  // namespace

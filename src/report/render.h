@@ -15,6 +15,7 @@ std::string render_html(const SavedReport& report);
 
 // Whether one of those has written this.
 bool is_rendered_report(std::string_view contents);
+bool is_rendered_sarif(std::string_view contents);
 
 // For the text and the attributes of XML and HTML.
 std::string markup_escaped(std::string_view text);

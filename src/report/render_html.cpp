@@ -40,63 +40,51 @@ svg { width: 530px; max-width: 100%; font-size: 11px; fill: #4b5565 } line { str
 
 constexpr int64_t kWidestRow = 16;
 
-std::string text_at(const Json& object, const char* key) {
-  return markup_escaped(object.value(key, ""));
+std::string style_of(const reported::Finding& finding) {
+  if (finding.is_known()) return "known";
+  return finding.is_error() ? "error" : "warning";
 }
 
-// The findings and the known ones, in the order of their anchors.
-std::vector<const Json*> all_findings(const SavedReport& report) {
-  std::vector<const Json*> all;
-  for (const char* list : {"findings", "known"}) {
-    for (const Json& finding : report.json[list]) all.push_back(&finding);
-  }
-  return all;
-}
-
-std::string style_of(const Json& finding) {
-  if (finding.contains("entry")) return "known";
-  return finding["severity"] == "error" ? "error" : "warning";
-}
-
-std::string grid_cell(const Json& entry, const std::vector<const Json*>& findings) {
+std::string grid_cell(const reported::Kernel& entry,
+                      const std::vector<const reported::Finding*>& findings) {
   std::string style, links;
   for (size_t i = 0; i < findings.size(); ++i) {
-    if (!is_same_kernel(entry, *findings[i])) continue;
+    if (entry.key() != findings[i]->key()) continue;
     links += fmt::format(R"({}<a href="#finding-{}">{}</a>)", style.empty() ? "" : ", ", i + 1,
-                         text_at(*findings[i], "check"));
+                         markup_escaped(findings[i]->check));
     if (style.empty()) style = style_of(*findings[i]);
   }
   const std::string title =
-      fmt::format("{}; worst error {} of its bound", counted(entry["cases"], "case"),
-                  rounded_text(entry["worst_ratio"], 2));
-  if (style.empty() && entry["standing"] == "lacking") return "<td>unsupported</td>";
-  if (entry.contains("lacks")) {
-    return fmt::format(R"(<td class="thin" title="{}">{}{}{}</td>)", text_at(entry, "lacks"),
-                       text_at(entry, "standing"), links.empty() ? "" : ", ", links);
+      fmt::format("{}; worst error {} of its bound", counted(entry.cases, "case"),
+                  rounded_text(entry.worst_ratio, 2));
+  if (style.empty() && entry.standing == "lacking") return "<td>unsupported</td>";
+  if (!entry.lacks.empty()) {
+    return fmt::format(R"(<td class="thin" title="{}">{}{}{}</td>)", markup_escaped(entry.lacks),
+                       markup_escaped(entry.standing), links.empty() ? "" : ", ", links);
   }
-  const Json& nonempty = entry["nonempty"];
+  const reported::Share& nonempty = entry.nonempty;
   if (style.empty()) {
-    links = fmt::format("{:.0f}%", std::floor(100 * nonempty.value("judged", 0.0) /
-                                              std::max(1.0, nonempty.value("cases", 0.0))));
+    links = fmt::format("{:.0f}%", std::floor(100 * nonempty.judged /
+                                              std::max(1.0, static_cast<double>(nonempty.cases))));
   }
   return fmt::format(R"(<td class="{}" title="{}">{}</td>)", style.empty() ? "clean" : style, title,
                      links);
 }
 
-std::string row_name(const SavedReport& report, const Json& entry) {
-  std::string name = entry["op"];
-  if (entry.contains("target") || entry.contains("side"))
+std::string row_name(const SavedReport& report, const reported::Kernel& entry) {
+  const std::string& name = entry.op;
+  if (!entry.target.empty() || !entry.side.empty())
     return name + " in " + report.place_of(entry) +
-           (entry.contains("side") ? " (" + entry.value("side", "") + ")" : "");
-  return entry["kernel"] == name ? name : name + ": " + entry.value("kernel", "");
+           (entry.side.empty() ? "" : " (" + entry.side + ")");
+  return entry.kernel == name ? name : name + ": " + entry.kernel;
 }
 
 std::string grid(const SavedReport& report) {
-  const std::vector<const Json*> findings = all_findings(report);
+  const std::vector<const reported::Finding*> findings = report.all_findings();
   std::set<DType> dtypes;
   std::map<std::string, std::map<DType, std::string>> rows;
-  for (const Json& entry : report.json["ops"]) {
-    const DType dtype = *dtypes.insert(parse_dtype(entry.value("dtype", ""))).first;
+  for (const reported::Kernel& entry : report.ops) {
+    const DType dtype = *dtypes.insert(parse_dtype(entry.dtype)).first;
     rows[row_name(report, entry)][dtype] = grid_cell(entry, findings);
   }
   std::string html =
@@ -147,26 +135,25 @@ std::string input_tables(const SavedCase& saved) {
   return html;
 }
 
-std::string result_view(const Json& result) {
+std::string result_view(const reported::Result& result) {
   Shape shape;
-  for (const int64_t size : result.at("shape")) shape.push_back(size);
-  const int64_t first = result.at("first");
-  const Json& got = result.at("got");
-  if (!shape.within_limits() || first < 0 || first + std::ssize(got) > shape.elements() ||
-      got.empty())
+  for (const uint64_t size : result.shape) shape.push_back(static_cast<int64_t>(size));
+  const auto first = static_cast<int64_t>(result.first);
+  const std::vector<std::string>& got = result.got;
+  if (!shape.within_limits() || first + std::ssize(got) > shape.elements() || got.empty())
     return "";
-  const std::set<int64_t> wrong = result.at("wrong");
-  const std::string name = result.at("tensor");
+  const std::set<uint64_t> wrong(result.wrong.begin(), result.wrong.end());
+  const std::string& name = result.tensor;
   std::vector<std::string> cells;
   std::vector<Mark> marks;
   for (int64_t i = 0; i < std::ssize(got); ++i) {
     const bool is_wrong = wrong.contains(first + i);
-    const std::string value = got[i], expected = result.at("expected").at(i);
+    const std::string &value = got[i], &expected = result.expected[i];
     cells.push_back(fmt::format(R"(<td{}>{}<small>{}</small></td>)",
                                 is_wrong ? R"( class="wrong")" : "", markup_escaped(value),
                                 markup_escaped(expected)));
     // A NaN or inf out of place has no ratio, and goes to the top.
-    const double ratio = magnitude_of(result.at("ratios").at(i));
+    const double ratio = result.ratios[i].value;
     marks.push_back({static_cast<double>(i), is_wrong && ratio == 0 ? kInfinity : ratio,
                      element_name(name, shape, first + i) + " = " + value, is_wrong});
   }
@@ -177,35 +164,36 @@ std::string result_view(const Json& result) {
                                      element_name(name, shape, first + std::ssize(got) - 1)});
 }
 
-std::string finding_section(const SavedReport& report, const Json& finding, size_t number) {
+std::string finding_section(const SavedReport& report, const reported::Finding& finding,
+                            size_t number) {
   const std::string text = report.text_of(finding);
   std::string html = fmt::format("<section id=\"finding-{}\" class=\"{}\"><h3>{}</h3>", number,
                                  style_of(finding), markup_escaped(report.headline(finding)));
-  if (finding.contains("entry"))
-    html +=
-        fmt::format("<p>Known: {} {}</p>", text_at(finding, "reason"), text_at(finding, "link"));
+  if (finding.is_known())
+    html += fmt::format("<p>Known: {} {}</p>", markup_escaped(finding.reason),
+                        markup_escaped(finding.link));
   html += fmt::format("<pre>{}</pre>", markup_escaped(text.substr(text.find('\n') + 1)));
   if (const std::optional<SavedCase> saved = report.case_of(finding)) html += input_tables(*saved);
-  if (finding.contains("result")) html += result_view(finding["result"]);
+  if (finding.result) html += result_view(*finding.result);
   return html + "</section>\n";
 }
 
 std::string ratio_plots(const SavedReport& report) {
   std::vector<Mark> bars, worst;
-  const Json counts = report.json["summary"].value("cases_by_ratio", Json::array());
+  const std::vector<uint64_t>& counts = report.summary.cases_by_ratio;
   for (size_t bin = 0; bin < std::min(counts.size(), kNumRatioBins); ++bin) {
     const bool beyond = bin == kNumRatioBins - 1;
     const unsigned divisor = beyond ? 1 : 1U << (kNumRatioBins - 2 - bin);
-    bars.push_back({static_cast<double>(bin), counts[bin],
+    bars.push_back({static_cast<double>(bin), static_cast<double>(counts[bin]),
                     beyond         ? "> 1"
                     : divisor == 1 ? "≤ 1"
                                    : fmt::format("≤ 1/{}", divisor),
                     beyond});
   }
-  for (const Json& entry : report.json["ops"]) {
-    const double ratio = entry["worst_ratio"];
+  for (const reported::Kernel& entry : report.ops) {
+    const double ratio = entry.worst_ratio;
     worst.push_back({static_cast<double>(worst.size()), ratio,
-                     row_name(report, entry) + " " + entry.value("dtype", ""), ratio > 1});
+                     row_name(report, entry) + " " + entry.dtype, ratio > 1});
   }
   if (worst.empty()) return "";
   return "<h2>Error against bound</h2>" + bar_plot(bars, "cases, by their largest error / bound") +
@@ -215,15 +203,13 @@ std::string ratio_plots(const SavedReport& report) {
 }
 
 // Along x the floats are evenly spaced, so each binade is as wide as the next.
-std::string sweep_plot(const Json& sweep) {
-  const Json& peaks = sweep.at("peaks");
-  const Json& inputs = peaks.at("x");
+std::string sweep_plot(const reported::Sweep::Peaks& peaks) {
+  const std::vector<std::string>& inputs = peaks.x;
   std::vector<Mark> marks;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const double ulps = magnitude_of(peaks.at("ulps").at(i));
-    marks.push_back({static_cast<double>(i), ulps,
-                     fmt::format("{} ULP at x = {}", ulps, inputs[i].get<std::string>()),
-                     peaks.at("fails").at(i)});
+    const double ulps = peaks.ulps[i].value;
+    marks.push_back({static_cast<double>(i), ulps, fmt::format("{} ULP at x = {}", ulps, inputs[i]),
+                     peaks.fails[i]});
   }
   if (marks.empty()) return "";
   return scatter_plot(marks, {"x, over the floats in order", "worst error in ULP", inputs.front(),
@@ -232,18 +218,17 @@ std::string sweep_plot(const Json& sweep) {
 
 std::string sweep_sections(const SavedReport& report) {
   std::string html;
-  for (const Json& entry : report.json["ops"]) {
-    if (!entry.contains("sweep")) continue;
-    const Json& sweep = entry["sweep"];
+  for (const reported::Kernel& entry : report.ops) {
+    if (!entry.sweep) continue;
+    const reported::Sweep& sweep = *entry.sweep;
     html += fmt::format("<h4>{} {}</h4>", markup_escaped(row_name(report, entry)),
-                        text_at(entry, "dtype"));
-    if (sweep.contains("worst")) {
+                        markup_escaped(entry.dtype));
+    if (sweep.worst) {
       html += fmt::format("<p>Of {}, the worst is {} ULP off, at x = {}.</p>",
-                          counted(sweep.at("compared"), "input"),
-                          rounded_text(magnitude_of(sweep["worst"].at("ulps")), 4),
-                          text_at(sweep["worst"], "x"));
+                          counted(sweep.compared, "input"),
+                          rounded_text(sweep.worst->ulps.value, 4), markup_escaped(sweep.worst->x));
     }
-    html += sweep_plot(sweep) + "\n";
+    html += sweep_plot(sweep.peaks) + "\n";
   }
   if (html.empty()) return "";
   return R"(<h2>Sweeps</h2><p class="note">The line is half an ULP, the most that correct rounding loses.</p>)" +
@@ -253,21 +238,20 @@ std::string sweep_sections(const SavedReport& report) {
 }  // namespace
 
 std::string render_html(const SavedReport& report) {
-  const Json& json = report.json;
-  const std::string title = fmt::format("kerf on {} {}", text_at(json["target"], "name"),
-                                        text_at(json["target"], "version"));
+  const std::string title = fmt::format("kerf on {} {}", markup_escaped(report.target.name),
+                                        markup_escaped(report.target.version));
   std::string html = fmt::format(
       "{0}<title>{1}</title></head><body>\n<h1>{1}</h1><p><b>{4}.</b> {2}. Seed {3}.</p>\n", kHead,
-      title, report.summary(), json.value("seed", uint64_t{0}), report.outcome());
+      title, report.summary_line(), report.seed, report.outcome());
   for (const std::string& caveat : report.caveats())
     html += fmt::format(R"(<p class="caveat">Incomplete: {}</p>)", markup_escaped(caveat));
   for (const std::string& line : coverage_lines(report))
     html += fmt::format(R"(<p class="note">{}</p>)", markup_escaped(line));
-  for (const Json& entry : json["stale"])
-    html += fmt::format("<p>Known {} no longer fails: {}</p>", text_at(entry, "title"),
-                        text_at(entry, "reason"));
+  for (const reported::StaleEntry& entry : report.stale)
+    html += fmt::format("<p>Known {} no longer fails: {}</p>", markup_escaped(entry.title),
+                        markup_escaped(entry.reason));
 
-  for (size_t number = 1; const Json* finding : all_findings(report)) {
+  for (size_t number = 1; const reported::Finding* finding : report.all_findings()) {
     if (number == 1) html += "<h2>Findings</h2>\n";
     html += finding_section(report, *finding, number++);
   }

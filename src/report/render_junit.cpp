@@ -15,43 +15,42 @@ struct SuiteCounts {
   }
 };
 
-std::string test_case(const SavedReport& report, const Json& entry, SuiteCounts& counts) {
-  const Json* first_failure = nullptr;
+std::string test_case(const SavedReport& report, const reported::Kernel& entry,
+                      SuiteCounts& counts) {
+  const reported::Finding* first_failure = nullptr;
   std::string failures, remarks;
-  for (const Json& finding : report.json["findings"]) {
-    if (!is_same_kernel(entry, finding)) continue;
+  for (const reported::Finding& finding : report.findings) {
+    if (entry.key() != finding.key()) continue;
     if (!report.fails(finding)) {
-      remarks +=
-          fmt::format("warning[{}]: {}\n", finding.value("check", ""), report.worst_of(finding));
+      remarks += fmt::format("warning[{}]: {}\n", finding.check, report.worst_of(finding));
       continue;
     }
     failures += report.text_of(finding);
     if (first_failure == nullptr) first_failure = &finding;
   }
-  for (const Json& finding : report.json["known"]) {
-    if (is_same_kernel(entry, finding)) remarks += "known: " + report.text_of(finding);
+  for (const reported::Finding& finding : report.known) {
+    if (entry.key() == finding.key()) remarks += "known: " + report.text_of(finding);
   }
   ++counts.tests;
   std::string body;
   if (first_failure != nullptr) {
     ++counts.failures;
-    body =
-        fmt::format("      <failure type=\"{}\" message=\"{}\">{}</failure>\n",
-                    markup_escaped(first_failure->value("check", "")),
-                    markup_escaped(first_failure->value("message", "")), markup_escaped(failures));
-  } else if (entry.contains("lacks")) {
+    body = fmt::format("      <failure type=\"{}\" message=\"{}\">{}</failure>\n",
+                       markup_escaped(first_failure->check), markup_escaped(first_failure->message),
+                       markup_escaped(failures));
+  } else if (!entry.lacks.empty()) {
     ++counts.errors;
-    body = fmt::format("      <error message=\"{}\"/>\n", markup_escaped(entry.value("lacks", "")));
-  } else if (entry["standing"] == "lacking") {
+    body = fmt::format("      <error message=\"{}\"/>\n", markup_escaped(entry.lacks));
+  } else if (entry.standing == "lacking") {
     ++counts.skipped;
     body = "      <skipped message=\"the library does not support it\"/>\n";
   }
   if (!remarks.empty())
     body += fmt::format("      <system-out>{}</system-out>\n", markup_escaped(remarks));
-  const std::string side = entry.contains("side") ? " (" + entry.value("side", "") + ")" : "";
+  const std::string side = entry.side.empty() ? "" : " (" + entry.side + ")";
   return fmt::format("    <testcase classname=\"{}\" name=\"{}\">\n{}    </testcase>\n",
                      markup_escaped(report.place_of(entry) + side),
-                     markup_escaped(entry.value("op", "") + " " + entry.value("dtype", "")), body);
+                     markup_escaped(entry.op + " " + entry.dtype), body);
 }
 
 }  // namespace
@@ -79,16 +78,13 @@ bool is_rendered_report(std::string_view contents) {
   };
   if (contents.starts_with("<?xml")) return has(R"(<testsuites name="kerf")");
   if (contents.starts_with("<!DOCTYPE html>")) return has("<title>kerf on ");
-  const Json sarif = Json::parse(contents, nullptr, false);
-  const Json::json_pointer tool("/runs/0/tool/driver/name");
-  return contents.starts_with("## kerf on ") ||
-         (sarif.is_object() && sarif.contains(tool) && sarif[tool] == "kerf");
+  return contents.starts_with("## kerf on ") || is_rendered_sarif(contents);
 }
 
 std::string render_junit(const SavedReport& report) {
   SuiteCounts counts;
   std::string cases;
-  for (const Json& entry : report.json["ops"]) cases += test_case(report, entry, counts);
+  for (const reported::Kernel& entry : report.ops) cases += test_case(report, entry, counts);
   size_t problems = 0;
   for (const std::string& caveat : report.caveats()) {
     ++counts.tests;
@@ -104,8 +100,8 @@ std::string render_junit(const SavedReport& report) {
 {3}  </testsuite>
 </testsuites>
 )",
-                     counts.attributes(), markup_escaped(report.json["target"].value("name", "")),
-                     report.json["summary"].value("cpu_seconds", 0.0), cases);
+                     counts.attributes(), markup_escaped(report.target.name),
+                     report.summary.cpu_seconds, cases);
 }
 
 }  // namespace kerf

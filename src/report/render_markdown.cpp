@@ -27,18 +27,17 @@ std::string block(const std::string& text) {
 }  // namespace
 
 std::string render_markdown(const SavedReport& report) {
-  const Json& json = report.json;
-  const std::string version = json["target"]["version"];
+  const std::string& version = report.target.version;
   std::string text =
-      fmt::format("## kerf on {}{}\n\n**{}.** {}. Seed {}.\n", code(json["target"]["name"]),
-                  version.empty() ? "" : " " + code(version), report.outcome(), report.summary(),
-                  json.value("seed", uint64_t{0}));
+      fmt::format("## kerf on {}{}\n\n**{}.** {}. Seed {}.\n", code(report.target.name),
+                  version.empty() ? "" : " " + code(version), report.outcome(),
+                  report.summary_line(), report.seed);
   for (const std::string& caveat : report.caveats())
     text += fmt::format("\n**Incomplete:** {}\n", code(caveat));
   for (const std::string& line : coverage_lines(report))
     text += fmt::format("\n- {}\n", code(line));
   std::string warnings;
-  for (const Json& finding : json["findings"]) {
+  for (const reported::Finding& finding : report.findings) {
     if (!report.fails(finding)) {
       warnings +=
           fmt::format("- {}: {}\n", code(report.headline(finding)), code(report.worst_of(finding)));
@@ -49,16 +48,15 @@ std::string render_markdown(const SavedReport& report) {
                         block(whole.substr(whole.find('\n') + 1)));
   }
   if (!warnings.empty()) text += "\n### Warnings\n\n" + warnings;
-  if (!json["known"].empty()) text += "\n### Known findings\n\n";
-  for (const Json& finding : json["known"]) {
-    const std::string link = finding.value("link", "");
-    text += fmt::format("- {}: {}{}\n", code(report.headline(finding)),
-                        code(finding.value("reason", "")), link.empty() ? "" : " " + code(link));
+  if (!report.known.empty()) text += "\n### Known findings\n\n";
+  for (const reported::Finding& finding : report.known) {
+    const std::string link = finding.link;
+    text += fmt::format("- {}: {}{}\n", code(report.headline(finding)), code(finding.reason),
+                        link.empty() ? "" : " " + code(link));
   }
-  if (!json["stale"].empty()) text += "\n### Known findings that no longer fail\n\n";
-  for (const Json& entry : json["stale"])
-    text +=
-        fmt::format("- {}: {}\n", code(entry.value("title", "")), code(entry.value("reason", "")));
+  if (!report.stale.empty()) text += "\n### Known findings that no longer fail\n\n";
+  for (const reported::StaleEntry& entry : report.stale)
+    text += fmt::format("- {}: {}\n", code(entry.title), code(entry.reason));
   return text;
 }
 

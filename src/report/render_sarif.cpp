@@ -2,7 +2,9 @@
 
 #include <cctype>
 #include <map>
+#include <nlohmann/json.hpp>
 
+#include "numeric/error.h"
 #include "report/render.h"
 #include "store/known_file.h"
 
@@ -32,44 +34,50 @@ std::string uri_of(const Path& path) {
   return uri;
 }
 
-Json result_of(const SavedReport& report, const Json& finding) {
+Json result_of(const SavedReport& report, const reported::Finding& finding) {
   // The id holds no value and no version, so a fault keeps it from run to run.
   const std::string fingerprint =
-      fmt::format("{}/{}", portable_name(report.target_of(finding)), finding.value("id", ""));
+      fmt::format("{}/{}", portable_name(report.target_of(finding)), finding.id);
   const Json physical = {{"artifactLocation", {{"uri", uri_of(report.case_path(finding))}}},
                          {"region", {{"startLine", 1}}}};
-  const Json logical = {{"name", finding["kernel"]},
+  const Json logical = {{"name", finding.kernel},
                         {"fullyQualifiedName", report.place_of(finding)},
                         {"kind", "function"}};
-  Json result{{"ruleId", finding["check"]},
-              {"level", finding["severity"] == "error" ? "error" : "warning"},
+  Json result{{"ruleId", finding.check},
+              {"level", finding.is_error() ? "error" : "warning"},
               {"message", plain_message(report.text_of(finding))},
               {"locations", Json::array({{{"physicalLocation", physical},
                                           {"logicalLocations", Json::array({logical})}}})},
               {"fingerprints", {{"kerfFinding/v1", fingerprint}}},
               {"partialFingerprints", {{"kerfFinding/v1", fingerprint}}}};
-  if (finding.contains("entry")) {
+  if (finding.is_known()) {
     result["suppressions"] =
-        Json::array({{{"kind", "external"}, {"justification", finding.value("reason", "")}}});
+        Json::array({{{"kind", "external"}, {"justification", finding.reason}}});
   }
   return result;
 }
 
 }  // namespace
 
+bool is_rendered_sarif(std::string_view contents) try {
+  return parse_json(contents).at("runs").at(0).at("tool").at("driver").at("name") == "kerf";
+} catch (const Error&) {
+  return false;
+} catch (const Json::exception&) {
+  return false;
+}
+
 std::string render_sarif(const SavedReport& report) {
   Json results = Json::array(), rules = Json::array(), notifications = Json::array();
   std::map<std::string, size_t> positions;
-  for (const char* list : {"findings", "known"}) {
-    for (const Json& finding : report.json[list]) {
-      const std::string check = finding["check"];
-      const auto [rule, is_new] = positions.emplace(check, rules.size());
-      if (is_new)
-        rules.push_back(
-            {{"id", check},
-             {"shortDescription", plain_message("The kernel fails kerf's " + check + " check.")}});
-      results.emplace_back(result_of(report, finding))["ruleIndex"] = rule->second;
-    }
+  for (const reported::Finding* finding : report.all_findings()) {
+    const std::string& check = finding->check;
+    const auto [rule, is_new] = positions.emplace(check, rules.size());
+    if (is_new)
+      rules.push_back(
+          {{"id", check},
+           {"shortDescription", plain_message("The kernel fails kerf's " + check + " check.")}});
+    results.emplace_back(result_of(report, *finding))["ruleIndex"] = rule->second;
   }
   for (const std::string& caveat : report.caveats())
     notifications.push_back({{"level", "error"}, {"message", plain_message(caveat)}});
@@ -78,7 +86,7 @@ std::string render_sarif(const SavedReport& report) {
   const Json run{{"tool",
                   {{"driver",
                     {{"name", "kerf"},
-                     {"version", report.json.value("kerf", KERF_VERSION)},
+                     {"version", report.kerf_version.empty() ? KERF_VERSION : report.kerf_version},
                      {"rules", rules}}}}},
                  {"invocations", Json::array({invocation})},
                  {"results", results}};

@@ -10,8 +10,6 @@
 
 namespace kerf {
 
-constexpr int kReportFormat = 1;
-
 // Throws Error if the folder has a report.json that something else has written.
 void check_report_is_kerfs(const Path& folder);
 

@@ -9,6 +9,7 @@
 
 #include "numeric/error.h"
 #include "report/summary_text.h"
+#include "tensor/wire.h"
 
 namespace kerf {
 namespace {
@@ -25,34 +26,30 @@ struct Counts {
   double nonempty = 0, judged = 0, ordinary = 0, ordinary_judged = 0;
   double gradient_cases = 0, gradients_declined = 0;
   std::map<std::string, std::pair<double, double>> gradients;  // cases, and those judged
-  uint64_t pass = 0, pass_done = 0;
-  double pass_seconds = 0;
+  reported::FirstPass pass;
   bool is_optional = true, is_formula = false, is_diff = false, has_failed = false,
        has_known = false;
 
-  void add(const Json& entry) {
-    const auto at = [&](const char* path) { return entry.value(Json::json_pointer(path), 0.0); };
-    cases += at("/cases");
-    unsupported += at("/unsupported");
-    skipped += at("/skipped");
-    failed += at("/failed");
-    nonempty += at("/nonempty/cases");
-    judged += at("/nonempty/judged");
-    ordinary += at("/ordinary/cases");
-    ordinary_judged += at("/ordinary/judged");
-    gradient_cases += at("/gradient_cases");
-    gradients_declined += at("/gradients_declined");
-    const Json shares = entry.value("gradients", Json::object());
-    for (const auto& share : shares.items()) {
-      gradients[share.key()].first += share.value().value("cases", 0.0);
-      gradients[share.key()].second += share.value().value("judged", 0.0);
+  void add(const reported::Kernel& entry) {
+    const auto real = [](uint64_t count) { return static_cast<double>(count); };
+    cases += real(entry.cases);
+    unsupported += real(entry.unsupported);
+    skipped += real(entry.skipped);
+    failed += real(entry.failed);
+    nonempty += real(entry.nonempty.cases);
+    judged += entry.nonempty.judged;
+    ordinary += real(entry.ordinary.cases);
+    ordinary_judged += entry.ordinary.judged;
+    gradient_cases += real(entry.gradient_cases);
+    gradients_declined += real(entry.gradients_declined);
+    for (const auto& [name, share] : entry.gradients) {
+      gradients[name].first += real(share.cases);
+      gradients[name].second += share.judged;
     }
-    pass += static_cast<uint64_t>(at("/first_pass/cases"));
-    pass_done += static_cast<uint64_t>(at("/first_pass/done"));
-    pass_seconds += at("/first_pass/seconds");
-    is_optional &= entry.value("optional", false);
-    is_formula |= entry.contains("define");
-    is_diff |= entry.contains("side");
+    if (entry.first_pass) pass.add(*entry.first_pass);
+    is_optional &= entry.optional;
+    is_formula |= !entry.define.empty();
+    is_diff |= !entry.side.empty();
   }
 
   bool is_blind_forward() const {
@@ -85,8 +82,9 @@ struct Counts {
 
   const char* standing() const {
     if (has_failed) return "failed";
-    if (is_optional && cases > 0 && unsupported == cases && pass_done == pass) return "lacking";
-    if (pass_done < pass) return "thin";
+    if (is_optional && cases > 0 && unsupported == cases && pass.done == pass.cases)
+      return "lacking";
+    if (pass.done < pass.cases) return "thin";
     if (judged == 0) return "unjudged";
     return is_blind_forward() || !gradients_shortfall().empty() ? "blind" : "checked";
   }
@@ -113,7 +111,7 @@ struct Counts {
     if (name == "thin") {
       return cases == 0 ? "--time ended before its first case"
                         : fmt::format("--time ended after {} of the {} of its first pass",
-                                      pass_done, counted(pass, "case"));
+                                      pass.done, counted(pass.cases, "case"));
     }
     if (name == "unjudged") return "no result was judged, since " + cause();
     if (name != "blind") return "";
@@ -125,19 +123,16 @@ struct Counts {
   }
 };
 
-std::string key_of(const Json& item) {
-  std::string key;
-  for (const char* name : {"target", "kernel", "op", "dtype", "side"})
-    key += item.value(name, "") + '\0';
-  return key;
+std::string key_of(const reported::KernelName& name) {
+  return std::apply([](const auto&... parts) { return to_wire(parts...); }, name.key());
 }
 
 std::map<std::string, Counts> counts_by_kernel(const SavedReport& report) {
   std::map<std::string, Counts> counts;
-  for (const Json& entry : report.json["ops"]) counts[key_of(entry)].add(entry);
-  for (const Json& finding : report.json["findings"])
+  for (const reported::Kernel& entry : report.ops) counts[key_of(entry)].add(entry);
+  for (const reported::Finding& finding : report.findings)
     counts[key_of(finding)].has_failed |= report.fails(finding);
-  for (const Json& finding : report.json["known"]) counts[key_of(finding)].has_known = true;
+  for (const reported::Finding& finding : report.known) counts[key_of(finding)].has_known = true;
   return counts;
 }
 
@@ -145,20 +140,18 @@ std::map<std::string, Counts> counts_by_kernel(const SavedReport& report) {
 double seconds_for_first_passes(const std::map<std::string, Counts>& kernels) {
   double seconds = 0, measured = 0;
   for (const auto& [key, counts] : kernels) {
-    if (counts.pass_done == 0) continue;
-    seconds += counts.pass_seconds * static_cast<double>(counts.pass) /
-               static_cast<double>(counts.pass_done);
+    if (counts.pass.done == 0) continue;
+    seconds += counts.pass.seconds * static_cast<double>(counts.pass.cases) /
+               static_cast<double>(counts.pass.done);
     ++measured;
   }
   return measured == 0 ? 0 : seconds * static_cast<double>(kernels.size()) / measured;
 }
 
 std::string budget_advice(const SavedReport& report, const std::map<std::string, Counts>& kernels) {
-  const double used = report.json["summary"].value("seconds", 0.0);
+  const double used = report.summary.seconds;
   const double shards =
-      report.json.contains("shards")
-          ? std::max<double>(1, static_cast<double>(report.json["shards"]["numbers"].size()))
-          : 1;
+      report.shards ? std::max<double>(1, static_cast<double>(report.shards->numbers.size())) : 1;
   const double needed = kMargin * std::max(used, seconds_for_first_passes(kernels) / shards);
   return fmt::format("give about --time {:.0f}s, or leave it out to wait for the first pass",
                      std::ceil(std::max(needed, 1.0)));
@@ -166,51 +159,44 @@ std::string budget_advice(const SavedReport& report, const std::map<std::string,
 
 }  // namespace
 
-void add_missing_counts(Json& report) {
-  for (Json& entry : report["ops"]) {
-    if (entry.contains("nonempty")) continue;
-    const uint64_t compared = entry.value("compared", entry["cases"].get<uint64_t>());
-    const uint64_t refused = compared == 0 ? entry.value("refused", uint64_t{0}) : 0;
-    entry["nonempty"] = {
-        {"cases", compared + refused + entry.value("unsupported", uint64_t{0}) +
-                      entry.value("skipped", uint64_t{0})},
-        {"judged", entry["judged_share"].get<double>() * static_cast<double>(compared) +
-                       static_cast<double>(refused)}};
-    entry["optional"] = true;
+void add_missing_counts(SavedReport& report) {
+  for (reported::Kernel& entry : report.ops) {
+    if (!entry.other.lacks("nonempty")) continue;
+    std::erase(entry.other.absent, "nonempty");
+    const uint64_t compared = entry.other.lacks("compared") ? entry.cases : entry.compared;
+    const uint64_t refused = compared == 0 ? entry.refused : 0;
+    entry.nonempty = {
+        compared + refused + entry.unsupported + entry.skipped,
+        entry.judged_share * static_cast<double>(compared) + static_cast<double>(refused)};
+    entry.optional = true;
   }
 }
 
 void add_verdict(SavedReport& report) {
-  Json& json = report.json;
   const std::map<std::string, Counts> kernels = counts_by_kernel(report);
-  Json verdict{{"status", "clean"}, {"lacks", Json::array()}};
+  reported::Verdict& verdict = report.verdict = {"clean"};
   bool is_thin = false, has_any = false;
   std::set<std::string> seen;
-  for (Json& entry : json["ops"]) {
+  for (reported::Kernel& entry : report.ops) {
     const Counts& counts = kernels.at(key_of(entry));
-    entry["standing"] = counts.standing();
-    is_thin |= entry["standing"] == "thin";
-    has_any |= entry["standing"] != "lacking";
-    entry.erase("lacks");
-    if (counts.shortfall().empty()) continue;
-    entry["lacks"] = counts.shortfall();
-    if (seen.insert(key_of(entry)).second)
-      verdict["lacks"].push_back(report.title_of(entry) + ": " + counts.shortfall());
+    entry.standing = counts.standing();
+    entry.lacks = counts.shortfall();
+    is_thin |= entry.standing == "thin";
+    has_any |= entry.standing != "lacking";
+    if (!entry.lacks.empty() && seen.insert(key_of(entry)).second)
+      verdict.lacks.push_back(report.title_of(entry) + ": " + entry.lacks);
   }
   // Such a run says so, and its kernels were not given their chance.
-  if (json["summary"].value("interrupted", false) ||
-      json["summary"].value("stopped_early", false)) {
-    verdict["lacks"].clear();
-  } else if (!has_any && json["problems"].empty()) {
-    verdict["lacks"].push_back("no result was judged: every case was unsupported");
+  if (report.summary.interrupted || report.summary.stopped_early) {
+    verdict.lacks.clear();
+  } else if (!has_any && report.problems.empty()) {
+    verdict.lacks.emplace_back("no result was judged: every case was unsupported");
   } else if (is_thin) {
-    verdict["advice"] = budget_advice(report, kernels);
+    verdict.advice = budget_advice(report, kernels);
   }
-  json["verdict"] = std::move(verdict);
   const bool fails = std::ranges::any_of(
-      json["findings"], [&](const Json& finding) { return report.fails(finding); });
-  if (fails || !report.caveats().empty())
-    json["verdict"]["status"] = fails ? "findings" : "unproven";
+      report.findings, [&](const reported::Finding& finding) { return report.fails(finding); });
+  if (fails || !report.caveats().empty()) verdict.status = fails ? "findings" : "unproven";
 }
 
 }  // namespace kerf

@@ -6,7 +6,7 @@
 namespace kerf {
 
 // For a report of a release that did not count what the rule needs.
-void add_missing_counts(Json& report);
+void add_missing_counts(SavedReport& report);
 
 // Sets the "standing" of each entry of "ops" and what it "lacks", and the report's "verdict".
 void add_verdict(SavedReport& report);

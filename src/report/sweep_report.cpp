@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <nlohmann/json.hpp>
-
 #include "numeric/number_text.h"
 #include "report/summary_text.h"
 
@@ -79,32 +77,26 @@ std::string sweeps_text(const RunResult& result) {
   return text;
 }
 
-Json sweep_json(const Kernel& kernel, const SweepResult& sweep) {
-  Json json{{"attrs", sweep.attributes}, {"exhaustive", sweep.is_exhaustive},
-            {"inputs", sweep.inputs},    {"compared", sweep.compared},
-            {"errors", sweep.errors},    {"warnings", sweep.warnings},
-            {"intervals", Json::array()}};
+reported::Sweep reported_sweep(const Kernel& kernel, const SweepResult& sweep) {
+  reported::Sweep out{sweep.attributes, sweep.is_exhaustive, sweep.inputs,
+                      sweep.compared,   sweep.errors,        sweep.warnings};
   if (sweep.worst_ulps >= 0) {
-    json["worst"] = {{"ulps", sweep.worst_ulps},
-                     {"x", input_text(kernel, sweep.worst_input)},
-                     {"y", result_text(sweep.worst_result)},
-                     {"exact", shortest_text(sweep.worst_exact, kDouble)}};
+    out.worst = reported::Sweep::Worst{{sweep.worst_ulps},
+                                       input_text(kernel, sweep.worst_input),
+                                       result_text(sweep.worst_result),
+                                       shortest_text(sweep.worst_exact, kDouble)};
   }
   for (const SweepResult::Interval& interval : sweep.intervals) {
-    json["intervals"].push_back({{"severity", name_of(interval.severity)},
-                                 {"from", input_text(kernel, interval.from)},
-                                 {"to", input_text(kernel, interval.to)},
-                                 {"failing", interval.failing},
-                                 {"inputs", interval.inputs}});
+    out.intervals.push_back({std::string(name_of(interval.severity)),
+                             input_text(kernel, interval.from), input_text(kernel, interval.to),
+                             interval.failing, interval.inputs});
   }
-  Json& peaks =
-      json["peaks"] = {{"x", Json::array()}, {"ulps", Json::array()}, {"fails", Json::array()}};
   for (const SweepResult::Peak& peak : sweep.peaks) {
-    peaks["x"].push_back(input_text(kernel, peak.x));
-    peaks["ulps"].push_back(parse_real(rounded_text(peak.ulps, 4)).value_or(peak.ulps));
-    peaks["fails"].push_back(peak.fails);
+    out.peaks.x.push_back(input_text(kernel, peak.x));
+    out.peaks.ulps.push_back({parse_real(rounded_text(peak.ulps, 4)).value_or(peak.ulps)});
+    out.peaks.fails.push_back(peak.fails);
   }
-  return json;
+  return out;
 }
 
 }  // namespace kerf
