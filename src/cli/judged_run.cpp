@@ -23,6 +23,7 @@
 #include "store/corpus.h"
 #include "targets/adapters.h"
 #include "targets/installation.h"
+#include "triage/causes.h"
 
 namespace kerf {
 namespace {

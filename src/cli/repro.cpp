@@ -15,6 +15,7 @@
 #include "signature/structure.h"
 #include "triage/boundary.h"
 #include "triage/canary.h"
+#include "triage/causes.h"
 #include "triage/flakiness.h"
 #include "triage/known_review.h"
 

@@ -7,28 +7,10 @@
 #include <map>
 
 #include "report/finding_text.h"
+#include "triage/identity.h"
 
 namespace kerf {
 namespace {
-
-// These say that a wrong number depends on the loop that the library chose for it.
-bool blames_a_loop(Check check) { return check == Check::batch || check == Check::layout; }
-
-bool is_repeat(const RunResult& result, const Finding& a, const Finding& b) {
-  const Kernel &one = result.kernels[a.kernel], &other = result.kernels[b.kernel];
-  if (one.info.name != other.info.name || one.op != other.op || one.side != other.side ||
-      a.verdict.severity != b.verdict.severity || a.verdict.blame != b.verdict.blame) {
-    return false;
-  }
-  // What is huge or subnormal in one dtype is plain in another.
-  const auto special = [](const Finding& f) { return f.input.values & ~kMagnitudes; };
-  if (a.input.kind != b.input.kind || special(a) != special(b)) return false;
-  const Check first = a.verdict.check, second = b.verdict.check;
-  if (first == second)
-    return one.dtype() != other.dtype() && a.verdict.symptom == b.verdict.symptom;
-  return judges_numbers(first) && judges_numbers(second) && a.input == b.input &&
-         a.input.values != 0 && (blames_a_loop(first) || blames_a_loop(second));
-}
 
 void add_once(std::vector<std::string>& names, const std::string& name) {
   if (std::find(names.begin(), names.end(), name) == names.end()) names.push_back(name);
@@ -45,7 +27,7 @@ Digest digest_of(const RunResult& result, const std::vector<Finding>& findings,
   std::vector<Cause>& causes = digest.in_full;
   for (const Finding& finding : findings) {
     const auto cause = std::find_if(causes.begin(), causes.end(), [&](const Cause& earlier) {
-      return is_repeat(result, *earlier.shown, finding);
+      return reads_as_repeat(result.kernels, *earlier.shown, finding);
     });
     if (cause == causes.end()) {
       causes.push_back({&finding, {}});

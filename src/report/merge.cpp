@@ -12,6 +12,8 @@
 #include "report/standing.h"
 #include "store/run_result.h"
 #include "tensor/wire.h"
+#include "triage/causes.h"
+#include "triage/identity.h"
 
 namespace kerf {
 namespace {
@@ -71,10 +73,18 @@ void add_kernel(reported::Kernel& sum, const reported::Kernel& other) {
     sum.sweep = other.sweep;
 }
 
+// A report names the rung of a `precision` warning only in its reason.
+uint8_t laxness_named_in(std::string_view why) {
+  const std::string_view setting = why.substr(std::min(why.find("rounding="), why.size()));
+  if (setting.starts_with("rounding=operands")) return 0;
+  return setting.starts_with("rounding=op") ? 1 : 2;
+}
+
 // As much of a finding as it takes to rank it, and to tell which others it explains.
 Finding outline_of(const reported::Finding& saved, uint32_t kernel) {
   Finding finding{.id = saved.id,
                   .kernel = kernel,
+                  .kernel_key = kernel,
                   .input = InputClass::parse(saved.input_class),
                   .known = static_cast<uint32_t>(saved.entry),
                   .known_by_condition = !saved.when.empty(),
@@ -88,15 +98,10 @@ Finding outline_of(const reported::Finding& saved, uint32_t kernel) {
   verdict.severity = saved.is_error() ? Severity::error : Severity::warning;
   verdict.symptom = saved.symptom;
   verdict.message = saved.message;
+  if (verdict.check == Check::precision) verdict.laxness = laxness_named_in(saved.why);
   if (saved.fails && !saved.fails->grade.empty()) verdict.grade = parse_grade(saved.fails->grade);
   for (const std::string& name : saved.also_named) verdict.also_named.push_back(parse_check(name));
   return finding;
-}
-
-// Its id is not enough, since a run gives another to the second of two faults that share one.
-std::string fault_of(const Finding& f) {
-  return to_wire(f.kernel, f.known, f.verdict.check, f.input.text(), f.verdict.is_in_gradient(),
-                 f.verdict.grade, f.verdict.manner());
 }
 
 // Shards may find one library at different paths. Two paths in one shard, or in runs without
@@ -243,15 +248,12 @@ class Merger {
     if (saved.fail_on.empty() && report.fail_on != merged_.fail_on) saved.fail_on = report.fail_on;
     const Finding outline = outline_of(saved, position_of(saved));
     const Sighting sighting{&report, saved, outline};
-    Sighting& kept = sightings_.try_emplace(fault_of(outline), sighting).first->second;
+    Sighting& kept = sightings_.try_emplace(fault_key(outline), sighting).first->second;
     const Instance worst =
         kept.outline.is_outdone_by(outline.worst.wrongness) ? outline.worst : kept.outline.worst;
     // A condition that one shard has drawn may not hold for what another has met.
     const bool agree = kept.saved.scope.when == saved.scope.when;
-    const auto rank = [](const Finding& f) {
-      return std::pair(f.flaky.is_flaky(), f.input_elements);
-    };
-    if (rank(outline) < rank(kept.outline)) kept = sighting;
+    if (is_better_case(outline, kept.outline)) kept = sighting;
     kept.outline.worst = worst;
     if (!agree) kept.saved.scope.when.clear();
   }
@@ -276,7 +278,7 @@ class Merger {
     outlines.reserve(sightings_.size());
     for (const auto& [fault, sighting] : sightings_) outlines.push_back(sighting.outline);
     for (const Finding& cause : by_cause(outlines)) {
-      const Sighting& sighting = sightings_.at(fault_of(cause));
+      const Sighting& sighting = sightings_.at(fault_key(cause));
       reported::Finding finding = sighting.saved;
       finding.id = cause.id;
       if (finding.worst)

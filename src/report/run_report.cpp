@@ -11,6 +11,7 @@
 #include "report/standing.h"
 #include "report/sweep_report.h"
 #include "signature/structure.h"
+#include "triage/causes.h"
 
 namespace kerf {
 namespace {

@@ -10,6 +10,7 @@
 #include "generate/assembly.h"
 #include "numeric/error.h"
 #include "report/finding_text.h"
+#include "triage/causes.h"
 
 namespace kerf {
 namespace {

@@ -9,6 +9,7 @@
 #include "run/interrupt.h"
 #include "run/process.h"
 #include "search/sweep_summary.h"
+#include "triage/causes.h"
 #include "triage/known_review.h"
 
 namespace kerf {

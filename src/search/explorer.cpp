@@ -13,6 +13,7 @@
 #include "search/libfuzzer_driver.h"
 #include "search/sweep.h"
 #include "triage/canary.h"
+#include "triage/identity.h"
 
 namespace kerf {
 namespace {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "search/sweep.h"
+#include "triage/causes.h"
 
 namespace kerf {
 namespace {

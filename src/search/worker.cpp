@@ -10,6 +10,7 @@
 #include "search/schedule.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
+#include "triage/identity.h"
 #include "triage/known_review.h"
 #include "triage/triage.h"
 

@@ -63,7 +63,8 @@ void describe(auto& wire, Scope::Lengths& l) { wire(l.dim, l.passing, l.others);
 // One cause of failure in one kernel, and a case that shows it.
 struct Finding {
   std::string id;
-  uint32_t kernel = 0;  // its position among the kernels of the run
+  uint32_t kernel = 0;      // its position among the kernels of the run
+  uint64_t kernel_key = 0;  // the same for kernels that differ only in their conventions
   Verdict verdict;
   InputClass input;
   Boundary boundary;
@@ -76,45 +77,24 @@ struct Finding {
   Instance worst;  // which may be its own case
   Scope scope;
 
-  // A condition, a grade or a refusal's words can split the failures that have one id.
-  bool is_same_fault(const Finding& other) const;
   // Whether a failure is enough worse than its worst to take that place.
   bool is_outdone_by(double wrongness) const;
   bool has_worse_instance() const { return worst.message != verdict.message; }
-
-  // As a case for the same id: first plainly and always wrong, then small.
-  bool is_better_than(const Finding& other) const;
-  // Working in 16 bits costs a last digit on most inputs. Where it makes inf or NaN of finite
-  // ones, that is the case to show.
-  bool overflows_16_bits() const;
 };
 
 void describe(auto& wire, Finding& f) {
-  wire(f.id, f.kernel, f.verdict, f.input.values, f.input.kind, f.boundary.passes_with,
-       f.boundary.lines, f.calls, f.known, f.known_by_condition, f.within, f.flaky,
-       f.input_elements, f.worst.input, f.worst.message, f.worst.wrongness, f.scope.passes,
+  wire(f.id, f.kernel, f.kernel_key, f.verdict, f.input.values, f.input.kind,
+       f.boundary.passes_with, f.boundary.lines, f.calls, f.known, f.known_by_condition, f.within,
+       f.flaky, f.input_elements, f.worst.input, f.worst.message, f.worst.wrongness, f.scope.passes,
        f.scope.lengths, f.scope.passes_below, f.scope.passes_above, f.scope.other_sign_passes,
        f.scope.plain_passes);
 }
 
 Finding make_finding(const Kernel& kernel, uint32_t position, Verdict verdict,
                      std::vector<Case> calls);
+// For the second of two faults that have one id.
+std::string second_id(const Finding& finding);
 SavedCase saved_case(const Kernel& kernel, const Finding& finding);
-
-// Keeps the best case and the worst instance of each fault. False if `findings` did not change.
-bool add_finding(std::vector<Finding>& findings, const Finding& finding);
-
-// Whether `other` would add nothing to a report that has `known`, but perhaps a better case.
-bool covers(const Finding& known, const Finding& other);
-
-// One per cause: without those that are another finding seen from a different side. Errors come
-// first, those on ordinary input before the others, and the order does not depend on the order of
-// discovery. Of two with one id, the second gets another.
-std::vector<Finding> by_cause(const std::vector<Finding>& findings);
-
-// Those of by_cause() that are not known, and those that are.
-std::vector<Finding> new_findings(const std::vector<Finding>& findings);
-std::vector<Finding> known_findings(const std::vector<Finding>& findings);
 
 // Throws Error.
 Check parse_check(std::string_view name);

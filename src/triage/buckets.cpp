@@ -6,14 +6,6 @@
 #include "tensor/wire.h"
 
 namespace kerf {
-namespace {
-
-std::string kind_of(const Kernel& kernel, const Case& c) {
-  return std::string(validity_of(*kernel.op, c, kernel.choices.front()).kind);
-}
-
-}  // namespace
-
 Buckets::Bucket& Buckets::operator[](uint64_t key) const {
   key |= 1U;  // 0 marks a free bucket
   size_t at = key / 2 % table_.size();
@@ -37,27 +29,13 @@ bool Buckets::is_quarantined(uint64_t input_key) const {
   return bucket.hits < 16 || !std::has_single_bit(bucket.hits);
 }
 
-uint64_t failure_key(const Task& task, const Case& c, const Verdict& verdict, int stage) {
-  const Kernel& kernel = task.kernel;
-  const Op& op = *kernel.op;
-  const bool elementwise = op.inputs.size() == 1 && op.is_elementwise() && verdict.element >= 0;
-  const ValueClasses classes =
-      elementwise ? classify_element(c.operands[0], verdict.element) : value_classes(op, c);
-  const bool empty = input_elements(op, c) == 0;
-  // So that a worse instance gets a look.
-  const int digits_left =
-      std::bit_width(static_cast<unsigned>(-std::ilogb(std::max(verdict.wrongness, 1e-20))));
-  return hash_of(stage, verdict.check, verdict.severity, verdict.symptom, verdict.grade,
-                 digits_left, verdict.is_convincing(), verdict.blame, classes, empty,
-                 task.known.conditions_for(c, verdict), kind_of(kernel, c));
-}
-
 uint64_t input_key(const Kernel& kernel, const Case& c) {
   Sizes kinds = sizes_of(*kernel.op, c);
   for (int64_t& size : kinds)
     size = size < 2 ? size : 2 + (size % 16 == 0 ? 1 : 0) + (size > 16 ? 2 : 0);
   return hash_of(kinds, value_classes(*kernel.op, c), c.guard, c.output_grads.empty(),
-                 c.layouts.empty(), kind_of(kernel, c));
+                 c.layouts.empty(),
+                 std::string(validity_of(*kernel.op, c, kernel.choices.front()).kind));
 }
 
 }  // namespace kerf

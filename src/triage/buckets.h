@@ -33,8 +33,6 @@ class Buckets {
   std::span<Bucket> table_;
 };
 
-// Alike for failures that probably share a cause. `stage` keeps separate counts.
-uint64_t failure_key(const Task& task, const Case& c, const Verdict& verdict, int stage = 0);
 // Alike for inputs that probably take the same path.
 uint64_t input_key(const Kernel& kernel, const Case& c);
 

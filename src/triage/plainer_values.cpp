@@ -5,24 +5,10 @@
 
 #include "generate/patterns.h"
 #include "signature/structure.h"
+#include "triage/identity.h"
 
 namespace kerf {
 namespace {
-
-// Whether the fault behind `plain` would also account for `exotic`.
-bool accounts_for(const Verdict& plain, const Verdict& exotic) {
-  Verdict regraded = plain;
-  regraded.grade = exotic.grade;
-  // A few wrong digits explain nothing graver.
-  if (plain.grade == Grade::last_digits && exotic.severity == Severity::error &&
-      exotic.grade != Grade::last_digits)
-    return exotic.check == Check::nonfinite && exotic.wrongness <= 1.0 / 8;
-  if (regraded.same_failure(exotic)) return true;
-  // A wrong number may happen to be right under another convention.
-  const bool is_about_numbers = judges_numbers(exotic.check) || exotic.check == Check::consistency;
-  if (!is_about_numbers || plain.severity != Severity::error) return false;
-  return plain.check == Check::value || plain.check == Check::batch || plain.check == Check::layout;
-}
 
 template <class Edit>
 Case with_values(const Space& space, Case c, Edit edit) {

@@ -9,7 +9,9 @@
 #include "targets/adapters.h"
 #include "tensor/wire.h"
 #include "triage/boundary.h"
+#include "triage/causes.h"
 #include "triage/flakiness.h"
+#include "triage/identity.h"
 #include "triage/scope.h"
 #include "triage/shrink.h"
 
@@ -95,26 +97,9 @@ Finding Triage::draft_of(const Suspect& suspect) const {
   return task_.known.marked(make_finding(task_.kernel, position_, suspect.verdict, suspect.calls));
 }
 
-// The gravest finding that this failure is, or is likely to turn out as.
 const Finding* Triage::cover_of(const Suspect& suspect) const {
-  const Finding draft = draft_of(suspect);
-  const Verdict& seen = suspect.verdict;
-  // These are too dear to find out that their further classes are bystanders.
-  const bool dear_warning =
-      is_tolerated(seen.check) && work_of(task_.space.op, suspect.calls.back()) > kLargeWork;
-  const auto is_alike = [&](const Finding& known) {
-    if (known.known != draft.known || known.verdict.check != seen.check) return false;
-    if (dear_warning) return known.verdict.is_in_gradient() == seen.is_in_gradient();
-    return seen.timed_out && (known.input.values & ~draft.input.values) == 0;
-  };
-  const Finding* cover = nullptr;
-  for (const Finding& known : found_) {
-    const bool is_milder = known.verdict.check == seen.check && !known.overflows_16_bits();
-    if (is_milder && draft.overflows_16_bits()) continue;
-    const bool graver = cover == nullptr || known.verdict.severity > cover->verdict.severity;
-    if (graver && (covers(known, draft) || is_alike(known))) cover = &known;
-  }
-  return cover;
+  return cover_among(found_, draft_of(suspect),
+                     work_of(task_.space.op, suspect.calls.back()) > kLargeWork);
 }
 
 // A broken kernel fails on inputs of every class and size. Those that a finding covers can give no
@@ -130,6 +115,9 @@ bool Triage::is_worth_a_look(const Suspect& suspect, Stage stage) const {
     const bool is_first = seen.timed_out ? std::ranges::none_of(found_, is_hang) : found_.empty();
     return buckets_.is_worth_a_look(failure_key(task_, c, seen, 1)) || is_first;
   }
+  // The finding has to name the laxest rung, however large the case that needs it.
+  if (is_laxer(seen, cover->verdict))
+    return stage == Stage::sighted || buckets_.is_worth_a_look(failure_key(task_, c, seen, 1));
   const uint64_t size = work_of(task_.space.op, c);
   // In a long sum these two can hide an error, which plainer values bring out.
   const bool may_hide = stage == Stage::sighted && cover->verdict.severity != Severity::error &&
@@ -200,21 +188,9 @@ void Triage::record(const Finding& finding) {
   if (add_finding(found_, finding)) listener_.on_finding(finding);
 }
 
-// A failure that there was no time to shrink still has its bystanders, which make it look new.
 bool Triage::is_likely_repeat(const Finding& draft) const {
-  return std::ranges::any_of(found_, [&](const Finding& known) {
-    const Verdict &a = known.verdict, &b = draft.verdict;
-    // A slip in the last digit lands within whichever model the bystanders happen to widen.
-    if (known.known == 0 && is_tolerated(a.check) && is_tolerated(b.check) && !b.is_convincing())
-      return true;
-    if (a.check != b.check || a.severity != b.severity || a.manner() != b.manner()) return false;
-    if (known.known == 0) return a.is_in_gradient() == b.is_in_gradient();
-    const auto reaches = [&](const KnownRules::Rule& rule) {
-      return rule.entry.number == known.known && rule.reaches(draft.calls.back(), b);
-    };
-    return (known.input.values & ~draft.input.values) == 0 &&
-           std::ranges::any_of(task_.known.rules(), reaches);
-  });
+  return std::ranges::any_of(
+      found_, [&](const Finding& known) { return is_likely_repeat_of(known, draft, task_.known); });
 }
 
 // Has no verdict for a hang that there is no time to wait out.
@@ -258,7 +234,7 @@ bool Triage::confirm(const Suspect& suspect) {
   const auto outdoes = [&](const Finding& known) {
     // A smaller case of a known hang is not worth the wait.
     return covers(known, draft) &&
-           (!known.is_same_fault(draft) || hang || !draft.is_better_than(known));
+           (!is_same_fault(known, draft) || hang || !is_better_case(draft, known));
   };
   if (std::any_of(found_.begin(), found_.end(), outdoes)) return true;
   if (now_seconds() >= deadline_ && is_likely_repeat(draft)) return true;
@@ -419,7 +395,9 @@ double Triage::deadline_for(const Suspect& suspect) const {
 // For a warning that there is no time to look into.
 void Triage::record_as_seen(const Suspect& suspect) {
   const Finding draft = draft_of(suspect);
-  if (cover_of(suspect) == nullptr && !is_likely_repeat(draft)) record(draft);
+  const Finding* cover = cover_of(suspect);
+  if ((cover == nullptr || is_laxer(draft.verdict, cover->verdict)) && !is_likely_repeat(draft))
+    record(draft);
 }
 
 void Triage::note_worst(const Case& c, const Verdict& seen) {
