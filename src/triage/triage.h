@@ -46,25 +46,34 @@ class Triage {
 
   enum class Stage : uint8_t { sighted, simplified };
 
+  using Wait = Prober::Wait;
+
+  uint64_t work_of(const Case& c) const;
   Judgement probe(const Calls& calls, Probing probing);
-  Failure plainest(const Failure& failure, Probing probing);
   bool fails_the_run(const Verdict& verdict) const { return verdict.severity >= plan_.fail_on; }
   double deadline_for(const Suspect& suspect) const;
-  void trace(const Calls& calls, const Verdict& seen);
+  Finding draft_of(const Suspect& suspect) const;
+  const Finding* cover_of(const Suspect& suspect) const;
+  bool is_likely_repeat(const Finding& draft) const;
+  bool is_worth_a_look(const Suspect& suspect, Stage stage) const;
   void record(const Finding& finding);
   void record_as_seen(const Suspect& suspect);
   void note_worst(const Case& c, const Verdict& seen);
-  bool is_likely_repeat(const Finding& draft) const;
-  Finding draft_of(const Suspect& suspect) const;
-  const Finding* cover_of(const Suspect& suspect) const;
-  bool is_worth_a_look(const Suspect& suspect, Stage stage) const;
+
+  // In tracing.cpp.
+  void trace(const Calls& calls, const Verdict& seen);
+  Failure plainest(const Failure& failure, Probing probing);
   std::optional<Suspect> reproduce(const Calls& calls, const Verdict& seen);
   bool pursue(const Suspect& suspect, bool fresh);
   bool pursue_simplified(const Failure& plain, Probing probing);
   Suspect reduce(const Suspect& suspect, Probing probing);
+
+  // In confirmation.cpp.
   bool confirm(const Suspect& suspect);
   Judgement replay(const Suspect& suspect);
   void probe_around(Finding& finding, const Judgement& judgement);
+
+  // In flaky_findings.cpp.
   bool repeats(Finding& finding, bool starts_quickly);
   bool pursue_flaky(const Case& c);
 
