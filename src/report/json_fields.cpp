@@ -105,7 +105,8 @@ void write_value(Sink to, bool flag) { to.json = flag; }
 void write_value(Sink to, uint64_t count) { to.json = count; }
 void write_value(Sink to, double number) { to.json = number; }
 void write_value(Sink to, Magnitude magnitude) { to.json = magnitude.value; }
-void write_value(Sink to, const std::string& text) { to.json = text; }
+void write_value(Sink to, std::string_view text) { to.json = std::string(text); }
+void write_value(Sink to, const char* text) { write_value(to, std::string_view(text)); }
 void write_value(Sink to, const RawJson& raw) { to.json = parse_json(raw.text); }
 
 Fields::Fields(const Source& from, OtherRelease& other) : from_(&from), other_(other) {}

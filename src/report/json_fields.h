@@ -28,7 +28,8 @@ struct Source {
   std::optional<Source> member(const std::string& key, Limits own_limits) const;
 };
 
-// A value of a report that is being written.
+// A value that is being written. This compiles much faster than Json's own nested braces.
+// It is valid only until the list or object that holds it grows.
 struct Sink {
   Json& json;
 
@@ -36,6 +37,8 @@ struct Sink {
   void start_object() const;
   Sink item() const;
   Sink member(const std::string& key) const;
+  template <class T>
+  const Sink& with(const char* key, const T& value) const;
   // If it holds nothing but zeros, falses and empty things.
   void drop_if_blank(const std::string& key) const;
 };
@@ -51,7 +54,8 @@ void write_value(Sink to, bool flag);
 void write_value(Sink to, uint64_t count);
 void write_value(Sink to, double number);
 void write_value(Sink to, Magnitude magnitude);
-void write_value(Sink to, const std::string& text);
+void write_value(Sink to, std::string_view text);
+void write_value(Sink to, const char* text);
 void write_value(Sink to, const RawJson& raw);
 
 // An object lists its keys once, for both directions, in the order in which they are written:
@@ -149,6 +153,12 @@ template <class T>
 void write_value(Sink to, const ByName<T>& values) {
   to.start_object();
   for (const auto& [name, value] : values) write_value(to.member(name), value);
+}
+
+template <class T>
+const Sink& Sink::with(const char* key, const T& value) const {
+  write_value(member(key), value);
+  return *this;
 }
 
 }  // namespace kerf::reported

@@ -145,6 +145,7 @@ class Merger {
                 .fail_on = first.fail_on,
                 .other = first.other},
                folder / "report.json"};
+    merged_.summary.other.absent = first.summary.other.absent;
     std::vector<reported::Target> targets;
     std::vector<std::string> names;
     for (const SavedReport& report : reports) {

@@ -7,7 +7,7 @@
 
 #include "frontend/definition.h"
 #include "numeric/number_text.h"
-#include "store/json_text.h"
+#include "report/json_fields.h"
 #include "targets/parameter_parser.h"
 
 namespace kerf {
@@ -41,27 +41,32 @@ std::string tensors_text(const std::vector<Declared>& tensors) {
 }
 
 template <class Declared>
-Json tensors_json(const std::vector<Declared>& tensors) {
-  Json list = Json::array();
-  for (const Declared& tensor : tensors) {
-    list.push_back({{"name", tensor.name}, {"dtype", type_name(tensor)}, {"shape", tensor.dims}});
-  }
-  return list;
+void write_tensors(reported::Sink list, const std::vector<Declared>& tensors) {
+  list.start_list();
+  for (const Declared& tensor : tensors)
+    list.item()
+        .with("name", tensor.name)
+        .with("dtype", type_name(tensor))
+        .with("shape", tensor.dims);
 }
 
 Tensor default_of(const Operand& attribute) {
   return Tensor(attribute.dtype(DType::f64), {}, {attribute.values.front()});
 }
 
-Json attribute_json(const Operand& attribute) {
-  Json json{{"name", attribute.name},
-            {"dtype", type_name(attribute)},
-            {"default", attribute.values.front()}};
-  if (attribute.dtype(DType::f64) == DType::i64) json["default"] = default_of(attribute).integer(0);
-  if (attribute.names.empty()) return json;
-  json["default"] = attribute.text(default_of(attribute));
-  json["names"] = attribute.names;
-  return json;
+void write_attributes(reported::Sink list, const Op& op) {
+  list.start_list();
+  for (const Operand& attribute : op.attributes) {
+    const reported::Sink item = list.item();
+    item.with("name", attribute.name).with("dtype", type_name(attribute));
+    if (!attribute.names.empty()) {
+      item.with("default", attribute.text(default_of(attribute))).with("names", attribute.names);
+    } else if (attribute.dtype(DType::f64) == DType::i64) {
+      item.member("default").json = default_of(attribute).integer(0);
+    } else {
+      item.with("default", attribute.values.front());
+    }
+  }
 }
 
 std::vector<std::string> shape_rules(const Op& op) {
@@ -152,31 +157,30 @@ std::string op_page(const Op& op) {
 }
 
 std::string ops_json(const std::vector<const Op*>& ops) {
-  Json list = Json::array();
+  Json json;
+  const reported::Sink list{json};
+  list.start_list();
   for (const Op* op : ops) {
-    Json attributes = Json::array(), conventions = Json::array(), notes = Json::array();
-    for (const Operand& attribute : op->attributes) attributes.push_back(attribute_json(attribute));
+    const reported::Sink item = list.item();
+    item.with("name", op->name).with("aliases", op->aliases).with("formula", op->summary);
+    item.with("dtypes", dtype_names(*op));
+    write_tensors(item.member("inputs"), op->inputs);
+    write_attributes(item.member("attributes"), *op);
+    write_tensors(item.member("outputs"), op->outputs);
+    item.with("shapes", shape_rules(*op)).with("gradient", static_cast<bool>(op->backward));
+    item.with("c_functions", c_functions(*op)).member("edges").start_list();
+    for (const EdgeNote& note : op->notes) write_value(item.member("edges").item(), note.text);
+    item.member("conventions").start_list();
     for (const Convention& convention : conventions_of(*op)) {
-      conventions.push_back({{"name", convention.name},
-                             {"answers", convention.answers},
-                             {"default", open_answers(convention)},
-                             {"meaning", convention.meaning}});
+      item.member("conventions")
+          .item()
+          .with("name", convention.name)
+          .with("answers", convention.answers)
+          .with("default", open_answers(convention))
+          .with("meaning", convention.meaning);
     }
-    for (const EdgeNote& note : op->notes) notes.push_back(note.text);
-    list.push_back({{"name", op->name},
-                    {"aliases", op->aliases},
-                    {"formula", op->summary},
-                    {"dtypes", dtype_names(*op)},
-                    {"inputs", tensors_json(op->inputs)},
-                    {"attributes", std::move(attributes)},
-                    {"outputs", tensors_json(op->outputs)},
-                    {"shapes", shape_rules(*op)},
-                    {"gradient", static_cast<bool>(op->backward)},
-                    {"c_functions", c_functions(*op)},
-                    {"edges", std::move(notes)},
-                    {"conventions", std::move(conventions)}});
   }
-  return json_text(list);
+  return json_text(json);
 }
 
 }  // namespace kerf

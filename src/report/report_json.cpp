@@ -14,7 +14,6 @@ constexpr int kFormat = 1;
 constexpr Limits kOrdinal{.least = 1}, kAnySign{.may_be_negative = true};
 
 // These are static and not in an unnamed namespace, where json_fields.h would not find them.
-// NOLINTBEGIN(misc-use-anonymous-namespace)
 
 static void describe(Fields& f, OpInDType& lacking) {
   f.required("op", lacking.op);
@@ -251,8 +250,6 @@ static void describe(Fields& f, Report& report) {
   f.usual("verdict", report.verdict);
   f.if_set("targets", report.targets);
 }
-
-// NOLINTEND(misc-use-anonymous-namespace)
 
 Report parse_report(std::string_view text, std::set<std::string>& unknown_keys) {
   const Json json = parse_json(text);
