@@ -119,3 +119,16 @@ def test_merge_keeps_a_flaky_findings_rate_and_prefers_a_case_that_always_fails(
     assert alone.findings[0]["flaky"] == {"failed": 3, "of": 20}
     both = kerf("report", "merge", "flaky", sweep, "flaky", "--out", "both")
     assert ("flaky" in both.findings[0], both.report["notes"]) == (False, ["it leaks"])
+
+
+def test_merge_names_the_laxest_rung_whatever_its_size(kerf):
+    report = kerf("fuzz", "faulty:sum_dropped_tail", "--runs", 500).report
+    (finding,) = report["findings"]
+    paths = {}
+    for elements, rung in enumerate(("operands", "op", "step"), 1):
+        finding |= {"check": "precision", "severity": "warning", "input_elements": elements}
+        finding["why"] = f"rounding={rung} declares that"
+        paths[rung] = kerf.write(f"kerf-out/{rung}.json", report)
+    for rungs, laxest in ((("operands", "op"), "op"), (("op", "step", "operands"), "step")):
+        merged = kerf("report", "merge", *map(paths.get, rungs), "--out", laxest)
+        assert [f["why"] for f in merged.findings] == [f"rounding={laxest} declares that"]
