@@ -26,12 +26,19 @@ endfunction()
 kerf_add_part(kerf_loop -O2 numeric tensor signature ops graph generate run judge)
 kerf_precompile(kerf_loop <fmt/format.h> <fmt/ranges.h>)
 # Each oracle is compiled for three real types, and its time goes into the primitives that it calls.
-kerf_add_part(kerf_oracles -O1 ops/* frontend targets store plan triage search report export)
+kerf_add_part(kerf_oracles -O1 ops/*)
 kerf_precompile(kerf_oracles <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+# What runs once for a kernel or a finding.
+kerf_add_part(kerf_campaign -O1 frontend targets store plan triage search)
+kerf_share_precompiled(kerf_campaign kerf_oracles)
+# What runs once for a report. It comes last, so that the linker prefers the others' templates.
+kerf_add_part(kerf_documents -O0 report export)
 
 add_library(kerf_core INTERFACE)
 target_link_libraries(kerf_core INTERFACE kerf_needs)
-target_sources(kerf_core INTERFACE $<TARGET_OBJECTS:kerf_loop> $<TARGET_OBJECTS:kerf_oracles>)
+foreach(part loop oracles campaign documents)
+  target_sources(kerf_core INTERFACE $<TARGET_OBJECTS:kerf_${part}>)
+endforeach()
 
 add_subdirectory(targets/native)
 

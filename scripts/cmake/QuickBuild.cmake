@@ -9,6 +9,14 @@ function(kerf_precompile target)
   endif()
 endfunction()
 
+# kerf_share_precompiled(TARGET OTHER) uses those of another target, which has the same options.
+function(kerf_share_precompiled target other)
+  get_target_property(headers ${other} PRECOMPILE_HEADERS)
+  if(headers)
+    target_precompile_headers(${target} REUSE_FROM ${other})
+  endif()
+endfunction()
+
 # kerf_compile_by_folder(TARGET) compiles the sources of each folder as one file, so their private
 # names have to differ.
 function(kerf_compile_by_folder target)

@@ -34,6 +34,19 @@ void check_room(const Draft& draft, const Expression& at, size_t count, size_t m
   draft.fail(at, fmt::format("a formula has at most {} {}; split the kernel", most, what));
 }
 
+// In where(index(j) <= index(i), x[i,j], 0) the last axis is j. False if positions alone decide.
+bool take_order_of_tensor(const Draft& draft, Node& node) {
+  const auto is_unordered = [&](const Argument& x) { return draft.unordered.contains(x.node); };
+  if (std::ranges::none_of(node.arguments, is_unordered)) return node.kind != Node::Kind::position;
+  for (const Argument& argument : node.arguments) {
+    const Axes& axes = draft.at(argument.node).axes;
+    if (is_unordered(argument) || !without(node.axes, axes).empty()) continue;
+    node.axes = common(axes, node.axes);
+    return true;
+  }
+  return false;
+}
+
 bool has_a_say(const Convention& convention, const Node& node) {
   if (!node.call.casts()) return convention.name != node.call.op->outputs[0].widened_by;
   if (convention.name == "cast.fp8_overflow") return is_float8(*node.dtype);
@@ -244,6 +257,7 @@ int Draft::add_node(const Expression& at, Node node) {
   // The formula has no word for a conversion.
   check_room(*this, at, graph.nodes.size() - as_floats.size(), kMostNodes, "steps");
   check_room(*this, at, node.axes.size(), kMaxRank + 1, "axes in one step");
+  if (!take_order_of_tensor(*this, node)) unordered.insert(static_cast<int>(graph.nodes.size()));
   node.text = to_text(at);
   if (node.text.size() > kLongestText) node.text = node.text.substr(0, kLongestText) + "...";
   graph.nodes.push_back(std::move(node));

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <map>
+
 #include "frontend/declarations.h"
 #include "graph/graph.h"
 #include "signature/expression.h"
@@ -35,6 +37,8 @@ struct Draft {
   Axes free_axes;  // those of the current statement's results that no input has
   std::vector<const Expression*> measured_axes;  // whose length the formula asks for
   std::map<int, int> as_floats;                  // for each integer node that has been converted
+
+  std::set<int> unordered;  // the nodes to whose axes no tensor has given an order
 
   const Node& at(int node) const { return graph.nodes[node]; }
 

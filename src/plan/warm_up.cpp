@@ -50,9 +50,9 @@ WarmUp warm_up(const Space& space, IsolatedCaller& caller) {
   // A kernel is likeliest to be right on the largest, whose sizes are multiples of 8.
   std::vector<Case> cases = plain_cases(space, space.gradients ? Pass::backward : Pass::forward);
   std::ranges::reverse(cases);
-  for (const Case& c : cases) {
+  for (Case& given : cases) {
     const double start = now_seconds();
-    done.outcome = caller.call(c, {});
+    done.outcome = caller.call(given, {});
     const Status status = done.outcome.status;
     const double first_call = now_seconds() - start;
     done.startup_seconds += first_call;
@@ -62,7 +62,7 @@ WarmUp warm_up(const Space& space, IsolatedCaller& caller) {
     if (status == Status::refused) caller.restart();
     crashed |= status == Status::crashed || status == Status::stray_access;
     if (status != Status::ok) continue;
-    done.answered = c;
+    const Case& c = done.answered.emplace(std::move(given));
     caller.set_startup(0);
     if (caller.last_duration() < kSlowStartup) break;
     const double first_duration = caller.last_duration();

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "targets/descriptor.h"
+#include "tensor/wire.h"
 
 namespace kerf {
 
@@ -24,6 +25,12 @@ class Channel {
   int fd() const { return socket_.get(); }
   // False if the other end has gone. Safe in a signal handler.
   bool send(char kind, std::string_view body = {}) const;
+  template <class... Values>
+  bool send_values(char kind, const Values&... values) const {
+    WireWriter writer;
+    writer(values...);
+    return send(kind, writer.bytes());
+  }
   // Waits for a message. Nothing if the other end has gone.
   std::optional<Message> receive() const;
   // From now on the other end counts as gone if it leaves send() or receive() waiting so long.

@@ -208,7 +208,7 @@ Outcome IsolatedCaller::call_once(const Case& c, CallOptions options) {
   if (is_first) start();
   const double starting = now_seconds() - before;
   discard_output(log_);
-  process_->channel().send(server_message::kCall, to_wire(c, options));
+  process_->channel().send_values(server_message::kCall, c, options);
   Outcome outcome = await_outcome();
   const double startup = starting + std::min(last_duration_, startup_.value_or(0));
   if (is_first && startup > kExcusedStartup) startup_seconds_ += startup;

@@ -79,16 +79,23 @@ void open_session(LoadedTarget& target, const Channel& channel) {
   }
 }
 
+// A case may take much of the memory that there is, so no form of it stays longer than it must.
+Outcome answer(Caller& caller, std::optional<Message>& request) {
+  Case c;
+  CallOptions options;
+  WireReader(request->body)(c, options);
+  request.reset();
+  return caller.call(c, options);
+}
+
 }  // namespace
 
 bool answer_calls(const DirectCaller& direct, Caller& caller, const Channel& channel) {
   const StrayAccessReporter reporter(direct, channel);
-  while (const std::optional<Message> request = channel.receive()) {
+  while (std::optional<Message> request = channel.receive()) {
     if (request->kind != server_message::kCall) return true;
-    Case c;
-    CallOptions options;
-    WireReader(request->body)(c, options);
-    channel.send(server_message::kOutcome, to_wire(caller.call(c, options)));
+    const Outcome outcome = answer(caller, request);
+    channel.send_values(server_message::kOutcome, outcome);
     if (!channel.is_open()) leave_without_channel();
   }
   return false;

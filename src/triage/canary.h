@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "judge/verdict.h"
@@ -12,14 +13,21 @@ namespace kerf {
 struct Canary {
   std::optional<Case> answered;
 
+  // A very large case is too dear to hold and to repeat.
+  void keep(const Case& c) {
+    constexpr int64_t kMostElements = 1 << 22;
+    const auto is_huge = [](const Tensor& x) { return x.size() > kMostElements; };
+    if (!answered && std::ranges::none_of(c.operands, is_huge)) answered = c;
+  }
+
   // For a call that is not judged.
   void note(const Case& c, const Outcome& outcome) {
-    if (!answered && !outcome.outputs.empty() && outcome.outputs.front().size() > 0) answered = c;
+    if (!outcome.outputs.empty() && outcome.outputs.front().size() > 0) keep(c);
   }
 
   // Call it after each case.
   bool finds_process_spoilt(const Case& c, const Judgement& judgement, Caller& caller) {
-    if (!answered && judgement.elements > 0 && !judgement.is_error()) answered = c;
+    if (judgement.elements > 0 && !judgement.is_error()) keep(c);
     const bool is_unwritten = judgement.verdict && judgement.verdict->check == Check::unwritten;
     if (!answered || (judgement.fate != Fate::refused && !is_unwritten)) return false;
     const Outcome outcome = caller.call(*answered, {});

@@ -15,7 +15,7 @@ class Recalling final : public Caller {
  public:
   Recalling(Outcome first, Caller& inner) : first_(std::move(first)), inner_(inner) {}
   Outcome call(const Case& c, CallOptions options) override {
-    return std::exchange(is_first_, false) ? first_ : inner_.call(c, options);
+    return std::exchange(is_first_, false) ? std::move(first_) : inner_.call(c, options);
   }
   Caller* peer() override { return inner_.peer(); }
 
@@ -93,11 +93,12 @@ std::optional<std::pair<Case, Verdict>> Prober::warm_up() {
     return std::nullopt;
   }
   IsolatedCaller& own = caller(Wait::whole);
-  const WarmUp warm = kerf::warm_up(task_.space, own);
+  WarmUp warm = kerf::warm_up(task_.space, own);
   double seconds = warm.startup_seconds;
   never_starts_ = warm.timed_out;
   startup_ = own.startup();
-  canary_.answered = warm.answered;
+  canary_ = {};
+  if (warm.answered) canary_.keep(*warm.answered);
   if (warm.answered) note_duration(own.last_duration());
   if (IsolatedCaller* peer = own.peer()) {
     peer->set_startup(std::nullopt);
@@ -108,7 +109,7 @@ std::optional<std::pair<Case, Verdict>> Prober::warm_up() {
   own.take_startup_seconds();
   if (seconds > kSlowStartup) budget_.excuse(seconds);
   if (!warm.answered || warm.outcome.status != Status::ok) return std::nullopt;
-  Recalling first(warm.outcome, own);
+  Recalling first(std::move(warm.outcome), own);
   const std::optional<Verdict> verdict =
       kerf::judge(task_.kernel, *warm.answered, first, Scrutiny::screen).verdict;
   if (!verdict || verdict->severity != Severity::error ||

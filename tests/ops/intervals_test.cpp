@@ -25,6 +25,8 @@ BoundTensor<Real> move_within_intervals(Tensor& x, double radius, Rng& rng) {
     const double old = x.real(i), reach = radius * std::abs(old);
     if (old == 0 || !(std::abs(old) + reach < kSingle.max() / 2) || rng.one_in(4)) continue;
     x.set_real(i, old + reach * (rng.one_in(2) ? rng.sign() : 2 * rng.unit() - 1));
+    // An interval that ends at 0 says on which side the result lies, and the number 0 does not.
+    if (x.real(i) == 0) x.set_real(i, old);
     intervals[i] = intervals[i].joined(Bound<Real>::exact(x.real(i)));
     if (rng.one_in(2)) intervals[i] = intervals[i].joined(Bound<Real>::exact(2 * old - x.real(i)));
   }
