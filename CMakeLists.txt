@@ -9,7 +9,7 @@ project(kerf VERSION 0.1.0 DESCRIPTION "Fuzzer for numerical kernels" LANGUAGES 
 option(KERF_DEVELOPMENT "Also build the tests, benchmarks, fuzzers and honest kernels" ON)
 option(KERF_WERROR "Treat compiler warnings as errors" OFF)
 option(KERF_TESTS "Fail if the tests cannot be built" OFF)
-option(KERF_UNITY "Compile each folder as one file, which halves a whole build" ON)
+option(KERF_UNITY "Compile whole folders as one file, which halves a whole build" ON)
 option(KERF_SANITIZE "Build kerf itself under ASan and UBSan, for scripts/test-sanitized" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

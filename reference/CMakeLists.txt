@@ -6,6 +6,7 @@ target_include_directories(reference_kernels PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(reference_kernels PUBLIC kerf_header Eigen3::Eigen)
 # Quicker to compile than -O3, and these kernels are here to be right.
 target_compile_options(reference_kernels PUBLIC $<$<CONFIG:Release>:-O1>)
+target_compile_options(reference_kernels PRIVATE -fno-exceptions)
 
 kerf_add_plugin(reference COVERAGE SOURCES kernels/plugin.cpp)
 get_target_property(plugin_options reference COMPILE_OPTIONS)

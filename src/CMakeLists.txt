@@ -11,28 +11,34 @@ target_link_libraries(kerf_needs INTERFACE
 target_compile_options(kerf_needs INTERFACE -ffp-contract=off)
 target_compile_definitions(kerf_needs INTERFACE KERF_VERSION="${PROJECT_VERSION}")
 
+# kerf_add_part(NAME LEVEL GROUP...). The folders of a group, joined by +, are compiled as one file,
+# and a later group takes its folders out of an earlier one.
 # Objects and not an archive: nothing refers to an op's registration, so a linker would drop it.
 function(kerf_add_part name level)
-  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-  list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
-  add_library(${name} OBJECT ${sources})
+  add_library(${name} OBJECT)
   target_link_libraries(${name} PRIVATE kerf_needs)
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:${level}>)
-  kerf_compile_by_folder(${name})
+  foreach(group ${ARGN})
+    string(REPLACE + /*.cpp\; patterns ${group}/*.cpp)
+    file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+    list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
+    target_sources(${name} PRIVATE ${sources})
+    kerf_compile_together(${name} ${group} ${sources})
+  endforeach()
 endfunction()
 
 # What every case passes through.
-kerf_add_part(kerf_loop -O2 numeric tensor signature ops graph generate run judge)
+kerf_add_part(kerf_loop -O2 numeric tensor+signature+ops+generate+run graph+judge)
 kerf_precompile(kerf_loop <fmt/format.h> <fmt/ranges.h>)
 # Each oracle is compiled for three real types, and its time goes into the primitives that it calls.
-kerf_add_part(kerf_oracles -O1 ops/*)
+kerf_add_part(kerf_oracles -O1 ops/* ops/elementwise+ops/layers+ops/losses)
 kerf_precompile(kerf_oracles <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
 # What runs once for a kernel or a finding.
-kerf_add_part(kerf_campaign -O1 frontend targets store plan triage search)
+kerf_add_part(kerf_campaign -O1 targets+store plan+triage+search)
 kerf_share_precompiled(kerf_campaign kerf_oracles)
-# What runs once for a report. It comes last, so that the linker prefers the others' templates.
-kerf_add_part(kerf_documents -O0 report export)
+# What runs once for a command. It comes last, so that the linker prefers the others' templates.
+kerf_add_part(kerf_documents -O0 frontend report+export)
+kerf_precompile(kerf_documents <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
 
 add_library(kerf_core INTERFACE)
 target_link_libraries(kerf_core INTERFACE kerf_needs)
@@ -52,6 +58,7 @@ endforeach()
 # The commands only read options and files, and hand on.
 kerf_add_part(kerf_commands -O0 cli)
 target_link_libraries(kerf_commands PRIVATE TOML::TOML)
+kerf_share_precompiled(kerf_commands kerf_documents)
 add_executable(kerf cli/main.cpp)
 target_compile_options(kerf PRIVATE $<$<CONFIG:Release>:-O0>)
 target_link_libraries(kerf PRIVATE kerf_core kerf_commands CLI11::CLI11)

@@ -11,17 +11,14 @@ if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   return()
 endif()
 
-# run.sh builds the other. Only the folders that hold readers are compiled again, under the
-# sanitizers.
-set(folders cli frontend numeric report signature store targets tensor)
-list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0/*.cpp" OUTPUT_VARIABLE patterns)
-file(GLOB readers CONFIGURE_DEPENDS ${patterns})
-list(FILTER readers EXCLUDE REGEX "/cli/main\\.cpp$")
-string(JOIN "|" any_folder ${folders})
-
-# With Ninja, the path of an object has a "./" in it.
-add_executable(sanitized_parser_fuzzer EXCLUDE_FROM_ALL $<TARGET_OBJECTS:sanitized_readers>
-  "$<FILTER:$<TARGET_OBJECTS:kerf_loop>;$<TARGET_OBJECTS:kerf_oracles>,EXCLUDE,\\.dir/(\\./)?(Unity/unity_)?(${any_folder})[/_]>")
+# run.sh builds the other, for which all but the oracles is compiled again under the sanitizers.
+set(readers)
+foreach(part loop campaign documents commands)
+  get_target_property(sources kerf_${part} SOURCES)
+  list(APPEND readers ${sources})
+endforeach()
+add_executable(sanitized_parser_fuzzer EXCLUDE_FROM_ALL
+  $<TARGET_OBJECTS:sanitized_readers> $<TARGET_OBJECTS:kerf_oracles>)
 add_library(sanitized_readers OBJECT EXCLUDE_FROM_ALL parser_fuzzer.cpp ../main.cpp ${readers})
 target_link_libraries(sanitized_readers PRIVATE kerf_needs TOML::TOML)
 target_link_libraries(sanitized_parser_fuzzer PRIVATE kerf_needs)

@@ -17,16 +17,10 @@ function(kerf_share_precompiled target other)
   endif()
 endfunction()
 
-# kerf_compile_by_folder(TARGET) compiles the sources of each folder as one file, so their private
-# names have to differ.
-function(kerf_compile_by_folder target)
+# kerf_compile_together(TARGET GROUP SOURCE...) compiles these as one file, so their private names
+# have to differ.
+function(kerf_compile_together target group)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${KERF_UNITY} UNITY_BUILD_MODE GROUP)
-  get_target_property(sources ${target} SOURCES)
-  foreach(source ${sources})
-    get_filename_component(path ${source} ABSOLUTE)
-    get_filename_component(folder ${path} DIRECTORY)
-    file(RELATIVE_PATH folder ${CMAKE_CURRENT_SOURCE_DIR} ${folder})
-    string(MAKE_C_IDENTIFIER "${folder}" group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
-  endforeach()
+  string(MAKE_C_IDENTIFIER ${group} group)
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
 endfunction()

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-
 #include "frontend/declarations.h"
 #include "graph/graph.h"
 #include "signature/expression.h"

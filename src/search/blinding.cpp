@@ -8,13 +8,13 @@ namespace kerf {
 
 std::string blinding_step(const Task& task) {
   constexpr int kMostDraws = 400;
-  constexpr double kMostWork = 2e6;
+  constexpr double kMostSampledWork = 2e6;
   const Space& space = task.space;
   if (!space.op.graph) return "";
   std::vector<Case> cases;
   Rng rng(kDefaultSeed);
   double spent = 0;
-  for (int draw = 0; draw < kMostDraws && (spent < kMostWork || cases.empty()); ++draw) {
+  for (int draw = 0; draw < kMostDraws && (spent < kMostSampledWork || cases.empty()); ++draw) {
     Case c = random_case(space, rng);
     if (value_classes(space.op, c) != 0 || !space.admits(c) ||
         validity_of(space.op, c, space.choices).demand >= Demand::refuse)

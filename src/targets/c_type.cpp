@@ -33,7 +33,7 @@ constexpr CType kTypes[] = {
 bool CType::holds(int64_t integer) const {
   if (kind == pointer) return integer == 0;
   if (kind == unsigned_integer && integer < 0) return false;
-  if (kind == real || size == sizeof integer) return true;
+  if (kind == Kind::real || size == sizeof integer) return true;
   const int64_t limit = int64_t{1} << (8 * size - (kind == signed_integer ? 1 : 0));
   return integer >= -limit && integer < limit;
 }

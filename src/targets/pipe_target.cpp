@@ -16,7 +16,7 @@
 namespace kerf {
 namespace {
 
-using Json = nlohmann::json;
+using JsonLine = nlohmann::json;
 
 constexpr int kProtocol = 1;
 // An interpreter may collect garbage or compile in any call.
@@ -101,7 +101,7 @@ std::string attribute_text(const Operand& declared, DType dtype, const KerfAttr&
   if (attribute.text != nullptr) return fmt::format("\"{}\"", attribute.text);
   if (!is_float(declared.dtype(dtype))) return std::to_string(attribute.integer);
   if (!std::isfinite(attribute.real)) return fmt::format("\"{}\"", rounded_text(attribute.real, 1));
-  return Json(attribute.real).dump();
+  return JsonLine(attribute.real).dump();
 }
 
 // Writes over `request`, whose memory lasts from call to call.
@@ -148,7 +148,7 @@ struct Reply {
 };
 
 // The library would convert any number, whatever that loses.
-int64_t integer_in(const Json& value, int64_t least, int64_t most) {
+int64_t integer_in(const JsonLine& value, int64_t least, int64_t most) {
   const double real = value.get<double>();
   if (real != std::trunc(real) || std::abs(real) >= 0x1p63) throw Error("no integer");
   const auto integer = value.get<int64_t>();
@@ -157,21 +157,21 @@ int64_t integer_in(const Json& value, int64_t least, int64_t most) {
 }
 
 // A list that may be left out. It is not copied, since that would recurse as deep as it nests.
-const Json::array_t& list_at(const Json& object, const char* key) {
-  static const Json::array_t none;
+const JsonLine::array_t& list_at(const JsonLine& object, const char* key) {
+  static const JsonLine::array_t none;
   return object.contains(key) && !object[key].is_null()
-             ? object[key].get_ref<const Json::array_t&>()
+             ? object[key].get_ref<const JsonLine::array_t&>()
              : none;
 }
 
 // A newer adapter may have further keys, but a misspelt one would leave something unchecked.
-void check_spelling(const Json& object, const std::vector<std::string>& keys) {
-  for (const auto& item : object.get_ref<const Json::object_t&>()) {
+void check_spelling(const JsonLine& object, const std::vector<std::string>& keys) {
+  for (const auto& item : object.get_ref<const JsonLine::object_t&>()) {
     if (is_misspelt(item.first, keys)) throw unknown_name("key", item.first, keys);
   }
 }
 
-AdapterEnd parse_end(const Json& notice) {
+AdapterEnd parse_end(const JsonLine& notice) {
   if (!notice.contains("signal"))
     return {.status =
                 notice.contains("exit") ? static_cast<int>(integer_in(notice["exit"], 0, 255)) : 1};
@@ -181,29 +181,29 @@ AdapterEnd parse_end(const Json& notice) {
   return {.signal = signal};
 }
 
-ReportedTensor parse_reported(const Json& header) {
+ReportedTensor parse_reported(const JsonLine& header) {
   ReportedTensor tensor{reported_type(header.at("dtype")),
                         {},
                         static_cast<size_t>(integer_in(header.at("bytes"), 0, 8 * kMaxElements))};
-  for (const Json& size : header.at("shape").get_ref<const Json::array_t&>())
+  for (const JsonLine& size : header.at("shape").get_ref<const JsonLine::array_t&>())
     tensor.shape.push_back(integer_in(size, INT64_MIN, INT64_MAX));
   return tensor;
 }
 
 // Throws if it is none.
 Reply parse_reply(const std::string& line) {
-  const Json json = Json::parse(line);
+  const JsonLine json = JsonLine::parse(line);
   const std::string status = json.at("status");
   if (status == "died") return {.end = parse_end(json)};
   if (status == "refused") return {KERF_REFUSED, json.value("message", "")};
   if (status == "unsupported") return {KERF_UNSUPPORTED, json.value("message", "")};
   if (status != "ok") throw Error("unknown status");
   Reply reply;
-  for (const Json& tensor : json.at("outputs").get_ref<const Json::array_t&>()) {
+  for (const JsonLine& tensor : json.at("outputs").get_ref<const JsonLine::array_t&>()) {
     reply.outputs.push_back(tensor.is_null() ? std::nullopt
                                              : std::optional(parse_reported(tensor)));
   }
-  for (const Json& input : list_at(json, "changed_inputs"))
+  for (const JsonLine& input : list_at(json, "changed_inputs"))
     reply.changed_inputs.push_back(static_cast<int32_t>(integer_in(input, 0, INT32_MAX)));
   return reply;
 }
@@ -217,17 +217,19 @@ class PipeTarget final : public Target {
         find_signature_(std::move(find_signature)),
         info_{spec} {
     info_.patience = kAdapterPatience;
-    Json hello;
+    JsonLine hello;
     std::unique_ptr<AdapterLink> link = start(hello);
     try {
       check_spelling(hello,
                      {"kerf_protocol", "error", "version", "forks", "kernels", "unsupported"});
       info_.version = printable(hello.value("version", ""));
-      for (size_t i = 0; const Json& entry : hello.at("kernels").get_ref<const Json::array_t&>()) {
+      for (size_t i = 0;
+           const JsonLine& entry : hello.at("kernels").get_ref<const JsonLine::array_t&>()) {
         add_kernels(entry, info_.kernels);
         positions_.resize(info_.kernels.size(), i++);
       }
-      for (const Json& entry : list_at(hello, "unsupported")) add_kernels(entry, info_.unsupported);
+      for (const JsonLine& entry : list_at(hello, "unsupported"))
+        add_kernels(entry, info_.unsupported);
       (hello.value("forks", false) ? forking_ : session_) = std::move(link);
     } catch (const std::exception& error) {
       throw load_error(fmt::format("its hello is malformed ({}); see docs/protocol.md",
@@ -239,11 +241,11 @@ class PipeTarget final : public Target {
 
   void open_session() override {
     if (session_) return;
-    Json greeting;
+    JsonLine greeting;
     session_ = forking_ ? std::make_unique<AdapterLink>(forking_.get()) : start(greeting);
     if (!forking_) return;
     if (!session_->read_line(line_)) line_ = "nothing";
-    greeting = Json::parse(line_, nullptr, false);
+    greeting = JsonLine::parse(line_, nullptr, false);
     if (greeting.is_object() && greeting["status"] == "ready") return;
     throw load_error(fmt::format("a new session answered {}; check that it runs by itself",
                                  printable(line_.substr(0, 200))));
@@ -277,11 +279,11 @@ class PipeTarget final : public Target {
     return Error{fmt::format("cannot load {}: {}", printable(info_.spec.name), cause)};
   }
 
-  std::unique_ptr<AdapterLink> start(Json& hello) const {
+  std::unique_ptr<AdapterLink> start(JsonLine& hello) const {
     std::unique_ptr<AdapterLink> link = connect_();
     std::string line;
     if (!link->read_line(line)) end_like(end_of(*link));
-    hello = Json::parse(line, nullptr, false);
+    hello = JsonLine::parse(line, nullptr, false);
     if (!hello.is_object() || !hello["kerf_protocol"].is_number_integer()) {
       throw load_error(fmt::format(
           "it starts with \"{}\" and not with the protocol's hello; see docs/protocol.md",
@@ -296,7 +298,7 @@ class PipeTarget final : public Target {
     return link;
   }
 
-  static void add_kernels(const Json& entry, std::vector<KernelInfo>& kernels) {
+  static void add_kernels(const JsonLine& entry, std::vector<KernelInfo>& kernels) {
     static const std::vector<std::string> keys = {"op",
                                                   "dtypes",
                                                   "name",
@@ -313,7 +315,7 @@ class PipeTarget final : public Target {
     // A formula may have several lines, and is checked when it is read.
     if (op.find('=') == std::string::npos) op = printable(op);
     const bool named = entry.contains("name") && !entry["name"].is_null();
-    for (const Json& dtype : entry.at("dtypes")) {
+    for (const JsonLine& dtype : entry.at("dtypes")) {
       kernels.push_back({named ? printable(entry["name"].get<std::string>()) : printable(op), op,
                          parse_dtype(dtype.get<std::string>()), entry.value("backward", false),
                          entry.value("valid_inputs_only", false), entry.value("settings", ""),
@@ -388,7 +390,7 @@ class PipeTarget final : public Target {
 
 std::unique_ptr<Target> open_pipe(const TargetSpec& spec, AdapterCommand command,
                                   const FindSignature& find_signature) {
-  const Json not_found{
+  const JsonLine not_found{
       {"kerf_protocol", kProtocol},
       {"error", fmt::format("cannot run {}; {}", printable(command.words[0]), command.remedy)}};
   const auto start = [words = std::move(command.words), hello = not_found.dump() + "\n"] {

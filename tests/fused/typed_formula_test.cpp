@@ -141,9 +141,11 @@ TEST(typed_formula, a_length_that_positions_are_compared_with_stays_within_its_a
 }
 
 TEST(typed_formula, the_last_axis_is_that_of_a_tensor_and_not_of_a_mask_of_positions) {
-  for (const char* masked : {"where(index(j) <= index(i), x[i,j], 0)",
-                             "(index(j) <= index(i)) * x[i,j]", "x[i,j] * (index(j) <= index(i))"}) {
-    EXPECT_EQ(answers(std::string("y[i] = sum(") + masked + ")", R"("x": [[1, 2], [4, 8]])")[1], "12")
+  for (const char* masked :
+       {"where(index(j) <= index(i), x[i,j], 0)", "(index(j) <= index(i)) * x[i,j]",
+        "x[i,j] * (index(j) <= index(i))"}) {
+    EXPECT_EQ(answers(std::string("y[i] = sum(") + masked + ")", R"("x": [[1, 2], [4, 8]])")[1],
+              "12")
         << masked;
   }
 }

@@ -12,7 +12,8 @@ endif()
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 # To learn a function's type, this file calls it through another.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/targets/scalar_probe.cpp
-  TARGET_DIRECTORY kerf_core PROPERTIES COMPILE_OPTIONS -fno-sanitize=function SKIP_PRECOMPILE_HEADERS ON)
+  TARGET_DIRECTORY kerf_campaign
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=function SKIP_PRECOMPILE_HEADERS ON)
 target_compile_options(kerf_needs INTERFACE -gline-tables-only -UNDEBUG ${sanitizers})
 # For a shorter build. Plugins stay as they are, since libFuzzer's path depends on their code.
 target_compile_options(kerf_loop PRIVATE -O1)

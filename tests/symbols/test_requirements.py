@@ -24,11 +24,17 @@ def test_requirement_applies_to_the_ops_that_have_its_sizes(kerf):
     assert "unknown exp size" in kerf("fuzz", "reference", "--op", "exp", *options).complaint()
 
 
+def test_a_large_requirement_raises_the_limit_unless_that_is_given(kerf):
+    options = ["reference", "--op", "softmax", "--dtype", "f32", "--require", "cols == 50257"]
+    assert "cols = 50,257" in kerf("fuzz", *options, "--runs", 10).stdout
+    assert "raise --max-elements" in kerf("fuzz", *options, "--max-elements", 16384).complaint()
+
+
 @pytest.mark.parametrize(
     ("condition", "words"),
     [
         ("cols % 2 == 0 && cols % 4 == 1", "has no case"),
-        ("cols > 100000", "raise --max-elements"),
+        ("cols > 100000000", "has no case"),
         ("cols % 8", "compare it"),
         ("cols % == 0", "column 8"),
         ("eps > 0", "--attr eps=VALUE"),

@@ -4,7 +4,7 @@
 namespace kerf {
 namespace {
 
-enum : uint8_t { kX, kTo };
+enum : uint8_t { kSource, kTo };
 
 // The first is the default of `to`.
 std::vector<DType> every_dtype() {
@@ -89,7 +89,7 @@ Bound<R> converted(DType from, DType to, const Bound<R>& x, const Choices& choic
 Validity cast_validity(const Case& c, const Choices& choices) {
   const auto to = static_cast<DType>(c.operands[kTo].integer(0));
   if (!is_float(c.dtype) || is_float(to) || to == DType::boolean) return {};
-  const Tensor& x = c.operands[kX];
+  const Tensor& x = c.operands[kSource];
   for (int64_t i = 0; i < x.size(); ++i) {
     if (fits(to, whole(x.real(i), choices))) continue;
     if (choices.is("cast.out_of_range", "saturate")) break;
@@ -144,7 +144,7 @@ const Registration kCast(
     }),
     []<class R>(Evaluation<R>& e) {
       map_elements(e, [&](const Bound<R>& x) {
-        return converted(e.in[kX].dtype, e.out[0].dtype, x, e.choices);
+        return converted(e.in[kSource].dtype, e.out[0].dtype, x, e.choices);
       });
     });
 

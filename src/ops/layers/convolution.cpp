@@ -1,4 +1,3 @@
-#include "frontend/lookup.h"
 #include "ops/families.h"
 #include "ops/layers/gathered.h"
 #include "ops/layers/windows.h"
@@ -14,7 +13,7 @@ class Convolution {
  public:
   explicit Convolution(Evaluation<R>& e)
       : e_(e),
-        windows_(find_op(e.in[kX].shape.rank() == 3 ? "conv1d" : "conv2d"), e.sizes),
+        windows_(*lookup_in_catalogue(e.in[kX].shape.rank() == 3 ? "conv1d" : "conv2d"), e.sizes),
         x_(factors(e.in[kX])),
         w_(factors(e.in[kW])),
         batch_(e.in[kX].shape[0]),

@@ -1,4 +1,3 @@
-#include "frontend/lookup.h"
 #include "ops/families.h"
 #include "ops/layers/gathered.h"
 #include "ops/layers/windows.h"
@@ -18,7 +17,7 @@ struct Pool {
 
 template <class R, class Visit>
 void for_each_pool(const Evaluation<R>& e, const char* op, Visit visit) {
-  const Windows windows(find_op(op), e.sizes);
+  const Windows windows(*lookup_in_catalogue(op), e.sizes);
   const std::vector<Links> links = windows.by_output();
   Pool<R> pool;
   for (; pool.output < e.out[0].size(); ++pool.output) {
@@ -35,7 +34,7 @@ void for_each_pool(const Evaluation<R>& e, const char* op, Visit visit) {
 }
 
 Validity pooling_validity(const Case& c, const Choices& /*choices*/) {
-  const Op& op = find_op(c.op);
+  const Op& op = *lookup_in_catalogue(c.op);
   if (Windows(op, sizes_of(op, c)).has_empty_window()) {
     return {Demand::optional, "empty-window",
             "a window that holds only padding may give any value, or be refused"};

@@ -11,7 +11,7 @@
 namespace kerf {
 namespace {
 
-enum : uint8_t { kX, kLabels };
+enum : uint8_t { kScores, kLabels };
 
 // Weights in proportion to the entries' sizes, or all on the largest. They are whole numbers of
 // roundoffs, so they add up to exactly 1, and every way of writing the loss means the same.
@@ -140,8 +140,8 @@ Bound<R> with_unshifted_sums(const Arithmetic<R>& m, const Bound<R>& loss, Line<
 
 template <class R, class Function>
 void map_losses(Evaluation<R>& e, Function loss) {
-  for (int64_t row = 0; row < e.in[kX].rows(); ++row) {
-    const Line<R> x = e.in[kX].row(row), labels = e.in[kLabels].row(row);
+  for (int64_t row = 0; row < e.in[kScores].rows(); ++row) {
+    const Line<R> x = e.in[kScores].row(row), labels = e.in[kLabels].row(row);
     e.out[0][row] = has_finite_max(x) ? with_unshifted_sums(e.m, loss(x, labels), x, labels)
                                       : degenerate_loss(x, labels);
   }
@@ -149,12 +149,12 @@ void map_losses(Evaluation<R>& e, Function loss) {
 
 template <class R, class Function>
 void differentiate_losses(Evaluation<R>& e, Function differentiate_row) {
-  for (int64_t row = 0; row < e.in[kX].rows(); ++row) {
-    if (has_finite_max(e.in[kX].row(row))) {
+  for (int64_t row = 0; row < e.in[kScores].rows(); ++row) {
+    if (has_finite_max(e.in[kScores].row(row))) {
       differentiate_row(e, row);
       allow_for_shift(e, row, Shift::by_max);
     } else {
-      leave_row_open(e.in_grad[kX], row);
+      leave_row_open(e.in_grad[kScores], row);
       leave_row_open(e.in_grad[kLabels], row);
     }
   }
@@ -164,7 +164,7 @@ void differentiate_losses(Evaluation<R>& e, Function differentiate_row) {
 template <class R>
 void differentiate_cross_entropy(Evaluation<R>& e, int64_t row) {
   const Arithmetic<R>& m = e.m;
-  const Line<R> x = e.in[kX].row(row), labels = e.in[kLabels].row(row);
+  const Line<R> x = e.in[kScores].row(row), labels = e.in[kLabels].row(row);
   const Bound<R>& dy = e.out_grad[0][row];
   const Bounds<R> p = softmax(m, x), logs = log_softmax(m, x);
   Bounds<R> pulls(x.size);
@@ -174,9 +174,9 @@ void differentiate_cross_entropy(Evaluation<R>& e, int64_t row) {
   for (int64_t i = 0; i < x.size; ++i) {
     const Bound<R> logarithm = m.handed_on(logs[i]);
     const Bound<R> weight = m.handed_on(p[i].joined(exp(m, logarithm)));
-    e.in_grad[kX].at(row, i) = m.rounded(m.sub(m.mul(weight, total), pulls[i]));
+    e.in_grad[kScores].at(row, i) = m.rounded(m.sub(m.mul(weight, total), pulls[i]));
     if (keeps_certainty(m) && labels[i].is(1) && logarithm.magnitude() < m.working.min_normal) {
-      e.in_grad[kX].at(row, i) = m.mul(dy, logarithm);  // p - 1 = log(p), this close to 1
+      e.in_grad[kScores].at(row, i) = m.mul(dy, logarithm);  // p - 1 = log(p), this close to 1
     }
     if (!constant_labels) e.in_grad[kLabels].at(row, i) = chain(m, dy, -logarithm);
   }
@@ -264,7 +264,7 @@ Bound<R> shift_of_scores(const Evaluation<R>& e, Line<R> x, const Projection<R>&
 template <class R>
 void differentiate_sparsemax_loss(Evaluation<R>& e, int64_t row) {
   const Arithmetic<R>& m = e.m;
-  const Line<R> x = e.in[kX].row(row), labels = e.in[kLabels].row(row);
+  const Line<R> x = e.in[kScores].row(row), labels = e.in[kLabels].row(row);
   const Bound<R>& dy = e.out_grad[0][row];
   const Projection<R> projection = project(m, x);
   const Bound<R> shift = shift_of_scores(e, x, projection);
@@ -276,7 +276,7 @@ void differentiate_sparsemax_loss(Evaluation<R>& e, int64_t row) {
     Bound<R> slope = m.sub(m.rounded(p), m.rounded(labels[i]));
     // Autograd also sends x - p = tau through the projection, where it cancels but for rounding.
     if (p.hi > 0) slope = give_or_take(slope, p.hi - p.lo);
-    e.in_grad[kX].at(row, i) = settled ? Bound<R>{} : m.mul(dy, slope);
+    e.in_grad[kScores].at(row, i) = settled ? Bound<R>{} : m.mul(dy, slope);
     if (constant_labels) continue;
     const Bound<R> score = by_threshold ? projection.excesses[i] : m.sub(x[i], shift);
     e.in_grad[kLabels].at(row, i) =

@@ -1,4 +1,3 @@
-#include "frontend/lookup.h"
 #include "numeric/summation.h"
 #include "ops/oracle.h"
 #include "ops/probabilities.h"
@@ -83,7 +82,7 @@ BoundTensor<R> dense_row(const BoundTensor<R>& values, const std::vector<int64_t
 // Each row's entries are a dense row of their own, with softmax's bounds and conventions.
 template <class R>
 void softmax_of_rows(Evaluation<R>& e, bool backward) {
-  const Op& softmax = find_op("softmax");
+  const Op& softmax = *lookup_in_catalogue("softmax");
   const BoundTensor<R> last_axis{DType::i64, {}, {Bound<R>::exact(-1)}};
   BoundTensor<R>& results = backward ? e.in_grad[kEntryValues] : e.out[0];
   results.values.assign(results.size(), Bound<R>::anything(kNaN));  // for entries that are skipped

@@ -2,8 +2,8 @@ file(GLOB eigen_files CONFIGURE_DEPENDS eigen/*.cpp eigen/*.h)
 kerf_add_plugin(eigen COVERAGE SOURCES ${eigen_files})
 target_link_libraries(eigen PRIVATE Eigen3::Eigen)
 # Eigen vectorises by hand, so a higher level only costs time to compile.
-target_compile_options(eigen PRIVATE $<$<CONFIG:Release>:-O1>)
-kerf_compile_by_folder(eigen)
+target_compile_options(eigen PRIVATE $<$<CONFIG:Release>:-O1> -fno-exceptions)
+kerf_compile_together(eigen eigen ${eigen_files})
 
 # All that the recipe in `kerf targets` needs, to build that plugin against other headers.
 include(GNUInstallDirs)
@@ -30,7 +30,7 @@ foreach(name ${adapters})
   file(GLOB sources CONFIGURE_DEPENDS ${name}.cpp ${name}/*.cpp)
   kerf_add_plugin(${name} SOURCES ${sources})
   target_link_libraries(${name} PRIVATE kerf_native)
-  kerf_compile_by_folder(${name})
+  kerf_compile_together(${name} ${name} ${sources})
   # The time goes into the library.
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
