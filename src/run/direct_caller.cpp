@@ -230,7 +230,6 @@ Outcome DirectCaller::collect(const Arguments& arguments, bool all_required) con
 }
 
 void DirectCaller::for_each_buffer(void (GuardedBuffer::*action)() const) const {
-  if (!GuardedBuffer::has_fences()) return;
   for (const Arguments* arguments : {&inputs_, &outputs_, &output_grads_, &input_grads_}) {
     for (const Argument& argument : arguments->items) (argument.buffer().*action)();
   }
@@ -238,9 +237,9 @@ void DirectCaller::for_each_buffer(void (GuardedBuffer::*action)() const) const 
 
 Outcome DirectCaller::run(Pass pass, const Case& c) {
   bad_allocation_.reset();
-  for_each_buffer(&GuardedBuffer::fence);
+  if (GuardedBuffer::has_fences()) for_each_buffer(&GuardedBuffer::fence);
   const auto [status, signal] = target_.invoke(kernel_.index, pass, frame_.call);
-  for_each_buffer(&GuardedBuffer::unfence);
+  if (GuardedBuffer::has_fences()) for_each_buffer(&GuardedBuffer::unfence);
   if (signal != 0) return failure(Status::crashed, "crashes", signal_name(signal));
   if (std::optional<Outcome> damage = find_damage(c, pass)) return *std::move(damage);
   if (bad_allocation_) return *bad_allocation_;
@@ -272,6 +271,7 @@ Outcome DirectCaller::call(const Case& c, CallOptions options) {
   if (options.coverage) clear_coverage();
   Outcome outcome = call_both_passes(c);
   if (options.coverage) outcome.coverage = read_coverage();
+  for_each_buffer(&GuardedBuffer::release);
   return outcome;
 }
 

@@ -101,6 +101,12 @@ void GuardedBuffer::fill(std::span<const std::byte> element) const {
   for (size_t i = 1; i < rows_.count; ++i) std::memcpy(row(i).data(), first, rows_.length);
 }
 
+void GuardedBuffer::release() const {
+  constexpr size_t kLargestKept = 1U << 24U;
+  if (mapping_.size() > kLargestKept + 2 * kGuardSize)
+    madvise(mapping_.data(), mapping_.size(), MADV_DONTNEED);
+}
+
 bool GuardedBuffer::has_fences() { return asan_poison != nullptr; }
 
 void GuardedBuffer::fence() const {

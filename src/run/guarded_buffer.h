@@ -38,6 +38,9 @@ class GuardedBuffer {
   bool holds(std::span<const std::byte> bytes) const;
   void fill(std::span<const std::byte> element) const;
 
+  // Gives the pages of a very large tensor back to the system. Its contents are lost.
+  void release() const;
+
   // While they are fenced, AddressSanitizer reports any access to the canaries, kerf's included.
   // Without it these do nothing.
   static bool has_fences();
