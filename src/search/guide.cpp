@@ -71,8 +71,10 @@ std::optional<Case> Guide::propose(const Parent& parent, Rng& rng) {
 
 void Guide::observe(const Case& c, const Judgement& judgement) {
   const Recycled<Hit> hits = read_hits();
-  // What a failing case leads to mostly fails in the same way.
-  if (!hits.empty() && !judgement.verdict)
+  // What a failing case leads to mostly fails in the same way, and what a blind one leads to is
+  // blind.
+  const bool is_blind = 2 * judgement.sharp_elements < judgement.elements;
+  if (!hits.empty() && !judgement.verdict && !is_blind)
     rare_paths_.observe(c, cost_of(c), hits, discoveries_, rng_);
   climber_.observe(c, judgement);
   if (!bisection_) return;
