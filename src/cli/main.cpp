@@ -47,6 +47,8 @@ class Parser {
     app_.set_version_flag("--version", "kerf " KERF_VERSION);
     // Of an option that is given twice the last stands, so a printed command can be added to.
     app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    // Or a folder with the name of a command would be taken for a second one.
+    app_.require_subcommand(0, 1);
     app_.footer(
         "Exit status: 0 clean, 1 findings, 2 could not run or checked too little, 128 + the signal "
         "if interrupted.");

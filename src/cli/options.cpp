@@ -90,13 +90,26 @@ void check_attributes(const std::vector<Kernel>& kernels) {
 void check_ranges(const std::vector<Kernel>& kernels, const Arguments& arguments) {
   const auto given = arguments.target_options.find("--range");
   // Another target of the project may have a use for it.
-  if (given == arguments.target_options.end() || arguments.project_share > 0) return;
+  if (given == arguments.target_options.end() || arguments.project_share > 0 || kernels.empty())
+    return;
+  const auto has_floats = [](const Kernel& kernel) {
+    return kernel.op->inputs.empty() ||
+           std::ranges::any_of(kernel.op->inputs,
+                               [&](const Operand& x) { return is_float(x.dtype(kernel.dtype())); });
+  };
   std::set<std::string> known;
   for (const Kernel& kernel : kernels) {
     for (size_t i = 0; i < kernel.op->num_operands(); ++i) known.insert(kernel.op->operand(i).name);
   }
   for (const std::string& text : given->second) {
-    if (const std::string name = Ranges::name_in(text); !name.empty() && !known.contains(name))
+    const std::string name = Ranges::name_in(text);
+    if (name.empty() && std::ranges::none_of(kernels, has_floats)) {
+      throw Error(
+          fmt::format("--range {0} limits float tensors, and there is none; name an "
+                      "operand, as in {1}={0}",
+                      printable(text), kernels.front().op->inputs.front().name));
+    }
+    if (!name.empty() && !known.contains(name))
       throw unknown_name("operand for --range", name, {known.begin(), known.end()});
   }
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include <array>
 #include "frontend/draft.h"
 #include "numeric/number_text.h"
 #include "signature/structure.h"
@@ -107,15 +108,21 @@ class Binder {
     if (shared.empty()) return;
     Axes& contracted = call_.dims[op_.find_dim(op_.contracted_dim)];
     if (contracted.empty()) contracted = {dropped.empty() ? shared.back() : dropped.back()};
+    std::array<Axes, 2> others;
+    Axes last;
     for (size_t side = 0; side < 2; ++side) {
       const Axes own = without(axes_of(side), shared);
       const int dim = op_.outputs[0].axes[side];
       if (own.empty()) {
         left_out_.push_back(dim);
       } else if (!has_axis(contracted, own.back())) {
-        call_.dims[dim] = {own.back()};
+        // All in one run, since the other side's gradient is one sum over them.
+        call_.dims[dim] = without(own, contracted);
+        last.push_back(own.back());
       }
+      others[side] = without(axes_of(side), united(contracted, last));
     }
+    order_ = united(broadcast(others[0], others[1]), last);
   }
 
   // Dimensions that have an axis already find it by name, and the others take the last that are
@@ -275,6 +282,7 @@ class Binder {
 
   Node finished() {
     Node node{.kind = Node::Kind::call, .axes = call_.layout(op_.outputs[0].axes), .call = call_};
+    node.axes = united(common(order_, node.axes), node.axes);
     // The first argument's order stays, so that the next op's last axis is the one that was typed.
     if (without(node.axes, axes_of(0)).empty()) node.axes = common(axes_of(0), node.axes);
     Axes touched = node.axes;
@@ -293,6 +301,7 @@ class Binder {
   std::vector<int> nodes_;
   std::vector<int> derived_;   // the op's dimensions that became new axes
   std::vector<int> left_out_;  // and those that have no axis, and the size 1
+  Axes order_;                 // of a matrix product's axes
   Call call_;
 };
 

@@ -196,11 +196,35 @@ int Compiler::tensor(const Expression& expression, Role role) {
   }
   const int node = name(expression);
   const bool is_result = std::ranges::count(draft_.graph.results, node) > 0;
-  if (is_result ? !std::ranges::is_permutation(at(node).axes, axes) : at(node).axes != axes) {
-    draft_.fail(expression, fmt::format("{} has the axes {} already; keep to those",
-                                        expression.token, draft_.axes_text(at(node).axes)));
+  const bool is_same =
+      is_result ? std::ranges::is_permutation(at(node).axes, axes) : at(node).axes == axes;
+  return is_same ? node : renamed(expression, node, axes);
+}
+
+// x[j,k] after x[i,k]: the same tensor along a second axis, which is as long as the first.
+int Compiler::renamed(const Expression& expression, int node, const Axes& axes) {
+  const Axes own = at(node).axes, old = without(own, axes), fresh = without(axes, own);
+  bool is_renaming = own.size() == axes.size();
+  for (size_t k = 0; is_renaming && k < own.size(); ++k) {
+    if (own[k] == axes[k]) continue;
+    const Dim& first = draft_.signature.dims[own[k]];
+    Dim& second = draft_.signature.dims[axes[k]];
+    const std::string size = first.is_derived() ? first.expression : first.name;
+    is_renaming = has_axis(fresh, axes[k]) &&
+                  !draft_.declarations.input_axes.contains(second.name) &&
+                  (!second.is_derived() || second.expression == size);
+    second.expression = size;
   }
-  return node;
+  if (!is_renaming) {
+    draft_.fail(expression,
+                fmt::format("{} has the axes {} already; keep to those, or put one that no input "
+                            "has in the place of one",
+                            expression.token, draft_.axes_text(own)));
+  }
+  std::vector<int> positions;
+  for (const std::string& axis : draft_.axis_names(fresh))
+    positions.push_back(of_axis({Kind::name, axis, expression.position}, Node::Kind::position));
+  return add_pick(draft_, expression, node, old, positions);
 }
 
 bool Compiler::is_index(const Expression& subscript) const {
@@ -211,6 +235,11 @@ bool Compiler::is_index(const Expression& subscript) const {
 
 int Compiler::index(const Expression& expression) {
   const int node = value(expression, Role::index);
+  if (const Expression* axis = bare_axis_in(node); axis != nullptr && at(node).axes.empty()) {
+    draft_.fail(*axis, fmt::format("in a subscript, write index({0}) for the position along {0}, "
+                                   "or size({0}) for its length",
+                                   axis->token));
+  }
   if (at(node).is_integer()) return node;
   draft_.fail(expression,
               "an index is an integer, and this is a float; give its inputs a dtype, as in "
@@ -252,7 +281,16 @@ int Compiler::power(const Expression& expression) {
   const Expression& exponent = expression.operands[1];
   const int64_t times =
       exponent.kind == Kind::number ? parse_integer(exponent.token).value_or(0) : 0;
-  if (times < 1 || times > kHighestPower) return apply(*lookup_in_catalogue("pow"), expression)[0];
+  if (times < 1 || times > kHighestPower) {
+    const int node = apply(*lookup_in_catalogue("pow"), expression)[0];
+    const auto is_integer_input = [&](const Argument& x) {
+      const Node& source = at(draft_.graph.unconverted(x.node));
+      return source.kind == Node::Kind::input && source.is_integer();
+    };
+    if (expression.token == "^" && std::ranges::all_of(at(node).arguments, is_integer_input))
+      draft_.fail(expression, "there are no operations on bits; for a power, write **");
+    return node;
+  }
   return add_chain(draft_, expression, Node::Kind::product,
                    std::vector<Argument>(times, {value(expression.operands[0])}));
 }

@@ -36,6 +36,7 @@ class Compiler {
   int tensor(const Expression& expression, Role role);
   bool is_index(const Expression& subscript) const;
   int index(const Expression& expression);
+  int renamed(const Expression& expression, int node, const Axes& axes);
   int subscripted(const Expression& expression);
   int power(const Expression& expression);
   int arithmetic(const Expression& expression, char sign);

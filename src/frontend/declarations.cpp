@@ -51,11 +51,12 @@ Declarations::Declarations(std::string_view text, const std::vector<Statement>& 
   };
   visit_names(statements, [&](const Expression& name) {
     if (name.kind != Expression::Kind::indexed) return;
-    if (std::ranges::all_of(name.operands, is_axis)) shapes.emplace(name.token, &name);
+    const bool is_again =
+        std::ranges::all_of(name.operands, is_axis) && !shapes.emplace(name.token, &name).second;
     for (const Expression& subscript : name.operands) {
       if (!is_axis(subscript)) continue;
       axes.insert(subscript.token);
-      if (!results.contains(name.token)) input_axes.insert(subscript.token);
+      if (!results.contains(name.token) && !is_again) input_axes.insert(subscript.token);
     }
   });
 }

@@ -40,6 +40,16 @@ void relate_to_axis(Draft& draft, const std::string& sign, int position, int oth
   }
 }
 
+// `label == -100` and `label < 0` say that a negative index is meant to occur.
+void note_sentinel(Draft& draft, const std::string& sign, int tested, int other) {
+  const Node &given = draft.at(tested), &number = draft.at(other);
+  if (given.kind != Node::Kind::input || number.kind != Node::Kind::number) return;
+  const bool names_it = sign == "==" || sign == "!=";
+  if (number.number < 0 || (number.number == 0 && !names_it))
+    draft.signature.inputs[given.index].sentinel =
+        std::min<int64_t>(static_cast<int64_t>(number.number), -1);
+}
+
 }  // namespace
 
 int add_number(Draft& draft, const Expression& at, double value, bool is_whole) {
@@ -106,6 +116,8 @@ int add_comparison(Draft& draft, const Expression& at, const std::string& sign, 
   if (unify(draft, at, sides)) {
     relate_to_axis(draft, sign, a, b);
     relate_to_axis(draft, sign, b, a);
+    note_sentinel(draft, sign, a, b);
+    note_sentinel(draft, sign, b, a);
   }
   return add_pointwise(draft, at,
                        {.kind = Node::Kind::comparison,

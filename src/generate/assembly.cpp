@@ -79,6 +79,11 @@ void fill_indices(const Space& space, Case& c, Spread spread, Rng& rng) {
     for (const int64_t row : spread_entries(spread, indices.size(), rows, rng)) {
       indices.set_integer(entry++, row);
     }
+    if (!operand.sentinel || *operand.sentinel < lowest_integer(indices.dtype()) || rng.one_in(4))
+      continue;
+    for (entry = 0; entry < indices.size(); ++entry) {
+      if (rng.one_in(3)) indices.set_integer(entry, *operand.sentinel);
+    }
   }
 }
 

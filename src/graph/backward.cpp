@@ -205,7 +205,8 @@ class Backward {
         exponent = std::max({exponent, span.up, node.kind == Node::Kind::input ? -span.down : 0});
       }
       for (const B& x : forward_.values[i].bounds)
-        finite &= x.is_finite() || node.kind == Node::Kind::number;
+        finite &=
+            x.is_finite() || node.kind == Node::Kind::number || (node.is_fill(x.hi) && !x.may_nan);
     }
     const bool open =
         3 * exponent > safe_exponent(e_.m.working.format) || (model_.limit && !finite);

@@ -275,7 +275,7 @@ Value<R> Forward<R>::product_node(const Node& node) const {
   std::vector<Factor<R>> factors(from.size());
   const bool square = is_square(node);
   for (size_t i = 0; i < from[0].size(); ++i) {
-    bool either_sign = false, no_limit = false;
+    bool either_sign = false, no_limit = false, is_masked = false;
     for (size_t k = 0; k < from.size(); ++k) {
       const Argument& argument = node.arguments[k];
       const Value<R>& source = value_of(node, k);
@@ -285,6 +285,7 @@ Value<R> Forward<R>::product_node(const Node& node) const {
       // Kernels differ on the sign of a zero that they compute.
       either_sign |= by_zero && x.is(0) && !graph_.nodes[argument.node].is_leaf() &&
                      graph_.nodes[argument.node].kind != Node::Kind::converted;
+      is_masked |= !argument.inverse && graph_.nodes[argument.node].is_masked && x.is(0);
       // inf·(a + b) and inf·a + inf·b may be an infinity and NaN.
       no_limit |= m.model.limit && argument.crosses_sum && !x.only_nan() &&
                   (by_zero || (!argument.inverse && x.magnitude() == kInfinity));
@@ -292,6 +293,8 @@ Value<R> Forward<R>::product_node(const Node& node) const {
     B& y = product.bounds.emplace_back(reordering(node).product_of(factors));
     if (square && y.lo < 0) y.lo = 0;
     if (either_sign) y = y.joined(-y);
+    // A kernel may skip what a mask multiplies by 0.
+    if (is_masked && y.may_nan) y = y.joined(B::exact(0));
     if (no_limit) y = B::anything(y.ideal);
     if (m.model.overflow) product.spans.push_back(span_of(factors));
   }
@@ -426,7 +429,8 @@ void Forward<R>::hand_on(const Node& node, Value<R>& value) const {
   if (model_.overflow) {
     value.spans.resize(value.bounds.size());
     for (size_t i = 0; i < value.spans.size(); ++i) {
-      value.spans[i] = value.spans[i].joined(span_of(value.bounds[i]));
+      if (!node.is_fill(value.bounds[i].hi))
+        value.spans[i] = value.spans[i].joined(span_of(value.bounds[i]));
     }
   }
   if (node.kind == Node::Kind::input || node.kind == Node::Kind::pick || node.is_integer()) return;

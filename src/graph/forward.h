@@ -79,6 +79,7 @@ class Forward {
   template <class Fold>
   std::vector<Span> fold_slices(const Node& node, size_t argument, Fold fold) const;
   void open_where_undecided(const Node& node, Value<R>& value) const;
+  void allow_for_skipped_terms(const Node& node, Value<R>& value) const;
   void allow_for_moved_factors(const Node& node, Value<R>& value) const;
   void open_beyond_range(const Node& node, Value<R>& value) const;
 

@@ -131,6 +131,7 @@ Value<R> Forward<R>::call_node(const Node& node) {
     value.bounds[i] = after_cast(node, m, value.bounds[i], !graph_.source(node, 0).is_integer());
   allow_for_start_at_zero(graph_, node, value.bounds);
   open_where_undecided(node, value);
+  if (call.multiplies()) allow_for_skipped_terms(node, value);
   if (!node.is_integer()) allow_for_moved_factors(node, value);
   return value;
 }
@@ -164,6 +165,21 @@ void Forward<R>::open_where_undecided(const Node& node, Value<R>& value) const {
     for (size_t i = 0; const Span& marked : fold_slices(node, k, mark)) {
       if (marked.up > 0) value.bounds[i] = B::anything(value.bounds[i].ideal);
       ++i;
+    }
+  }
+}
+
+// A kernel may skip the terms that a mask multiplies by 0, and never meet their NaN or inf.
+template <class R>
+void Forward<R>::allow_for_skipped_terms(const Node& node, Value<R>& value) const {
+  if (std::ranges::none_of(value.bounds, &B::may_nan)) return;
+  for (size_t k = 0; k < node.arguments.size(); ++k) {
+    if (!graph_.source(node, k).is_masked) continue;
+    const Bounds<R>& x = value_of(node, k).bounds;
+    const auto mark = [&](int64_t i) { return Span{x[i].contains(0) ? 1.0 : 0.0}; };
+    for (size_t i = 0; const Span& marked : fold_slices(node, k, mark)) {
+      B& y = value.bounds[i++];
+      if (marked.up > 0 && y.may_nan) y = B::anything(y.ideal);
     }
   }
 }

@@ -93,6 +93,16 @@ void add_traits(Op& op, const Graph& graph, const Node& node) {
   if (node.call.op->conform) op.conform = [&op](Case& c) { conform_to_parts(op, c); };
 }
 
+void mark_masks(const Graph& graph, Node& node) {
+  node.holds_fill = node.kind == Node::Kind::number && node.number <= kHighestFill;
+  node.is_masked = node.holds_fill || node.dtype == DType::boolean;
+  for (size_t k = 0; k < node.arguments.size() && !node.call.accumulates(); ++k) {
+    const Node& source = graph.source(node, k);
+    node.holds_fill |= source.holds_fill;
+    node.is_masked |= source.is_masked;
+  }
+}
+
 }  // namespace
 
 Axes Call::layout(const std::vector<int>& declared) const {
@@ -153,6 +163,7 @@ void Graph::mark(const Signature& signature) {
   for (Node& node : nodes) {
     if (node.kind == Node::Kind::product) mark_factors_of_sums(*this, node);
     node.is_whole = is_whole(*this, node);
+    mark_masks(*this, node);
     if (node.kind == Node::Kind::input)
       node.has_gradient = signature.inputs[node.index].has_gradient();
     for (const Argument& argument : node.arguments)

@@ -10,6 +10,8 @@
 // An op that is made of others: typed nodes, each of which reads earlier ones.
 namespace kerf::graph {
 
+constexpr double kHighestFill = -1e9;
+
 struct Argument {
   int node = 0;
   bool inverse = false;  // it is subtracted, or divided by
@@ -85,8 +87,12 @@ struct Node {
   bool feeds_arithmetic = false;
   bool may_be_unused = false;  // each use of it is through a branch of a choice
   bool is_whole = false;       // whatever a kernel rounds on the way, it has no fraction
+  bool is_masked = false;      // a mask may have made some of it 0
+  bool holds_fill = false;     // some of it may be the -inf or -1e30 that stands for no score
   bool has_gradient = false;   // it varies smoothly with a float input
 
+  // Whether a value is such a fill, and no magnitude that a kernel multiplies with.
+  bool is_fill(const auto& highest) const { return holds_fill && highest <= kHighestFill; }
   bool is_leaf() const { return kind <= Kind::size; }
   bool is_integer() const { return dtype && !is_float(*dtype); }
   // Whether a result depends on several elements of an argument.

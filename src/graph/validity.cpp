@@ -168,9 +168,26 @@ bool has_stray_label(const Op& op, const Case& c) {
   return false;
 }
 
+// The formula says what becomes of a sentinel, so it is as valid as the first position.
+std::optional<Case> without_sentinels(const Op& op, const Case& c) {
+  std::optional<Case> plain;
+  for (size_t k = 0; k < op.inputs.size(); ++k) {
+    const Operand& input = op.inputs[k];
+    for (int64_t i = 0; input.role == Role::index && input.sentinel && i < c.operands[k].size();
+         ++i) {
+      if (c.operands[k].integer(i) != input.sentinel) continue;
+      if (!plain) plain = c;
+      plain->operands[k].set_integer(i, 0);
+    }
+  }
+  return plain;
+}
+
 }  // namespace
 
 Validity validity_of_parts(const Op& op, const Case& c, const Choices& choices) {
+  if (const std::optional<Case> plain = without_sentinels(op, c))
+    return validity_of_parts(op, *plain, choices);
   if (has_stray_label(op, c)) return kStrayIndex;
   Validity weakest;
   for (const Node& node : op.graph->nodes) {

@@ -4,7 +4,9 @@
 #include <limits>
 #include <string>
 
+#include <fmt/ranges.h>
 #include "numeric/error.h"
+#include "numeric/number_text.h"
 #include "numeric/spelling.h"
 
 namespace kerf {
@@ -44,6 +46,9 @@ DType parse_dtype(std::string_view name) {
   std::vector<std::string> names;
   names.reserve(kSpellings.size());
   for (const auto& spellings : kSpellings) names.emplace_back(spellings[0]);
+  // i16 is no misspelling of f16.
+  if (name.size() > 1 && (name[0] == 'i' || name[0] == 'u') && parse_integer(name.substr(1)))
+    throw Error(fmt::format("kerf has no dtype {}; it has {}", name, fmt::join(names, ", ")));
   throw unknown_name("dtype", name, names);
 }
 

@@ -7,6 +7,7 @@
 
 #include <fmt/ranges.h>
 #include "numeric/number_text.h"
+#include "numeric/spelling.h"
 
 namespace kerf {
 namespace {
@@ -59,6 +60,24 @@ size_t blank_length(std::string_view text, bool comments) {
     const std::string_view rest = text.substr(at);
     if (!comments || !(rest.starts_with('#') || rest.starts_with("//"))) return at;
     at = text.find_first_of("\r\n", at);
+  }
+}
+
+// Python's a // b must not pass for a comment. Two words in a row are no operand.
+void check_comments(std::string_view text) {
+  const auto is_letter = [](char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; };
+  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find_first_of("\r\n", start), text.size());
+    const std::string_view line = text.substr(start, std::min(end, text.find('#', start)) - start);
+    const size_t slashes = line.find("//");
+    if (slashes == std::string_view::npos) continue;
+    const std::string before = trimmed(line.substr(0, slashes));
+    bool is_comment = before.empty() || before.ends_with(';');
+    for (size_t i = slashes + 3; i + 1 < line.size(); ++i)
+      is_comment |= line[i] == ' ' && is_letter(line[i - 1]) && is_letter(line[i + 1]);
+    if (is_comment) continue;
+    throw formula_error(text, start + slashes,
+                        "write floor_divide(a, b) for a division, or # for a comment");
   }
 }
 
@@ -306,6 +325,8 @@ std::string to_text(const Expression& expression) {
 Expression parse_expression(std::string_view text) { return Parser(text, false).whole(); }
 
 std::vector<Statement> parse_formula(std::string_view text) {
+  check_comments(text);
+
   return Parser(text, true).statements();
 }
 

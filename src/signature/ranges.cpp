@@ -90,7 +90,7 @@ Ranges::End Ranges::parse_end(const std::string& text, double if_open) const {
 Ranges::Range Ranges::parse(const std::string& text) const {
   const std::string ends = text.substr(text.find('=') + 1);
   const size_t dots = ends.find("..");
-  if (dots == std::string::npos || ends.find("..", dots + 2) != std::string::npos)
+  if (dots == std::string::npos || ends.find("..", dots + 1) != std::string::npos)
     throw Error("write it like x=-1..1, or 0.. for an open end");
   Range range{"--range " + printable(text), parse_end(trimmed(ends.substr(0, dots)), -kInfinity),
               parse_end(trimmed(ends.substr(dots + 2)), kInfinity)};

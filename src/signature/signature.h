@@ -63,6 +63,8 @@ struct Operand {
   std::string transposed_by;  // a mode that swaps this input's last two axes, unless it is 0
   // Each row is a distribution, so a formula may give the class that has all the weight instead.
   bool holds_labels = false;
+  // What an index may hold to say that it has no position, as a label of -100 does.
+  std::optional<int64_t> sentinel;
   // The dimension along which a graph multiplies it and adds it up, if one does.
   int summed_dim = -1;
 

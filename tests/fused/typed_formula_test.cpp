@@ -150,6 +150,72 @@ TEST(typed_formula, the_last_axis_is_that_of_a_tensor_and_not_of_a_mask_of_posit
   }
 }
 
+TEST(typed_formula, the_fill_of_a_mask_excuses_no_wrong_result_or_gradient) {
+  for (const std::string masked :
+       {"where(index(j) < 2, x[j], -inf)", "where(index(j) < 2, x[j], -3.4e38)",
+        "x[j] + where(index(j) < 2, 0, -1e35)"}) {
+    const Case c =
+        defined("y[] = softmax(" + masked + ") @ v[j]", R"("x": [0, 0, 0], "v": [1, 3, 9])");
+    EXPECT_EQ(verdict(c, "2"), "pass") << masked;
+    EXPECT_EQ(verdict(c, "2.1"), "error[value]") << masked;
+    const auto verdict_on = [&](const char* dx) {
+      return verdict(
+          with_upstream(c, "1"),
+          Outcome{.outputs = {tensor("2")}, .input_grads = {tensor(dx), tensor("[0.5, 0.5, 0]")}});
+    };
+    EXPECT_EQ(verdict_on("[-0.5, 0.5, 0]"), "pass") << masked;
+    EXPECT_EQ(verdict_on("[-0.55, 0.55, 0]"), "error[gradient]") << masked;
+  }
+}
+
+TEST(typed_formula, a_kernel_may_skip_what_a_mask_multiplies_by_zero) {
+  const std::string inputs = R"("x": [0, 0], "v": [3, "inf"])";
+  EXPECT_EQ(verdict(defined("y[] = softmax(where(index(j) < 1, x[j], -inf)) @ v[j]", inputs), "3"),
+            "pass");
+  EXPECT_EQ(verdict(defined("y[] = sum((x[j] + v[j]) * (index(j) < 1))", inputs), "3"), "pass");
+  EXPECT_EQ(verdict(defined("y[] = sum((x[j] + v[j]) * (index(j) < 1))", inputs), "4"),
+            "error[value]");
+  EXPECT_EQ(verdict(defined("y[] = x[j] @ v[j]", inputs), "0"), "error[nonfinite]");
+}
+
+TEST(typed_formula, the_gradient_of_a_shared_matrix_is_one_sum_over_all_rows) {
+  const Case c = with_upstream(
+      defined("y[b,t] = x[b,t,c] @ w[c]", R"("x": [[[0], [0.6]], [[2], [-1]]], "w": [0])"),
+      "[[1, 1], [1, 1]]");
+  EXPECT_EQ(verdict(c, Outcome{.outputs = {tensor("[[0, 0], [0, 0]]")},
+                               .input_grads = {tensor("[[[0], [0]], [[0], [0]]]"),
+                                               tensor("[1.5999999]")}}),
+            "pass");
+  EXPECT_THAT(define_op("y = a[b,h,i,d] @ k[h,n,j,d]").outputs[0].dims,
+              ElementsAre("b", "h", "n", "i", "j"));
+}
+
+TEST(typed_formula, a_label_that_is_ignored_is_sent_and_judged) {
+  for (const std::string formula :
+       {"y[r] = where(t[r]:i32 == -100, 7, cross_entropy(x[r,c], t))",
+        "y[r] = where(t[r]:i32 <= -100, 7, x[r,c] @ (index(c) == t))"}) {
+    const Case c = defined(formula, R"("t": [-100], "x": [[1, 2]])");
+    EXPECT_EQ(verdict(c, "[7]"), "pass") << formula;
+    EXPECT_EQ(verdict(c, "[0]"), "error[value]") << formula;
+  }
+  const Space space(define_op("y[r] = where(t[r]:i32 < 0, 0, x[r,t])"), DType::f32);
+  Rng rng(1);
+  int judged = 0;
+  for (int round = 0; round < 200; ++round) {
+    const Case c = random_case(space, rng);
+    judged +=
+        c.operands[0].size() > 0 && c.operands[0].integer(0) == -1 && has_answer(space, c) ? 1 : 0;
+  }
+  EXPECT_GT(judged, 15);
+}
+
+TEST(typed_formula, a_tensor_may_meet_itself_along_a_second_axis) {
+  EXPECT_THAT(answers("y[i,j] = x[i,k] @ x[j,k]", R"("x": [[1], [3]])"),
+              ElementsAre("1", "3", "3", "9"));
+  EXPECT_THAT(answers("h = 2 * x[i]; y[i] = sum(x - h[j], axis=j)", R"("x": [1, 3])"),
+              ElementsAre("-6", "-2"));
+}
+
 TEST(typed_formula, the_step_that_blinds_a_bound_is_named) {
   const Case c = defined("v = mean(x[n]**2) - mean(x)**2; y[n] = x / sqrt(v + 1e-5)",
                          R"("x": [4000, 4001, 4002])");
@@ -168,6 +234,11 @@ TEST(typed_formula, mistakes_name_their_remedy) {
   EXPECT_THAT(complaint("y[n] = cast(x[n])"), HasSubstr("as in cast(x, bf16)"));
   EXPECT_THAT(complaint("y[n] = x[n]:u8 & 15"), HasSubstr("takes conditions"));
   EXPECT_THAT(complaint("a[n], b[n] = exp(x[n])"), HasSubstr("a statement of its own"));
+  EXPECT_THAT(complaint("y[n]:i32 = a[n]:i32 // 2"), HasSubstr("floor_divide"));
+  EXPECT_THAT(complaint("y[n]:u8 = a[n]:u8 ^ b[n]:u8"), HasSubstr("bits"));
+  EXPECT_THAT(complaint("y[n] = x[n] - x[n+1]"), HasSubstr("write index(n)"));
+  EXPECT_THAT(complaint("y[n] = x[n]:i16"), HasSubstr("has no dtype i16"));
+  EXPECT_THAT(complaint("y[i,j] = x[i,j] + x[j,i]"), HasSubstr("keep to those"));
   EXPECT_THAT(complaint("x[n]:f16 -> y[n]"), HasSubstr("one dtype"));
 }
 

@@ -67,6 +67,12 @@ def units(folder):
     return {path.name for path in folder.glob("libfuzzer/*/*")}
 
 
+def test_a_run_may_be_named_like_a_command(kerf):
+    for out in ("run", "sweep"):
+        kerf("fuzz", "reference", "--op", "abs", "--dtype", "f32", "--runs", 50, "--out", out)
+    assert kerf("report", "merge", "run", "sweep", "--out", "all").report["summary"]["cases"] == 100
+
+
 def test_merge_joins_the_corpora_of_its_runs(kerf):
     for i, fault in enumerate(["sum_dropped_tail", "sum_two_faults"]):
         kerf("fuzz", f"faulty:{fault}", "--runs", 3000, "--corpus", f"c{i}", "--out", f"out{i}")

@@ -53,7 +53,7 @@ def test_a_project_file_takes_both(kerf, library):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("x=1", "write it like"), ("2..1", "the lower first"), ("n=1..2", "--require"), ("z=0..", "z")],
+    [("x=1", "write it like"), ("x=0...1", "write it like"), ("2..1", "the lower first"), ("n=1..2", "--require"), ("z=0..", "z")],
 )
 def test_a_bad_range_is_turned_down(fuzz_limited, text, words):
     assert words in fuzz_limited("exp_up_to_ten", "exp", "--range", text).complaint()
