@@ -11,6 +11,11 @@ target_link_libraries(unit_tests PRIVATE kerf_core Eigen3::Eigen GTest::gtest GT
 # The time goes into kerf_core, and GoogleTest's macros are slow to optimise.
 target_compile_options(unit_tests PRIVATE -O0)
 kerf_precompile(unit_tests <fmt/format.h> <gmock/gmock.h> <gtest/gtest.h>)
+# A later group takes its files out of the first.
+foreach(group */*_test ops/*_test judge/*_test)
+  file(GLOB sources ${group}.cpp)
+  kerf_compile_together(unit_tests ${group} ${sources})
+endforeach()
 add_dependencies(unit_tests kerf)
 include(GoogleTest)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)

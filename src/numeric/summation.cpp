@@ -91,7 +91,7 @@ class Terms {
     }
     const bool all_normal = quantum_ >= narrower.format.min_exponent();
     // Each product and each partial sum can be flushed.
-    if (m.model.flush && !all_normal) lost += 2 * terms * narrower.min_normal;
+    if (m.model.flush && !all_normal) lost += 2 * terms * narrower.min_normal * m.model.scale;
     return lost;
   }
 

@@ -23,7 +23,8 @@ Error not_safetensors(std::string_view what) {
 
 std::vector<int64_t> whole_numbers(const Header& entry, const char* key) {
   const auto list = entry.find(key);
-  if (list == entry.end() || !list->is_array()) throw not_safetensors(fmt::format("lacks a {}", key));
+  if (list == entry.end() || !list->is_array())
+    throw not_safetensors(fmt::format("lacks a {}", key));
   std::vector<int64_t> numbers;
   for (const Header& item : *list) {
     if (!item.is_number_unsigned() || item.get<uint64_t>() > INT64_MAX)
@@ -63,7 +64,8 @@ Tensor parse_safetensors(std::string_view bytes, const std::optional<std::string
   uint64_t length = 0;
   source_of(bytes).read(std::as_writable_bytes(std::span(&length, 1)));
   bytes.remove_prefix(sizeof length);
-  if (length > std::min<uint64_t>(bytes.size(), kLongestJsonHeader)) throw not_safetensors("is cut short");
+  if (length > std::min<uint64_t>(bytes.size(), kLongestJsonHeader))
+    throw not_safetensors("is cut short");
   const auto shallow = [](int depth, Header::parse_event_t /*event*/, const Header& /*parsed*/) {
     if (depth > kDeepestHeader) throw not_safetensors("is nested too deeply");
     return true;
@@ -77,11 +79,13 @@ Tensor parse_safetensors(std::string_view bytes, const std::optional<std::string
 
   const Header& entry = header[choose_key(names, key, fallback)];
   StoredArray stored{.sizes = whole_numbers(entry, "shape")};
-  if (!entry.contains("dtype") || !entry["dtype"].is_string()) throw not_safetensors("lacks a dtype");
+  if (!entry.contains("dtype") || !entry["dtype"].is_string())
+    throw not_safetensors("lacks a dtype");
   parse_type(entry["dtype"].get<std::string>(), stored);
   const std::vector<int64_t> ends = whole_numbers(entry, "data_offsets");
   const std::string_view data = bytes.substr(length);
-  if (ends.size() != 2 || ends[0] > ends[1]) throw not_safetensors("has an impossible data_offsets");
+  if (ends.size() != 2 || ends[0] > ends[1])
+    throw not_safetensors("has an impossible data_offsets");
   if (ends[1] > std::ssize(data)) throw Error("it is cut short; save it again");
   ByteSource source = source_of(data.substr(ends[0], ends[1] - ends[0]));
   return read_array(stored, source);

@@ -12,8 +12,11 @@ namespace {
 
 template <class Edit>
 Case with_values(const Space& space, Case c, Edit edit) {
+  // Moved to elsewhere in its range, an ordinary argument is no plainer, and meets other faults.
+  const bool is_plain = space.op.is_elementwise() && value_classes(space.op, c) == 0;
   for (const int i : space.value_operands()) edit(c.operands[i]);
-  space.confine(c);
+  if (!is_plain) space.ranges.confine(c);
+  space.apply_pins(c);
   return c;
 }
 

@@ -60,11 +60,14 @@ def fuzz(kerf, name, fault="", *options, formula=None):
     return kerf("fuzz", f"{library}:{name}", *definition, *kernel.options, "--runs", 1200, *options)
 
 
-@pytest.mark.parametrize("name", KERNELS)
-def test_a_right_kernel_passes_and_is_judged(kerf, name):
-    run = fuzz(kerf, name)
+def assert_is_judged_right(run):
     assert run.status == 0, run.output
     assert run.report["ops"][0]["judged_share"] >= 0.8
+
+
+@pytest.mark.parametrize("name", [name for name in KERNELS if name != "perceptron"])
+def test_a_right_kernel_passes_and_is_judged(kerf, name):
+    assert_is_judged_right(fuzz(kerf, name))
 
 
 @pytest.mark.parametrize(
@@ -90,8 +93,10 @@ def test_labels_may_be_written_in_other_ways(kerf, formula):
     assert fuzz(kerf, "label_loss", "first_upstream", "--fail-fast", formula=formula).status == 1
 
 
-def test_one_warning_names_where_the_kernel_rounds(kerf):
-    (warning,) = (f for f in fuzz(kerf, "perceptron").findings if f["check"] == "precision")
+def test_a_right_perceptron_passes_and_one_warning_names_where_it_rounds(kerf):
+    run = fuzz(kerf, "perceptron")
+    assert_is_judged_right(run)
+    (warning,) = (f for f in run.findings if f["check"] == "precision")
     assert "rounding=operands declares that" in warning["why"]
     declared = fuzz(kerf, "perceptron", "", "--set", "rounding=operands")
     assert declared.status == 0

@@ -14,7 +14,7 @@
 namespace kerf::test {
 namespace {
 
-constexpr int kCases = 1500;
+constexpr int kGlancedCases = 1500;
 
 class glance : public testing::TestWithParam<OpInDType> {
  protected:
@@ -24,7 +24,7 @@ class glance : public testing::TestWithParam<OpInDType> {
     Space space = GetParam().space(600);
     space.gradients = false;
     const EdgeWalk walk(space);
-    for (int i = 0; i < kCases; ++i) {
+    for (int i = 0; i < kGlancedCases; ++i) {
       const Case c = i % 2 == 0 ? random_case(space, rng_) : walk.at(rng_.below(walk.size()));
       if (!has_answer(space, c) || c.operands[0].size() == 0) continue;
       const ExpectedTensor expected =
@@ -93,7 +93,7 @@ TEST_P(glance, clears_nothing_that_the_oracle_fails) {
           << "element " << i << " = " << value << " of " << shown(c);
     }
   });
-  EXPECT_GT(refused, 3 * kCases);
+  EXPECT_GT(refused, 3 * kGlancedCases);
 }
 
 TEST_P(glance, clears_most_right_results_and_measures_them_as_the_oracle_does) {

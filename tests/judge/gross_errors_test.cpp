@@ -60,7 +60,8 @@ TEST(gross_errors, are_not_a_step_among_the_subnormals) {
 TEST(gross_errors, include_a_square_that_overflows_f16) {
   const Case c = typed("rms_norm", R"("x": [[300, 1, 2, 3]], "gamma": [1, 1, 1, 1])", DType::f16);
   EXPECT_EQ(verdict(c, "[[0, 0, 0, 0]]"), "error[value]");
-  EXPECT_THAT(explained(c, "[[0, 0, 0, 0]]").why, HasSubstr("would make it an overflow warning"));
+  EXPECT_THAT(explained(c, "[[0, 0, 0, 0]]").explanation(),
+              HasSubstr("would make it an overflow warning"));
 }
 
 TEST(gross_errors, include_zeros_for_a_formula_whose_16_bit_bound_is_blind) {

@@ -21,7 +21,7 @@ def test_a_kernel_passes_within_its_range(fuzz_limited, option):
 def test_the_end_of_a_range_is_tried_and_the_case_stays_within_it(kerf, fuzz_limited):
     run = fuzz_limited("exp_up_to_ten", "exp", "--range", "x=-10..10.001")
     (finding,) = run.errors
-    assert 10 < float(run.case(finding)["inputs"]["x"][0]) <= 10.001
+    assert 10 < float(run.case(finding)["inputs"]["x"]["data"][0]) <= 10.001
     case = run.out / finding["case"]
     assert kerf("repro", case, *finding["replay_options"]).status == 1
     outside = kerf("repro", case, *finding["replay_options"], "--range", "x=..10")
@@ -53,7 +53,13 @@ def test_a_project_file_takes_both(kerf, library):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("x=1", "write it like"), ("x=0...1", "write it like"), ("2..1", "the lower first"), ("n=1..2", "--require"), ("z=0..", "z")],
+    [
+        ("x=1", "write it like"),
+        ("x=0...1", "write it like"),
+        ("2..1", "the lower first"),
+        ("n=1..2", "--require"),
+        ("z=0..", "z"),
+    ],
 )
 def test_a_bad_range_is_turned_down(fuzz_limited, text, words):
     assert words in fuzz_limited("exp_up_to_ten", "exp", "--range", text).complaint()

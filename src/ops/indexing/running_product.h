@@ -32,7 +32,8 @@ class RunningProduct {
   B result() const {
     if (only_nan_ || (sure_zero_ && sure_infinite_)) return B::nan();
     // What gradual underflow or flushing may cost before the last step, all told.
-    const R lost = R(steps_) * (m_.model.flush ? m_.storage.min_normal : m_.storage.tiny / 2);
+    const R lost =
+        R(steps_) * (m_.model.flush ? m_.storage.min_normal * m_.model.scale : m_.storage.tiny / 2);
     const R bottom = least_magnitude(start_) * decay_;
     const bool is_number = start_.magnitude() > 0 && least_magnitude(start_) < kInfinity;
     const bool underflows = is_number && bottom < m_.storage.min_normal;

@@ -109,7 +109,7 @@ Bound<R> with_residue(const Arithmetic<R>& m, Bound<R> share, const Bound<R>& dy
   if (k < 2 || !share.is_finite()) return share;
   if (!m.model.conditioning)
     return give_or_take(share, m.cancellation_error(dy.magnitude(), dy.magnitude()));
-  const R underflow = m.model.flush ? m.storage.min_normal : m.storage.tiny;
+  const R underflow = m.model.flush ? m.storage.min_normal * m.model.scale : m.storage.tiny;
   const R residue = R(static_cast<double>(k) + 3) * (m.storage.u * dy.magnitude() + underflow);
   share.lo -= residue;
   share.hi += residue;
