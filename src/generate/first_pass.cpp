@@ -27,9 +27,9 @@ class Classes {
     const size_t before = seen_.size();
     if (!recipe.varied) {
       add_plain(recipe);
-    } else if (!is_empty(recipe.sizes) && ++varied_made_ <= kMostVariedMade &&
-               (elements_made_ += footprint(op_, recipe.sizes)) <= kMostElementsMade) {
-      add_form(recipe, case_from(space_, recipe));
+    } else if (!is_empty(recipe.sizes) && ++varied_made_ <= kMostVariedMade) {
+      elements_made_ += footprint(op_, recipe.sizes);
+      if (elements_made_ <= kMostElementsMade) add_form(recipe, case_from(space_, recipe));
     }
     return seen_.size() > before;
   }

@@ -110,9 +110,8 @@ Verdict wrong_number(const CheckContext& context, Pass pass, const Comparison& b
       if (std::find(answers.begin(), answers.end(), answer) == answers.end())
         answers.push_back(std::move(answer));
     }
-    if (is_float(got.dtype())) {
-      number_allowed |= tensor.floats[i].low < kInfinity && tensor.floats[i].high > -kInfinity;
-    }
+    number_allowed =
+        number_allowed || (tensor.floats[i].low < kInfinity && tensor.floats[i].high > -kInfinity);
   }
 
   const double value = got.real(i);
@@ -138,8 +137,7 @@ Verdict wrong_number(const CheckContext& context, Pass pass, const Comparison& b
     verdict.grade = Grade::leading_digits;
   }
   if (pass == Pass::backward) {
-    if (verdict.check == Check::nonfinite && std::isfinite(value))
-      verdict.grade = Grade::leading_digits;
+    if (std::isfinite(value) && !number_allowed) verdict.grade = Grade::leading_digits;
     verdict.check = Check::gradient;
     verdict.symptom = name;
   }

@@ -25,7 +25,8 @@ def test_the_end_of_a_range_is_tried_and_the_case_stays_within_it(kerf, fuzz_lim
     case = run.out / finding["case"]
     assert kerf("repro", case, *finding["replay_options"]).status == 1
     outside = kerf("repro", case, *finding["replay_options"], "--range", "x=..10")
-    assert "is outside --range" in outside.complaint()
+    assert outside.status == 2
+    assert "is outside --range" in outside.stdout
 
 
 def test_finite_keeps_nan_and_inf_away(fuzz_limited):
