@@ -211,9 +211,9 @@ Reply parse_reply(const std::string& line) {
 class PipeTarget final : public Target {
  public:
   PipeTarget(const TargetSpec& spec, std::function<std::unique_ptr<AdapterLink>()> connect,
-             void (*end_like)(const AdapterEnd&), FindSignature find_signature)
+             void (*ending)(const AdapterEnd&), FindSignature find_signature)
       : connect_(std::move(connect)),
-        end_like_(end_like),
+        end_like_(ending),
         find_signature_(std::move(find_signature)),
         info_{spec} {
     info_.patience = kAdapterPatience;
