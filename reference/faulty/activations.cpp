@@ -48,7 +48,7 @@ float softshrink_loses_nan(float x, float lambd) {
 // The backward pass leaves out the derivative of the gate.
 double silu_gradient_constant_gate(double x) { return sigmoid(x); }
 
-const Offers kOffers(
+const Offers kActivationsOffers(
     Kind::faulty,
     {
         kernel("relu_by_multiplication", "relu", "f32", forward<relu_by_multiplication>),

@@ -15,9 +15,9 @@ enum class Slip : uint8_t {
   narrow_weights,      // rounds the weights to f16 in an f32 kernel
 };
 
-class Row {
+class QueryRow {
  public:
-  Row(const Heads<float>& h, int64_t query, int64_t first_key, Slip slip)
+  QueryRow(const Heads<float>& h, int64_t query, int64_t first_key, Slip slip)
       : h_(h), query_(query), first_key_(first_key), slip_(slip), sums_(h.d) {}
 
   void add_block(int64_t from, int64_t to) {
@@ -67,7 +67,7 @@ KerfStatus attention(KerfCall* call) {
   for (int64_t query = 0; query < h.queries; ++query) {
     const int64_t head = query / h.nq;
     const int64_t wrong_key = ((head / heads * kv_heads) + (head % kv_heads)) * h.nk * h.d;
-    Row row(h, query, kSlip == Slip::kv_head_modulo ? wrong_key : h.key(query, 0), kSlip);
+    QueryRow row(h, query, kSlip == Slip::kv_head_modulo ? wrong_key : h.key(query, 0), kSlip);
     for (int64_t from = 0; from < h.nk; from += kBlock) {
       row.add_block(from, std::min(from + kBlock, h.nk));
     }
@@ -76,7 +76,7 @@ KerfStatus attention(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kAttentionOffers(
     Kind::faulty,
     {
         kernel("attention_masked_first_block", "attention", "f32",

@@ -40,7 +40,7 @@ float xlogy_unguarded(float a, float b) { return a * std::log(b); }
 // The divisor's gradient lacks its minus sign.
 Triple<double> div_gradient_sign(double a, double b) { return {1 / b, a / b / b}; }
 
-const Offers kOffers(
+const Offers kBinaryOffers(
     Kind::faulty,
     {
         kernel("add_through_float", "add", "i32", forward<add_through_float>),

@@ -79,7 +79,7 @@ KerfKernel with_fixed(const char* attributes, KerfKernel faulty) {
   return faulty;
 }
 
-const Offers kOffers(
+const Offers kConversionOffers(
     Kind::faulty,
     {
         with_fixed("to=bf16", kernel("cast_bf16_ties_away", "cast", "f32", cast_bf16_ties_away)),

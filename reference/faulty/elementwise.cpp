@@ -98,7 +98,7 @@ KerfStatus gelu_gradient_constant_gate(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kElementwiseOffers(
     Kind::faulty,
     {
         kernel("exp_flushes_subnormals", "exp", "f32", map_elements<float, exp_flushes_subnormals>),

@@ -171,7 +171,7 @@ KerfStatus segment_mean_padded_count(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kIndexingOffers(
     Kind::faulty,
     {
         kernel("gather_gradient_overwrites", "gather", "f32", gather, gather_gradient_overwrites),

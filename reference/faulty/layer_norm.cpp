@@ -54,7 +54,7 @@ KerfStatus layer_norm_beta_gradient_overwritten(KerfCall* call) {
   return status;
 }
 
-const Offers kOffers(
+const Offers kLayerNormOffers(
     Kind::faulty,
     {
         kernel("layer_norm_one_pass_variance", "layer_norm", "f32", layer_norm_one_pass_variance),

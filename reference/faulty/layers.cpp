@@ -169,7 +169,7 @@ constexpr KerfKernel with_any_strides(KerfKernel plain) {
   return plain;
 }
 
-const Offers kOffers(
+const Offers kLayersOffers(
     Kind::faulty,
     {
         kernel("conv1d_drops_channel_tail", "conv1d", "f32", conv1d_drops_channel_tail),

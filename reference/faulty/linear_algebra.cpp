@@ -140,7 +140,7 @@ KerfStatus cholesky(KerfCall* call, long double jitter, size_t window) {
 KerfStatus cholesky_jitter(KerfCall* call) { return cholesky(call, 1 + 1e-5L, SIZE_MAX); }
 KerfStatus cholesky_short_window(KerfCall* call) { return cholesky(call, 1, 16); }
 
-const Offers kOffers(Kind::faulty,
+const Offers kLinearAlgebraOffers(Kind::faulty,
                      {
                          kernel("dot_drops_middle", "dot", "bf16", dot_drops_middle),
                          kernel("argmax_abs_signed_tail", "argmax_abs", "f32",

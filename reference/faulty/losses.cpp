@@ -109,7 +109,7 @@ KerfStatus cdist_unclamped_expansion(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(Kind::faulty,
+const Offers kLossesOffers(Kind::faulty,
                      {
                          kernel("cross_entropy_skips_small_labels", "cross_entropy", "f32",
                                 reduce_pairs<cross_entropy_skips_small_labels>),

@@ -47,7 +47,7 @@ KerfStatus matmul_stale_packed_weights(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kMatmulOffers(
     Kind::faulty,
     {
         kernel("matmul_skips_zeros", "matmul", "f32", matmul_skips_zeros),

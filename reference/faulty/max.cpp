@@ -82,7 +82,7 @@ int64_t argmax_compares_as_float(std::span<const int64_t> x) {
 // Nothing checks for an empty row, so the search's starting index comes out.
 int64_t argmax_accepts_empty_row(std::span<const float> x) { return x.empty() ? 0 : argmax_row(x); }
 
-const Offers kOffers(Kind::faulty,
+const Offers kMaxOffers(Kind::faulty,
                      {
                          kernel("max_starts_at_zero", "max", "i32",
                                 reduce_nonempty_rows<int64_t, max_starts_at_zero>),

@@ -174,7 +174,7 @@ KerfStatus batch_norm(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kNormalisersOffers(
     Kind::faulty,
     {
         kernel("log_softmax_clamps_scores", "log_softmax", "f32",

@@ -132,7 +132,7 @@ KerfStatus categorical_rows_share_stream(KerfCall* call) {
   return draw_classes(call, true, [](size_t classes) { return classes; });
 }
 
-const Offers kOffers(
+const Offers kRandomOffers(
     Kind::faulty,
     {
         kernel("random_normal_rough_logarithm", "random_normal", "f32",

@@ -151,7 +151,7 @@ KerfKernel with(KerfKernel made, uint32_t flags, const char* fixed_attrs = nullp
   return made;
 }
 
-const Offers kOffers(
+const Offers kReductionsOffers(
     Kind::faulty,
     {
         kernel("sum_split_skips_one", "sum", "f32", reduce_rows<float, sum_split_skips_one>),

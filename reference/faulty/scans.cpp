@@ -106,7 +106,7 @@ KerfStatus sort_by_difference(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kScansOffers(
     Kind::faulty,
     {
         kernel("cumsum_carries_one_block", "cumsum", "f32",

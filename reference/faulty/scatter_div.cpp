@@ -7,7 +7,7 @@ namespace {
 
 // Starts from y = x, then sets each addressed element to update(x, y, divisor) in turn.
 template <class T>
-KerfStatus scatter(KerfCall* call, auto update) {
+KerfStatus divide_rows(KerfCall* call, auto update) {
   if (!all_below(indices_of(call), call->inputs[0].shape[0])) return refuse(call, kStrayIndex);
   const Input<T> x(call->inputs[0]);
   const auto indices = elements<const int64_t>(call->inputs[1]);
@@ -25,13 +25,13 @@ KerfStatus scatter(KerfCall* call, auto update) {
 
 // Nothing checks the divisor, so a zero update raises SIGFPE.
 KerfStatus scatter_div_zero_update(KerfCall* call) {
-  return scatter<int64_t>(call,
+  return divide_rows<int64_t>(call,
                           [](int64_t /*x*/, int64_t y, int64_t divisor) { return y / divisor; });
 }
 
 // Gathers, divides and scatters back, so only the last of an index's updates survives.
 KerfStatus scatter_div_lost_duplicates(KerfCall* call) {
-  return scatter<float>(call, [](float x, float /*y*/, float divisor) { return x / divisor; });
+  return divide_rows<float>(call, [](float x, float /*y*/, float divisor) { return x / divisor; });
 }
 
 // The bounds check compares with >= against the last row instead of the row count.
@@ -59,7 +59,7 @@ KerfStatus scatter_div_wraps_negative_index(KerfCall* call) {
   return status;
 }
 
-const Offers kOffers(
+const Offers kScatterDivOffers(
     Kind::faulty,
     {
         kernel("scatter_div_zero_update", "scatter_div", "i32", scatter_div_zero_update),

@@ -83,7 +83,7 @@ float logsumexp_starts_at_flt_min(std::span<const float> x) {
   return static_cast<float>(shift + std::log(total));
 }
 
-const Offers kOffers(
+const Offers kSoftmaxOffers(
     Kind::faulty,
     {
         kernel("softmax_online_masked_block", "softmax", "f32",

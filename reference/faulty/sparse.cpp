@@ -58,7 +58,7 @@ KerfKernel unchecked(const char* name, const char* op, const char* dtype, KerfFu
   return offered;
 }
 
-const Offers kOffers(Kind::faulty, {
+const Offers kSparseOffers(Kind::faulty, {
                                        unchecked("spmm_ignores_empty_rows", "spmm", "f32",
                                                  spmm_ignores_empty_rows),
                                        unchecked("sparse_segment_sum_short_remainder",

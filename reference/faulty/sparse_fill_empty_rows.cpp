@@ -26,7 +26,7 @@ KerfStatus int32_map(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(Kind::faulty, {
+const Offers kSparseFillEmptyRowsOffers(Kind::faulty, {
                                        kernel("sparse_fill_empty_rows_short_shape",
                                               "sparse_fill_empty_rows", "f32", short_shape),
                                        kernel("sparse_fill_empty_rows_int32_map",

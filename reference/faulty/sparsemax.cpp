@@ -68,7 +68,7 @@ void differentiate_with_saved_support(std::span<const float> x, std::span<const 
   }
 }
 
-const Offers kOffers(Kind::faulty,
+const Offers kSparsemaxOffers(Kind::faulty,
                      {
                          kernel("sparsemax_masked_input", "sparsemax", "f32",
                                 sparsemax_masked_input),

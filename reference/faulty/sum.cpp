@@ -46,7 +46,7 @@ float sum_half_accumulator(std::span<const float> x) {
   return std::isfinite(total) ? static_cast<float>(total) : sum_row(x);
 }
 
-const Offers kOffers(
+const Offers kSumOffers(
     Kind::faulty,
     {
         kernel("sum_dropped_tail", "sum", "f32", reduce_rows<float, sum_dropped_tail>),

@@ -78,7 +78,7 @@ KerfKernel with_halves_away(KerfKernel rounder) {
   return rounder;
 }
 
-const Offers kOffers(
+const Offers kUnaryOffers(
     Kind::faulty,
     {
         with_halves_away(kernel("round_adds_half", "round", "f32",

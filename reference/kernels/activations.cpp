@@ -85,7 +85,7 @@ KerfKernel activation(const char* op, const char* batch = "0:0", const char* dty
   return offer(op, batch, dtypes, forward<value>, backward<slopes>);
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kActivationsOffers(Kind::correct,
                      {
                          activation<relu, relu_slope>("relu", "0:0", kFloatsAndIntegers),
                          activation<relu6, relu6_slope>("relu6"),

@@ -12,7 +12,7 @@ struct Visible {
 };
 
 template <class Real>
-Wide<Real> wide_dot(const Real* a, const Real* b, int64_t size) {
+Wide<Real> head_dot(const Real* a, const Real* b, int64_t size) {
   Wide<Real> total = 0;
   for (int64_t c = 0; c < size; ++c) total += Wide<Real>{a[c]} * b[c];
   return total;
@@ -25,7 +25,7 @@ std::vector<Visible<Real>> probabilities(const Heads<Real>& h, int64_t query) {
   for (int64_t j = 0; j < h.nk; ++j) {
     if (!h.sees(query, j)) continue;
     const int64_t key = h.key(query, j);
-    keys.push_back({key, h.scale * wide_dot(&h.q[query * h.d], &h.k[key], h.d)});
+    keys.push_back({key, h.scale * head_dot(&h.q[query * h.d], &h.k[key], h.d)});
     largest = std::max(largest, keys.back().weight);
   }
   Wide<Real> total = 0;
@@ -38,7 +38,7 @@ std::vector<Visible<Real>> probabilities(const Heads<Real>& h, int64_t query) {
 }
 
 template <class Real>
-KerfStatus forward(KerfCall* call) {
+KerfStatus attention_forward(KerfCall* call) {
   const Heads<Real> h(call);
   WideSums<Real> y(call->outputs[0]);
   for (int64_t query = 0; query < h.queries; ++query) {
@@ -50,7 +50,7 @@ KerfStatus forward(KerfCall* call) {
 }
 
 template <class Real>
-KerfStatus backward(KerfCall* call) {
+KerfStatus attention_backward(KerfCall* call) {
   const Heads<Real> h(call);
   const Input<Real> dy(call->output_grads[0]);
   WideSums<Real> dq(call->input_grads[0]);
@@ -60,9 +60,9 @@ KerfStatus backward(KerfCall* call) {
     const int64_t own = query * h.d;
     const std::vector<Visible<Real>> keys = probabilities(h, query);
     Wide<Real> mean = 0;
-    for (const auto& [key, p] : keys) mean += p * wide_dot(&dy[own], &h.v[key], h.d);
+    for (const auto& [key, p] : keys) mean += p * head_dot(&dy[own], &h.v[key], h.d);
     for (const auto& [key, p] : keys) {
-      const Wide<Real> ds = h.scale * p * (wide_dot(&dy[own], &h.v[key], h.d) - mean);
+      const Wide<Real> ds = h.scale * p * (head_dot(&dy[own], &h.v[key], h.d) - mean);
       for (int64_t c = 0; c < h.d; ++c) {
         dq[own + c] += ds * h.k[key + c];
         dk[key + c] += ds * h.q[own + c];
@@ -73,12 +73,12 @@ KerfStatus backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kAttentionOffers(
     Kind::correct,
     {offer(
         "attention", nullptr, kFloats,
-        [](KerfCall* call) { return dispatch(call, forward<float>, forward<double>); },
-        [](KerfCall* call) { return dispatch(call, backward<float>, backward<double>); },
+        [](KerfCall* call) { return dispatch(call, attention_forward<float>, attention_forward<double>); },
+        [](KerfCall* call) { return dispatch(call, attention_backward<float>, attention_backward<double>); },
         "attention.masked_row=zero attention.masked_keys=ignored")});
 
 }  // namespace

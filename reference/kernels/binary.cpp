@@ -123,7 +123,7 @@ KerfKernel wrapping(const char* op, const char* batch = "00:0") {
   return offer(op, batch, kFloatsAndIntegers, forward_either<value, on_integers>, backward<slopes>);
 }
 
-const Offers kOffers(
+const Offers kBinaryOffers(
     Kind::correct, {
                        wrapping<add, add_integers, add_slopes>("add"),
                        wrapping<sub, sub_integers, sub_slopes>("sub"),

@@ -163,7 +163,7 @@ KerfKernel batch_matmul_offer() {
   return offered;
 }
 
-const Offers kOffers(
+const Offers kBlasOffers(
     Kind::correct,
     {
         offer("dot", nullptr, kFloatsAndWords, dot_forward, dot_backward),

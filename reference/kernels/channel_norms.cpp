@@ -64,7 +64,7 @@ std::vector<Statistics<Real>> statistics_of(const KerfCall* call, const Input<Re
 }
 
 template <class Real>
-KerfStatus forward(KerfCall* call) {
+KerfStatus channel_norm_forward(KerfCall* call) {
   const Input<Real> x(call->inputs[0]);
   const Input<Real> gamma(call->inputs[1]);
   const Input<Real> beta(call->inputs[2]);
@@ -81,7 +81,7 @@ KerfStatus forward(KerfCall* call) {
 
 // The given statistics count as constants.
 template <class Real>
-KerfStatus backward(KerfCall* call) {
+KerfStatus channel_norm_backward(KerfCall* call) {
   using Work = Wide<Real>;
   const Input<Real> x(call->inputs[0]);
   const Input<Real> gamma(call->inputs[1]);
@@ -115,10 +115,10 @@ KerfStatus backward(KerfCall* call) {
   return KERF_OK;
 }
 
-constexpr KerfFunction kForward = in_either<forward<float>, forward<double>>;
-constexpr KerfFunction kBackward = in_either<backward<float>, backward<double>>;
+constexpr KerfFunction kForward = in_either<channel_norm_forward<float>, channel_norm_forward<double>>;
+constexpr KerfFunction kBackward = in_either<channel_norm_backward<float>, channel_norm_backward<double>>;
 
-const Offers kOffers(Kind::correct, {
+const Offers kChannelNormsOffers(Kind::correct, {
                                         offer("group_norm", nullptr, kFloats, kForward, kBackward),
                                         offer("batch_norm", nullptr, kFloats, kForward, kBackward,
                                               "batch_norm.statistics_gradient=zero"),

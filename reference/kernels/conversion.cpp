@@ -25,7 +25,7 @@ long double saturated(long double whole, DLDataType to) {
 KerfStatus quantize(KerfCall* call) { return map_blocks(call, quantized); }
 KerfStatus dequantize(KerfCall* call) { return map_blocks(call, dequantized); }
 
-const Offers kOffers(Kind::correct,
+const Offers kConversionOffers(Kind::correct,
                      {
                          offer("cast", "0:0", kEveryDtype, cast, nullptr,
                                "cast.fp8_overflow=nonfinite cast.out_of_range=saturate"),

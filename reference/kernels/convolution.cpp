@@ -6,7 +6,7 @@ namespace reference {
 namespace {
 
 template <class Real>
-KerfStatus forward(KerfCall* call) {
+KerfStatus convolution_forward(KerfCall* call) {
   const Sliding s(call);
   const Input<Real> x(call->inputs[0]);
   const Input<Real> w(call->inputs[1]);
@@ -25,7 +25,7 @@ KerfStatus forward(KerfCall* call) {
 }
 
 template <class Real>
-KerfStatus backward(KerfCall* call) {
+KerfStatus convolution_backward(KerfCall* call) {
   const Sliding s(call);
   const Input<Real> x(call->inputs[0]);
   const Input<Real> w(call->inputs[1]);
@@ -49,14 +49,14 @@ KerfStatus backward(KerfCall* call) {
 }
 
 KerfStatus convolution_forward(KerfCall* call) {
-  return dispatch(call, forward<float>, forward<double>);
+  return dispatch(call, convolution_forward<float>, convolution_forward<double>);
 }
 
 KerfStatus convolution_backward(KerfCall* call) {
-  return dispatch(call, backward<float>, backward<double>);
+  return dispatch(call, convolution_backward<float>, convolution_backward<double>);
 }
 
-const Offers kOffers(
+const Offers kConvolutionOffers(
     Kind::correct, {
                        offer("conv1d", nullptr, kFloats, convolution_forward, convolution_backward),
                        offer("conv2d", nullptr, kFloats, convolution_forward, convolution_backward),

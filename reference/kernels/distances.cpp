@@ -93,7 +93,7 @@ KerfStatus cdist_gradient(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kDistancesOffers(Kind::correct,
                      {
                          offer("cosine_similarity", "11:0", kFloats,
                                in_either<cosine<float>, cosine<double>>,

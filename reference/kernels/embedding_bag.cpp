@@ -31,7 +31,7 @@ std::vector<Term<Real>> terms_of(const Bags<Real>& bags, size_t bag, size_t col)
 }
 
 template <class Real>
-KerfStatus forward(KerfCall* call) {
+KerfStatus bag_forward(KerfCall* call) {
   const Bags<Real> bags(call);
   if (!bags.are_valid()) return refuse(call, "an index or an offset is out of range");
   WideSums<Real> y(call->outputs[0]);
@@ -45,7 +45,7 @@ KerfStatus forward(KerfCall* call) {
 }
 
 template <class Real>
-KerfStatus backward(KerfCall* call) {
+KerfStatus bag_backward(KerfCall* call) {
   const Bags<Real> bags(call);
   const Input<Real> dy(call->output_grads[0]);
   WideSums<Real> dtable(call->input_grads[0]);
@@ -61,12 +61,12 @@ KerfStatus backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kEmbeddingBagOffers(
     Kind::correct,
     {offer(
         "embedding_bag", nullptr, kFloats,
-        [](KerfCall* call) { return dispatch(call, forward<float>, forward<double>); },
-        [](KerfCall* call) { return dispatch(call, backward<float>, backward<double>); },
+        [](KerfCall* call) { return dispatch(call, bag_forward<float>, bag_forward<double>); },
+        [](KerfCall* call) { return dispatch(call, bag_backward<float>, bag_backward<double>); },
         "max.nan=propagate")});
 
 }  // namespace

@@ -35,7 +35,7 @@ void entmax15(std::span<const Real> x, std::span<Real> y) {
 }
 
 template <class Real>
-void gradient(std::span<const Real> x, std::span<const Real> dy, std::span<Real> dx) {
+void entmax15_gradient(std::span<const Real> x, std::span<const Real> dy, std::span<Real> dx) {
   const auto s = roots(x);
   Wide<Real> weighted = 0;
   Wide<Real> total = 0;
@@ -48,11 +48,11 @@ void gradient(std::span<const Real> x, std::span<const Real> dy, std::span<Real>
   }
 }
 
-const Offers kOffers(
+const Offers kEntmax15Offers(
     Kind::correct,
     {offer("entmax15", "1:1", kFloats,
            in_either<map_rows<float, entmax15>, map_rows<double, entmax15>>,
-           in_either<differentiate_rows<float, gradient>, differentiate_rows<double, gradient>>,
+           in_either<differentiate_rows<float, entmax15_gradient>, differentiate_rows<double, entmax15_gradient>>,
            "entmax15.masked_row=nan entmax15.infinite=nan")});
 
 }  // namespace

@@ -51,7 +51,7 @@ KerfStatus one_hot_forward(KerfCall* call) {
   return one_hot(call, static_cast<float>(on->real), static_cast<float>(off->real));
 }
 
-const Offers kOffers(Kind::correct, {
+const Offers kGatherOffers(Kind::correct, {
                                         offer("gather", "-0:1", kFloatsAndIntegers, gather_forward,
                                               gather_backward),
                                         offer("one_hot", "0:1", kFloatsAndIntegers, one_hot_forward,

@@ -36,7 +36,7 @@ bool normalize(std::span<const Real> x, std::span<const Real> gamma, std::span<c
 }
 
 template <class Real>
-KerfStatus forward(KerfCall* call) {
+KerfStatus layer_norm_forward(KerfCall* call) {
   const Input<Real> x(call->inputs[0]);
   const Input<Real> gamma(call->inputs[1]);
   const Input<Real> beta(call->inputs[2]);
@@ -52,7 +52,7 @@ KerfStatus forward(KerfCall* call) {
 }
 
 template <class Real>
-KerfStatus backward(KerfCall* call) {
+KerfStatus layer_norm_backward(KerfCall* call) {
   using Work = Wide<Real>;
   const Input<Real> x(call->inputs[0]);
   const Input<Real> gamma(call->inputs[1]);
@@ -97,14 +97,14 @@ bool has_moderate_scale(std::span<const Real> x) {
 template bool has_moderate_scale(std::span<const float>);
 
 KerfStatus layer_norm_forward(KerfCall* call) {
-  return dispatch(call, forward<float>, forward<double>);
+  return dispatch(call, layer_norm_forward<float>, layer_norm_forward<double>);
 }
 
 KerfStatus layer_norm_backward(KerfCall* call) {
-  return dispatch(call, backward<float>, backward<double>);
+  return dispatch(call, layer_norm_backward<float>, layer_norm_backward<double>);
 }
 
-const Offers kOffers(Kind::correct, {
+const Offers kLayerNormOffers(Kind::correct, {
                                         offer("layer_norm", "1--:1", kFloats, layer_norm_forward,
                                               layer_norm_backward),
                                     });

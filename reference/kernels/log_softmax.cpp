@@ -10,7 +10,7 @@ void log_softmax(std::span<const Real> x, std::span<Real> y) {
 }
 
 template <class Real>
-void gradient(std::span<const Real> x, std::span<const Real> dy, std::span<Real> dx) {
+void log_softmax_gradient(std::span<const Real> x, std::span<const Real> dy, std::span<Real> dx) {
   const auto logs = wide_log_softmax(x);
   Wide<Real> total = 0;
   for (const Real value : dy) total += value;
@@ -19,11 +19,11 @@ void gradient(std::span<const Real> x, std::span<const Real> dy, std::span<Real>
   }
 }
 
-const Offers kOffers(
+const Offers kLogSoftmaxOffers(
     Kind::correct,
     {offer("log_softmax", "1:1", kFloats,
            in_either<map_rows<float, log_softmax>, map_rows<double, log_softmax>>,
-           in_either<differentiate_rows<float, gradient>, differentiate_rows<double, gradient>>,
+           in_either<differentiate_rows<float, log_softmax_gradient>, differentiate_rows<double, log_softmax_gradient>>,
            "log_softmax.masked_row=nan log_softmax.infinite=nan")});
 
 }  // namespace

@@ -147,7 +147,7 @@ KerfKernel offer_rowwise(const char* op, const char* settings) {
       in_either<differentiate_pairs<Loss, float>, differentiate_pairs<Loss, double>>, settings);
 }
 
-const Offers kOffers(
+const Offers kLossesOffers(
     Kind::correct,
     {
         offer_pointwise<BceWithLogits>("bce_with_logits"),

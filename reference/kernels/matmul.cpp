@@ -9,7 +9,7 @@ namespace reference {
 namespace {
 
 template <class Real>
-Real wide_dot(std::span<const Real> a, std::span<const Real> b, size_t column, size_t cols) {
+Real column_dot(std::span<const Real> a, std::span<const Real> b, size_t column, size_t cols) {
   Wide<Real> total = 0;
   for (size_t p = 0; p < a.size(); ++p) total += Wide<Real>{a[p]} * b[(p * cols) + column];
   return static_cast<Real>(total);
@@ -28,7 +28,7 @@ void wrapping_row_times_matrix(std::span<const int64_t> a, std::span<const int64
 }
 
 template <class T, void (*multiply)(std::span<const T>, std::span<const T>, std::span<T>)>
-KerfStatus forward(KerfCall* call) {
+KerfStatus matmul_forward(KerfCall* call) {
   const Input<T> a(call->inputs[0]);
   const Input<T> b(call->inputs[1]);
   const Output<T> y(call->outputs[0]);
@@ -48,7 +48,7 @@ std::vector<Real> transposed(const Input<Real>& matrix) {
 
 // da = dy bᵀ and db = aᵀ dy.
 template <class Real>
-KerfStatus backward(KerfCall* call) {
+KerfStatus matmul_backward(KerfCall* call) {
   const Input<Real> a(call->inputs[0]);
   const Input<Real> b(call->inputs[1]);
   const Input<Real> dy(call->output_grads[0]);
@@ -77,22 +77,22 @@ void row_times_matrix(std::span<const Real> a, std::span<const Real> b, std::spa
   // Below this, what the products lost to underflow can matter.
   constexpr Real kTiny = std::numeric_limits<Real>::min() / std::numeric_limits<Real>::epsilon();
   for (size_t j = 0; j < cols; ++j) {
-    if (!std::isfinite(y[j]) || std::abs(y[j]) < kTiny) y[j] = wide_dot(a, b, j, cols);
+    if (!std::isfinite(y[j]) || std::abs(y[j]) < kTiny) y[j] = column_dot(a, b, j, cols);
   }
 }
 
 template void row_times_matrix(std::span<const float>, std::span<const float>, std::span<float>);
 
 KerfStatus matmul_forward(KerfCall* call) {
-  return dispatch(call, forward<float, row_times_matrix>, forward<double, row_times_matrix>,
-                  forward<int64_t, wrapping_row_times_matrix>);
+  return dispatch(call, matmul_forward<float, row_times_matrix>, matmul_forward<double, row_times_matrix>,
+                  matmul_forward<int64_t, wrapping_row_times_matrix>);
 }
 
 KerfStatus matmul_backward(KerfCall* call) {
-  return dispatch(call, backward<float>, backward<double>);
+  return dispatch(call, matmul_backward<float>, matmul_backward<double>);
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kMatmulOffers(Kind::correct,
                      {
                          offer("matmul", nullptr, "f16,bf16,f32,f64,i8,i32,i64,f8e4m3,f8e5m2",
                                matmul_forward, matmul_backward),

@@ -29,21 +29,21 @@ void min_gradient(Row<Real> x, Row<Real> dy, std::span<Real> dx) {
 }
 
 template <auto in_float, auto in_double, auto in_int64>
-KerfStatus forward(KerfCall* call) {
+KerfStatus reduce_nonempty(KerfCall* call) {
   if (has_empty_rows(call->inputs[0])) return refuse(call, "an empty row has no minimum");
   return dispatch(call, reduce_rows<float, in_float>, reduce_rows<double, in_double>,
                   reduce_rows<int64_t, in_int64>);
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kMinOffers(Kind::correct,
                      {
                          offer("min", "1:0", kFloatsAndIntegers,
-                               forward<min<float>, min<double>, min<int64_t>>,
+                               reduce_nonempty<min<float>, min<double>, min<int64_t>>,
                                by_type<differentiate_rows<float, min_gradient>,
                                        differentiate_rows<double, min_gradient>>,
                                "max.nan=propagate"),
                          offer("argmin", "1:0", kFloatsAndIntegers,
-                               forward<argmin<float>, argmin<double>, argmin<int64_t>>, nullptr,
+                               reduce_nonempty<argmin<float>, argmin<double>, argmin<int64_t>>, nullptr,
                                "argmax.nan=first argmax.ties=first"),
                      });
 

@@ -95,7 +95,7 @@ void l2_gradient(Row<Real> x, Row<Real> dy, std::span<Real> dx) {
   for (size_t i = 0; i < x.size(); ++i) dx[i] = static_cast<Real>(x[i] / norm * dy[0]);
 }
 
-const Offers kOffers(
+const Offers kMomentsOffers(
     Kind::correct,
     {
         offer("mean", "1:0", kFloatsAndIntegers,

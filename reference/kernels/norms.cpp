@@ -99,7 +99,7 @@ KerfKernel offer_rescaling(const char* op) {
                in_either<rescale_gradient<float>, rescale_gradient<double>>, "max.nan=propagate");
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kNormsOffers(Kind::correct,
                      {
                          offer("rms_norm", "1-:1", kFloats,
                                in_either<rms_norm<float>, rms_norm<double>>,

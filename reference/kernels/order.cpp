@@ -110,7 +110,7 @@ constexpr KerfFunction kQuantileBackward = by_type<differentiate_with<float, qua
 constexpr KerfFunction kUnsort =
     by_type<differentiate_with<float, unsort>, differentiate_with<double, unsort>>;
 
-const Offers kOffers(
+const Offers kOrderOffers(
     Kind::correct,
     {
         offer("sort", "1:1", kFloatsAndIntegers,

@@ -82,7 +82,7 @@ KerfStatus average_backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kPoolingOffers(
     Kind::correct,
     {
         offer(

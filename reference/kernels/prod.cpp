@@ -85,7 +85,7 @@ void prod_gradient(Row<Real> x, Row<Real> dy, std::span<Real> dx) {
 template <class T>
 constexpr KerfFunction kCumprod = scan_rows<T, cumprod<T>, Identity::one>;
 
-const Offers kOffers(
+const Offers kProdOffers(
     Kind::correct,
     {
         offer("prod", "1:0", kFloatsAndIntegers,

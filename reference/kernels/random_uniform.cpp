@@ -5,7 +5,7 @@
 namespace reference {
 namespace {
 
-KerfStatus forward(KerfCall* call, Bounds bounds) {
+KerfStatus draw_uniform(KerfCall* call, Bounds bounds) {
   const DLDataType dtype = call->outputs[0].dtype;
   return fill_samples(call, [=](double unit) {
     // All the mass is at an infinite bound.
@@ -42,10 +42,10 @@ KerfStatus random_uniform_forward(KerfCall* call) {
   } else if (!(bounds.low < bounds.high)) {
     return refuse(call, "low must be less than high");
   }
-  return forward(call, bounds);
+  return draw_uniform(call, bounds);
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kRandomUniformOffers(Kind::correct,
                      {
                          offer("random_uniform", nullptr, kFloats, random_uniform_forward, nullptr,
                                "random_uniform.infinite_bounds=saturate"),

@@ -22,7 +22,7 @@ std::vector<Turn> turns_of(const KerfCall* call) {
 }
 
 template <class Real>
-KerfStatus forward(KerfCall* call) {
+KerfStatus rope_forward(KerfCall* call) {
   const Input<Real> x(call->inputs[0]);
   const Input<Real> cos(call->inputs[1]);
   const Input<Real> sin(call->inputs[2]);
@@ -36,7 +36,7 @@ KerfStatus forward(KerfCall* call) {
 }
 
 template <class Real>
-KerfStatus backward(KerfCall* call) {
+KerfStatus rope_backward(KerfCall* call) {
   const Input<Real> x(call->inputs[0]);
   const Input<Real> cos(call->inputs[1]);
   const Input<Real> sin(call->inputs[2]);
@@ -54,12 +54,12 @@ KerfStatus backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kRopeOffers(
     Kind::correct,
     {offer(
         "rope", "2--:2", kFloats,
-        [](KerfCall* call) { return dispatch(call, forward<float>, forward<double>); },
-        [](KerfCall* call) { return dispatch(call, backward<float>, backward<double>); })});
+        [](KerfCall* call) { return dispatch(call, rope_forward<float>, rope_forward<double>); },
+        [](KerfCall* call) { return dispatch(call, rope_backward<float>, rope_backward<double>); })});
 
 }  // namespace
 }  // namespace reference

@@ -90,7 +90,7 @@ KerfStatus categorical(KerfCall* call) {
   return dispatch(call, draw_classes<float>, draw_classes<double>);
 }
 
-const Offers kOffers(Kind::correct, {
+const Offers kSamplersOffers(Kind::correct, {
                                         offer("random_normal", nullptr, kFloats, random_normal),
                                         offer("random_truncated_normal", nullptr, kFloats,
                                               random_truncated_normal),

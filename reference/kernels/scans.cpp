@@ -74,7 +74,7 @@ void logcumsumexp_gradient(Row<Real> x, Row<Real> dy, std::span<Real> dx) {
   }
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kScansOffers(Kind::correct,
                      {
                          offer("cumsum", "1:1", kFloatsAndIntegers,
                                by_type<scan_rows<float, cumsum>, scan_rows<double, cumsum>,

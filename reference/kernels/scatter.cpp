@@ -96,7 +96,7 @@ KerfKernel adding(const char* op) {
   return offer(op, nullptr, kFloatsAndIntegers, forward, backward);
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kScatterOffers(Kind::correct,
                      {
                          replacing<Always>("scatter_update"),
                          replacing<IfExtreme<false>>("scatter_min", "max.nan=propagate"),

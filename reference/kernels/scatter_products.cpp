@@ -46,7 +46,7 @@ void store(const std::vector<Running>& results, const DLTensor& destination) {
 }
 
 template <class Real, Step kStep>
-KerfStatus forward(KerfCall* call) {
+KerfStatus scatter_product(KerfCall* call) {
   store<Real>(apply_updates<Real>(call, call->inputs[0], kStep), call->outputs[0]);
   return KERF_OK;
 }
@@ -124,8 +124,8 @@ KerfStatus divide_backward(KerfCall* call) {
 }
 
 KerfStatus scatter_mul_forward(KerfCall* call) {
-  return dispatch_checked(call, call->inputs[0], forward<float, &Running::multiply>,
-                          forward<double, &Running::multiply>, multiply_integers);
+  return dispatch_checked(call, call->inputs[0], scatter_product<float, &Running::multiply>,
+                          scatter_product<double, &Running::multiply>, multiply_integers);
 }
 
 KerfStatus scatter_mul_backward(KerfCall* call) {
@@ -139,11 +139,11 @@ KerfStatus scatter_div_backward(KerfCall* call) {
 }  // namespace
 
 KerfStatus scatter_div_forward(KerfCall* call) {
-  return dispatch_checked(call, call->inputs[0], forward<float, &Running::divide>,
-                          forward<double, &Running::divide>, divide_integers);
+  return dispatch_checked(call, call->inputs[0], scatter_product<float, &Running::divide>,
+                          scatter_product<double, &Running::divide>, divide_integers);
 }
 
-const Offers kOffers(Kind::correct, {
+const Offers kScatterProductsOffers(Kind::correct, {
                                         offer("scatter_mul", nullptr, kFloatsAndIntegers,
                                               scatter_mul_forward, scatter_mul_backward),
                                         offer("scatter_div", nullptr, kFloatsAndIntegers,

@@ -91,7 +91,7 @@ KerfKernel choosing(const char* op) {
                "max.nan=propagate segment_max.empty=zero");
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kSegmentsOffers(Kind::correct,
                      {
                          adding<false>("segment_sum", kFloatsAndIntegers),
                          adding<true>("segment_mean", kFloats, "segment_mean.empty=zero"),

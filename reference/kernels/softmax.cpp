@@ -87,7 +87,7 @@ KerfStatus logsumexp_backward(KerfCall* call) {
                   differentiate_rows<double, logsumexp_gradient>);
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kSoftmaxOffers(Kind::correct,
                      {
                          offer("softmax", "1:1", kFloats, softmax_forward, softmax_backward,
                                "softmax.masked_row=nan softmax.infinite=nan"),

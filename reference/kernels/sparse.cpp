@@ -145,7 +145,7 @@ KerfStatus segments_backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kSparseOffers(
     Kind::correct,
     {
         offer("sparse_to_dense", nullptr, kFloatsAndIntegers, to_dense_forward, to_dense_backward),

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernels/calls.h"
+#include "kernels/indexing.h"
 
 namespace reference {
 
@@ -16,7 +17,6 @@ inline bool are_within(std::span<const int64_t> indices, int64_t size) {
   return std::ranges::all_of(indices, [size](int64_t i) { return i >= 0 && i < size; });
 }
 
-inline constexpr const char* kStrayIndex = "an index is out of range";
 
 KerfStatus sparse_reshape_forward(KerfCall* call);
 

@@ -84,7 +84,7 @@ KerfStatus sparse_fill_empty_rows_forward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(Kind::correct, {
+const Offers kSparseFillEmptyRowsOffers(Kind::correct, {
                                         offer("sparse_fill_empty_rows", nullptr, kFloatsAndIntegers,
                                               sparse_fill_empty_rows_forward),
                                     });

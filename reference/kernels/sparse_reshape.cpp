@@ -31,13 +31,13 @@ void copy_values(const DLTensor& from, const DLTensor& to) {
               static_cast<std::byte*>(to.data));
 }
 
-KerfStatus backward(KerfCall* call) {
+KerfStatus reshape_backward(KerfCall* call) {
   copy_values(call->output_grads[1], call->input_grads[1]);
   return KERF_OK;
 }
 
-const Offers kOffers(Kind::correct, {offer("sparse_reshape", nullptr, kFloatsAndIntegers,
-                                           sparse_reshape_forward, backward)});
+const Offers kSparseReshapeOffers(Kind::correct, {offer("sparse_reshape", nullptr, kFloatsAndIntegers,
+                                           sparse_reshape_forward, reshape_backward)});
 
 }  // namespace
 

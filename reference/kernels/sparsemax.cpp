@@ -88,7 +88,7 @@ KerfStatus sparsemax_backward(KerfCall* call) {
                   differentiate_rows<double, differentiate>);
 }
 
-const Offers kOffers(Kind::correct,
+const Offers kSparsemaxOffers(Kind::correct,
                      {
                          offer("sparsemax", "1:1", kFloats, sparsemax_forward, sparsemax_backward,
                                "sparsemax.masked_row=nan sparsemax.infinite=nan"),

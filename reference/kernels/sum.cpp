@@ -55,7 +55,7 @@ KerfStatus sum_backward(KerfCall* call) {
                   differentiate_rows<double, broadcast_gradient>);
 }
 
-const Offers kOffers(Kind::correct, {
+const Offers kSumOffers(Kind::correct, {
                                         offer("sum", "1:0", kFloatsAndIntegers, sum_forward,
                                               sum_backward, "sum.integers=wrap"),
                                     });

@@ -86,7 +86,7 @@ KerfStatus cholesky_backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kOffers(
+const Offers kTrianglesOffers(
     Kind::correct,
     {
         offer("triangular_solve", nullptr, kFloats, solve_forward, solve_backward),

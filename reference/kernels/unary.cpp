@@ -98,7 +98,7 @@ constexpr auto kAcoshSlope = [](auto x) { return 1 / std::sqrt(x * x - 1); };
 constexpr auto kAtanh = [](auto x) { return std::atanh(x); };
 constexpr auto kAtanhSlope = [](auto x) { return 1 / (1 - x * x); };
 
-const Offers kOffers(
+const Offers kUnaryOffers(
     Kind::correct,
     {
         offer("abs", "0:0", "f16,bf16,f32,f64,i8,i32,i64", on_numbers<kAbs>, backward<kSign>),

@@ -105,7 +105,7 @@ constexpr auto kLgamma = [](auto x) {
 };
 constexpr auto kDigamma = [](auto x) { return digamma(static_cast<double>(x)); };
 
-const Offers kOffers(Kind::correct, {
+const Offers kUnarySpecialOffers(Kind::correct, {
                                         offer_with_slope<kErf, erf_slope>("erf"),
                                         offer_with_slope<kErfc, kErfcSlope>("erfc"),
                                         offer_with_slope<erfinv, kErfinvSlope>("erfinv"),

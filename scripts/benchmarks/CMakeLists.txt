@@ -12,4 +12,4 @@ target_include_directories(mutant_plugin PRIVATE ${PROJECT_SOURCE_DIR}/reference
 target_link_libraries(mutant_plugin PRIVATE kerf_header)
 set_target_properties(mutant_plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/benchmarks/mutant_inputs.txt CONTENT
-  "$<TARGET_OBJECTS:mutant_plugin>;$<TARGET_OBJECTS:reference_kernels>\n$<TARGET_PROPERTY:reference_kernels,INCLUDE_DIRECTORIES>\n")
+  "$<TARGET_OBJECTS:mutant_plugin>\n$<TARGET_PROPERTY:reference_kernels,INCLUDE_DIRECTORIES>\n")

@@ -35,15 +35,21 @@ class Mutants:
         objects, includes = (line.split(";") for line in inputs)
         flags = ["-std=c++20", "-DNDEBUG", "-ffp-contract=off", "-gline-tables-only"]
         flags += ["-fvisibility=hidden", *(f"-I{path}" for path in includes)]
+        unchanged = {path.name for path in KERNELS.glob("*.cpp")} - {*files, "plugin.cpp"}
+        together = "".join(f'#include "kernels/{file}"\n' for file in sorted(unchanged))
+        rest = folder / "unchanged.o"
+        compiling_rest = pool.submit(
+            clang, *flags, "-g0", "-c", "-x", "c++", "-", "-o", rest, code=together
+        )
         flags += ["-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm", "-o", "-"]
         mutator = Mutator()
         codes = pool.map(lambda file: clang(*flags, KERNELS / file), files)
         rewritten = [mutator.rewrite(code, file) for code, file in zip(codes, files, strict=True)]
         own = [folder / f"{file}.o" for file in files]
         list(pool.map(lambda o, c: clang("-c", "-x", "ir", "-", "-o", o, code=c), own, rewritten))
-        others = [path for path in objects if Path(path).stem not in files]
+        compiling_rest.result()
         self.plugin = folder / "mutants.so"
-        clang("-shared", *own, *others, "-o", self.plugin)
+        clang("-shared", *own, rest, *objects, "-o", self.plugin)
         self.all: list[Mutant] = list(mutator.mutants)
 
     def _logged(self, env: dict[str, str], *options: object) -> bytes:
