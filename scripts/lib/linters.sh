@@ -106,6 +106,40 @@ tidy_file() {
     --extra-arg=-Wno-ignored-optimization-argument "$@" "${flags[@]}"
 }
 
+# tidy_together LIST reads the files in that list as one, in the place of the first.
+tidy_together() {
+  local members
+  mapfile -t members <"$1"
+  cat "${members[@]}" >"$1.cpp"
+  printf '{"version": 0, "roots": [{"type": "file", "name": "%s", "external-contents": "%s"}]}' \
+    "$root/${members[0]}" "$1.cpp" >"$1.json"
+  tidy_file "${members[0]}" --vfsoverlay "$1.json" --checks=-readability-duplicate-include
+}
+
+# Nearly all of clang-tidy's time goes into headers, so it first gets each folder as one file. Sets
+# doubtful to the files that this does not clear.
+find_doubtful() {
+  local lists file kind
+  lists=$(mktemp -d "$build/tidy.XXXXXX") || die "cannot write to $build"
+  doubtful=()
+  for file; do
+    kind=sources
+    [[ $file != *_test.cpp ]] || kind=tests
+    if [[ $file == *.cpp && $file != */main.cpp ]]; then
+      echo "$file" >>"$lists/$(dirname "$file" | tr / -)-$kind.list"
+    else
+      doubtful+=("$file")
+    fi
+  done
+  export root build clang_tidy tidy_folder
+  export -f tidy_file tidy_together
+  # shellcheck disable=SC2016  # The inner shell expands the variables.
+  find "$lists" -name '*.list' -print0 | xargs -0 -r -n 1 -P "$(cores)" \
+    bash -c 'tidy_together "$1" &>/dev/null && rm "$1"; true' -
+  mapfile -t -O "${#doubtful[@]}" doubtful < <(find "$lists" -name '*.list' -exec cat {} +)
+  rm -rf "$lists"
+}
+
 # Runs clang-tidy on all cores, and sets untidy to the files that it complains about.
 find_untidy() {
   local logs i files=("$@")
@@ -130,7 +164,9 @@ find_untidy() {
 
 lint_tidy() {
   prepare_tidy || return
-  find_untidy "$@"
+  local doubtful=("$@")
+  if $whole_tree; then find_doubtful "$@"; fi
+  find_untidy "${doubtful[@]}"
   if $fix && ((${#untidy[@]})); then
     # One at a time, because two files' fixes may touch the same header.
     local file
