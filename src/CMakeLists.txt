@@ -32,17 +32,25 @@ kerf_add_part(kerf_loop -O2 numeric tensor+signature+ops+generate+run graph+judg
 kerf_precompile(kerf_loop <fmt/format.h> <fmt/ranges.h>)
 # Each oracle is compiled for three real types, and its time goes into the primitives that it calls.
 kerf_add_part(kerf_oracles -O1 ops/* ops/elementwise+ops/layers+ops/losses)
-kerf_precompile(kerf_oracles <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT KERF_SANITIZE)
+  # An oracle throws nothing, and the clean-up for each temporary takes a fifth of its compile time.
+  target_compile_options(kerf_oracles PRIVATE -fignore-exceptions)
+endif()
 # What runs once for a kernel or a finding.
-kerf_add_part(kerf_campaign -O1 targets+store plan+triage+search)
-kerf_share_precompiled(kerf_campaign kerf_oracles)
+kerf_add_part(kerf_campaign -O1 targets+store+plan+triage+search)
+kerf_inline_little(kerf_campaign)
 # What runs once for a command. It comes last, so that the linker prefers the others' templates.
-kerf_add_part(kerf_documents -O0 frontend report+export)
-kerf_precompile(kerf_documents <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+kerf_add_part(kerf_documents -O0 frontend+report+export+cli)
+target_link_libraries(kerf_documents PRIVATE TOML::TOML)
+if(NOT KERF_UNITY)
+  foreach(part oracles campaign documents)
+    kerf_precompile(kerf_${part} <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+  endforeach()
+endif()
 
 add_library(kerf_core INTERFACE)
 target_link_libraries(kerf_core INTERFACE kerf_needs)
-foreach(part loop oracles campaign documents)
+foreach(part loop campaign oracles documents)
   target_sources(kerf_core INTERFACE $<TARGET_OBJECTS:kerf_${part}>)
 endforeach()
 
@@ -55,11 +63,7 @@ foreach(language python node)
     ${PROJECT_BINARY_DIR}/adapters/${language} SYMBOLIC)
 endforeach()
 
-# The commands only read options and files, and hand on.
-kerf_add_part(kerf_commands -O0 cli)
-target_link_libraries(kerf_commands PRIVATE TOML::TOML)
-kerf_share_precompiled(kerf_commands kerf_documents)
 add_executable(kerf cli/main.cpp)
 target_compile_options(kerf PRIVATE $<$<CONFIG:Release>:-O0>)
-target_link_libraries(kerf PRIVATE kerf_core kerf_commands CLI11::CLI11)
+target_link_libraries(kerf PRIVATE kerf_core CLI11::CLI11)
 set_target_properties(kerf PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -3,7 +3,7 @@ add_link_options(LINKER:--wrap=LLVMFuzzerCustomMutator,--wrap=LLVMFuzzerCustomCr
 
 # The tests run this one briefly, without instrumentation.
 add_executable(parser_fuzzer parser_fuzzer.cpp ../main.cpp)
-target_link_libraries(parser_fuzzer PRIVATE kerf_commands kerf_core)
+target_link_libraries(parser_fuzzer PRIVATE kerf_core)
 # Its time goes into kerf_core.
 target_compile_options(parser_fuzzer PRIVATE -O0)
 
@@ -13,7 +13,7 @@ endif()
 
 # run.sh builds the other, for which all but the oracles is compiled again under the sanitizers.
 set(readers)
-foreach(part loop campaign documents commands)
+foreach(part loop campaign documents)
   get_target_property(sources kerf_${part} SOURCES)
   list(APPEND readers ${sources})
 endforeach()

@@ -9,12 +9,10 @@ function(kerf_precompile target)
   endif()
 endfunction()
 
-# kerf_share_precompiled(TARGET OTHER) uses those of another target, which has the same options.
-function(kerf_share_precompiled target other)
-  get_target_property(headers ${other} PRECOMPILE_HEADERS)
-  if(headers)
-    target_precompile_headers(${target} REUSE_FROM ${other})
-  endif()
+# kerf_inline_little(TARGET) saves a fifth of the compile time of code whose own speed matters little.
+function(kerf_inline_little target)
+  target_compile_options(${target} PRIVATE
+    "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=25 -mllvm -inlinehint-threshold=75>")
 endfunction()
 
 # kerf_compile_together(TARGET GROUP SOURCE...) compiles these as one file, so their private names

@@ -311,7 +311,8 @@ class Parser {
     option(command, "--seed", "N", arguments_.seed, "For the random engines (default: 1)");
     add_workers(command);
     option(command, "--shard", "I/N", arguments_.shard, "Do the I-th of N parts of the search");
-    option(command, "--engine", "NAME", arguments_.engine, "all, edges, random or libfuzzer");
+    option(command, "--engine", "NAME", arguments_.engine,
+           "all, edges, large, random or libfuzzer");
     option(command, "--max-elements", "N", arguments_.max_elements,
            "In one case (default: 16384, and more for a few long sums)");
   }

@@ -47,7 +47,7 @@ Shard parse_shard(const std::string& text) {
 std::vector<Engine> parse_engines(const std::string& text) {
   std::vector<Engine> engines;
   std::vector<std::string> names = {"all"};
-  for (const Engine engine : {Engine::edges, Engine::random, Engine::libfuzzer}) {
+  for (const Engine engine : {Engine::edges, Engine::large, Engine::random, Engine::libfuzzer}) {
     names.emplace_back(kEngineNames[static_cast<size_t>(engine)]);
     if (lowercase(text) == "all" || lowercase(text) == names.back()) engines.push_back(engine);
   }

@@ -15,8 +15,6 @@
 namespace kerf {
 namespace {
 
-using Kind = Parameter::Kind;
-
 // A library's path holds wherever the replay line does.
 std::string typed_library(const std::string& target) {
   const LibraryName name(target);
@@ -111,7 +109,7 @@ class FunctionCallee final : public CCallee {
   static constexpr std::string_view kNames[] = {"kernel", "backward"};
 
   static std::string type_of(const Prototype& prototype, const Parameter& p) {
-    if (p.kind != Kind::array) return passed_type(*p.type);
+    if (p.kind != Parameter::Kind::array) return passed_type(*p.type);
     const Slot& slot = prototype.slots[p.index];
     const bool narrowed = p.type != nullptr && slot.holds_indices && p.type->size == 4;
     return fmt::format("{}{}*", slot.written ? "" : "const ",
@@ -134,20 +132,20 @@ class FunctionCallee final : public CCallee {
       return c.operands[op_.inputs.size() + i];
     };
     switch (p.kind) {
-      case Kind::array:
+      case Parameter::Kind::array:
         return tensor_in(block, prototype, p.index).name;
-      case Kind::element: {
+      case Parameter::Kind::element: {
         const CTensor& x = tensor_in(block, prototype, p.index);
         return passed(x.element(), x.dtype, *p.type);
       }
-      case Kind::size:
+      case Parameter::Kind::size:
         return named(p.attribute >= 0 ? attribute(p.attribute).integer(0)
                                       : sizes_of(op_, c)[p.index]);
-      case Kind::stride: {
+      case Parameter::Kind::stride: {
         const CTensor& x = tensor_in(block, prototype, p.index);
         return named(x.strides.empty() ? 1 : x.strides[std::max(x.shape.rank() - 2, 0)]);
       }
-      case Kind::attribute:
+      case Parameter::Kind::attribute:
         return named(passed(attribute(p.index).real(0), integer_of(attribute(p.index)), *p.type));
       default:
         return passed(p.real, p.integer, *p.type);

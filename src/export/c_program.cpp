@@ -144,7 +144,7 @@ constexpr std::string_view kPlace =
 enum {{ ROOM = {room}, FENCE = 1 << 22 }};
 static char* rooms[{slots}];
 static size_t sizes[{slots}];
-{fence_first}static void* place(int slot, const void* values, size_t size) {{
+{variables}static void* place(int slot, const void* values, size_t size) {{
   if (!rooms[slot]) {{
     char* pages = mmap(NULL, ROOM + 2 * FENCE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mprotect(rooms[slot] = pages + FENCE, ROOM, PROT_READ | PROT_WRITE)) _exit(2);
@@ -244,7 +244,10 @@ class CProgram {
     return std::ranges::any_of(reproducer_.steps,
                                [&](const Step& step) { return step.c.guard == guard; });
   }
-  bool guards_both() const { return guards(Guard::before) && guards(Guard::after); }
+  bool guards_both() const {
+    return guards(Guard::after) && (guards(Guard::before) || has_offsets());
+  }
+  bool has_offsets() const { return guards(Guard::neither); }
 
   std::string place_text() const {
     constexpr int64_t kLargestPage = 1 << 16;
@@ -257,11 +260,14 @@ class CProgram {
     std::string start = alignment == 1
                             ? "rooms[slot] + ROOM - size"
                             : fmt::format("rooms[slot] + (ROOM - size) / {0} * {0}", alignment);
-    if (guards(Guard::before))
-      start = guards_both() ? "fence_first ? rooms[slot] : " + start : "rooms[slot]";
+    const std::string front = has_offsets() ? "rooms[slot] + offsets[slot]" : "rooms[slot]";
+    if (guards_both()) start = fmt::format("fence_first ? {} : {}", front, start);
+    if (!guards(Guard::after)) start = front;
+    const size_t slots = 2 * (op.inputs.size() + op.outputs.size());
+    std::string variables = guards_both() ? "static int fence_first;\n" : "";
+    if (has_offsets()) variables += fmt::format("static size_t offsets[{}];\n", slots);
     return fmt::format(kPlace, fmt::arg("room", (needed / kLargestPage + 2) * kLargestPage),
-                       fmt::arg("slots", 2 * (op.inputs.size() + op.outputs.size())),
-                       fmt::arg("fence_first", guards_both() ? "static int fence_first;\n" : ""),
+                       fmt::arg("slots", slots), fmt::arg("variables", variables),
                        fmt::arg("unfence", needs_asan() ? kUnfence : ""),
                        fmt::arg("fence", needs_asan() ? kFence : ""), fmt::arg("start", start));
   }
@@ -281,8 +287,9 @@ class CProgram {
 
   std::string step_text(const Step& step) {
     CBlock block(reproducer_, step);
-    if (guards_both())
-      block.line(fmt::format("fence_first = {:d};", step.c.guard == Guard::before));
+    if (guards_both()) block.line(fmt::format("fence_first = {:d};", step.c.guard != Guard::after));
+    if (has_offsets() && step.c.guard == Guard::before)
+      block.line("memset(offsets, 0, sizeof offsets);");
     const bool watched = reproducer_.shows(Check::memory) && &step == &reproducer_.steps.back();
     block.place_forward();
     if (!step.c.output_grads.empty()) block.place_backward();

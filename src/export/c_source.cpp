@@ -159,13 +159,13 @@ void CBlock::declare_values(const CTensor& tensor, const Tensor& values, const T
 }
 
 CTensor CBlock::place(const std::string& name, const std::string& declared, const Tensor& values,
-                      Layout layout, bool is_given) {
+                      Layout layout, uint8_t offset, bool is_given) {
   TensorLayout rules;
   for (const TensorLayout& candidate : reproducer_.kernel.info.calling.layouts) {
     if (candidate.tensor == declared) rules = candidate;
   }
   Argument argument(name, rules);
-  const Surroundings around{step_.c.guard, reproducer_.kernel.alignment};
+  const Surroundings around{step_.c.guard, reproducer_.kernel.alignment, 0, offset};
   const DLTensor view =
       is_given ? argument.bind_copy(values, layout, around)
                : argument.bind_poisoned(values.dtype(), values.shape(), layout, around);
@@ -195,6 +195,8 @@ CTensor CBlock::place(const std::string& name, const std::string& declared, cons
     declare_values(tensor, values, image);
     contents = fmt::format("{0}_values, sizeof {0}_values", tensor.name);
   }
+  if (step_.c.guard == Guard::neither)
+    line(fmt::format("offsets[{}] = {};", tensor.slot, around.byte_offset(tensor.dtype)));
   const std::string start = fmt::format("place({}, {})", tensor.slot, contents);
   line(fmt::format(
       "{}* {} = {};", type, tensor.name,
@@ -210,7 +212,7 @@ void CBlock::place_forward() {
   const Op& op = *reproducer_.kernel.op;
   const Case& c = step_.c;
   for (size_t i = 0; const Operand& x : op.inputs) {
-    inputs.push_back(place(x.name, x.name, c.operands[i], c.layout(i), true));
+    inputs.push_back(place(x.name, x.name, c.operands[i], c.layout(i), c.offset(i), true));
     ++i;
   }
   const Recycled<Shape> shapes = output_shapes(op, c);
@@ -219,7 +221,8 @@ void CBlock::place_forward() {
     outputs.push_back(
         op.outputs_depend_on_data()
             ? CTensor{.name = unique(y.name), .slot = slots_++, .dtype = dtype, .present = false}
-            : place(y.name, y.name, Tensor(dtype, shapes[i]), c.layout(inputs.size() + i), false));
+            : place(y.name, y.name, Tensor(dtype, shapes[i]), c.layout(inputs.size() + i),
+                    c.offset(inputs.size() + i), false));
     ++i;
   }
 }
@@ -228,15 +231,16 @@ void CBlock::place_backward() {
   const Op& op = *reproducer_.kernel.op;
   const Case& c = step_.c;
   for (size_t i = 0; const Output& y : op.outputs) {
-    output_grads.push_back(
-        place("d" + y.name, y.name, c.output_grads[i], c.layout(inputs.size() + i), true));
+    output_grads.push_back(place("d" + y.name, y.name, c.output_grads[i],
+                                 c.layout(inputs.size() + i), c.offset(inputs.size() + i), true));
     ++i;
   }
   for (size_t i = 0; const Operand& x : op.inputs) {
+    const uint8_t offset = c.offset(i);
     const Tensor& values = c.operands[i++];
-    input_grads.push_back(x.has_gradient()
-                              ? place("d" + x.name, x.name, values, Layout::contiguous, false)
-                              : CTensor{.dtype = values.dtype(), .present = false});
+    input_grads.push_back(
+        x.has_gradient() ? place("d" + x.name, x.name, values, Layout::contiguous, offset, false)
+                         : CTensor{.dtype = values.dtype(), .present = false});
   }
 }
 

@@ -66,7 +66,7 @@ class CBlock {
  private:
   std::string unique(std::string name);
   CTensor place(const std::string& name, const std::string& declared, const Tensor& values,
-                Layout layout, bool is_given);
+                Layout layout, uint8_t offset, bool is_given);
   void declare_values(const CTensor& tensor, const Tensor& values, const Tensor& image);
   void check_rule(const CTensor& tensor, const RowRule& rule);
 

@@ -167,7 +167,7 @@ const Expression* Compiler::bare_axis_in(int last) const {
     if (!is_read[node]) continue;
     if (at(node).kind == Node::Kind::input && !at(node).axes.empty()) return nullptr;
     if (bare_axes_.contains(node)) found = bare_axes_.at(node);
-    for (const Argument& argument : at(node).arguments) is_read[argument.node] = true;
+    for (const graph::Argument& argument : at(node).arguments) is_read[argument.node] = true;
   }
   return found;
 }
@@ -283,7 +283,7 @@ int Compiler::power(const Expression& expression) {
       exponent.kind == Kind::number ? parse_integer(exponent.token).value_or(0) : 0;
   if (times < 1 || times > kHighestPower) {
     const int node = apply(*lookup_in_catalogue("pow"), expression)[0];
-    const auto is_integer_input = [&](const Argument& x) {
+    const auto is_integer_input = [&](const graph::Argument& x) {
       const Node& source = at(draft_.graph.unconverted(x.node));
       return source.kind == Node::Kind::input && source.is_integer();
     };
@@ -292,7 +292,7 @@ int Compiler::power(const Expression& expression) {
     return node;
   }
   return add_chain(draft_, expression, Node::Kind::product,
-                   std::vector<Argument>(times, {value(expression.operands[0])}));
+                   std::vector<graph::Argument>(times, {value(expression.operands[0])}));
 }
 
 int Compiler::arithmetic(const Expression& expression, char sign) {
@@ -303,7 +303,7 @@ int Compiler::arithmetic(const Expression& expression, char sign) {
 }
 
 int Compiler::logic(const Expression& expression) {
-  std::vector<Argument> truths;
+  std::vector<graph::Argument> truths;
   for (const Expression& operand : expression.operands) {
     const int node = value(operand, Role::mask);
     // These would be taken for operations on bits.

@@ -36,9 +36,11 @@ void check_room(const Draft& draft, const Expression& at, size_t count, size_t m
 
 // In where(index(j) <= index(i), x[i,j], 0) the last axis is j. False if positions alone decide.
 bool take_order_of_tensor(const Draft& draft, Node& node) {
-  const auto is_unordered = [&](const Argument& x) { return draft.unordered.contains(x.node); };
+  const auto is_unordered = [&](const graph::Argument& x) {
+    return draft.unordered.contains(x.node);
+  };
   if (std::ranges::none_of(node.arguments, is_unordered)) return node.kind != Node::Kind::position;
-  for (const Argument& argument : node.arguments) {
+  for (const graph::Argument& argument : node.arguments) {
     const Axes& axes = draft.at(argument.node).axes;
     if (is_unordered(argument) || !without(node.axes, axes).empty()) continue;
     node.axes = common(axes, node.axes);
@@ -132,20 +134,36 @@ void mark_summed_input(Draft& draft, const Node& node) {
     mark_summed(draft, first, axis);
 }
 
-std::string batch_dim_of(const Draft& draft) {
+// Whether each slice along an axis is a problem of its own.
+bool is_separable(const Draft& draft, const std::string& name) {
   const Signature& signature = draft.signature;
-  const std::vector<std::string>& first = signature.outputs[0].dims;
-  if (first.empty() || has_axis(draft.entangled, signature.find_dim(first[0]))) return "";
-  const auto leads = [&](const auto& tensor) {
-    return !tensor.dims.empty() && tensor.dims[0] == first[0];
+  const int axis = signature.find_dim(name);
+  const auto reads_positions = [axis](const Node& node) {
+    return node.kind == Node::Kind::call && has_axis(node.axes, axis) &&
+           !has_axis(node.call.independent(), axis);
   };
-  const auto leads_or_lacks = [&](const Operand& input) {
-    return leads(input) || std::count(input.dims.begin(), input.dims.end(), first[0]) == 0;
-  };
-  const bool batched =
-      std::all_of(signature.outputs.begin(), signature.outputs.end(), leads) &&
-      std::all_of(signature.inputs.begin(), signature.inputs.end(), leads_or_lacks);
-  return batched ? first[0] : "";
+  const auto count_in = [&](const auto& tensor) { return std::ranges::count(tensor.dims, name); };
+  return !has_axis(draft.entangled, axis) &&
+         std::ranges::none_of(draft.graph.nodes, reads_positions) &&
+         std::ranges::all_of(signature.outputs,
+                             [&](const Output& y) { return count_in(y) == 1; }) &&
+         std::ranges::all_of(signature.inputs, [&](const Operand& x) { return count_in(x) <= 1; });
+}
+
+void mark_separable(Draft& draft) {
+  Signature& signature = draft.signature;
+  for (const std::string& name : signature.outputs[0].dims) {
+    if (!is_separable(draft, name)) continue;
+    const auto leads_or_lacks = [&](const auto& tensor) {
+      return std::ranges::count(tensor.dims, name) == 0 || tensor.dims[0] == name;
+    };
+    if (std::ranges::all_of(signature.outputs, leads_or_lacks) &&
+        std::ranges::all_of(signature.inputs, leads_or_lacks)) {
+      signature.batch_dim = name;
+    } else {
+      signature.separable_dims.push_back(name);
+    }
+  }
 }
 
 }  // namespace
@@ -293,7 +311,7 @@ void inherit_from_parts(Draft& draft) {
     }
   }
   check_combinations(signature);
-  signature.batch_dim = batch_dim_of(draft);
+  mark_separable(draft);
 }
 
 }  // namespace kerf::frontend

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kLongestChain = 64;
 
 int add_pointwise(Draft& draft, const Expression& at, Node node) {
-  for (const Argument& argument : node.arguments)
+  for (const graph::Argument& argument : node.arguments)
     node.axes = broadcast(node.axes, draft.at(argument.node).axes);
   return draft.add_node(at, std::move(node));
 }
@@ -86,15 +86,15 @@ std::optional<DType> unify(Draft& draft, const Expression& at, std::span<int> no
 
 // Brackets do not bind a kernel, so a chain is one node.
 int add_chain(Draft& draft, const Expression& at, Node::Kind kind,
-              const std::vector<Argument>& arguments) {
+              const std::vector<graph::Argument>& arguments) {
   Node node{kind};
-  for (const Argument& argument : arguments) {
+  for (const graph::Argument& argument : arguments) {
     const Node& source = draft.at(argument.node);
     if (source.kind != kind || source.arguments.size() + node.arguments.size() >= kLongestChain) {
       node.arguments.push_back(argument);
       continue;
     }
-    for (const Argument& inner : source.arguments) {
+    for (const graph::Argument& inner : source.arguments) {
       node.arguments.push_back(
           {.node = inner.node,
            .inverse = inner.inverse != argument.inverse,
@@ -103,9 +103,9 @@ int add_chain(Draft& draft, const Expression& at, Node::Kind kind,
   }
   std::vector<int> nodes;
   nodes.reserve(node.arguments.size());
-  for (const Argument& argument : node.arguments) nodes.push_back(argument.node);
+  for (const graph::Argument& argument : node.arguments) nodes.push_back(argument.node);
   const bool divides =
-      kind == Node::Kind::product && std::ranges::any_of(node.arguments, &Argument::inverse);
+      kind == Node::Kind::product && std::ranges::any_of(node.arguments, &graph::Argument::inverse);
   node.dtype = unify(draft, at, nodes, !divides);
   for (size_t k = 0; k < nodes.size(); ++k) node.arguments[k].node = nodes[k];
   return add_pointwise(draft, at, std::move(node));

@@ -20,7 +20,7 @@ std::optional<DType> unify(Draft& draft, const Expression& at, std::span<int> no
 
 // A sum or a product.
 int add_chain(Draft& draft, const Expression& at, Node::Kind kind,
-              const std::vector<Argument>& arguments);
+              const std::vector<graph::Argument>& arguments);
 int add_comparison(Draft& draft, const Expression& at, const std::string& sign, int a, int b);
 int add_choice(Draft& draft, const Expression& at, int condition, int chosen, int otherwise);
 // The table's elements at an index for each of `axes`.

@@ -139,8 +139,8 @@ Case case_from(const Space& space, const Recipe& recipe) {
 
   complete(space, c, recipe.varied, rng);
   if (recipe.scalar >= 0) drop_axes(op, recipe, c);
-  if (space.gradients) add_output_grads(op, c, rng);
-  if (rng.one_in(4)) c.guard = Guard::before;
+  if (space.gradients && recipe.asks_for_gradients) add_output_grads(op, c, rng);
+  draw_placement(op, c, rng);
   return c;
 }
 

@@ -30,6 +30,7 @@ struct Recipe {
   int scalar = -1;       // the input that has no axes, and is broadcast
   bool varied = false;   // attributes, form and layouts are drawn
   bool is_thin = false;  // see thinning.h
+  bool asks_for_gradients = true;
   uint64_t seed = 0;
 };
 

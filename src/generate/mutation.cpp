@@ -84,7 +84,7 @@ void mutate_surroundings(const Space& space, Case& c, Rng& rng) {
   if (has_summed_inputs(space.op) && rng.one_in(2)) thin_out(space.op, c, rng);
   if (rng.one_in(4)) draw_layouts(space, c, rng);
   if (space.gradients) add_output_grads(space.op, c, rng);
-  c.guard = rng.one_in(4) ? Guard::before : Guard::after;
+  draw_placement(space.op, c, rng);
 }
 
 Lane any_lane(Tensor& tensor, Rng& rng) {

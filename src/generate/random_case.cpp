@@ -101,7 +101,7 @@ Case draw_case(const Space& space, Rng& rng) {
   }
   complete(space, c, varied, rng);
   if (space.gradients && rng.one_in(2)) add_output_grads(op, c, rng);
-  if (rng.one_in(4)) c.guard = Guard::before;
+  draw_placement(op, c, rng);
   return c;
 }
 

@@ -9,18 +9,20 @@ namespace {
 // In sizes tried: once to find any solution, and then for each case.
 constexpr int64_t kFirstEffort = 20'000'000;
 constexpr int64_t kEffort = 20'000;
+// How far either side of a size that is beyond the lists to look for an allowed one.
+constexpr int64_t kWindow = 4096;
 
 bool names(const Requirement& requirement, int dim) {
   return std::find(requirement.dims().begin(), requirement.dims().end(), dim) !=
          requirement.dims().end();
 }
 
-std::vector<int64_t> allowed_sizes(std::vector<Requirement> requirements,
-                                   const std::vector<Dim>& limits, int dim) {
+std::vector<int64_t> allowed_sizes(std::vector<Requirement> requirements, size_t dims, int dim,
+                                   int64_t least, int64_t most) {
   std::erase_if(requirements, [dim](const Requirement& r) { return r.dims() != std::vector{dim}; });
   std::vector<int64_t> allowed;
-  Sizes sizes(limits.size());
-  for (sizes[dim] = limits[dim].min; sizes[dim] <= limits[dim].max; ++sizes[dim]) {
+  Sizes sizes(dims);
+  for (sizes[dim] = least; sizes[dim] <= most; ++sizes[dim]) {
     if (first_broken(requirements, sizes) == nullptr) allowed.push_back(sizes[dim]);
   }
   return allowed;
@@ -37,6 +39,7 @@ struct SizeSolver::Search {
   int lead;
   int64_t reach;  // how many sizes to try for one dimension
   int64_t effort;
+  const std::vector<std::vector<int64_t>>& allowed;
 
   // Whether the dimension at `depth` is the last that the requirement waits for.
   bool completes(const Requirement& requirement, size_t depth) const {
@@ -50,11 +53,13 @@ SizeSolver::SizeSolver(std::vector<Requirement> requirements, const std::vector<
     : requirements_(std::move(requirements)), allowed_(limits.size()) {
   for (const Requirement& requirement : requirements_) join(requirement);
   for (int dim = 0; dim < static_cast<int>(limits.size()); ++dim) {
+    longest_.push_back(limits[dim].max);
     listed_.push_back(!limits[dim].values.empty());
     const auto names_it = [dim](const Requirement& requirement) { return names(requirement, dim); };
     if (std::none_of(requirements_.begin(), requirements_.end(), names_it)) continue;
     dims_.push_back(dim);
-    allowed_[dim] = allowed_sizes(requirements_, limits, dim);
+    allowed_[dim] =
+        allowed_sizes(requirements_, limits.size(), dim, limits[dim].min, limits[dim].max);
   }
   for (const int64_t least : {1, 0}) {
     // A short reach first, or a hopeless size of one dimension would use up the effort.
@@ -84,7 +89,7 @@ bool SizeSolver::assign(Search& search, size_t depth) const {
     return first_broken(search.requirements, search.sizes) == nullptr;
   const int dim = search.order[depth];
   const int64_t wanted = search.wanted[dim];
-  const std::vector<int64_t>& allowed = allowed_[dim];
+  const std::vector<int64_t>& allowed = search.allowed[dim];
   const int64_t least = listed_[dim] ? 0 : std::min<int64_t>(wanted, 1);
   const auto first = std::lower_bound(allowed.begin(), allowed.end(), least);
   auto above = std::lower_bound(first, allowed.end(), wanted), below = above;
@@ -110,12 +115,21 @@ std::optional<Sizes> SizeSolver::solve(const Sizes& wanted, int lead, int64_t re
     // Of those with listed values, the op declares the more basic first: a window before its pads.
     return std::tuple(dim == lead, listed_[dim], listed_[dim] ? -dim : wanted[dim], dim);
   };
+  std::vector<std::vector<int64_t>> beyond;
+  for (const int dim : dims_) {
+    if (wanted[dim] <= longest_[dim]) continue;
+    if (beyond.empty()) beyond = allowed_;
+    const std::vector<int64_t> window =
+        allowed_sizes(requirements_, wanted.size(), dim,
+                      std::max(wanted[dim] - kWindow, longest_[dim] + 1), wanted[dim] + kWindow);
+    beyond[dim].insert(beyond[dim].end(), window.begin(), window.end());
+  }
   Sizes sizes = wanted;
   for (const Cluster& cluster : clusters_) {
     Search search{wanted, cluster.requirements,
                   sizes,  {cluster.dims.begin(), cluster.dims.end()},
                   lead,   reach,
-                  effort};
+                  effort, beyond.empty() ? allowed_ : beyond};
     std::sort(search.order.begin(), search.order.end(),
               [&](int a, int b) { return firmness(a) > firmness(b); });
     if (!assign(search, 0)) return std::nullopt;

@@ -11,7 +11,7 @@ namespace kerf {
 class SizeSolver {
  public:
   SizeSolver() = default;
-  // Each dimension stays within its `limits`.
+  // Each dimension stays within its `limits`, unless a longer one is wanted.
   SizeSolver(std::vector<Requirement> requirements, const std::vector<Dim>& limits);
 
   const std::vector<Requirement>& requirements() const { return requirements_; }
@@ -40,6 +40,7 @@ class SizeSolver {
   std::vector<int> dims_;                      // those that a requirement names
   std::vector<bool> listed_;                   // by dimension: whether it has listed values
   std::vector<std::vector<int64_t>> allowed_;  // by the requirements on that dimension alone
+  std::vector<int64_t> longest_;               // where those lists end
   std::optional<Sizes> smallest_;
 };
 

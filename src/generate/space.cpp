@@ -13,8 +13,6 @@
 namespace kerf {
 namespace {
 
-// Lets a matrix product reach 65 in all its dimensions at the default size.
-constexpr double kWorkPerElement = 20;
 // The solver lists each dimension's sizes, so the op's own constraints get no longer list than
 // this.
 constexpr int64_t kLongestConstrained = 1 << 15;
@@ -214,8 +212,8 @@ Sizes Space::pooled(Sizes sizes) const {
   return nearest_shape(pool, sizes);
 }
 
-bool Space::fits(const Sizes& sizes) const {
-  const auto limit = static_cast<double>(max_elements);
+bool Space::fits(const Sizes& sizes, int64_t elements) const {
+  const auto limit = static_cast<double>(elements);
   return footprint(op, sizes) <= limit &&
          work(op, sizes) <= std::min<double>(kWorkPerElement * limit, kMaxWork);
 }

@@ -37,6 +37,9 @@ struct Space {
   Ranges ranges;
   int64_t max_elements = kDefaultMaxElements;
   int64_t random_elements = kMaxElements;  // a further limit on the lengths that are drawn
+  int64_t large_elements = kMaxElements;   // in place of both, for the `large` engine
+  double large_bytes = 0;                  // in all the tensors of one of its calls
+  bool judges_repeats_once = true;         // see judge/blocks.h
   bool gradients = false;
   bool any_rank = false;  // the kernel takes any rank and axis, and inputs that broadcast
   bool strided = false;
@@ -65,7 +68,8 @@ struct Space {
   Sizes fitted(Sizes sizes) const;
   // The nearest shape of the pool, if there is one.
   Sizes pooled(Sizes sizes) const;
-  bool fits(const Sizes& sizes) const;
+  bool fits(const Sizes& sizes) const { return fits(sizes, max_elements); }
+  bool fits(const Sizes& sizes, int64_t elements) const;
   void apply_pins(Case& c) const;
   // Moves the values into their ranges too.
   void confine(Case& c) const;

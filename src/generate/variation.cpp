@@ -196,6 +196,20 @@ void complete(const Space& space, Case& c, bool varied, Rng& rng) {
   if (varied && rng.one_in(2)) draw_layouts(space, c, rng);
 }
 
+void draw_placement(const Op& op, Case& c, Rng& rng) {
+  // One draw decides, and seeds the rest.
+  const uint64_t draw = rng.next();
+  const uint64_t eighth = draw >> 61U;
+  c.set_guard(eighth == 0 ? Guard::before : eighth == 1 ? Guard::neither : Guard::after);
+  if (c.guard != Guard::neither) return;
+  Rng own(draw);
+  const bool alike = own.one_in(2);
+  const int64_t most = own.one_in(4) ? kMaxOffset : 15, common = own.between(1, most);
+  c.offsets.resize(op.inputs.size() + op.outputs.size());
+  for (uint8_t& offset : c.offsets)
+    offset = static_cast<uint8_t>(alike ? common : own.one_in(3) ? 0 : own.between(1, most));
+}
+
 void draw_layouts(const Space& space, Case& c, Rng& rng) {
   if (!space.strided) return;
   const Op& op = space.op;

@@ -21,5 +21,7 @@ void fill_mask(Tensor& mask, Rng& rng);
 // op's domain, and arranges it as they say. With `varied`, also in any way that the kernel takes.
 void complete(const Space& space, Case& c, bool varied, Rng& rng);
 void draw_layouts(const Space& space, Case& c, Rng& rng);
+// Where the tensors start. At the end of a page, that would follow from their length.
+void draw_placement(const Op& op, Case& c, Rng& rng);
 
 }  // namespace kerf

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "judge/distinct_slices.h"
 #include "judge/excerpt.h"
 #include "signature/structure.h"
 
@@ -12,14 +13,8 @@ namespace {
 // A call with more elements than this is cut into blocks of about that many.
 constexpr double kLargestWhole = 1 << 19;
 constexpr double kBlockElements = 1 << 14;
-// A product's work is mostly a loop that keeps nothing.
-constexpr double kWorkPerElement = 20;
 
 using SliceList = std::vector<int64_t>;
-
-double elements_of(const Op& op, const Sizes& sizes) {
-  return std::max(footprint(op, sizes), work(op, sizes) / kWorkPerElement);
-}
 
 // What the oracle would say of the shapes and dtypes, without running it.
 std::vector<ExpectedTensor> outlines_of(const CheckContext& context, Pass pass,
@@ -63,9 +58,8 @@ class BlockJudge {
       shared +=
           op.has_batch(op.inputs[i].axes) ? 0 : static_cast<double>(whole_.c.operands[i].size());
     // Each block reads the inputs that lack the batch again, so it is no smaller than those.
-    const double each =
-        std::max(elements_of(op, sizes) - shared,
-                 elements_of(op, sizes_of(op, whole_.c)) / static_cast<double>(count));
+    const double each = std::max(bulk(op, sizes) - shared,
+                                 bulk(op, sizes_of(op, whole_.c)) / static_cast<double>(count));
     const auto step = static_cast<int64_t>(std::ceil(std::max(kBlockElements, shared) / each));
     for (int64_t first = 0; first < count && !is_settled(); first += step) {
       SliceList slices(std::min(step, count - first));
@@ -83,7 +77,7 @@ class BlockJudge {
   }
 
   void judge_slices(SliceList slices) {
-    const Excerpt block(whole_, std::move(slices));
+    const Excerpt block(whole_, whole_.kernel.op->batch, std::move(slices));
     const CheckContext& context = block.context();
     const std::vector<const Choices*> choices = open_combinations(whole_);
     const Expectation expected =
@@ -112,7 +106,7 @@ class BlockJudge {
   // Two blocks may each keep to a convention, and not to the same.
   void check_one_convention() {
     by_habit_.insert(by_habit_.end(), otherwise_.begin(), otherwise_.end());
-    const Excerpt both(whole_, by_habit_);
+    const Excerpt both(whole_, whole_.kernel.op->batch, by_habit_);
     add({.verdict = check_consistency(both.context(), open_combinations(whole_), consulted_)});
   }
 
@@ -144,22 +138,50 @@ class BlockJudge {
   uint32_t consulted_ = 0;
 };
 
-}  // namespace
-
-bool is_judged_by_blocks(const CheckContext& context) {
+bool can_be_cut(const CheckContext& context, int dim) {
   const Op& op = *context.kernel.op;
-  if (op.batch < 0 || op.samples || op.outputs_depend_on_data()) return false;
-  const Sizes sizes = sizes_of(op, context.c);
-  if (sizes[op.batch] < 2 || elements_of(op, sizes) <= kLargestWhole) return false;
-  // The gradient of an input that slices share is a sum over all of them.
-  const auto is_shared = [&](const Operand& x) {
-    return x.has_gradient() && (!op.has_batch(x.axes) || form_of(op, context.c).broadcast);
-  };
-  return std::ranges::all_of(op.outputs, [&](const Output& y) { return op.has_batch(y.axes); }) &&
-         (!context.has_gradients() || std::ranges::none_of(op.inputs, is_shared));
+  return std::ranges::count(op.separable, dim) > 0 &&
+         (!context.has_gradients() ||
+          (!op.sums_gradients_along(dim) && !form_of(op, context.c).broadcast));
 }
 
-void judge_by_blocks(const CheckContext& context, Judgement& judgement) {
+// A slice that equals a judged one, in its inputs and its results, has the same verdict.
+void judge_distinct(const CheckContext& context, std::span<const int> dims, Judgement& judgement) {
+  const Op& op = *context.kernel.op;
+  const Sizes sizes = sizes_of(op, context.c);
+  for (; !dims.empty() && form_of(op, context.c).is_plain(); dims = dims.subspan(1)) {
+    const int dim = dims.front();
+    std::optional<SliceList> distinct =
+        can_be_cut(context, dim) ? distinct_slices(context, dim) : std::nullopt;
+    if (!distinct) continue;
+    const Excerpt part(context, dim, *std::move(distinct));
+    judge_distinct(part.context(), dims.subspan(1), judgement);
+    for (int64_t* count : {&judgement.elements, &judgement.sharp_elements})
+      *count = *count * sizes[dim] / std::ssize(part.slices());
+    judgement.worst_element = -1;
+    if (dim == op.batch && judgement.verdict && judgement.verdict->slice >= 0)
+      judgement.verdict->slice = part.slices()[judgement.verdict->slice];
+    return;
+  }
+  if (can_be_cut(context, op.batch) && sizes[op.batch] > 1 && bulk(op, sizes) > kLargestWhole) {
+    BlockJudge(context, judgement).run();
+  } else {
+    judge_whole(context, judgement);
+  }
+}
+
+}  // namespace
+
+bool is_judged_in_parts(const CheckContext& context) {
+  const Op& op = *context.kernel.op;
+  if (op.separable.empty()) return false;
+  const Sizes sizes = sizes_of(op, context.c);
+  return bulk(op, sizes) > kBlockElements && std::ranges::any_of(op.separable, [&](int dim) {
+           return sizes[dim] > 1 && can_be_cut(context, dim);
+         });
+}
+
+void judge_in_parts(const CheckContext& context, Judgement& judgement) {
   for (const Pass pass : {Pass::forward, Pass::backward}) {
     if (pass == Pass::backward && !context.has_gradients()) break;
     judgement.verdict = check_metadata(
@@ -168,7 +190,7 @@ void judge_by_blocks(const CheckContext& context, Judgement& judgement) {
     if (judgement.verdict) return;
   }
   judgement.fate = Fate::compared;
-  BlockJudge(context, judgement).run();
+  judge_distinct(context, context.kernel.op->separable, judgement);
 }
 
 }  // namespace kerf

@@ -2,11 +2,12 @@
 
 #include "judge/checks.h"
 
-// A bound takes eight times the memory of an f32, so a large call is judged a block of slices at a
-// time. Only the slices that fail the screen go on to MPFR and the laxer models.
+// Of a large call only the slices that differ are judged, a block at a time. So the bounds of only
+// one block are held at once, and only slices that fail go on to the wider screen and the laxer
+// models.
 namespace kerf {
 
-bool is_judged_by_blocks(const CheckContext& context);
-void judge_by_blocks(const CheckContext& context, Judgement& judgement);
+bool is_judged_in_parts(const CheckContext& context);
+void judge_in_parts(const CheckContext& context, Judgement& judgement);
 
 }  // namespace kerf

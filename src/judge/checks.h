@@ -66,6 +66,8 @@ std::vector<const Choices*> open_combinations(const CheckContext& context);
 // Runs those checks, and the ones below on results that pass. `expected` is as `first` is there.
 void judge_results(const CheckContext& context, const std::vector<const Choices*>& choices,
                    const Expectation& expected, Judgement& judgement);
+// The same, with bounds for all of the call at once.
+void judge_whole(const CheckContext& context, Judgement& judgement);
 // Every check of one kernel, without regard to a peer.
 Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,
                       Experience* experience = nullptr);

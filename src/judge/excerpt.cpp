@@ -4,9 +4,15 @@
 
 namespace kerf {
 
-Excerpt::Excerpt(const CheckContext& whole, std::vector<int64_t> slices)
+int axis_of(const std::vector<int>& axes, int dim) {
+  const auto found = std::ranges::find(axes, dim);
+  return found == axes.end() ? -1 : static_cast<int>(found - axes.begin());
+}
+
+Excerpt::Excerpt(const CheckContext& whole, int dim, std::vector<int64_t> slices)
     : whole_(whole),
       op_(*whole.kernel.op),
+      dim_(dim),
       slices_(std::move(slices)),
       form_(form_of(op_, whole.c)),
       sizes_(sizes_of(op_, whole.c)),
@@ -47,6 +53,10 @@ Arrangement Excerpt::of_output(size_t i) const { return {op_, form_, sizes_, op_
 
 Tensor Excerpt::cut(const Tensor& tensor, const Arrangement& arrangement,
                     const std::vector<int>& axes) const {
+  if (form_.is_plain()) {
+    const int axis = axis_of(axes, dim_);
+    return axis < 0 ? tensor : tensor.take(axis, slices_);
+  }
   const bool has_batch = op_.has_batch(axes);
   Shape shape = arrangement.plain_shape;
   if (has_batch) shape[0] = std::ssize(slices_);
@@ -59,8 +69,18 @@ Tensor Excerpt::cut(const Tensor& tensor, const Arrangement& arrangement,
 }
 
 int64_t Excerpt::element_in_whole(Pass pass, size_t result, int64_t i) const {
-  const Arrangement arrangement = pass == Pass::forward ? of_output(result) : of_input(result);
-  return arrangement.places(slices_, form_.frame.rank())[i];
+  if (dim_ == op_.batch) {
+    const Arrangement arrangement = pass == Pass::forward ? of_output(result) : of_input(result);
+    return whole_.element_in_whole(pass, result,
+                                   arrangement.places(slices_, form_.frame.rank())[i]);
+  }
+  const int axis =
+      axis_of(pass == Pass::forward ? op_.outputs[result].axes : op_.inputs[result].axes, dim_);
+  const Shape &part = context_.results(pass)[result].shape(),
+              &all = whole_.results(pass)[result].shape();
+  const int64_t stride = all.stride(axis), block = i / part.stride(axis - 1);
+  return whole_.element_in_whole(
+      pass, result, (block * all[axis] + slices_[part.coordinate(i, axis)]) * stride + i % stride);
 }
 
 }  // namespace kerf

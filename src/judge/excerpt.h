@@ -6,14 +6,18 @@
 
 namespace kerf {
 
-// Some slices of a call's batch with their results, as a call of its own in the plain form.
+// Some slices of a call with their results, as a call of its own in the plain form.
 class Excerpt {
  public:
-  // The results of `whole` have the right shapes, and each of them has the batch.
-  Excerpt(const CheckContext& whole, std::vector<int64_t> slices);
+  // The results of `whole` have the right shapes, and `dim` is separable. Unless that is the batch,
+  // `whole` is in the plain form.
+  Excerpt(const CheckContext& whole, int dim, std::vector<int64_t> slices);
   Excerpt(const Excerpt&) = delete;
 
-  const CheckContext& whole() const { return whole_; }
+  // The call that the kernel got, of which this may be an excerpt's excerpt.
+  const CheckContext& whole() const {
+    return whole_.excerpt == nullptr ? whole_ : whole_.excerpt->whole();
+  }
   const CheckContext& context() const { return context_; }
   const std::vector<int64_t>& slices() const { return slices_; }
   int64_t element_in_whole(Pass pass, size_t result, int64_t i) const;
@@ -26,6 +30,7 @@ class Excerpt {
 
   const CheckContext& whole_;
   const Op& op_;
+  int dim_;
   std::vector<int64_t> slices_;
   Form form_;
   Sizes sizes_;
@@ -33,5 +38,8 @@ class Excerpt {
   Outcome outcome_;
   CheckContext context_;
 };
+
+// Which axis lies along a dimension. -1 if none does.
+int axis_of(const std::vector<int>& axes, int dim);
 
 }  // namespace kerf

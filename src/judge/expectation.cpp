@@ -82,13 +82,15 @@ void admit_copied_subnormals(const Case& c, ExpectedTensor& y) {
   const double min_normal = format_of(y.dtype).min_normal();
   double largest = 0;
   for (const Tensor& operand : c.operands) {
-    for (int64_t i = 0; operand.dtype() == y.dtype && i < operand.size(); ++i) {
+    if (operand.dtype() != y.dtype || (classify_elements(operand) & kSubnormal) == 0) continue;
+    for (int64_t i = 0; i < operand.size(); ++i) {
       const double size = std::abs(operand.real(i));
       if (size < min_normal) largest = std::max(largest, size);
     }
   }
+  if (largest == 0) return;
   for (Allowed& allowed : y.floats) {
-    if (largest == 0 || allowed.low > 0 || allowed.high < 0) continue;
+    if (allowed.low > 0 || allowed.high < 0) continue;
     allowed.low = std::min(allowed.low, -largest);
     allowed.high = std::max(allowed.high, largest);
   }

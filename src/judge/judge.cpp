@@ -13,6 +13,9 @@
 namespace kerf {
 namespace {
 
+// MPFR gets only the close calls of a larger case.
+constexpr double kMostExactElements = 1 << 14;
+
 // The open conventions whose output dtypes are those that the kernel gave, or else the first.
 std::vector<const Choices*> choices_that_fit(const CheckContext& context) {
   const Kernel& kernel = context.kernel;
@@ -73,6 +76,8 @@ void check_gradients_beside_warning(const CheckContext& context,
     judgement.verdict = std::move(backward.verdict);
 }
 
+}  // namespace
+
 void judge_whole(const CheckContext& context, Judgement& judgement) {
   const std::vector<const Choices*> choices = open_combinations(context);
   const Enclosure enclosure =
@@ -82,8 +87,6 @@ void judge_whole(const CheckContext& context, Judgement& judgement) {
                        enclosure, context.has_gradients()),
                 judgement);
 }
-
-}  // namespace
 
 std::vector<const Choices*> open_combinations(const CheckContext& context) {
   std::vector<const Choices*> choices = choices_that_fit(context);
@@ -141,6 +144,8 @@ std::string CheckContext::reason(std::string otherwise) const {
 Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrutiny scrutiny,
                       Experience* experience) {
   const Outcome outcome = caller.call(c, {});
+  if (scrutiny == Scrutiny::exact && bulk(*kernel.op, sizes_of(*kernel.op, c)) > kMostExactElements)
+    scrutiny = Scrutiny::explained;
   const CheckContext context{
       kernel,    c, outcome, caller, scrutiny, validity_of(*kernel.op, c, kernel.choices.front()),
       experience};
@@ -154,8 +159,10 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
   } else if (!judgement.verdict && context.validity.demand == Demand::nothing) {
     judgement.fate = Fate::survived;
     if (outcome.status == Status::ok) judgement.verdict = check_unspecified_results(context);
-  } else if (!judgement.verdict && !clears_at_a_glance(context, judgement)) {
-    (is_judged_by_blocks(context) ? judge_by_blocks : judge_whole)(context, judgement);
+  } else if (!judgement.verdict) {
+    const bool in_parts = is_judged_in_parts(context);
+    if (!in_parts && clears_at_a_glance(context, judgement)) return judgement;
+    (in_parts ? judge_in_parts : judge_whole)(context, judgement);
     if (judgement.verdict && !check_layout(context, *judgement.verdict))
       check_batch(context, *judgement.verdict);
     if (experience != nullptr && judgement.verdict) experience->note(*judgement.verdict);

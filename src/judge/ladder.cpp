@@ -79,10 +79,13 @@ class Ladder {
       return std::pair(a.tensor, a.element) < std::pair(b.tensor, b.element);
     };
     std::erase_if(misses, [&](const Miss& miss) {
-      return !is_float(got_[miss.tensor].dtype()) || overflows(miss) || is_subnormal(miss) ||
-             !std::ranges::binary_search(ceiling().misses(), miss, is_before);
+      return !is_float(got_[miss.tensor].dtype()) || overflows(miss) || is_subnormal(miss);
     });
-    return misses;
+    std::vector<Miss> above;
+    if (!misses.empty())
+      std::ranges::set_intersection(misses, ceiling().misses(), std::back_inserter(above),
+                                    is_before);
+    return above;
   }
 
   // Those that go into an element, as far as the ceiling shows them.
@@ -110,7 +113,13 @@ class Ladder {
       const double ideal = expected.floats[miss.element].ideal;
       return std::pair(wrongness_of(got, ideal, magnitudes(miss), expected.dtype), ratio);
     };
-    return std::ranges::max(misses, {}, weight);
+    Miss found = misses.front();
+    std::pair most = weight(found);
+    for (const Miss& miss : misses) {
+      const std::pair own = weight(miss);
+      if (most < own) std::tie(found, most) = std::pair(miss, own);
+    }
+    return found;
   }
 
   Verdict error_among(const std::vector<Miss>& misses) {

@@ -17,6 +17,12 @@ void start_at_zero(mpfr_ptr value) {
 
 BigFloat::BigFloat() { start_at_zero(value_); }
 
+BigFloat::BigFloat(long double number) : BigFloat() { mpfr_set_ld(value_, number, MPFR_RNDN); }
+BigFloat::BigFloat(double number) : BigFloat() { mpfr_set_d(value_, number, MPFR_RNDN); }
+BigFloat::BigFloat(int number) : BigFloat() {
+  if (number != 0) mpfr_set_si(value_, number, MPFR_RNDN);
+}
+
 BigFloat::BigFloat(const BigFloat& other) {
   start_at_zero(value_);
   mpfr_set(value_, other.value_, MPFR_RNDN);

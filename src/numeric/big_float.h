@@ -25,9 +25,10 @@ class BigFloat {
   BigFloat();
   // Implicit, so that one formula serves this type and the built-in ones.
   template <class Number, class = std::enable_if_t<std::is_arithmetic_v<Number>>>
-  BigFloat(Number number) : BigFloat() {
-    mpfr_set_ld(value_, static_cast<long double>(number), MPFR_RNDN);
-  }
+  BigFloat(Number number) : BigFloat(static_cast<long double>(number)) {}
+  BigFloat(long double number);
+  BigFloat(double number);
+  BigFloat(int number);
   BigFloat(const BigFloat& other);
   BigFloat& operator=(const BigFloat& other);
   ~BigFloat();

@@ -4,13 +4,6 @@
 #include <cmath>
 
 namespace kerf {
-namespace {
-
-unsigned sign_bit(const FloatFormat& format) {
-  return static_cast<unsigned>(2 * (2 - format.min_exponent())) << (format.precision - 1);
-}
-
-}  // namespace
 
 double FloatFormat::round_to_few_bits(double value) const {
   if (!std::isfinite(value)) return value;
@@ -27,20 +20,9 @@ double FloatFormat::above(double value) const {
   return round(value + ulp(value < 0 ? std::nextafter(value, 0.0) : value));
 }
 
-double FloatFormat::decode(uint16_t bits) const {
-  const unsigned hidden = 1U << (precision - 1);
-  const unsigned sign = sign_bit(*this);
-  const unsigned fraction = bits & (hidden - 1);
-  const auto biased = static_cast<int>((bits & (sign - 1)) >> (precision - 1));
-  double magnitude = fraction * min_subnormal();
-  if (biased > 0) magnitude = (hidden + fraction) * power_of_two(subnormal_exponent() + biased - 1);
-  if (magnitude > max()) magnitude = fraction == 0 ? kInfinity : kNaN;
-  return bits >= sign ? -magnitude : magnitude;
-}
-
 uint16_t FloatFormat::encode(double value) const {
   const unsigned hidden = 1U << (precision - 1);
-  const unsigned sign = sign_bit(*this);
+  const unsigned sign = sign_bit();
   const double magnitude = std::abs(round(value));
   unsigned bits = has_infinity ? sign - hidden : sign - 1;
   if (std::isnan(value)) {

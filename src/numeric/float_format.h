@@ -52,12 +52,23 @@ struct FloatFormat {
   double below(double value) const { return -above(-value); }
 
   // Bit patterns of the 8- and 16-bit formats. One that has no infinity stores NaN for it.
-  double decode(uint16_t bits) const;
+  constexpr double decode(uint16_t bits) const {
+    const unsigned hidden = 1U << (precision - 1), size = bits & (sign_bit() - 1);
+    const uint64_t rebias = static_cast<uint64_t>(1022 + min_exponent()) << 52U;
+    auto magnitude = std::bit_cast<double>((uint64_t{size} << (53 - precision)) + rebias);
+    if (size < hidden) magnitude = size * min_subnormal();
+    if (magnitude > max()) magnitude = size % hidden == 0 ? kInfinity : kNaN;
+    const uint64_t sign = bits >= sign_bit() ? uint64_t{1} << 63U : 0;
+    return std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) | sign);
+  }
   uint16_t encode(double value) const;
 
   constexpr bool operator==(const FloatFormat&) const = default;
 
  private:
+  constexpr unsigned sign_bit() const {
+    return static_cast<unsigned>(2 * (2 - min_exponent())) << (precision - 1);
+  }
   double round_to_few_bits(double value) const;
 };
 

@@ -23,10 +23,29 @@ class Terms {
   // A finite term that is an exact multiple of 2^quantum.
   void add_point(const R& term, int quantum) {
     if (term == 0) return;
-    (term > 0 ? positive_ : negative_) += real::abs(term);
+    add_magnitudes(term, term);
     points_ += term;
     quantum_ = std::min(quantum_, quantum);
     ++count_;
+  }
+
+  // As add() does for their exact product, if both are finite and so is that. Returns whether it
+  // has.
+  bool add_product(const Bound<R>& a, const Bound<R>& b) {
+    if (!a.is_finite() || !b.is_finite()) return false;
+    const R low_low = a.lo * b.lo, low_high = a.lo * b.hi, high_low = a.hi * b.lo,
+            high_high = a.hi * b.hi;
+    const R lo = real::min(real::min(low_low, low_high), real::min(high_low, high_high));
+    const R hi = real::max(real::max(low_low, low_high), real::max(high_low, high_high));
+    if (!real::isfinite(lo) || !real::isfinite(hi)) return false;
+    if (lo == 0 && hi == 0) return true;
+    rest_.ideal += a.ideal * b.ideal;
+    rest_.lo += lo;
+    rest_.hi += hi;
+    add_magnitudes(lo, hi);
+    quantum_ = kInexact;
+    ++count_;
+    return true;
   }
 
   void add(const Bound<R>& term) {
@@ -71,6 +90,12 @@ class Terms {
   }
 
  private:
+  // Signs are random, so a branch on them would mostly be mispredicted.
+  void add_magnitudes(const R& lo, const R& hi) {
+    positive_ += real::max(hi, 0);
+    negative_ -= real::min(lo, 0);
+  }
+
   // If all terms are multiples of one quantum and no partial sum can outgrow the significand, then
   // every order of addition gives the same bits.
   bool exactly_summable(const FloatFormat& format) const {
@@ -146,8 +171,8 @@ Bound<R> dot(const Arithmetic<R>& m, Line<R> a, Line<R> b) {
   for (int64_t i = 0; i < a.size; ++i) {
     if (is_finite_point(a[i]) && is_finite_point(b[i])) {
       terms.add_point(a[i].lo * b[i].lo, lowest_bit(a[i].lo) + lowest_bit(b[i].lo));
-    } else if (const Bound<R> product = m.exact_product(a[i], b[i]); !product.is(0)) {
-      terms.add(product);
+    } else if (!terms.add_product(a[i], b[i])) {
+      if (const Bound<R> product = m.exact_product(a[i], b[i]); !product.is(0)) terms.add(product);
     }
   }
   return terms.total(m, true);

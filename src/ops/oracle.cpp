@@ -64,7 +64,10 @@ BoundTensor<R> to_bounds(const Tensor& tensor) {
   bounds.values.resize(size);
   const bool floats = is_float(tensor.dtype());
   for (int64_t i = 0; i < size; ++i) {
-    bounds[i] = Bound<R>::exact(floats ? R(tensor.real(i)) : R(tensor.integer(i)));
+    // In place, since a copy of a bound that was just written by parts stalls the processor.
+    Bound<R>& x = bounds[i];
+    x.hi = x.lo = x.ideal = floats ? R(tensor.real(i)) : R(tensor.integer(i));
+    if (real::isnan(x.ideal)) x = Bound<R>::nan();
   }
   return bounds;
 }
@@ -77,6 +80,8 @@ BoundTensor<R> read_numbers(const Arithmetic<R>& m, const Tensor& tensor, bool m
   Model model = m.model;
   // Among wider floats, an 8-bit one is converted before anything could flush it.
   if (is_wide_float(tensor.dtype())) model.storage = tensor.dtype();
+  if (!perturbs && (classify_elements(tensor) & kSubnormal) == 0 && model.storage == tensor.dtype())
+    return read;
   const Arithmetic<R> own(model);
   for (Bound<R>& x : read.values) x = own.flushed(perturbs ? m.perturbed(x) : x);
   return read;

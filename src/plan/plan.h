@@ -6,8 +6,10 @@
 #include <optional>
 #include <vector>
 
+#include "frontend/definition.h"
 #include "generate/shape_pool.h"
 #include "generate/space.h"
+#include "run/process_tree.h"
 #include "store/files.h"
 #include "store/known_rules.h"
 #include "store/run_result.h"
@@ -30,6 +32,10 @@ struct Task {
     const bool long_rows = kernel.op->long_sums || kernel.op->distribution != nullptr;
     space.max_elements = max_elements.value_or(long_rows ? kLongSumElements : kDefaultMaxElements);
     space.random_elements = max_elements.value_or(kDefaultMaxElements);
+    space.large_elements = max_elements.value_or(kMaxElements);
+    // kerf holds each tensor several times, which must not pass for the kernel's leak.
+    space.large_bytes = static_cast<double>(leak_limit()) / 4;
+    space.judges_repeats_once = !kernel.peer && !is_estimated(*kernel.op);
     space.any_rank = kernel.info.any_rank;
     space.strided = kernel.info.strided;
     space.gradients = kernel.has_gradient();

@@ -29,7 +29,7 @@ Rows Argument::spread_rows() {
   const bool vector = shape.rank() == 1;
   const int64_t length = vector ? 1 : shape[shape.rank() - 1];
   // Some cases have no gap, since kernels often have a path of their own for that.
-  int64_t pitch = std::max<int64_t>(length + (around_.guard == Guard::after ? rules_.gap : 0), 1);
+  int64_t pitch = std::max<int64_t>(length + (around_.guard == Guard::before ? 0 : rules_.gap), 1);
   const auto unit =
       static_cast<int64_t>(vector ? 1 : std::max<size_t>(around_.alignment / element, 1));
   pitch = (pitch + unit - 1) / unit * unit;
@@ -57,7 +57,8 @@ DLTensor Argument::bind(DType dtype, const Shape& shape, const Placement* placem
     rows = {1, placement->extent * size_of(dtype_)};
     origin = placement->origin * size_of(dtype_);
   }
-  std::byte* data = buffer_.place(rows, around.guard, around.alignment).data();
+  std::byte* data =
+      buffer_.place(rows, around.guard, around.alignment, around.byte_offset(dtype_)).data();
   return {data + origin,
           {kDLCPU, 0},
           shape.rank(),

@@ -11,11 +11,15 @@
 
 namespace kerf {
 
-// What all the tensors of one call have in common.
+// Where a tensor lies, and what is around it.
 struct Surroundings {
   Guard guard = Guard::after;
   size_t alignment = 1;
   uint8_t poison = 0;
+  uint8_t offset = 0;  // as in a Case
+
+  // In bytes, and a multiple of the alignment.
+  size_t byte_offset(DType dtype) const { return offset * size_of(dtype) / alignment * alignment; }
 };
 
 // One tensor that a kernel is given, in guarded memory.

@@ -121,19 +121,25 @@ void* DirectCaller::allocate(KerfCall* call, int32_t output, DLDataType type, in
   return nullptr;
 }
 
+Surroundings DirectCaller::around(const Case& c, size_t tensor) const {
+  Surroundings own = around_;
+  own.offset = c.offset(tensor);
+  return own;
+}
+
 void DirectCaller::prepare_forward(const Case& c) {
   const Op& op = *kernel_.op;
   for (size_t i = 0; i < op.inputs.size(); ++i) {
-    inputs_.views[i] = inputs_.items[i].bind_copy(c.operands[i], c.layout(i), around_);
+    inputs_.views[i] = inputs_.items[i].bind_copy(c.operands[i], c.layout(i), around(c, i));
   }
   const Recycled<Shape> shapes = output_shapes(op, c);
   for (size_t i = 0; i < op.outputs.size(); ++i) {
     const DType dtype = op.output_dtype(i, c, kernel_.choices.front());
     Argument& output = outputs_.items[i];
-    outputs_.views[i] =
-        op.outputs_depend_on_data()
-            ? output.bind_absent(dtype)
-            : output.bind_poisoned(dtype, shapes[i], c.layout(op.inputs.size() + i), around_);
+    outputs_.views[i] = op.outputs_depend_on_data()
+                            ? output.bind_absent(dtype)
+                            : output.bind_poisoned(dtype, shapes[i], c.layout(op.inputs.size() + i),
+                                                   around(c, op.inputs.size() + i));
   }
 
   uint64_t seed = 0;
@@ -161,15 +167,15 @@ void DirectCaller::prepare_forward(const Case& c) {
 void DirectCaller::prepare_backward(const Case& c) {
   const std::vector<Operand>& inputs = kernel_.op->inputs;
   for (size_t i = 0; i < c.output_grads.size(); ++i) {
-    output_grads_.views[i] =
-        output_grads_.items[i].bind_copy(c.output_grads[i], c.layout(inputs.size() + i), around_);
+    output_grads_.views[i] = output_grads_.items[i].bind_copy(
+        c.output_grads[i], c.layout(inputs.size() + i), around(c, inputs.size() + i));
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     Argument& gradient = input_grads_.items[i];
     input_grads_.views[i] =
         inputs[i].has_gradient()
             ? gradient.bind_poisoned(c.operands[i].dtype(), c.operands[i].shape(),
-                                     Layout::contiguous, around_)
+                                     Layout::contiguous, around(c, i))
             : gradient.bind_absent(c.operands[i].dtype());
   }
   frame_.call.output_grads = output_grads_.views.data();

@@ -48,6 +48,8 @@ class DirectCaller final : public Caller {
 
   static void* allocate(KerfCall* call, int32_t output, DLDataType type, int32_t ndim,
                         const int64_t* sizes);
+  // A gradient lies as its tensor does.
+  Surroundings around(const Case& c, size_t tensor) const;
   void prepare_forward(const Case& c);
   void prepare_backward(const Case& c);
   void for_each_buffer(void (GuardedBuffer::*action)() const) const;

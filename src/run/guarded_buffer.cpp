@@ -50,18 +50,18 @@ std::span<std::byte> GuardedBuffer::reserve(size_t size) {
   return mapping_.subspan(kGuardSize, mapping_.size() - 2 * kGuardSize);
 }
 
-std::span<std::byte> GuardedBuffer::place(Rows rows, Guard guard, size_t alignment) {
+std::span<std::byte> GuardedBuffer::place(Rows rows, Guard guard, size_t alignment, size_t offset) {
   unfence();
   const size_t size = rows.extent();
   rows_ = size == 0 ? Rows() : rows;
   const size_t with_slack = (size + alignment - 1) & ~(alignment - 1);
-  const std::span<std::byte> usable = reserve(with_slack + kCanarySize);
+  const std::span<std::byte> usable = reserve(offset + with_slack + kCanarySize);
   if (guard == Guard::after) {
     watched_ = usable.last(with_slack + kCanarySize);
     data_ = watched_.subspan(kCanarySize, size);
   } else {
-    watched_ = usable.first(size + kCanarySize);
-    data_ = watched_.first(size);
+    watched_ = usable.first(offset + size + kCanarySize);
+    data_ = watched_.subspan(offset, size);
   }
   for (size_t i = 0; i <= rows_.count; ++i) std::ranges::fill(canary(i), kCanary);
   return data_;

@@ -28,7 +28,8 @@ class GuardedBuffer {
   GuardedBuffer& operator=(const GuardedBuffer&) = delete;
   ~GuardedBuffer();
 
-  std::span<std::byte> place(Rows rows, Guard guard, size_t alignment = 1);
+  // Unless the guard is after it, the data starts `offset` bytes into a page.
+  std::span<std::byte> place(Rows rows, Guard guard, size_t alignment = 1, size_t offset = 0);
   // From the first row to the last.
   std::span<std::byte> data() const { return data_; }
 

@@ -7,9 +7,17 @@
 
 namespace kerf {
 
-// Room for inputs and upstream gradients of 8-byte elements, and for their descriptions.
-CallHistory::CallHistory(int64_t max_elements)
-    : slot_size_(16 * max_elements + 4096), bytes_(kSlots * slot_size_) {}
+namespace {
+
+// For inputs and upstream gradients of 8-byte elements, and for their descriptions.
+size_t room_for(int64_t elements) { return 16 * elements + 4096; }
+
+}  // namespace
+
+CallHistory::CallHistory(int64_t usual_elements)
+    : slot_size_(std::min(room_for(usual_elements), kMostBytesKept)),
+      largest_size_(room_for(kMaxElements)),
+      bytes_((kSlots - 1) * slot_size_ + largest_size_) {}
 
 void CallHistory::clear() {
   State& state = state_[0];
@@ -23,7 +31,7 @@ void CallHistory::keep(size_t slot, uint64_t serial) {
   auto& kept = state_[0].slots[slot];
   kept.serial.store(0, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  kept.size = writer_.bytes().copy(&bytes_[slot * slot_size_], slot_size_);
+  kept.size = writer_.bytes().copy(&bytes_[slot * slot_size_], room_of(slot));
   kept.serial.store(serial, std::memory_order_release);
 }
 
@@ -33,7 +41,7 @@ Outcome CallHistory::call(Caller& inner, const Case& c, CallOptions options) {
   writer_.clear();
   writer_(c);
   // Of very large calls only the latest is kept, in the slot of the largest.
-  const bool is_huge = writer_.bytes().size() > kMostBytesKept;
+  const bool is_huge = writer_.bytes().size() > slot_size_;
   if (!is_huge) keep(serial % kLatest, serial);
   if (!is_huge && serial <= kEarliest) keep(kLatest + serial - 1, serial);
   if (is_huge || writer_.bytes().size() > state.slots[kSlots - 1].size) keep(kSlots - 1, serial);
@@ -52,7 +60,7 @@ Calls CallHistory::first(uint64_t count, const Op& op) const {
     const size_t size = state_[0].slots[slot].size;
     if (serial == 0 || serial > count) continue;
     try {
-      auto c = from_wire<Case>({&bytes_[slot * slot_size_], std::min(size, slot_size_)});
+      auto c = from_wire<Case>({&bytes_[slot * slot_size_], std::min(size, room_of(slot))});
       check_structure(op, c);
       if (c.op == op.name) by_serial[serial] = std::move(c);
     } catch (const Error&) {

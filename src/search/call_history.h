@@ -14,7 +14,8 @@ namespace kerf {
 // calls, the first few and the largest, since caches and scratch buffers remember those.
 class CallHistory {
  public:
-  explicit CallHistory(int64_t max_elements);
+  // A call with more elements is kept only until the next such.
+  explicit CallHistory(int64_t usual_elements);
 
   void clear();
   // Calls `inner`, and records the case first.
@@ -39,7 +40,9 @@ class CallHistory {
 
   void keep(size_t slot, uint64_t serial);
 
-  size_t slot_size_;
+  size_t room_of(size_t slot) const { return slot == kSlots - 1 ? largest_size_ : slot_size_; }
+
+  size_t slot_size_, largest_size_;
   SharedArray<State> state_{1};
   SharedArray<char> bytes_;
   WireWriter writer_;

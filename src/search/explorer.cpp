@@ -1,7 +1,6 @@
 #include "search/explorer.h"
 
 #include <fmt/format.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include "generate/random_case.h"
@@ -23,6 +22,10 @@ constexpr int kMostFutileDraws = 1000;
 
 // So many may be sent after the deadline, to a kernel that has had no result judged.
 constexpr uint64_t kMostUnheardCases = 8;
+
+// A large case must leave room for a kernel that slows down more than it has so far, or it would
+// pass for a hang.
+constexpr double kTimeoutShare = 1.0 / 8;
 
 // Each crash may leak what the kernel had allocated.
 constexpr uint64_t kMostCrashes = 8192;
@@ -59,7 +62,10 @@ class Explorer final : public Caller {
   Caller* peer() override { return peer_ ? &*peer_ : nullptr; }
 
   Outcome call(const Case& c, CallOptions options) override {
+    const bool is_timed = x_.quota.engine == Engine::large;
+    const double start = is_timed ? now_seconds() : 0;
     Outcome outcome = x_.history.call(direct_, c, options);
+    if (is_timed && !is_serving_) longest_call_ = std::max(longest_call_, now_seconds() - start);
     if (outcome.status == Status::crashed) ++x_.quota.crashes;
     if (x_.history.count() % kCallsBetweenChecks == 0) check_channel();
     if (is_serving_) canary_.note(c, outcome);
@@ -99,6 +105,7 @@ class Explorer final : public Caller {
       const Engine engine = x_.quota.engine;
       finish((engine == Engine::corpus && replay_saved()) || (engine == Engine::sweep && sweep()) ||
              (engine == Engine::edges && walk_edges()) ||
+             (engine == Engine::large && grow_sizes()) ||
              (engine == Engine::random && draw_at_random()) || engine == Engine::libfuzzer);
     }
   }
@@ -112,7 +119,7 @@ class Explorer final : public Caller {
     return engine == Engine::corpus ? own : own * shard.count + shard.number - 1;
   }
 
-  // These four return whether the engine has run out of cases.
+  // These five return whether the engine has run out of cases.
   bool replay_saved() {
     for (uint64_t i = take_position(); i < task_.saved.size(); i = take_position()) {
       const auto& [calls, tries, name, needs_no_sharp_bound] = task_.saved[i];
@@ -160,6 +167,49 @@ class Explorer final : public Caller {
       if (is_spent()) return false;
       futile = 0;
     }
+    return true;
+  }
+
+  // Each worker needs the smaller cases to tell the cost of the larger, so all take the whole list,
+  // with numbers of their own.
+  bool grow_sizes() {
+    const Shard& shard = x_.plan.shard;
+    const LargeCases cases(task_.space, Rng(seed_, x_.worker * shard.count + shard.number).next());
+    uint64_t& position = x_.progress.taken[static_cast<size_t>(Engine::large)];
+    for (int futile = 0; futile < kMostFutileDraws; ++futile) {
+      if (x_.quota.ends_with_first_sizes && position >= cases.first_sizes()) return false;
+      const std::optional<LargeRecipe> large = cases.at(position++);
+      x_.progress.has_had_listed_sizes = position >= cases.listed();
+      if (!large || !affords(*large) || !attempt_large(cases, *large)) continue;
+      if (is_spent()) return false;
+      futile = 0;
+    }
+    return true;
+  }
+
+  bool affords(const LargeRecipe& large) const {
+    const SeriesProgress& series = x_.progress.series[large.series];
+    const double call = series.calls.seconds_for(large.work);
+    return !series.is_closed && large.effort <= x_.quota.effort &&
+           call <= kTimeoutShare * x_.plan.timeout &&
+           call + series.judging.seconds_for(large.effort) <= x_.quota.case_seconds;
+  }
+
+  // False if it was not sent.
+  bool attempt_large(const LargeCases& cases, const LargeRecipe& large) {
+    SeriesProgress& series = x_.progress.series[large.series];
+    x_.quota.effort -= large.effort;
+    const double start = now_seconds();
+    const Case c = cases.make(large);
+    if (!task_.space.keeps_pins(c) || !task_.space.sendable(c)) return false;
+    longest_call_ = 0;
+    // A crash or a hang leaves it so.
+    series.is_closed = true;
+    const std::optional<Judgement> judgement = judge_and_count(c);
+    series.is_closed = !judgement || (judgement->is_error() && judgement->classes == 0);
+    series.calls.note(large.work, longest_call_);
+    series.judging.note(large.effort, now_seconds() - start - longest_call_);
+    report_failures();
     return true;
   }
 
@@ -225,6 +275,12 @@ class Explorer final : public Caller {
   }
 
   std::optional<Judgement> attempt(const Case& c) {
+    std::optional<Judgement> judgement = judge_and_count(c);
+    report_failures();
+    return judgement;
+  }
+
+  std::optional<Judgement> judge_and_count(const Case& c) {
     const bool wary = x_.progress.deaths > 0 && !x_.quota.survives_crashes;
     const uint64_t key = wary ? input_key(task_.kernel, c) : 0;
     if (key != 0 && x_.buckets.is_quarantined(key)) {
@@ -236,7 +292,6 @@ class Explorer final : public Caller {
     x_.progress.tally.add(task_.space.op, c, judgement, x_.quota.engine);
     x_.progress.discoveries.note(behaviour_of(judgement));
     if (key != 0) x_.buckets[key].deaths_in_a_row = 0;
-    report_failures();
     return judgement;
   }
 
@@ -265,6 +320,7 @@ class Explorer final : public Caller {
   DirectCaller direct_;
   Canary canary_;
   bool is_serving_ = false;
+  double longest_call_ = 0;  // for the current large case
   std::vector<SeenFailure> failures_;
   std::optional<IsolatedCaller> peer_;
   uint64_t seed_;
@@ -273,10 +329,6 @@ class Explorer final : public Caller {
 }  // namespace
 
 void explore(const Expedition& expedition, const Channel& worker) {
-  // Every case frees what the next allocates, which the default limits would hand back to the
-  // system.
-  mallopt(M_MMAP_THRESHOLD, 1 << 24);
-  mallopt(M_TRIM_THRESHOLD, 1 << 26);
   Explorer(expedition, worker).run();
 }
 

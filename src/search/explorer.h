@@ -4,12 +4,14 @@
 #include <cstdint>
 
 #include "generate/edge_walk.h"
+#include "generate/large_cases.h"
 #include "judge/experience.h"
 #include "plan/plan.h"
 #include "run/channel.h"
 #include "run/loaded_target.h"
 #include "search/call_history.h"
 #include "search/discoveries.h"
+#include "search/growth.h"
 #include "triage/buckets.h"
 #include "triage/failure_log.h"
 #include "triage/prober.h"
@@ -24,6 +26,8 @@ struct Progress {
   Experience experience;
   Discoveries discoveries;
   FailureLog failures;
+  std::array<SeriesProgress, kMostSeries> series;
+  bool has_had_listed_sizes;
   uint64_t unsupported_saved;  // 1 + the position of a saved case that had to be judged
 
   uint64_t deaths;        // of its explorers
@@ -43,6 +47,9 @@ struct Quota {
   Engine engine;
   double deadline;
   uint64_t attempts, position;
+  // For Engine::large: the most that one case may be expected to take, and all of them together.
+  double case_seconds, effort;
+  bool ends_with_first_sizes;
   double peer_startup;  // as for IsolatedCaller
   bool finished;        // set by the explorer, so that nothing that a kernel writes passes for that
   bool exhausted;       // the engine has no more cases

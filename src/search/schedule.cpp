@@ -18,8 +18,14 @@ constexpr double kShortestRound = 0.02;
 constexpr double kIdleShare = 1.0 / 3;
 constexpr double kMostEagerness = 4;
 
+// A slow kernel's first large cases end after so long.
+constexpr double kFirstSizesSeconds = 1;
+// Counted large cases get so much effort for each of a task's runs, and at most this share of
+// those.
+constexpr double kEffortPerRun = 32, kLargeShare = 1.0 / 16;
+
 double weight_of(Engine engine) {
-  if (engine == Engine::edges) return 3;
+  if (engine == Engine::edges || engine == Engine::large) return 3;
   return engine == Engine::random ? 1 : 1.5;
 }
 
@@ -40,12 +46,14 @@ Schedule::Schedule(const Plan& plan, unsigned worker)
     if (plan.is_timed()) unfinished_.push_back(task);
   }
   tasks_ = unfinished_.size();
+  if (plan.outlasts_first_pass && std::ranges::count(plan.engines, Engine::large) > 0)
+    unsized_.assign(unfinished_.rbegin(), unfinished_.rend());
 }
 
 void Schedule::weigh_turns() {
-  // The walk is finite, and has its share until it is done.
+  // The walk is finite, and has its share until it is done. So has the list of large cases.
   const auto is_judged = [](const Turn& turn) {
-    return turn.yield && turn.engine != Engine::edges;
+    return turn.yield && turn.engine != Engine::edges && turn.engine != Engine::large;
   };
   double yields = 0, judged = 0;
   for (const Turn& turn : turns_) {
@@ -58,6 +66,9 @@ void Schedule::weigh_turns() {
         is_judged(turn) && yields > 0 ? turn.yield.value_or(0) * judged / yields : 1;
     turn.weight = weight_of(turn.engine) *
                   (kIdleShare + (1 - kIdleShare) * std::min(eagerness, kMostEagerness));
+    if (turn.has_had_listed_sizes) turn.weight /= 4;
+    // A run's worth of large cases would take a thousand times as long as the others'.
+    if (turn.engine == Engine::large && plan_.runs && plan_.engines.size() > 1) turn.weight = 0;
     round_weight_ += turn.weight;
   }
 }
@@ -95,18 +106,42 @@ uint64_t Schedule::runs_for_turn() {
   };
   if (position_ == 0 || turns_[position_ - 1].task != turn.task)
     task_limit_ = used_ + share(round_limit_ - used_, weight, round_weight_);
-  return static_cast<uint64_t>(std::max(share(task_limit_ - used_, turn.weight, weight), 0.0));
+  const double left = std::max(task_limit_ - used_, 0.0);
+  return static_cast<uint64_t>(turn.weight > 0 ? std::max(share(left, turn.weight, weight), 0.0)
+                                               : kLargeShare * left);
+}
+
+// One large case may outlast its turn. It leaves time for the other tasks, and to shrink a failure.
+Slice Schedule::timed_slice(const Turn& turn, double seconds) const {
+  const double share = (budget_ - used_) / static_cast<double>(tasks_ + 3);
+  return {.task = turn.task, .engine = turn.engine, .seconds = seconds, .case_seconds = share};
+}
+
+Slice Schedule::counted_slice(const Turn& turn, uint64_t runs) const {
+  const double effort = kEffortPerRun / kLargeShare * static_cast<double>(runs);
+  return {.task = turn.task,
+          .engine = turn.engine,
+          .runs = runs,
+          .effort = turn.weight > 0 ? kInfinity : effort};
 }
 
 std::optional<Slice> Schedule::next(double seconds_used) {
   if (!plan_.runs) used_ = seconds_used;
   if (!unfinished_.empty()) return next_of_first_pass();
+  if (!unsized_.empty()) {
+    return Slice{.task = unsized_.back(),
+                 .engine = Engine::large,
+                 .seconds = kFirstSizesSeconds,
+                 .case_seconds = kFirstSizesSeconds,
+                 .ends_with_first_sizes = true};
+  }
   while (used_ < budget_ && ((rounds_ > 0 && position_ < turns_.size()) || start_round())) {
     const Turn& turn = turns_[position_];
     const double amount = std::max(round_limit_ - used_, 0.0) * turn.weight / round_weight_;
-    if (!plan_.runs && amount > 0) return Slice{turn.task, turn.engine, amount};
+    if (!plan_.runs && amount > 0) return timed_slice(turn, amount);
     const uint64_t runs = plan_.runs ? runs_for_turn() : 0;
-    if (runs > 0) return Slice{turn.task, turn.engine, kInfinity, runs};
+    if (runs > 0) return counted_slice(turn, runs);
+    turns_[position_].exhausted = turn.weight == 0;
     round_weight_ -= turns_[position_++].weight;
   }
   return std::nullopt;
@@ -123,8 +158,13 @@ void Schedule::settle(const Spent& spent) {
     if (position_ == unfinished_.size()) position_ = 0;
     return;
   }
+  if (!unsized_.empty()) {
+    unsized_.pop_back();
+    return;
+  }
   Turn& turn = turns_[position_++];
-  turn.exhausted = spent.exhausted;
+  turn.exhausted = spent.exhausted || turn.weight == 0;
+  turn.has_had_listed_sizes = turn.engine == Engine::large && spent.has_had_listed_sizes;
   round_weight_ -= turn.weight;
   if (plan_.runs) {
     used_ += static_cast<double>(spent.runs);
@@ -136,9 +176,9 @@ void Schedule::settle(const Spent& spent) {
 double Schedule::share_done(double seconds_used, uint64_t running) const {
   if (budget_ <= 0) return 0;
   const double share = (plan_.runs ? used_ + static_cast<double>(running) : seconds_used) / budget_;
-  if (!plan_.outlasts_first_pass || unfinished_.empty()) return std::min(share, 1.0);
-  return std::min(share,
-                  1 - static_cast<double>(unfinished_.size()) / static_cast<double>(tasks_ + 1));
+  if (!plan_.outlasts_first_pass) return std::min(share, 1.0);
+  const auto owed = static_cast<double>(unfinished_.size() + unsized_.size());
+  return std::min(share, 1 - owed / static_cast<double>(2 * tasks_ + 1));
 }
 
 }  // namespace kerf

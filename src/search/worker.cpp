@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <malloc.h>
 #include <deque>
 
 #include "numeric/error.h"
@@ -171,7 +172,8 @@ class Worker {
     if (std::ranges::count(plan_.engines, Engine::edges) > 0 && !has_walked_[task])
       walk_.emplace(plan_.tasks[task].space);
     if (plan_.engines.empty() || is_prepared_[task] || !plan_.tasks[task].is_searched) return;
-    const uint64_t cases = walk_ ? walk_->first_pass() : kDrawnFirstPass;
+    const uint64_t drawn = plan_.engines.front() == Engine::large ? 1 : kDrawnFirstPass;
+    const uint64_t cases = walk_ ? walk_->first_pass() : drawn;
     progress_[task].tally.first_pass.cases =
         share_of(cases, plan_.shard.count, plan_.shard.number - 1);
   }
@@ -226,7 +228,8 @@ class Worker {
     // Once here, and not in each explorer.
     const bool is_guided = std::ranges::count(plan_.engines, Engine::libfuzzer) > 0;
     if (slice.engine == Engine::libfuzzer ||
-        (is_guided && !slice.ends_with_first_pass && slice.engine != Engine::corpus))
+        (is_guided && !slice.ends_with_first_pass && !slice.ends_with_first_sizes &&
+         slice.engine != Engine::corpus))
       target_of(slice.task).hints();
     if (slice.engine == Engine::libfuzzer)
       prepare_folder(plan_.units_folder(number_, slice.task), "TMPDIR");
@@ -241,6 +244,9 @@ class Worker {
     quota.peer_startup = probers_[slice.task].peer_startup();
     quota.attempts = slice.runs == UINT64_MAX ? UINT64_MAX : attempts_before_ + slice.runs;
     quota.position = slice.ends_with_first_pass ? own_pass : UINT64_MAX;
+    quota.case_seconds = slice.case_seconds;
+    quota.effort = slice.effort;
+    quota.ends_with_first_sizes = slice.ends_with_first_sizes;
     quota.finished = quota.exhausted = false;
     slice_start_ = now_seconds();
     slice_seconds_ = slice.seconds;
@@ -256,8 +262,12 @@ class Worker {
       if (slice.ends_with_first_pass) first_pass.seconds += budget_.used() - used_before;
     }
     if (slice.engine == Engine::edges && quota.exhausted) has_walked_[slice.task] = true;
-    return {now_seconds() - slice_start_, progress.attempts() - attempts_before_, quota.exhausted,
-            progress.discoveries.count() - discoveries_before, first_pass.done == own_pass};
+    return {now_seconds() - slice_start_,
+            progress.attempts() - attempts_before_,
+            quota.exhausted,
+            progress.discoveries.count() - discoveries_before,
+            first_pass.done == own_pass,
+            progress.has_had_listed_sizes};
   }
 
   double deadline() const { return std::min(slice_start_ + slice_seconds_, budget_.end()); }
@@ -392,7 +402,9 @@ class Worker {
         watch.note_progress();
         status_.activity = Activity::searching;
         if (const std::optional<Watched> end = has_spoken ? hear() : std::nullopt) return *end;
-        if (leaked_.read() > leak_limit()) quota_[0].has_leaked = true;
+        // A large case takes that much itself.
+        const uint64_t room = (quota_[0].engine == Engine::large ? 3 : 1) * leak_limit();
+        if (leaked_.read() > room) quota_[0].has_leaked = true;
       } else if (const std::optional<Watched> end = watch.look(*explorer_)) {
         if ((end == Watched::hung || end == Watched::out_of_memory) && quota_[0].crashes == 0)
           note_hang(watch.call_seconds(), end == Watched::out_of_memory);
@@ -532,6 +544,10 @@ class Worker {
 void run_worker(Plan& plan, unsigned worker, Progress* progress, WorkerStatus& status,
                 const Channel& supervisor) {
   become_tree_root();
+  // Every case and probe frees what the next allocates, which the default limits would hand back to
+  // the system.
+  mallopt(M_MMAP_THRESHOLD, 1 << 24);
+  mallopt(M_TRIM_THRESHOLD, 1 << 26);
   try {
     Worker(plan, worker, progress, status, supervisor).run();
   } catch (const std::exception& error) {

@@ -75,6 +75,12 @@ void Signature::resolve() {
     for (const std::string& dim : output.dims) output.axes.push_back(find_dim(dim));
   }
   batch = find_dim(batch_dim);
+  if (batch >= 0) separable.push_back(batch);
+  for (const std::string& dim : separable_dims) separable.push_back(find_dim(dim));
+  std::erase_if(separable, [this](int dim) {
+    const auto lacks_it = [dim](const Output& y) { return std::ranges::count(y.axes, dim) == 0; };
+    return samples || outputs_depend_on_data() || std::ranges::any_of(outputs, lacks_it);
+  });
   resolve_expressions(*this);
 }
 
@@ -118,6 +124,12 @@ DType Signature::arithmetic_dtype(DType kernel_dtype) const {
 bool Signature::outputs_depend_on_data() const {
   return std::any_of(outputs.begin(), outputs.end(), [](const Output& output) {
     return std::find(output.axes.begin(), output.axes.end(), -1) != output.axes.end();
+  });
+}
+
+bool Signature::sums_gradients_along(int dim) const {
+  return std::ranges::any_of(inputs, [dim](const Operand& x) {
+    return x.has_gradient() && std::ranges::count(x.axes, dim) == 0;
   });
 }
 

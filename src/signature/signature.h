@@ -148,9 +148,13 @@ struct Signature {
   // The batch dimension stands for any number of axes, and the inputs' may broadcast. See form.h.
   bool any_rank = false;
   bool broadcasts = false;
+  // Further dimensions whose slices are problems of their own, as a product's rows and columns are.
+  std::vector<std::string> separable_dims;
   // Each output element takes this dimension's size in work, times the sizes of `work_dims`.
   std::string contracted_dim;
   std::vector<std::string> work_dims;
+  // Its lengths in a real model, if it has too many for all to be large at once.
+  std::vector<std::pair<std::string, int64_t>> production_sizes;
   // In place of those, the dimensions of each loop nest. The longest counts as the work.
   std::vector<std::vector<int>> loops;
   // Kernels take time in proportion to a row's length and add it up, so they get very long ones.
@@ -184,6 +188,7 @@ struct Signature {
 
   // Set by resolve.
   int batch = -1;                         // the number of batch_dim
+  std::vector<int> separable;             // the batch and separable_dims, if every output has them
   int axis_operand = -1;                  // that of the attribute of Role::axis
   std::vector<Requirement> requirements;  // the constraints
 
@@ -209,6 +214,8 @@ struct Signature {
   bool has_batch(const std::vector<int>& axes) const {
     return batch >= 0 && !axes.empty() && axes[0] == batch;
   }
+  // The gradient of an input that lacks the dimension is a sum along it.
+  bool sums_gradients_along(int dim) const;
   // Whether the attribute says how the tensors are arranged, and not what is computed.
   bool sets_form(size_t operand_number) const;
   // Sets the sizes that follow from the others.

@@ -116,6 +116,8 @@ void check_structure(const Signature& signature, const Case& c) {
       c.layouts.size() != signature.inputs.size() + signature.outputs.size()) {
     throw Error("layouts needs one entry for each input and output");
   }
+  if (std::ranges::any_of(c.offsets, [](uint8_t offset) { return offset > kMaxOffset; }))
+    throw Error(fmt::format("an offset is beyond kerf's limit of {} elements", kMaxOffset));
   check_output_grads(signature, c);
 }
 
@@ -196,6 +198,10 @@ double total_work(const Signature& signature, const Sizes& sizes) {
   double total = 0;
   for (const std::vector<int>& loop : signature.loops) total += elements_along(loop, sizes);
   return std::max(total, work(signature, sizes));
+}
+
+double bulk(const Signature& signature, const Sizes& sizes) {
+  return std::max(footprint(signature, sizes), work(signature, sizes) / kWorkPerElement);
 }
 
 Case blank_case(const Signature& signature, DType dtype, const Sizes& sizes) {

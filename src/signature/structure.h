@@ -30,6 +30,11 @@ double work(const Signature& signature, const Sizes& sizes);
 // That of all its loop nests together, and not the longest.
 double total_work(const Signature& signature, const Sizes& sizes);
 
+// The footprint, or for a product as many elements as take the oracle the same time.
+double bulk(const Signature& signature, const Sizes& sizes);
+// A product's work is mostly a loop that keeps nothing.
+constexpr double kWorkPerElement = 20;
+
 bool has_empty_axis(const Signature& signature, const Sizes& sizes);
 
 // Zero inputs and default attributes, in the plain form.

@@ -88,6 +88,21 @@ Recycled<Layout> parse_layouts(const Op& op, const Json& named) {
   return layouts;
 }
 
+Recycled<uint8_t> parse_offsets(const Op& op, const Json& named) {
+  const std::vector<std::string> names = tensor_names(op);
+  check_keys(named, "offsets", names);
+  Recycled<uint8_t> offsets(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    const Json offset = named.value(names[i], Json(0U));
+    if (!offset.is_number_unsigned() || offset.get<uint64_t>() > kMaxOffset) {
+      throw Error(fmt::format("{}'s offset is not a whole number from 0 to {}; make it one",
+                              names[i], kMaxOffset));
+    }
+    offsets[i] = offset;
+  }
+  return offsets;
+}
+
 Case parse_call(const Op& op, DType dtype, const Json& call) {
   const Json& inputs = member(call, "inputs");
   const Json& attrs = member(call, "attrs");
@@ -118,6 +133,11 @@ Case parse_call(const Op& op, DType dtype, const Json& call) {
       throw unknown_name("guard", guard, {"after", "before"});
     c.guard = guard == "after" ? Guard::after : Guard::before;
   }
+  if (call.contains("offsets")) {
+    if (call.contains("guard")) throw Error(R"(a call has both "guard" and "offsets"; keep one)");
+    c.guard = Guard::neither;
+    c.offsets = parse_offsets(op, call["offsets"]);
+  }
   return c;
 }
 
@@ -142,9 +162,9 @@ SavedCase parse_json_case(const Json& file) {
     throw Error("this is a report; give one of the files in the cases folder beside it");
   }
   check_keys(file, "the case",
-             {"format", "op", "define", "dtype", "inputs", "attrs", "output_grads", "layouts",
-              "guard", "earlier_calls", "target", "kernel", "settings", "finding", "note", "build",
-              "flaky", "expected", "$schema"});
+             {"format",  "op",    "define",  "dtype",         "inputs",   "attrs",  "output_grads",
+              "layouts", "guard", "offsets", "earlier_calls", "target",   "kernel", "settings",
+              "finding", "note",  "build",   "flaky",         "expected", "$schema"});
   const Op& op = op_of(file);
   const DType dtype =
       file.contains("dtype") ? parse_dtype(string_of(file["dtype"], "dtype")) : DType::f32;
@@ -154,7 +174,8 @@ SavedCase parse_json_case(const Json& file) {
     throw Error("earlier_calls is not a list; put its calls in brackets");
   }
   for (const Json& call : member(file, "earlier_calls")) {
-    check_keys(call, "an earlier call", {"inputs", "attrs", "output_grads", "layouts", "guard"});
+    check_keys(call, "an earlier call",
+               {"inputs", "attrs", "output_grads", "layouts", "guard", "offsets"});
     saved.calls.push_back(parse_call(op, dtype, call));
   }
   saved.calls.push_back(parse_call(op, dtype, file));
@@ -221,6 +242,8 @@ void add_call(Json& json, const Op& op, const Case& c) {
   const std::vector<std::string> names = tensor_names(op);
   for (size_t i = 0; i < c.layouts.size(); ++i) json["layouts"][names[i]] = name_of(c.layouts[i]);
   if (c.guard == Guard::before) json["guard"] = "before";
+  for (size_t i = 0; c.guard == Guard::neither && i < names.size(); ++i)
+    json["offsets"][names[i]] = c.offset(i);
 }
 
 }  // namespace

@@ -13,9 +13,9 @@
 
 namespace kerf {
 
-enum class Engine : uint8_t { corpus, edges, random, libfuzzer, sweep };
-constexpr std::array<std::string_view, 5> kEngineNames = {"corpus", "edges", "random", "libfuzzer",
-                                                          "sweep"};
+enum class Engine : uint8_t { corpus, edges, random, libfuzzer, sweep, large };
+constexpr std::array<std::string_view, 6> kEngineNames = {"corpus",    "edges", "random",
+                                                          "libfuzzer", "sweep", "large"};
 
 // The classes of input that judged_share is broken down by: ordinary, then each bit of ValueClass.
 constexpr size_t kNumInputClasses = 7;

@@ -14,6 +14,8 @@ namespace kerf {
 namespace {
 
 constexpr std::string_view kNanWithBits = "nan:0x";
+// A longer tensor is written with runs, where at least so many elements are equal.
+constexpr int64_t kLongestSpelledOut = 4096, kShortestRun = 8;
 
 std::vector<int64_t> strides_of(const Tensor& tensor, Layout layout) {
   const Placement placement = place(layout, tensor.shape(), &tensor);
@@ -104,6 +106,50 @@ Shape parse_shape(const Json& value, const std::string& name) {
   return shape;
 }
 
+bool has_runs(const Json& data) {
+  return data.is_array() &&
+         std::any_of(data.begin(), data.end(), [](const Json& item) { return item.is_object(); });
+}
+
+int64_t count_of(const Json& item, const std::string& name) {
+  if (!item.is_object()) return 1;
+  check_keys(item, "a run in " + name, {"repeat", "value"});
+  const Json& count = item.contains("value") ? item.value("repeat", Json()) : Json();
+  if (count.is_number_unsigned() && count.get<uint64_t>() <= kMaxElements) return count;
+  throw Error(fmt::format(
+      R"({} has a bad run; write it like {{"repeat": 100, "value": 0}}, within kerf's limit of {} elements)",
+      name, kMaxElements));
+}
+
+Tensor parse_runs(const Json& data, DType dtype, const std::string& name) {
+  int64_t size = 0;
+  for (const Json& item : data) size += count_of(item, name);
+  check_limits({size}, name);
+  Tensor tensor(dtype, {size});
+  int64_t next = 0;
+  for (const Json& item : data) {
+    const int64_t first = next, end = first + count_of(item, name);
+    if (first < end) parse_element(item.is_object() ? item["value"] : item, tensor, first, name);
+    for (; next < end; ++next) tensor.set_bits(next, tensor.bits(first));
+  }
+  return tensor;
+}
+
+Json data_json(const Tensor& tensor) {
+  Json data = Json::array();
+  for (int64_t i = 0, end = 0; i < tensor.size(); i = end) {
+    while (end < tensor.size() && tensor.bits(end) == tensor.bits(i)) ++end;
+    if (tensor.size() > kLongestSpelledOut && end - i >= kShortestRun) {
+      Json& run = data.emplace_back();
+      run["repeat"] = static_cast<uint64_t>(end - i);
+      run["value"] = element_json(tensor, i);
+    } else {
+      for (int64_t k = i; k < end; ++k) data.push_back(element_json(tensor, k));
+    }
+  }
+  return data;
+}
+
 }  // namespace
 
 Json number_json(double value) {
@@ -123,12 +169,10 @@ Json element_json(const Tensor& tensor, int64_t i) {
 }
 
 Json tensor_json(const Tensor& tensor, Layout layout) {
-  Json data = Json::array();
-  for (int64_t i = 0; i < tensor.size(); ++i) data.push_back(element_json(tensor, i));
   return {{"dtype", name_of(tensor.dtype())},
           {"shape", std::vector<int64_t>(tensor.shape().begin(), tensor.shape().end())},
           {"strides", strides_of(tensor, layout)},
-          {"data", std::move(data)}};
+          {"data", data_json(tensor)}};
 }
 
 Tensor parse_tensor(const Json& value, DType dtype, const std::string& name, Layout layout) {
@@ -141,7 +185,7 @@ Tensor parse_tensor(const Json& value, DType dtype, const std::string& name, Lay
   }
   if (!value.contains("data"))
     throw Error(fmt::format("{} has no \"data\"; add its elements", name));
-  Tensor tensor = parse_lists(value["data"], dtype, name);
+  Tensor tensor = (has_runs(value["data"]) ? parse_runs : parse_lists)(value["data"], dtype, name);
   if (value.contains("shape")) {
     const Shape shape = parse_shape(value["shape"], name);
     const bool nested = tensor.shape().rank() > 1 && tensor.size() > 0;

@@ -17,7 +17,7 @@
 namespace kerf {
 namespace {
 
-using Probe = double (*)(void*, void*, void*, void*, double, double, double);
+using ProbedFunction = double (*)(void*, void*, void*, void*, double, double, double);
 
 constexpr int kTakesFloat = 32, kTakesDouble = 64, kNeither = 1, kTimedOut = 2;
 constexpr unsigned kPatienceSeconds = 5;
@@ -28,7 +28,7 @@ uint64_t both_widths(double high, float low) {
   return (std::bit_cast<uint64_t>(high) & ~kLowHalf) | std::bit_cast<uint32_t>(low);
 }
 
-int classify(Probe function) {
+int classify(ProbedFunction function) {
   void* trap = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   const auto call = [&](uint64_t bits) {
     const auto other = std::bit_cast<double>(both_widths(1.25, 1.25F));
@@ -62,7 +62,7 @@ ScalarProbe probe_scalar_function(void* address) {
     const int nowhere = open("/dev/null", O_WRONLY);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
     alarm(kPatienceSeconds);
-    _exit(classify(reinterpret_cast<Probe>(address)));
+    _exit(classify(reinterpret_cast<ProbedFunction>(address)));
   }
   int status = 0;
   while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {

@@ -9,8 +9,11 @@
 
 namespace kerf {
 
-// Which end of each buffer touches an unmapped page. The other end has canary bytes.
-enum class Guard : uint8_t { after, before };
+// Which end of each buffer touches an unmapped page. An end that does not has canary bytes.
+enum class Guard : uint8_t { after, before, neither };
+
+// A cache line of the narrowest dtype, less one.
+constexpr int kMaxOffset = 63;
 
 // Everything that one call of a kernel is given.
 struct Case {
@@ -23,7 +26,14 @@ struct Case {
   Guard guard = Guard::after;
   // One per input and then per output, or empty if all are contiguous.
   Recycled<Layout> layouts;
+  // With Guard::neither, likewise: how many elements after the start of a page each one starts.
+  Recycled<uint8_t> offsets;
 
+  void set_guard(Guard end) {
+    guard = end;
+    offsets.clear();
+  }
+  uint8_t offset(size_t tensor) const { return tensor < offsets.size() ? offsets[tensor] : 0; }
   Layout layout(size_t tensor) const {
     return tensor < layouts.size() ? layouts[tensor] : Layout::contiguous;
   }

@@ -116,6 +116,9 @@ void Tensor::set_bits(int64_t i, uint64_t bits) {
 
 double Tensor::other_real(int64_t i) const {
   if (dtype_ == DType::f64) return word<double>(i);
+  // With the format known, decoding is a few instructions.
+  if (dtype_ == DType::f16) return kHalf.decode(word<uint16_t>(i));
+  if (dtype_ == DType::bf16) return kBrainFloat.decode(word<uint16_t>(i));
   if (is_float(dtype_)) return format_of(dtype_).decode(static_cast<uint16_t>(bits(i)));
   return static_cast<double>(integer(i));
 }

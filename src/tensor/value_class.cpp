@@ -1,6 +1,8 @@
 #include "tensor/value_class.h"
 
+#include <array>
 #include <cmath>
+#include <limits>
 
 #include "numeric/lanes.h"
 
@@ -9,17 +11,15 @@ namespace {
 
 constexpr double kTinyBelow = 0x1p-40, kHugeFrom = 0x1p40;
 
-// Without branches, so that it is vectorised.
-KERF_INLINED uint32_t classify_floats(const Tensor& tensor) {
-  const auto bits_of = [](double value) {
-    return std::bit_cast<int32_t>(static_cast<float>(value));
-  };
-  const int32_t infinity = bits_of(kInfinity), normal = bits_of(kSingle.min_normal());
-  const int32_t tiny = bits_of(kTinyBelow), huge = bits_of(kHugeFrom);
+// Without branches, so that it is vectorised. Word is a signed integer as wide as the dtype.
+template <class Word>
+KERF_INLINED uint32_t classify_floats(const Tensor& tensor, const std::array<int64_t, 4>& edges) {
+  const auto normal = static_cast<Word>(edges[0]), tiny = static_cast<Word>(edges[1]);
+  const auto huge = static_cast<Word>(edges[2]), infinity = static_cast<Word>(edges[3]);
   uint32_t classes = 0;
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    const auto bits = tensor.word<int32_t>(i);
-    const int32_t size = bits & INT32_MAX;
+    const auto bits = tensor.word<Word>(i);
+    const Word size = bits & std::numeric_limits<Word>::max();
     uint32_t own = size > 0 ? kSubnormal : 0;
     own = size >= normal ? uint32_t{kTiny} : own;
     own = size >= tiny ? 0 : own;
@@ -29,6 +29,15 @@ KERF_INLINED uint32_t classify_floats(const Tensor& tensor) {
     classes |= size > infinity ? uint32_t{kNanClass} : own;
   }
   return classes;
+}
+
+// The bits of the least normal, ordinary, huge and infinite magnitudes.
+std::array<int64_t, 4> class_edges(DType dtype) {
+  const double normal = format_of(dtype).min_normal();
+  const Tensor edges(dtype, {4}, {normal, std::max(kTinyBelow, normal), kHugeFrom, kInfinity});
+  std::array<int64_t, 4> bits{};
+  for (size_t i = 0; i < bits.size(); ++i) bits[i] = static_cast<int64_t>(edges.bits(i));
+  return bits;
 }
 
 }  // namespace
@@ -50,7 +59,14 @@ ValueClasses classify_element(const Tensor& tensor, int64_t i) {
 }
 
 ValueClasses classify_elements(const Tensor& tensor) {
-  if (tensor.dtype() == DType::f32) return dispatched<classify_floats>(tensor);
+  if (is_wide_float(tensor.dtype())) {
+    static const std::array kEdges = {class_edges(DType::f16), class_edges(DType::bf16),
+                                      class_edges(DType::f32), class_edges(DType::f64)};
+    const std::array<int64_t, 4>& edges = kEdges[static_cast<size_t>(tensor.dtype())];
+    if (tensor.dtype() == DType::f32) return dispatched<classify_floats<int32_t>>(tensor, edges);
+    if (tensor.dtype() == DType::f64) return dispatched<classify_floats<int64_t>>(tensor, edges);
+    return dispatched<classify_floats<int16_t>>(tensor, edges);
+  }
   ValueClasses classes = 0;
   for (int64_t i = 0, size = tensor.size(); i < size; ++i) classes |= classify_element(tensor, i);
   return classes;

@@ -87,7 +87,7 @@ class WireReader {
   void get(bool& flag) { flag = take(1)[0] != 0; }
   void get(DType& dtype);
   void get(Layout& layout);
-  void get(Guard& guard) { guard = take(1)[0] == 0 ? Guard::after : Guard::before; }
+  void get(Guard& guard) { guard = std::min(static_cast<Guard>(take(1)[0]), Guard::neither); }
   void get(std::string& text);
   void get(Shape& shape);
   void get(Tensor& tensor);
@@ -97,6 +97,7 @@ class WireReader {
 
 void describe(auto& wire, Case& c) {
   wire(c.op, c.dtype, c.guard, c.operands, c.output_grads, c.layouts);
+  if (c.guard == Guard::neither) wire(c.offsets);
 }
 
 template <class... Values>

@@ -77,10 +77,18 @@ class BoundaryProber {
 
   // The likeliest causes first: what shrinking could not make plain.
   Boundary run() {
+    if (is_large(op_, c_) && find_thresholds()) return boundary_;
     Case contiguous = c_;
     contiguous.layouts.clear();
     if (!c_.layouts.empty() && trial(contiguous) == Trial::passes) {
       add_change("contiguous tensors");
+      return boundary_;
+    }
+    Case aligned = c_;
+    aligned.set_guard(Guard::before);
+    if (c_.guard == Guard::neither && trial(aligned) == Trial::passes) {
+      add_change("aligned tensors",
+                 "passes with aligned tensors; --align declares a need for them");
       return boundary_;
     }
     const bool exotic = vary_elements(true);
@@ -212,6 +220,54 @@ class BoundaryProber {
 
   void charge_for_compiling() {
     if (task_.kernel.info.compiles_per_shape) effort_ -= kDearCost;
+  }
+
+  // With its start or with its end, whichever fails.
+  Trial try_cut(int dim, int64_t length) {
+    const Trial first =
+        trial(take_tied(op_, c_, dim, resizing(sizes_[dim], length, Cut::end)), blind_share_);
+    if (first != Trial::passes) return first;
+    return trial(take_tied(op_, c_, dim, resizing(sizes_[dim], length, Cut::before_last)),
+                 blind_share_);
+  }
+
+  // The longest length that passes and the shortest that fails, if longer ones fail too. An error
+  // that fades towards its threshold has been shrunk only as far as it keeps its grade.
+  std::optional<std::pair<int64_t, int64_t>> threshold_of(int dim) {
+    int64_t failing = sizes_[dim];
+    for (const int64_t start : {failing, failing + failing / 2}) {
+      const std::optional<int64_t> longer = next_length(dim, start, 1);
+      if (longer ? try_cut(dim, *longer) != Trial::fails : start == failing) return std::nullopt;
+    }
+    int64_t passing = 0;
+    for (int64_t step = 1;; step *= 16) {
+      const int64_t wanted = std::max(failing - step, (passing + failing) / 2);
+      const std::optional<int64_t> length = next_length(dim, wanted + 1, -1);
+      if (!length || *length <= passing) break;
+      const Trial result = try_cut(dim, *length);
+      if (result != Trial::fails && result != Trial::passes) return std::nullopt;
+      (result == Trial::fails ? failing : passing) = *length;
+      step = std::min(step, failing);
+    }
+    return passing > 0 ? std::optional(std::pair(passing, failing)) : std::nullopt;
+  }
+
+  // A few probes for each length, which a large case gets whatever they cost.
+  bool find_thresholds() {
+    const double effort = std::exchange(effort_, kInfinity);
+    std::vector<std::string> conditions;
+    std::string change;
+    for (const int dim : free_extents(op_, c_)) {
+      if (dim >= std::ssize(sizes_) || sizes_[dim] <= kLongestTrivial) continue;
+      const std::optional<std::pair<int64_t, int64_t>> threshold = threshold_of(dim);
+      if (!threshold) continue;
+      conditions.push_back(fmt::format("{} >= {}", op_.dims[dim].name, threshold->second));
+      if (change.empty()) change = fmt::format("{} = {}", op_.dims[dim].name, threshold->first);
+    }
+    effort_ = std::min(effort_, effort);
+    if (conditions.empty()) return false;
+    add_change(change, fmt::format("fails for {}", fmt::join(conditions, " and ")));
+    return true;
   }
 
   // The longest size, among the long or the short ones, that passes at another length.

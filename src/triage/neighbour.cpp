@@ -97,7 +97,8 @@ bool allows_length(const Space& space, const Sizes& sizes, int dim, int64_t leng
   space.op.derive(changed);
   if (first_broken(space.solver.requirements(), changed) != nullptr) return false;
   const bool grows = footprint(space.op, changed) > footprint(space.op, sizes);
-  return (!grows || space.fits(changed)) && space.constrained(changed, dim) == changed;
+  const int64_t limit = space.fits(sizes) ? space.max_elements : space.large_elements;
+  return (!grows || space.fits(changed, limit)) && space.constrained(changed, dim) == changed;
 }
 
 std::vector<double> nearby_values(double value, DType dtype) {
@@ -112,6 +113,10 @@ std::vector<double> nearby_values(double value, DType dtype) {
   if (std::abs(value) < format.min_normal()) return {sign * format.min_normal(), sign};
   const double towards_one = std::abs(value) > 1 ? 0.5 : 2;
   return {value * towards_one, value * (towards_one > 1 ? 10 : 0.1), sign, -value, 0};
+}
+
+bool is_large(const Op& op, const Case& c) {
+  return bulk(op, sizes_of(op, c)) > kDefaultMaxElements;
 }
 
 double probe_cost(const Op& op, const Case& c) {

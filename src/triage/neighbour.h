@@ -39,6 +39,9 @@ bool allows_length(const Space& space, const Sizes& sizes, int dim, int64_t leng
 // Values that may well pass where this one fails, the nearest first.
 std::vector<double> nearby_values(double value, DType dtype);
 
+// Only the `large` engine and the longest sums go beyond this.
+bool is_large(const Op& op, const Case& c);
+
 // The effort of judging a case, in units of a small one.
 double probe_cost(const Op& op, const Case& c);
 

@@ -65,10 +65,13 @@ bool is_fair(const Space& space, const Case& variant, const Case& original) {
 std::optional<Failure> with_other_guard(const Failure& failure, const Probe& probe) {
   if (failure.verdict.check == Check::memory || failure.verdict.check == Check::hang)
     return std::nullopt;
-  Case flipped = failure.c;
-  flipped.guard = flipped.guard == Guard::after ? Guard::before : Guard::after;
-  const std::optional<Verdict> stray = probe(flipped).verdict;
-  if (stray && stray->check == Check::memory) return Failure{flipped, *stray};
+  for (const Guard end : {Guard::after, Guard::before}) {
+    if (end == failure.c.guard) continue;
+    Case moved = failure.c;
+    moved.set_guard(end);
+    const std::optional<Verdict> stray = probe(moved).verdict;
+    if (stray && stray->check == Check::memory) return Failure{moved, *stray};
+  }
   return std::nullopt;
 }
 

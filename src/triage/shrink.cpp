@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "triage/neighbour.h"
 #include "triage/shrink_passes.h"
 
 namespace kerf {
@@ -27,6 +28,9 @@ Calls shrink(const Space& space, Calls calls, const StillFails& still_fails, dou
              double deadline) {
   Shrinking s(space, std::move(calls), still_fails, effort, deadline);
   drop_earlier_calls(s);
+  for (const auto pass : {cut_to_thresholds, flatten_large_tensors}) {
+    if (s.best().size() == 1 && is_large(space.op, s.best()[0])) s.run_free_of_charge(pass);
+  }
   for (Calls before; before != s.best() && s.has_effort();) {
     before = s.best();
     for (const std::span<const ShrinkPass> passes : kRound) run_on_each_call(s, passes);

@@ -145,6 +145,29 @@ void bisect_length(Shrinking& s, size_t call, int dim, int64_t passed) {
   }
 }
 
+// Thresholds mostly lie at a power of two or just after one, and short lengths are the cheapest to
+// try.
+void cut_to_threshold(Shrinking& s, int dim) {
+  int64_t passed = 0;
+  const auto size = [&] { return size_of_dim(s, 0, dim); };
+  const auto fails_at = [&](int64_t wanted) {
+    const int64_t length = allowed_length(s, 0, dim, wanted);
+    if (length <= passed || length >= size()) return false;
+    return attempt_length(s, 0, dim, length, Cut::end) ||
+           attempt_length(s, 0, dim, length, Cut::before_last);
+  };
+  for (int64_t power = 1; power < size() && !fails_at(power); power *= 2) passed = power;
+  if (fails_at(passed + 1)) return;
+  // The first bisection keeps the remainder, on which a fault may depend too.
+  for (const int64_t step : {64, 1}) {
+    if (!fails_at(size() - step)) passed = std::max(passed, size() - step);
+    while (size() - passed > step && s.has_effort()) {
+      const int64_t middle = size() - std::max<int64_t>((size() - passed) / step / 2, 1) * step;
+      if (!fails_at(middle)) passed = middle;
+    }
+  }
+}
+
 // Powers of two keep the other slices' places in a vector or a tile.
 void drop_runs(Shrinking& s, size_t call, int dim) {
   // On a large case, the values must get their share of the effort.
@@ -239,9 +262,19 @@ void drop_extras(Shrinking& s, size_t call) {
   Calls candidate = s.best();
   candidate[call].output_grads.clear();
   s.attempt(candidate);
-  candidate = s.best();
-  candidate[call].guard = Guard::after;
-  s.attempt(candidate);
+  for (const Guard end : {Guard::after, Guard::before}) {
+    if (s.best()[call].guard > end) attempt_change(s, call, [end](Case& c) { c.set_guard(end); });
+  }
+  // Towards the least offset that fails, for all tensors at once and then for each.
+  const Recycled<uint8_t> offsets = s.best()[call].offsets;
+  for (uint8_t most = 1; !offsets.empty() && most < std::ranges::max(offsets); most *= 2) {
+    const auto cap = [most](Case& c) {
+      for (uint8_t& offset : c.offsets) offset = std::min(offset, most);
+    };
+    if (attempt_change(s, call, cap)) break;
+  }
+  for (size_t i = 0; i < offsets.size(); ++i)
+    attempt_change(s, call, [i](Case& c) { c.offsets[i] = 0; });
 }
 
 void simplify_form(Shrinking& s, size_t call) {
@@ -254,6 +287,14 @@ void simplify_form(Shrinking& s, size_t call) {
     const Shape frame = form_of(s.op, s.best()[call]).frame;
     if (frame.rank() < 2 || frame[axis] != 1) continue;
     attempt_change(s, call, [&](Case& c) { c = squeeze(s.op, c, axis); });
+  }
+}
+
+void cut_to_thresholds(Shrinking& s) {
+  drop_extras(s, 0);
+  simplify_form(s, 0);
+  for (const int dim : free_extents(s.op, s.best()[0])) {
+    if (is_large(s.op, s.best()[0])) cut_to_threshold(s, dim);
   }
 }
 

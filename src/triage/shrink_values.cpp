@@ -116,7 +116,36 @@ void simplify_tensor(Shrinking& s, const Site& site, Role role) {
   if (site.in(s.best()).size() <= kMostSingleElements) simplify_elements(s, site, false);
 }
 
+// Makes all of a tensor one number, or else ever more of it, for as long as one half can go.
+void flatten_halves(Shrinking& s, const Site& site) {
+  const auto attempt_fill = [&](int64_t from, int64_t to) {
+    return std::ranges::any_of(std::array{0.0, 1.0}, [&](double plain) {
+      return attempt_edit(s, site, [&](Tensor& tensor) {
+        for (int64_t i = from; i < to; ++i) tensor.set_real(i, plain);
+      });
+    });
+  };
+  int64_t from = 0, to = site.in(s.best()).size();
+  if (attempt_fill(from, to)) return;
+  while (to - from > kMostSingleElements && s.has_effort()) {
+    const int64_t middle = (from + to) / 2;
+    if (attempt_fill(from, middle)) {
+      from = middle;
+    } else if (attempt_fill(middle, to)) {
+      to = middle;
+    } else {
+      return;
+    }
+  }
+}
+
 }  // namespace
+
+void flatten_large_tensors(Shrinking& s) {
+  for (size_t i = 0; i < s.op.inputs.size(); ++i) flatten_halves(s, {0, i});
+  for (size_t i = 0; i < s.best()[0].output_grads.size(); ++i)
+    flatten_halves(s, {0, s.op.num_operands() + i});
+}
 
 void simplify_operands(Shrinking& s, size_t call) {
   const size_t operands = s.op.num_operands();

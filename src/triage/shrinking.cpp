@@ -1,5 +1,6 @@
 #include "triage/shrinking.h"
 
+#include <utility>
 #include "run/process.h"
 #include "tensor/wire.h"
 #include "triage/neighbour.h"
@@ -28,6 +29,12 @@ bool Shrinking::attempt(Calls candidate) {
   if (!still_fails_(candidate)) return false;
   best_ = std::move(candidate);
   return true;
+}
+
+void Shrinking::run_free_of_charge(void (*pass)(Shrinking&)) {
+  const double effort = std::exchange(effort_, kInfinity);
+  pass(*this);
+  effort_ = std::min(effort_, effort);
 }
 
 double Shrinking::probes_left(size_t call) const { return effort_ / probe_cost(op, best_[call]); }

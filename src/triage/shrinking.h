@@ -15,6 +15,9 @@ class Shrinking {
   // True if it still fails, and is now the best.
   bool attempt(Calls candidate);
 
+  // For a pass that bounds the number of its own attempts.
+  void run_free_of_charge(void (*pass)(Shrinking&));
+
   const Calls& best() const { return best_; }
   bool has_effort() const { return effort_ > 0; }
   double probes_left(size_t call) const;

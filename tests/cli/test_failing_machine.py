@@ -13,7 +13,7 @@ import pytest
 
 from support.compiling import compile_library
 from support.paths import KERF, ROOT
-from support.processes import lineage, processes_in, wait_until
+from support.processes import cpu_ticks_of, lineage, processes_in, wait_until
 from support.running import PATIENCE, read_until
 from support.schemas import read_valid
 
@@ -86,11 +86,13 @@ def test_sigkill_of_a_project_leaves_nothing(kerf, tmp_path):
 def test_sigkill_of_the_searching_process_is_no_finding_and_not_green(kerf, tmp_path):
     def kill_explorer():
         processes = lineage(process.pid)
-        if len(processes) > len(ROLES):
+        # A process that dies in its first call is only started again.
+        is_searching = len(processes) > len(ROLES) and cpu_ticks_of(processes[-1]) >= 3
+        if is_searching:
             os.kill(processes[-1], signal.SIGKILL)
-        return len(processes) > len(ROLES)
+        return is_searching
 
-    options = ["--op", "max", "--dtype", "f32", "--engine", "random", "--runs", 30_000]
+    options = ["--op", "max", "--dtype", "f32", "--engine", "random", "--runs", 60_000]
     with kerf.start("fuzz", "reference", *options) as process:
         read_until(process, "1 kernel")
         wait_until(kill_explorer)

@@ -55,5 +55,20 @@ TEST(schedule, waits_for_each_first_pass_only_without_a_budget) {
   EXPECT_EQ(turns_in_first_pass(plan), (std::vector<size_t>{0, 1, 0, 1, 0, 1}));
 }
 
+TEST(schedule, owes_each_kernel_its_first_large_cases_only_without_a_budget) {
+  for (const bool has_budget : {false, true}) {
+    Plan plan{.engines = {Engine::edges, Engine::large}, .seconds = 1};
+    plan.outlasts_first_pass = !has_budget;
+    for (const char* op : {"exp", "log"}) plan.tasks.emplace_back(kernel_for({op}));
+    Schedule schedule(plan, 0);
+    int sized = 0;
+    for (double used = 0; const std::optional<Slice> slice = schedule.next(used); ++used) {
+      sized += slice->ends_with_first_sizes ? 1 : 0;
+      schedule.settle({.seconds = 1, .has_done_first_pass = true});
+    }
+    EXPECT_EQ(sized, has_budget ? 0 : 2);
+  }
+}
+
 }  // namespace
 }  // namespace kerf::test

@@ -85,6 +85,17 @@ TEST(case_file, reads_the_ways_in_which_people_write_one_case) {
   }
 }
 
+TEST(case_file, holds_a_long_tensor_as_runs) {
+  Case c{"exp", DType::f32, {Tensor(DType::f32, {1 << 20})}};
+  c.operands[0].set_real(77, -0.0);
+  c.operands[0].set_real(78, kNaN);
+  const std::string text = case_text({{c}});
+  EXPECT_LT(text.size(), 400);
+  EXPECT_TRUE(parse_case(text).last() == c);
+  EXPECT_EQ(typed("exp", R"("x": {"data": [1, {"repeat": 2, "value": "inf"}]})"),
+            typed("exp", R"("x": [1, inf, inf])"));
+}
+
 TEST(case_file, reads_utf_16) {
   std::string bytes = "\xff\xfe";
   for (const char letter : std::string(R"({"op": "exp", "inputs": {"x": [2]}})")) {
@@ -98,6 +109,12 @@ TEST(case_file, a_malformed_one_names_the_cause_in_one_line) {
       {"", "empty"},
       {"{\n\"op\": \"exp\"\n\"inputs\": {}}", "line 3"},
       {"[1]", "write an object"},
+      {R"({"op": "exp", "inputs": {"x": {"data": [{"repeat": -1, "value": 0}]}}})", "bad run"},
+      {R"({"op": "exp", "inputs": {"x": {"data": [{"repeat": 2}]}}})", "bad run"},
+      {R"({"op": "exp", "inputs": {"x": {"data": [{"repeat": 16777216, "value": 0}, 1]}}})",
+       "limit"},
+      {R"({"op": "exp", "inputs": {"x": [1]}, "offsets": {"y": 64}})", "from 0 to 63"},
+      {R"({"op": "exp", "inputs": {"x": [1]}, "offsets": {}, "guard": "after"})", "keep one"},
       {std::string(5000, '['), "nests deeper"},
       {"//\r" + std::string(5000, '['), "nests deeper"},
       {"// only this", "empty"},

@@ -26,6 +26,13 @@ def is_kerfs_own(pid):
     return state != "Z" and int(session) != pid
 
 
+def cpu_ticks_of(pid):
+    with contextlib.suppress(OSError):
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        return int(fields[11]) + int(fields[12])
+    return 0
+
+
 def lineage(pid):
     """The process, its first child that is no daemon, that one's, and so on."""
     try:

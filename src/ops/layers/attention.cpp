@@ -223,6 +223,7 @@ const Registration kAttention(
         .constraints = {"heads % kv_heads == 0"},
         .batch_dim = "batch",
         .contracted_dim = "nk",
+        .production_sizes = {{"heads", 2}, {"nq", 32}, {"nk", 4096}, {"d", 128}},
         .c_parameters = "q,k,v,mask,y,nq,nk,d",
         .conventions = {{"attention.masked_row",
                          {"zero", "nan", "mean"},

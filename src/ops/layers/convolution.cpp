@@ -209,6 +209,7 @@ Registration convolution(int axes, Signature signature) {
                     {.name = "group_channels", .expression = "channels / groups"}};
   signature.constraints = {"channels % groups == 0 && filters % groups == 0"};
   signature.contracted_dim = "channels";
+  signature.production_sizes = {{"channels", 64}, {"filters", 64}};
   signature.convolves = signature.accumulates = true;
   signature.notes = {
       {kNanClass | kInfinities,

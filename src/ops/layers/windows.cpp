@@ -53,6 +53,8 @@ void add_axis(Signature& signature, const AxisNames& axis, WindowKind kind) {
     signature.inputs[1].dims.emplace_back(axis.kernel);
   }
   signature.work_dims.emplace_back(axis.kernel);
+  signature.production_sizes.emplace_back(axis.size, kind.axes > 1 ? 56 : 3000);
+  if (!kind.pools) signature.production_sizes.emplace_back(axis.kernel, 3);
 }
 
 struct Stretch {
@@ -91,6 +93,7 @@ Signature with_windows(Signature signature, WindowKind kind) {
   if (kind.pools) {
     attributes.push_back({.name = "ceil_mode", .role = Role::size, .values = {0, 1}});
     signature.dims.push_back({"ceil_mode", 0, 1});
+    signature.production_sizes.emplace_back("channels", 64);
     signature.contracted_dim = signature.work_dims.back();
     signature.work_dims.pop_back();
   }

@@ -216,6 +216,7 @@ const Registration kCdist(
         .attributes = {{.name = "p", .role = Role::mode, .values = {2, 1}}},
         .outputs = {{"y", {"m", "n"}}},
         .dims = {{"m"}, {"n"}, {"k"}},
+        .separable_dims = {"m", "n"},
         .contracted_dim = "k",
         .conventions = {{"cdist.method",
                          {"direct", "expansion"},

@@ -3,6 +3,7 @@ kerf_add_plugin(eigen COVERAGE SOURCES ${eigen_files})
 target_link_libraries(eigen PRIVATE Eigen3::Eigen)
 # Eigen vectorises by hand, so a higher level only costs time to compile.
 target_compile_options(eigen PRIVATE $<$<CONFIG:Release>:-O1> -fno-exceptions)
+kerf_inline_little(eigen)
 kerf_compile_together(eigen eigen ${eigen_files})
 
 # All that the recipe in `kerf targets` needs, to build that plugin against other headers.
@@ -32,6 +33,7 @@ foreach(name ${adapters})
   target_link_libraries(${name} PRIVATE kerf_native)
   kerf_compile_together(${name} ${name} ${sources})
   # The time goes into the library.
+  kerf_inline_little(${name})
   target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 
