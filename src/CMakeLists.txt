@@ -30,6 +30,8 @@ endfunction()
 # What every case passes through.
 kerf_add_part(kerf_loop -O2 numeric tensor+signature+ops+generate+run graph+judge)
 kerf_precompile(kerf_loop <fmt/format.h> <fmt/ranges.h>)
+# A bound is written field by field, and a wide read of those stalls the processor.
+target_compile_options(kerf_loop PRIVATE -fno-tree-slp-vectorize -fno-trapping-math)
 # Each oracle is compiled for three real types, and its time goes into the primitives that it calls.
 kerf_add_part(kerf_oracles -O1 ops/* ops/elementwise+ops/layers+ops/losses)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT KERF_SANITIZE)
@@ -42,6 +44,14 @@ kerf_inline_little(kerf_campaign)
 # What runs once for a command. It comes last, so that the linker prefers the others' templates.
 kerf_add_part(kerf_documents -O0 frontend+report+export+cli)
 target_link_libraries(kerf_documents PRIVATE TOML::TOML)
+# It is linked last, so that an inline function comes from a part that runs on any processor.
+kerf_add_part(kerf_simd -O2 simd)
+target_link_libraries(kerf_simd PRIVATE xsimd)
+# clang flattens only one level of calls, and packs belong in registers.
+target_compile_options(kerf_simd PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=1500>")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(kerf_simd PRIVATE -mavx2)
+endif()
 if(NOT KERF_UNITY)
   foreach(part oracles campaign documents)
     kerf_precompile(kerf_${part} <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
@@ -50,7 +60,7 @@ endif()
 
 add_library(kerf_core INTERFACE)
 target_link_libraries(kerf_core INTERFACE kerf_needs)
-foreach(part loop campaign oracles documents)
+foreach(part loop campaign oracles documents simd)
   target_sources(kerf_core INTERFACE $<TARGET_OBJECTS:kerf_${part}>)
 endforeach()
 

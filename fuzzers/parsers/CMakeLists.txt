@@ -18,7 +18,7 @@ foreach(part loop campaign documents)
   list(APPEND readers ${sources})
 endforeach()
 add_executable(sanitized_parser_fuzzer EXCLUDE_FROM_ALL
-  $<TARGET_OBJECTS:sanitized_readers> $<TARGET_OBJECTS:kerf_oracles>)
+  $<TARGET_OBJECTS:sanitized_readers> $<TARGET_OBJECTS:kerf_oracles> $<TARGET_OBJECTS:kerf_simd>)
 add_library(sanitized_readers OBJECT EXCLUDE_FROM_ALL parser_fuzzer.cpp ../main.cpp ${readers})
 target_link_libraries(sanitized_readers PRIVATE kerf_needs TOML::TOML)
 target_link_libraries(sanitized_parser_fuzzer PRIVATE kerf_needs)

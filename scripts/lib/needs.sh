@@ -46,6 +46,7 @@ check_build_needs() {
   need_library libffi libffi-dev ffi.h FFI_LIBRARY
   need_library libzip libzip-dev zip.h ZIP_LIBRARY
   need_library toml++ libtomlplusplus-dev toml++/toml.h TOML_INCLUDE_DIR
+  need_library xsimd libxsimd-dev xsimd/xsimd.hpp xsimd_DIR
   need_library DLPack libdlpack-dev dlpack/dlpack.h DLPack_INCLUDE_DIR
 }
 

@@ -101,6 +101,7 @@ int corpus_generate_command(const Arguments& arguments) {
   if (is_project(arguments)) return project_command(arguments, {"corpus", "generate"});
   const Path folder = corpus_folder(arguments);
   Plan plan = search_plan(arguments);
+  plan.keeps_units = true;
   const double covering = arguments.time ? kCoveringShare * plan.seconds : kInfinity;
   if (arguments.time) plan.seconds_spent = covering;
   JudgedRun search(std::move(plan), arguments);

@@ -17,6 +17,7 @@ int run_search(Plan plan, const Arguments& arguments) {
   kernels.reserve(plan.tasks.size());
   for (const Task& task : plan.tasks) kernels.push_back(task.kernel);
   const Replays replays = add_replays(plan, kernels, read_corpus(corpus), arguments);
+  plan.keeps_units = true;
   JudgedRun search(std::move(plan), arguments);
   search.remark(replays.problems, replays.notes);
   fetch_units(search.plan(), corpus);

@@ -314,7 +314,7 @@ class Parser {
     option(command, "--engine", "NAME", arguments_.engine,
            "all, edges, large, random or libfuzzer");
     option(command, "--max-elements", "N", arguments_.max_elements,
-           "In one case (default: 16384, and more for a few long sums)");
+           "In one case (default: 2^24, and 16384 for most cases)");
   }
 
   void add_rules(CLI::App& command) {

@@ -206,11 +206,12 @@ class PluginCallee final : public CCallee {
     describe(block, "inputs", block.inputs);
     describe(block, "outputs", block.outputs);
     const uint64_t seed = describe_attributes(block, step.c);
-    block.line(fmt::format(
-        "KerfCall call = {{sizeof call, {}, {}, {}, {}, outputs, {}, {}U, NULL, "
-        "NULL, allocate, NULL, kernel->user_data}};",
-        op_.inputs.size(), op_.outputs.size(), op_.attributes.size(),
-        op_.inputs.empty() ? "NULL" : "inputs", op_.attributes.empty() ? "NULL" : "attrs", seed));
+    block.line(
+        fmt::format("KerfCall call = {{sizeof call, {}, {}, {}, {}, outputs, {}, {}U, NULL, "
+                    "NULL, allocate, NULL, kernel->user_data, {}}};",
+                    op_.inputs.size(), op_.outputs.size(), op_.attributes.size(),
+                    op_.inputs.empty() ? "NULL" : "inputs",
+                    op_.attributes.empty() ? "NULL" : "attrs", seed, step.c.threads));
     block.line("status = kernel->forward(&call);");
     // The kernel may have allocated others.
     for (size_t i = 0; CTensor & y : block.outputs) {

@@ -18,7 +18,7 @@
 namespace kerf {
 namespace {
 
-using Answer = std::vector<const Choices*>;
+using Answer = Recycled<const Choices*>;
 
 // For seeing a flaky failure once more.
 constexpr uint64_t kMostCalls = 1024;

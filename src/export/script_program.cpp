@@ -95,6 +95,7 @@ Json step_json(const Op& op, const Step& step) {
   constexpr std::string_view kDuties[] = {"compute", "compute_or_refuse", "refuse", "anything"};
   const Case& c = step.c;
   Json json{{"duty", kDuties[static_cast<size_t>(step.duty)]}};
+  if (step.c.threads > 0) json["threads"] = step.c.threads;
   for (const char* list : {"inputs", "attrs", "output_grads", "results"})
     json[list] = Json::array();
   for (size_t i = 0; i < op.inputs.size(); ++i)

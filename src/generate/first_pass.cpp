@@ -20,7 +20,12 @@ constexpr int64_t kTile = 32;
 
 class Classes {
  public:
-  explicit Classes(const Space& space) : space_(space), op_(space.op), switches_(switches(space)) {}
+  explicit Classes(const Space& space)
+      : space_(space),
+        op_(space.op),
+        switches_(switches(space)),
+        lead_(space.value_operands().front()),
+        main_dim_(main_dim(op_, lead_)) {}
 
   // False if the recipe has no class that an earlier one lacked.
   bool add(const Recipe& recipe) {
@@ -64,7 +69,7 @@ class Classes {
       shortest = std::min(shortest, recipe.sizes[dim]);
       if (recipe.sizes[dim] > kTile) past_tile |= uint64_t{1} << dim % 64;
       if (recipe.sizes[dim] > 0 && is_empty(recipe.sizes)) continue;
-      const bool is_main = dim == main_dim(op_, space_.value_operands().front());
+      const bool is_main = dim == main_dim_;
       note('l', dim, length_class(recipe.sizes[dim]), is_main && is_exact(recipe.fill.pattern));
     }
     note('s', length_class(shortest));
@@ -80,8 +85,7 @@ class Classes {
       if (!is_core || (recipe.marks.size() > 1 && op_.operand(mark.operand).role != Role::mask))
         continue;
       note('m', mark.operand, mark.bits, is_long);
-      if (is_long && mark.operand == space_.value_operands().front())
-        note('p', mark.bits, mark.place);
+      if (is_long && mark.operand == lead_) note('p', mark.bits, mark.place);
     }
   }
 
@@ -135,6 +139,7 @@ class Classes {
   const Space& space_;
   const Op& op_;
   std::vector<int> switches_;
+  int lead_, main_dim_;
   std::unordered_set<uint64_t> seen_;
   int varied_made_ = 0;
   double elements_made_ = 0;

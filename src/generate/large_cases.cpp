@@ -228,6 +228,8 @@ Case LargeCases::make(const LargeRecipe& large) const {
     for (int64_t& position : positions) position = rng.below(large.recipe.sizes[dim]);
     c = take(space_.op, c, dim, positions);
   }
+  // Three threads also divide the work unevenly.
+  if (space_.any_threads && rng.one_in(2)) c.threads = static_cast<uint8_t>(rng.between(2, 4));
   return c;
 }
 

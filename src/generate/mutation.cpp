@@ -46,9 +46,10 @@ bool fits_in_frame(const Space& space, Sizes sizes, std::span<const int64_t> fra
   return space.fits(sizes);
 }
 
-void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
+// False if it leaves the case as it is.
+bool resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
   const std::vector<int> free = free_extents(space.op, c);
-  if (free.empty()) return;
+  if (free.empty()) return false;
   const Sizes old_sizes = extents_of(space.op, c);
   const auto declared = static_cast<int>(space.op.dims.size());
   const int lead = rng.pick(free);
@@ -57,9 +58,10 @@ void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
   Sizes frame(old_sizes.begin() + declared, old_sizes.end());
   if (lead >= declared) {
     frame[lead - declared] = length;
-    if (old_sizes[lead] == 0 || !space.pool.empty() || !fits_in_frame(space, sizes, frame)) return;
+    if (old_sizes[lead] == 0 || !space.pool.empty() || !fits_in_frame(space, sizes, frame))
+      return false;
     c = take(space.op, c, lead, cyclic_positions(old_sizes[lead], length, rng));
-    return;
+    return true;
   }
   sizes[lead] = length;
   sizes = space.pooled(space.constrained(sizes, lead));
@@ -67,7 +69,11 @@ void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
     return dim < declared && old_sizes[dim] == 0 && sizes[dim] > 0;
   };
   if (!fits_in_frame(space, sizes, frame) || std::any_of(free.begin(), free.end(), is_emptied))
-    return;
+    return false;
+  // A size that cannot change only turns the values round, which shows less.
+  if (sizes[lead] != length && std::equal(sizes.begin(), sizes.end(), old_sizes.begin()) &&
+      !rng.one_in(4))
+    return false;
   // Cutting before growing keeps every step within the limits.
   for (const bool growing : {false, true}) {
     for (const int dim : free) {
@@ -76,6 +82,7 @@ void resize(const Space& space, const Hints& hints, Case& c, Rng& rng) {
       c = take(space.op, c, dim, cyclic_positions(old_sizes[dim], sizes[dim], rng));
     }
   }
+  return true;
 }
 
 void mutate_surroundings(const Space& space, Case& c, Rng& rng) {
@@ -119,9 +126,9 @@ void mutate(const Space& space, const Hints& hints, Case& c, Rng& rng) {
   Tensor& tensor = c.operands[rng.pick(space.value_operands())];
   if (kind == 0 || tensor.size() == 0) {
     c = random_case(space, rng);
-  } else if (kind < 8) {
-    resize(space, hints, c, rng);
-  } else if (kind < 10) {
+  } else if (kind < 8 && resize(space, hints, c, rng)) {
+    // That has replaced the tensors.
+  } else if (kind == 8 || kind == 9) {
     mutate_surroundings(space, c, rng);
   } else if (const Lane lane = any_lane(tensor, rng); kind < 18) {
     if (rng.one_in(2) || !mutate_masks(space.op, c, rng)) mutate_lane(space, hints, c, lane, rng);

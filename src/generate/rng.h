@@ -30,11 +30,13 @@ class Rng {
   bool one_in(int64_t count) { return below(count) == 0; }
   double sign() { return static_cast<double>(2 * below(2) - 1); }
   // In [0, 1).
-  double unit() { return fraction(next()); }
+  double unit() { return static_cast<double>(static_cast<int64_t>(next() >> 11U)) * 0x1p-53; }
   // Bell-shaped, with a deviation of 1. Each of its three terms leads with bits of its own.
   double bell() {
     const uint64_t bits = next();
-    return 2 * (fraction(bits) + fraction(std::rotl(bits, 21)) + fraction(std::rotl(bits, 42))) - 3;
+    const uint64_t sum =
+        (bits >> 11U) + (std::rotl(bits, 21) >> 11U) + (std::rotl(bits, 42) >> 11U);
+    return static_cast<double>(static_cast<int64_t>(sum)) * 0x1p-52 - 3;
   }
 
   template <class Items>
@@ -43,9 +45,6 @@ class Rng {
   }
 
  private:
-  static double fraction(uint64_t bits) {
-    return static_cast<double>(static_cast<int64_t>(bits >> 11U)) * 0x1p-53;
-  }
   uint64_t state_;
 };
 

@@ -249,6 +249,7 @@ void Space::finish(Case& c) const {
 
 Case Space::adapted(Case c) const {
   if (!strided) c.layouts.clear();
+  if (!any_threads) c.threads = 0;
   const bool takes_ranks = any_rank || form_of(op, c).has_declared_ranks();
   return takes_ranks && keeps_pins(c) ? c : in_plain_form(op, c);
 }

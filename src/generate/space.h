@@ -43,6 +43,7 @@ struct Space {
   bool gradients = false;
   bool any_rank = false;  // the kernel takes any rank and axis, and inputs that broadcast
   bool strided = false;
+  bool any_threads = false;
   bool valid_inputs_only = false;
   SizeSolver solver;
   std::vector<Sizes> pool;  // if there is one, new cases take their shapes from it

@@ -173,7 +173,7 @@ class Backward {
     std::vector<Bounds<R>> dx(op.inputs.size());
     auto place = from.begin();
     for (Evaluation<R>& run : value.runs) {
-      std::vector<BoundTensor<R>> upstream(run.out.size());
+      Recycled<BoundTensor<R>> upstream(run.out.size());
       for (size_t k = 0; k < upstream.size(); ++k) {
         upstream[k].dtype = run.out[k].dtype;
         upstream[k].resize(run.out[k].shape);

@@ -115,7 +115,7 @@ std::optional<DType> promoted(std::optional<DType> a, std::optional<DType> b) {
 
 template <class R>
 Forward<R>::Forward(const Op& op, const std::vector<int>& roots, const Evaluation<R>& whole,
-                    std::vector<BoundTensor<R>>* outputs)
+                    Recycled<BoundTensor<R>>* outputs)
     : values(op.graph->nodes.size()),
       op_(op),
       graph_(*op.graph),
@@ -460,7 +460,7 @@ std::vector<Value<double>> values_behind(const Op& op, const std::vector<int>& r
   const Arithmetic<double> m(model);
   Evaluation<double> whole{.m = m, .choices = choices, .dtype = c.dtype, .sizes = sizes_of(op, c)};
   for (const Tensor& operand : c.operands) whole.in.push_back(to_bounds<double>(operand));
-  std::vector<BoundTensor<double>> no_outputs;
+  Recycled<BoundTensor<double>> no_outputs;
   return Forward<double>(op, roots, whole, &no_outputs).values;
 }
 

@@ -31,7 +31,7 @@ class Forward {
 
   // Fills `outputs`, or without them prepares a backward pass.
   Forward(const Op& op, const std::vector<int>& roots, const Evaluation<R>& whole,
-          std::vector<BoundTensor<R>>* outputs);
+          Recycled<BoundTensor<R>>* outputs);
 
   // For each argument of a node, the element that each of the node's own reads.
   std::vector<std::vector<int64_t>> sources(const Node& node) const;
@@ -71,9 +71,9 @@ class Forward {
 
   // In forward_calls.h.
   Value<R> call_node(const Node& node);
-  std::vector<BoundTensor<R>> operands_of(const Node& node, const Arithmetic<R>& m,
-                                          const std::vector<std::vector<int64_t>>& from,
-                                          int64_t run, bool of_magnitudes) const;
+  Recycled<BoundTensor<R>> operands_of(const Node& node, const Arithmetic<R>& m,
+                                       const std::vector<std::vector<int64_t>>& from, int64_t run,
+                                       bool of_magnitudes) const;
   BoundTensor<R> run_op(const Node& node, const Arithmetic<R>& m, const Choices& choices,
                         bool of_magnitudes, std::vector<Evaluation<R>>* kept) const;
   template <class Fold>
@@ -90,7 +90,7 @@ class Forward {
   const Graph& graph_;
   const Evaluation<R>& whole_;
   const Model& model_;  // of the whole
-  std::vector<BoundTensor<R>>* outputs_;
+  Recycled<BoundTensor<R>>* outputs_;
   std::vector<double> scalars_;
   std::vector<Type> types_;  // by node
   // The calls' runs refer to these.

@@ -38,11 +38,11 @@ void allow_for_start_at_zero(const Graph& graph, const Node& node, Bounds<R>& re
 }
 
 template <class R>
-std::vector<BoundTensor<R>> Forward<R>::operands_of(const Node& node, const Arithmetic<R>& m,
-                                                    const std::vector<std::vector<int64_t>>& from,
-                                                    int64_t run, bool of_magnitudes) const {
+Recycled<BoundTensor<R>> Forward<R>::operands_of(const Node& node, const Arithmetic<R>& m,
+                                                 const std::vector<std::vector<int64_t>>& from,
+                                                 int64_t run, bool of_magnitudes) const {
   const Op& op = *node.call.op;
-  std::vector<BoundTensor<R>> operands;
+  Recycled<BoundTensor<R>> operands;
   operands.reserve(op.num_operands());
   for (size_t k = 0; k < op.inputs.size(); ++k) {
     const bool casts_integers = node.call.casts() && graph_.source(node, k).is_integer();

@@ -161,7 +161,7 @@ bool is_open(const ExpectedTensor& expected, int64_t i) {
 }
 
 std::optional<Verdict> check_open_results(const CheckContext& context,
-                                          const std::vector<ExpectedTensor>& expected) {
+                                          const Recycled<ExpectedTensor>& expected) {
   const Op& op = *context.kernel.op;
   for (size_t t = 0; t < expected.size(); ++t) {
     const int64_t size = op.has_batch(op.outputs[t].axes) ? expected[t].shape.elements() : 0;

@@ -17,10 +17,10 @@ constexpr double kBlockElements = 1 << 14;
 using SliceList = std::vector<int64_t>;
 
 // What the oracle would say of the shapes and dtypes, without running it.
-std::vector<ExpectedTensor> outlines_of(const CheckContext& context, Pass pass,
-                                        const Choices& choices) {
+Recycled<ExpectedTensor> outlines_of(const CheckContext& context, Pass pass,
+                                     const Choices& choices) {
   const Op& op = *context.kernel.op;
-  std::vector<ExpectedTensor> outlines;
+  Recycled<ExpectedTensor> outlines;
   for (size_t i = 0; pass == Pass::forward && i < op.outputs.size(); ++i)
     outlines.push_back({op.output_dtype(i, context.c, choices), output_shapes(op, context.c)[i]});
   for (size_t i = 0; pass == Pass::backward && i < op.inputs.size(); ++i) {
@@ -33,7 +33,7 @@ std::vector<ExpectedTensor> outlines_of(const CheckContext& context, Pass pass,
 std::vector<bool> failing_slices(const Excerpt& block, const Expectation& expected) {
   std::vector<bool> fails(block.slices().size());
   for (const Pass pass : {Pass::forward, Pass::backward}) {
-    const std::vector<ExpectedTensor>& tensors =
+    const Recycled<ExpectedTensor>& tensors =
         pass == Pass::forward ? expected.outputs : expected.gradients;
     for (size_t t = 0; t < tensors.size(); ++t) {
       const Tensor& got = block.context().results(pass)[t];
@@ -79,7 +79,7 @@ class BlockJudge {
   void judge_slices(SliceList slices) {
     const Excerpt block(whole_, whole_.kernel.op->batch, std::move(slices));
     const CheckContext& context = block.context();
-    const std::vector<const Choices*> choices = open_combinations(whole_);
+    const Recycled<const Choices*> choices = open_combinations(whole_);
     const Expectation expected =
         expect(*context.kernel.op, context.c, context.kernel.model, *choices.front(),
                Enclosure::inner, context.has_gradients());
@@ -149,7 +149,8 @@ bool can_be_cut(const CheckContext& context, int dim) {
 void judge_distinct(const CheckContext& context, std::span<const int> dims, Judgement& judgement) {
   const Op& op = *context.kernel.op;
   const Sizes sizes = sizes_of(op, context.c);
-  for (; !dims.empty() && form_of(op, context.c).is_plain(); dims = dims.subspan(1)) {
+  const bool may_repeat = context.excerpt != nullptr || bulk(op, sizes) > kBlockElements;
+  for (; may_repeat && !dims.empty() && form_of(op, context.c).is_plain(); dims = dims.subspan(1)) {
     const int dim = dims.front();
     std::optional<SliceList> distinct =
         can_be_cut(context, dim) ? distinct_slices(context, dim) : std::nullopt;
@@ -170,11 +171,63 @@ void judge_distinct(const CheckContext& context, std::span<const int> dims, Judg
   }
 }
 
+// The slices in a run that is remembered as one. 0 if the call is too small to gain from that.
+int64_t remembered_run(const CheckContext& context) {
+  constexpr double kLeastElements = 512, kLeastInARun = 64, kMostRuns = 1024;
+  const Op& op = *context.kernel.op;
+  if (context.experience == nullptr || context.experience->passed_slices == nullptr ||
+      !can_be_cut(context, op.batch) || !form_of(op, context.c).is_plain())
+    return 0;
+  const Sizes sizes = sizes_of(op, context.c);
+  const double elements = bulk(op, sizes), count = static_cast<double>(sizes[op.batch]);
+  if (elements < kLeastElements || count < 2 || has_empty_axis(op, sizes)) return 0;
+  return static_cast<int64_t>(std::ceil(count / std::min(elements / kLeastInARun, kMostRuns)));
+}
+
+// A slice that has passed before, with the same inputs and the same results, passes again.
+void judge_changes(const CheckContext& context, int64_t run, Judgement& judgement) {
+  const Op& op = *context.kernel.op;
+  Experience& experience = *context.experience;
+  const Choices* habit = experience.habit(context.kernel);
+  const int64_t count = sizes_of(op, context.c)[op.batch];
+  std::vector<uint64_t> hashes = hashes_of_runs(context, run);
+  SliceList changed;
+  for (int64_t first = 0; uint64_t& hash : hashes) {
+    hash += habit == nullptr ? 0 : habit - context.kernel.choices.data() + 1;
+    // The last run is judged if no other is, so that each call has measures of its own.
+    const bool is_new =
+        !experience.passed_slices->contains(hash) || (changed.empty() && first + run >= count);
+    for (int64_t slice = first; is_new && slice < std::min(first + run, count); ++slice)
+      changed.push_back(slice);
+    first += run;
+  }
+  const int64_t judged = std::ssize(changed);
+  if (judged == count) {
+    judge_distinct(context, op.separable, judgement);
+  } else {
+    const Excerpt part(context, op.batch, std::move(changed));
+    judge_distinct(part.context(), {}, judgement);
+    if (judgement.verdict && judgement.verdict->slice >= 0)
+      judgement.verdict->slice = part.slices()[judgement.verdict->slice];
+    if (judgement.worst_element >= 0)
+      judgement.worst_element = part.element_in_whole(Pass::forward, 0, judgement.worst_element);
+    const int64_t passed = judgement.elements * (count - judged) / judged;
+    judgement.elements += passed;
+    judgement.sharp_elements += passed;
+    judgement.classes = value_classes(op, context.c);
+  }
+  if (judgement.verdict || judgement.tolerated || judgement.sharp_elements < judgement.elements ||
+      habit != experience.habit(context.kernel))
+    return;
+  for (const uint64_t hash : hashes) experience.passed_slices->add(hash);
+}
+
 }  // namespace
 
 bool is_judged_in_parts(const CheckContext& context) {
   const Op& op = *context.kernel.op;
   if (op.separable.empty()) return false;
+  if (remembered_run(context) > 0) return true;
   const Sizes sizes = sizes_of(op, context.c);
   return bulk(op, sizes) > kBlockElements && std::ranges::any_of(op.separable, [&](int dim) {
            return sizes[dim] > 1 && can_be_cut(context, dim);
@@ -190,7 +243,11 @@ void judge_in_parts(const CheckContext& context, Judgement& judgement) {
     if (judgement.verdict) return;
   }
   judgement.fate = Fate::compared;
-  judge_distinct(context, context.kernel.op->separable, judgement);
+  if (const int64_t run = remembered_run(context); run > 0) {
+    judge_changes(context, run, judgement);
+  } else {
+    judge_distinct(context, context.kernel.op->separable, judgement);
+  }
 }
 
 }  // namespace kerf

@@ -48,7 +48,7 @@ std::optional<Verdict> check_conduct(const CheckContext& context);
 
 // shape, dtype
 std::optional<Verdict> check_metadata(const CheckContext& context, Pass pass,
-                                      const std::vector<ExpectedTensor>& expected);
+                                      const Recycled<ExpectedTensor>& expected);
 
 // unwritten
 std::optional<Verdict> check_written(const CheckContext& context, Pass pass);
@@ -57,14 +57,13 @@ std::optional<Verdict> check_written(const CheckContext& context, Pass pass);
 // that fit the metadata, and `first` is the default model's expectation under the first of them.
 // Returns whether it took no other combination than that. `blind` gets a warning about results that
 // pass only because their bounds are blind.
-bool check_numbers(const CheckContext& context, Pass pass,
-                   const std::vector<const Choices*>& choices, const Expectation& first,
-                   Judgement& judgement, std::optional<Verdict>& blind);
+bool check_numbers(const CheckContext& context, Pass pass, const Recycled<const Choices*>& choices,
+                   const Expectation& first, Judgement& judgement, std::optional<Verdict>& blind);
 
 // The combinations of conventions that fit a call's dtypes, the kernel's habit first.
-std::vector<const Choices*> open_combinations(const CheckContext& context);
+Recycled<const Choices*> open_combinations(const CheckContext& context);
 // Runs those checks, and the ones below on results that pass. `expected` is as `first` is there.
-void judge_results(const CheckContext& context, const std::vector<const Choices*>& choices,
+void judge_results(const CheckContext& context, const Recycled<const Choices*>& choices,
                    const Expectation& expected, Judgement& judgement);
 // The same, with bounds for all of the call at once.
 void judge_whole(const CheckContext& context, Judgement& judgement);
@@ -78,7 +77,7 @@ Judgement judge_against_peer(const Kernel& kernel, const Case& c, Caller& caller
 
 // consistency: for results that pass. `consulted` has a bit for each convention that had a say.
 std::optional<Verdict> check_consistency(const CheckContext& context,
-                                         const std::vector<const Choices*>& choices,
+                                         const Recycled<const Choices*>& choices,
                                          uint32_t consulted);
 
 // layout: renames an error that contiguous tensors do not have, and says whether it did.

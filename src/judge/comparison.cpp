@@ -6,9 +6,11 @@
 namespace kerf {
 namespace {
 
-std::vector<Miss> find_misses(const std::vector<ExpectedTensor>& expected, const Tensors& got) {
+std::vector<Miss> find_misses(const Recycled<ExpectedTensor>& expected, const Tensors& got) {
   std::vector<Miss> misses;
   for (size_t t = 0; t < got.size(); ++t) {
+    if (expected[t].has_intervals() && expected[t].fold_with(got[t], steps::CountMisses())[0] == 0)
+      continue;
     for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
       if (!expected[t].admits(got[t], i)) misses.push_back({t, i});
     }
@@ -28,7 +30,7 @@ bool settles(const Choices& tried, uint32_t consulted, const Choices& next) {
 }  // namespace
 
 Comparison::Comparison(const CheckContext& context, Pass pass,
-                       const std::vector<const Choices*>& choices, const Model& model,
+                       const Recycled<const Choices*>& choices, const Model& model,
                        Enclosure enclosure, const Expectation* first) {
   const Op& op = *context.kernel.op;
   const Tensors& got = context.results(pass);
@@ -41,14 +43,15 @@ Comparison::Comparison(const CheckContext& context, Pass pass,
     std::erase_if(misses, [&](const Miss& miss) { return !rows.contains(row_of(miss)); });
   };
 
-  owned_.reserve(choices.size());
   size_t fewest = 0;
-  std::vector<std::pair<const Choices*, uint32_t>> tried;
+  Recycled<std::pair<const Choices*, uint32_t>> tried;
   for (size_t i = 0; i < choices.size() && (i == 0 || !misses_.empty()); ++i) {
     const auto repeats = [&](const auto& earlier) {
       return settles(*earlier.first, earlier.second, *choices[i]);
     };
     if (std::any_of(tried.begin(), tried.end(), repeats)) continue;
+    // Reserving only now spares most cases the allocation.
+    if (i > 0 || first == nullptr) owned_.reserve(choices.size());
     const Expectation& expectation =
         i == 0 && first != nullptr ? *first
                                    : owned_.emplace_back(expect(op, context.c, model, *choices[i],

@@ -16,19 +16,19 @@ struct Miss {
 class Comparison {
  public:
   // `first` saves running the oracle again for the first combination.
-  Comparison(const CheckContext& context, Pass pass, const std::vector<const Choices*>& choices,
+  Comparison(const CheckContext& context, Pass pass, const Recycled<const Choices*>& choices,
              const Model& model, Enclosure enclosure, const Expectation* first = nullptr);
 
   // In the rows that no combination admits.
   const std::vector<Miss>& misses() const { return misses_; }
   // One for each combination that was tried, which is all that matter if there are misses.
-  const std::vector<const std::vector<ExpectedTensor>*>& expected() const { return expected_; }
+  const Recycled<const Recycled<ExpectedTensor>*>& expected() const { return expected_; }
   // Under the combination that fits best.
-  const std::vector<ExpectedTensor>& closest() const { return *expected_[closest_]; }
+  const Recycled<ExpectedTensor>& closest() const { return *expected_[closest_]; }
 
  private:
-  std::vector<Expectation> owned_;
-  std::vector<const std::vector<ExpectedTensor>*> expected_;
+  Recycled<Expectation> owned_;
+  Recycled<const Recycled<ExpectedTensor>*> expected_;
   std::vector<Miss> misses_;
   size_t closest_ = 0;
 };

@@ -3,7 +3,6 @@
 #include "judge/curve.h"
 #include "judge/grades.h"
 #include "judge/lax_models.h"
-#include "numeric/lanes.h"
 
 namespace kerf {
 namespace {
@@ -18,25 +17,15 @@ struct ErrorRange {
 };
 
 // Of a short block that starts at `position` on the curve.
-KERF_INLINED ErrorRange errors_of(const Tensor& y, int64_t first, const Curve& curve,
-                                  int64_t position) {
-  using namespace lanes;
-  using Floats = float __attribute__((vector_size(kWidth * sizeof(float))));
-  const std::array<double, 5>& c = curve.coefficients;
-  Lanes t = Lanes{0, 1, 2, 3} + static_cast<double>(position);
-  Lanes least{}, most{}, sum{};
-  const std::byte* results = &y.bytes()[first * sizeof(float)];
-  for (int64_t i = 0; i < kShortBlock; i += kWidth, t += kWidth) {
-    Floats got;
-    std::memcpy(&got, results + i * sizeof(float), sizeof got);
-    const Lanes ideal = (c[0] + c[1] * t) + t * t * (c[2] + t * (c[3] + t * c[4]));
-    const Lanes error = __builtin_convertvector(got, Lanes) - ideal;
-    least = min(least, error);
-    most = max(most, error);
-    sum += error;
-  }
-  if (!std::isfinite(total(sum))) return {kNaN, kNaN};
-  return {-largest(-least), largest(most)};
+ErrorRange errors_of(const Tensor& y, int64_t first, const Curve& curve, int64_t position) {
+  std::array<double, kShortBlock> got;
+  y.get_reals(first, 1, got);
+  const auto furthest = [&](double side) {
+    const auto totals = fold<double>(FurthestFrom{curve, static_cast<double>(position), side},
+                                     kShortBlock, std::as_const(got).data(), Counting());
+    return std::isfinite(totals[0]) ? std::max(totals.largest, 0.0) : kNaN;
+  };
+  return {-furthest(-1), furthest(1)};
 }
 
 class ConsecutiveGrader {
@@ -120,7 +109,7 @@ class ConsecutiveGrader {
       return block.bound.admits(y_.real(first), kNaN) &&
              std::memcmp(results, results + sizeof(float), (kShortBlock - 1) * sizeof(float)) == 0;
     }
-    const auto [least, most] = dispatched<errors_of>(y_, first, *block.curve, start);
+    const auto [least, most] = errors_of(y_, first, *block.curve, start);
     return block.bound.admits_errors(least, most) &&
            std::max(-least, most) <= (grades_.worst_ulps + 0x1p-12) * block.curve->ulp;
   }

@@ -55,10 +55,10 @@ struct AnswerFit {
 };
 
 std::vector<AnswerFit> answer_fits(const CheckContext& context,
-                                   const std::vector<const Choices*>& choices, size_t convention) {
+                                   const Recycled<const Choices*>& choices, size_t convention) {
   std::vector<AnswerFit> all;
   for (const std::string& answer : context.kernel.op->conventions[convention].answers) {
-    std::vector<const Choices*> with_answer = choices;
+    Recycled<const Choices*> with_answer = choices;
     std::erase_if(with_answer,
                   [&](const Choices* c) { return c->answers()[convention].second != answer; });
     if (with_answer.empty()) continue;
@@ -80,7 +80,7 @@ bool fits(const AnswerFit& fit) { return fit.objection.empty(); }
 
 // Empty unless the kernel may be asked, and gives results that can be compared.
 std::vector<AnswerFit> try_relative(const CheckContext& first, const Case& c,
-                                    const std::vector<const Choices*>& choices, size_t convention) {
+                                    const Recycled<const Choices*>& choices, size_t convention) {
   const Kernel& kernel = first.kernel;
   const Op& op = *kernel.op;
   const Sizes sizes = sizes_of(op, c);
@@ -110,7 +110,7 @@ std::vector<AnswerFit> try_relative(const CheckContext& first, const Case& c,
 }
 
 // Adds the relatives' objections, until none is left or no answer is.
-void try_relatives(const CheckContext& context, const std::vector<const Choices*>& choices,
+void try_relatives(const CheckContext& context, const Recycled<const Choices*>& choices,
                    size_t convention, std::vector<AnswerFit>& answers) {
   Case c = context.c;
   c.output_grads.clear();
@@ -128,7 +128,7 @@ void try_relatives(const CheckContext& context, const std::vector<const Choices*
 }  // namespace
 
 std::optional<Verdict> check_consistency(const CheckContext& context,
-                                         const std::vector<const Choices*>& choices,
+                                         const Recycled<const Choices*>& choices,
                                          uint32_t consulted) {
   const Op& op = *context.kernel.op;
   for (size_t i = 0; i < op.conventions.size() && choices.size() > 1; ++i) {

@@ -16,13 +16,6 @@ std::array<int64_t, kNodes> nodes_of(int64_t size) {
   return {0, near(2, 5), near(8, 2), near(13, 6), size - 1, near(1, 1), near(5, 4), near(11, 3)};
 }
 
-double Curve::at(double position) const {
-  double value = 0;
-  for (size_t power = coefficients.size(); power-- > 0;)
-    value = value * position + coefficients[power];
-  return value;
-}
-
 std::optional<Curve> Curve::through(int64_t size, std::span<const Allowed> nodes,
                                     const FloatFormat& format) {
   Curve curve{.ulp = format.ulp(nodes[0].ideal)};

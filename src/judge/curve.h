@@ -18,10 +18,28 @@ struct Curve {
   std::array<double, 5> coefficients;  // of the powers of the position in the block
   double ulp;                          // the same throughout
 
-  double at(double position) const;
+  template <class R>
+  R at(const R& t) const {
+    const std::array<double, 5>& c = coefficients;
+    return (c[0] + c[1] * t) + t * t * (c[2] + t * (c[3] + t * c[4]));
+  }
   // Nothing unless a polynomial through five of the nodes meets the other three.
   static std::optional<Curve> through(int64_t size, std::span<const Allowed> nodes,
                                       const FloatFormat& format);
+};
+
+// Finds how far results lie above a curve, or with a `side` of -1 below it. Their sum shows a NaN.
+struct FurthestFrom {
+  static constexpr size_t kSums = 1;
+  const Curve& curve;
+  double start, side;
+
+  template <class R>
+  void operator()(Totals<R, kSums>& totals, const R& got, const R& i) const {
+    const R error = side * (got - curve.at(start + i));
+    totals[0] += error;
+    totals.keep_largest(error);
+  }
 };
 
 // Whether the nodes all have one answer that is not a finite number.

@@ -60,7 +60,7 @@ std::optional<Difference> differing_tensors(const Case& c, const DiffSide& a, co
         expect(op, c, kernel.model, kernel.choices.front(), Enclosure::outer, !forward);
     return forward ? std::move(all.outputs) : std::move(all.gradients);
   };
-  const std::vector<ExpectedTensor> for_a = expected_of(a.kernel), for_b = expected_of(b.kernel);
+  const Recycled<ExpectedTensor> for_a = expected_of(a.kernel), for_b = expected_of(b.kernel);
   for (size_t t = 0; t < ours.size(); ++t) {
     const Tensor &x = ours[t], &y = theirs[t];
     const std::string name = result_name(op, pass, t);

@@ -18,34 +18,36 @@ uint64_t stirred(uint64_t hash, uint64_t value) {
   return hash ^ hash >> 32U;
 }
 
+uint64_t hash_of_elements(const Tensor& tensor, int64_t first, int64_t count) {
+  const size_t width = size_of(tensor.dtype());
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(tensor.bytes().data()) + first * width, count * width});
+}
+
 // Stirs the slices from `first` on into their hashes.
 void hash_slices(const Tensor& tensor, int axis, int64_t first, std::span<uint64_t> hashes) {
   if (axis < 0 || tensor.size() == 0) return;
   const int64_t stride = tensor.shape().stride(axis), block = tensor.shape().stride(axis - 1);
-  const size_t width = size_of(tensor.dtype());
-  const auto* bytes = reinterpret_cast<const char*>(tensor.bytes().data());
   for (int64_t start = first * stride; start < tensor.size(); start += block) {
     for (int64_t i = start; uint64_t& hash : hashes) {
-      hash = stirred(
-          hash, stride == 1 ? tensor.bits(i)
-                            : std::hash<std::string_view>()({bytes + i * width, stride * width}));
+      hash = stirred(hash, stride == 1 ? tensor.bits(i) : hash_of_elements(tensor, i, stride));
       i += stride;
     }
   }
 }
 
-void hash_call(const CheckContext& context, int dim, int64_t first, std::span<uint64_t> hashes) {
+// visit(a tensor of the call or of its results, its declared axes)
+template <class Visit>
+void for_each_tensor(const CheckContext& context, Visit visit) {
   const Op& op = *context.kernel.op;
-  std::ranges::fill(hashes, 1);
-  for (size_t i = 0; i < op.inputs.size(); ++i) {
-    const int axis = axis_of(op.inputs[i].axes, dim);
-    hash_slices(context.c.operands[i], axis, first, hashes);
-    if (context.has_gradients()) hash_slices(context.outcome.input_grads[i], axis, first, hashes);
+  for (size_t i = 0; i < op.num_operands(); ++i) {
+    visit(context.c.operands[i], op.operand(i).axes);
+    if (context.has_gradients() && i < op.inputs.size())
+      visit(context.outcome.input_grads[i], op.inputs[i].axes);
   }
   for (size_t i = 0; i < op.outputs.size(); ++i) {
-    const int axis = axis_of(op.outputs[i].axes, dim);
-    hash_slices(context.outcome.outputs[i], axis, first, hashes);
-    if (context.has_gradients()) hash_slices(context.c.output_grads[i], axis, first, hashes);
+    visit(context.outcome.outputs[i], op.outputs[i].axes);
+    if (context.has_gradients()) visit(context.c.output_grads[i], op.outputs[i].axes);
   }
 }
 
@@ -60,7 +62,10 @@ std::optional<std::vector<int64_t>> distinct_slices(const CheckContext& context,
   std::vector<uint64_t> hashes;
   for (int64_t slice = 0; slice < count;) {
     hashes.resize(std::min(kSlicesAtOnce, count - slice));
-    hash_call(context, dim, slice, hashes);
+    std::ranges::fill(hashes, 1);
+    for_each_tensor(context, [&](const Tensor& tensor, const std::vector<int>& axes) {
+      hash_slices(tensor, axis_of(axes, dim), slice, hashes);
+    });
     for (const uint64_t hash : hashes) {
       if (std::exchange(recent[hash % kSlicesAtOnce], hash) != hash && seen.insert(hash).second)
         distinct.push_back(slice);
@@ -69,6 +74,30 @@ std::optional<std::vector<int64_t>> distinct_slices(const CheckContext& context,
     if (2 * std::ssize(distinct) > slice) return std::nullopt;
   }
   return count > 0 ? std::optional(std::move(distinct)) : std::nullopt;
+}
+
+std::vector<uint64_t> hashes_of_runs(const CheckContext& context, int64_t length) {
+  const Op& op = *context.kernel.op;
+  const Sizes sizes = sizes_of(op, context.c);
+  const int64_t count = sizes[op.batch];
+  std::vector<uint64_t> hashes((count + length - 1) / length, 1);
+  uint64_t shared = context.has_gradients() ? 2 : 1;
+  for (int dim = 0; dim < std::ssize(sizes); ++dim)
+    shared = stirred(shared, dim == op.batch ? 0 : sizes[dim]);
+  for_each_tensor(context, [&](const Tensor& tensor, const std::vector<int>& axes) {
+    shared = stirred(shared, static_cast<uint64_t>(tensor.dtype()));
+    if (!op.has_batch(axes) || tensor.size() == 0) {
+      shared = stirred(shared, hash_of_elements(tensor, 0, tensor.size()));
+      return;
+    }
+    const int64_t run = length * tensor.shape().stride(0);
+    for (int64_t first = 0; uint64_t& hash : hashes) {
+      hash = stirred(hash, hash_of_elements(tensor, first, std::min(run, tensor.size() - first)));
+      first += run;
+    }
+  });
+  for (uint64_t& hash : hashes) hash = stirred(hash, shared);
+  return hashes;
 }
 
 }  // namespace kerf

@@ -11,4 +11,8 @@ namespace kerf {
 // inputs and the results are all the same, by a 64-bit hash. Nothing if most slices differ.
 std::optional<std::vector<int64_t>> distinct_slices(const CheckContext& context, int dim);
 
+// Of such a call: a hash for each run of `length` slices of the batch, which also covers all that
+// those slices share.
+std::vector<uint64_t> hashes_of_runs(const CheckContext& context, int64_t length);
+
 }  // namespace kerf

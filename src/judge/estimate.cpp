@@ -178,7 +178,7 @@ double Estimate::Reach::around(double y) const {
   return erratic ? kInfinity : std::max(spread, noise);
 }
 
-std::vector<ExpectedTensor> Estimate::expected(double floor) const {
+Recycled<ExpectedTensor> Estimate::expected(double floor) const {
   const FloatFormat& format = format_of(dtype_);
   // The reference has errors of its own, as 1 + erf(x) has where it should be tiny.
   const double absolute =
@@ -187,7 +187,7 @@ std::vector<ExpectedTensor> Estimate::expected(double floor) const {
   const double relative = std::min(
       most_, (kShortChain + std::max(length_, static_cast<double>(input_elements(op_, wide_)))) *
                  roundoff_);
-  std::vector<ExpectedTensor> all;
+  Recycled<ExpectedTensor> all;
   for (size_t t = 0; t < reach_.size(); ++t) {
     ExpectedTensor& tensor = all.emplace_back(ExpectedTensor{dtype_, (*results_)[t].shape()});
     for (int64_t i = 0, size = tensor.shape.elements(); i < size; ++i) {

@@ -19,7 +19,7 @@ constexpr int kMostPairs = 12;
 double tail_of(const Model& model) { return 64 * model.working_format().roundoff(); }
 
 // A NaN or inf out of place, or else the element that is furthest out.
-std::optional<Miss> worst_miss(const std::vector<ExpectedTensor>& expected, const Tensors& got) {
+std::optional<Miss> worst_miss(const Recycled<ExpectedTensor>& expected, const Tensors& got) {
   std::optional<Miss> worst;
   double most = 0;
   for (size_t t = 0; t < got.size(); ++t) {
@@ -115,7 +115,7 @@ std::optional<Excuse> excuse_by_error(const CheckContext& context, const Estimat
       {Check::precision, "right for a kernel that works in 16 bits; rounding=step declares that"}};
 }
 
-void take_measures(const std::vector<ExpectedTensor>& expected, const Tensors& got,
+void take_measures(const Recycled<ExpectedTensor>& expected, const Tensors& got,
                    Judgement& judgement) {
   for (size_t t = 0; t < got.size(); ++t) {
     judgement.elements += got[t].size();
@@ -137,7 +137,7 @@ void check_estimated_numbers(const CheckContext& context, Estimate& estimate,
   const double floor = model.approximate ? roundoff_of(model) : 0;
   estimate.sample(kFirstPairs);
   if (worst_miss(estimate.expected(floor), got)) estimate.sample(kMostPairs);
-  const std::vector<ExpectedTensor> expected = estimate.expected(floor);
+  const Recycled<ExpectedTensor> expected = estimate.expected(floor);
   judgement.fate = Fate::compared;
   judgement.classes = value_classes(*context.kernel.op, context.c);
   take_measures(expected, got, judgement);

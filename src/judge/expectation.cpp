@@ -49,25 +49,9 @@ ExpectedTensor store(const Arithmetic<R>& m, BoundTensor<R>& bounds) {
     }
     return expected;
   }
-  const FloatFormat format = format_of(bounds.dtype);
   expected.floats.resize(bounds.size());
-  Allowed* next = expected.floats.data();
-  for (const Bound<R>& value : bounds.values) {
-    // Rounding is monotonic, so rounding the ends is all that the final store adds.
-    Bound<R> y = value;
-    if (m.model.flush && y.lo > 0 && y.lo < format.min_normal()) y.lo = 0;
-    if (m.model.flush && y.hi > -format.min_normal() && y.hi < 0) y.hi = 0;
-    Allowed& allowed = *next++;
-    allowed.ideal = static_cast<double>(y.ideal);
-    allowed.low = real::round_to(format, y.lo);
-    allowed.high = real::round_to(format, y.hi);
-    allowed.may_nan = y.may_nan;
-    if (!std::is_same_v<R, double> && std::isfinite(allowed.ideal)) {
-      const auto excess =
-          static_cast<double>((y.ideal - allowed.ideal) / kDouble.ulp(allowed.ideal));
-      allowed.excess = static_cast<float>(excess);
-    }
-  }
+  map_each<R>(steps::Store{format_of(bounds.dtype), m.model.flush}, std::span(expected.floats),
+              bounds.line());
   for (const RowTotal<R>& total : bounds.totals) {
     expected.totals.push_back(
         {total.row, static_cast<double>(total.lo), static_cast<double>(total.hi)});
@@ -98,7 +82,7 @@ void admit_copied_subnormals(const Case& c, ExpectedTensor& y) {
 
 template <class R>
 struct Results {
-  std::vector<BoundTensor<R>> outputs, gradients;
+  Recycled<BoundTensor<R>> outputs, gradients;
 };
 
 template <class R>
@@ -113,7 +97,7 @@ Results<R> run_oracle(const Op& op, const Case& c, const Arithmetic<R>& m, const
   apply_claims(op, e, results.outputs[0]);
   results.outputs = arranged_outputs(op, e, std::move(results.outputs));
   if (!gradients) return results;
-  std::vector<BoundTensor<R>> upstream;
+  Recycled<BoundTensor<R>> upstream;
   upstream.reserve(c.output_grads.size());
   for (const Tensor& gradient : c.output_grads)
     upstream.push_back(read_numbers(m, gradient, false));
@@ -125,7 +109,7 @@ Results<R> run_oracle(const Op& op, const Case& c, const Arithmetic<R>& m, const
 
 // With what cancels in its sums, this makes up the magnitudes that go into a result.
 template <class R>
-void add_share_of_results(std::vector<BoundTensor<R>>& results, double share) {
+void add_share_of_results(Recycled<BoundTensor<R>>& results, double share) {
   for (BoundTensor<R>& result : results) {
     for (Bound<R>& y : result.values) {
       if (is_float(result.dtype) && real::isfinite(y.ideal))
@@ -165,7 +149,7 @@ Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& c
   return expected;
 }
 
-bool same_bounds(const std::vector<ExpectedTensor>& a, const std::vector<ExpectedTensor>& b) {
+bool same_bounds(const Recycled<ExpectedTensor>& a, const Recycled<ExpectedTensor>& b) {
   const auto same = [](const Allowed& x, const Allowed& y) {
     const bool same_ideal = x.ideal == y.ideal || (std::isnan(x.ideal) && std::isnan(y.ideal));
     return same_ideal && x.low == y.low && x.high == y.high && x.may_nan == y.may_nan;
@@ -199,11 +183,6 @@ Expectation expect_exactly(const Op& op, const Case& c, const Model& model, cons
     if (settled || bits == kLastPrecision) return fine;
     coarse = std::move(fine);
   }
-}
-
-// Whether a float has to be one of several listed numbers.
-bool is_listed(const ExpectedTensor& expected, int64_t i) {
-  return !expected.one_of.empty() && !expected.one_of.of(i).empty();
 }
 
 template <class Text>
@@ -275,7 +254,7 @@ std::vector<int64_t> ExpectedTensor::group_with_repeat(const Tensor& got) const 
 bool ExpectedTensor::admits_otherwise(const Tensor& got, int64_t i) const {
   if (is_float(dtype)) {
     const double value = got.real(i);
-    if (std::isnan(value) || !is_listed(*this, i)) return floats[i].admits(value);
+    if (std::isnan(value) || !is_listed(i)) return floats[i].admits(value);
     return std::ranges::binary_search(one_of.of(i), key_of_candidate(value));
   }
   const int64_t value = got.integer(i);
@@ -284,7 +263,7 @@ bool ExpectedTensor::admits_otherwise(const Tensor& got, int64_t i) const {
 }
 
 bool ExpectedTensor::is_sharp_otherwise(int64_t i) const {
-  if (is_float(dtype)) return is_listed(*this, i) || floats[i].is_sharp(format_of(dtype));
+  if (is_float(dtype)) return is_listed(i) || floats[i].is_sharp(format_of(dtype));
   const AllowedIntegers& y = integers[i];
   const double width = static_cast<double>(y.high) - static_cast<double>(y.low);
   return !one_of.empty() || width <= std::max(std::abs(static_cast<double>(y.ideal)) / 4, 1.0);
@@ -302,7 +281,7 @@ std::vector<std::string> ExpectedTensor::answers(int64_t i, bool as_range) const
   const Allowed& y = floats[i];
   if (y.low > y.high) return {"nan"};
   std::string text = shortest_text(y.low, format);
-  if (y.low < y.high && is_listed(*this, i)) {
+  if (y.low < y.high && is_listed(i)) {
     text = one_of_text(one_of.of(i),
                        [&](int64_t key) { return shortest_text(candidate_of_key(key), format); });
   } else if (y.low < y.high && is_sharp(i) && !as_range) {

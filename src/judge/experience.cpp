@@ -39,10 +39,4 @@ Model Experience::tolerant_model(const Kernel& kernel) const {
   return model;
 }
 
-bool Experience::sets_record(double glanced_ratio) {
-  if (glanced_ratio <= glanced_record_) return false;
-  glanced_record_ = glanced_ratio;
-  return true;
-}
-
 }  // namespace kerf

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "judge/passed_slices.h"
 #include "judge/verdict.h"
 #include "run/kernel.h"
 
@@ -24,7 +25,6 @@ class Experience {
   bool doubts_habit() { return is_sampled(consultations_, 0); }
 
   void note(const Verdict& verdict);
-  bool is_known_for(Check warning) const;
   // The kernel's model, with the allowances of the warnings that it is known for.
   Model tolerant_model(const Kernel& kernel) const;
   // Whether a case that only those allowances admit should get its verdict all the same.
@@ -33,13 +33,11 @@ class Experience {
   // Whether results that pass only because their bounds are blind should be looked into.
   bool looks_at_blind_results(const Case& c) { return is_sampled(blind_, c.operands[0].size()); }
 
-  // A glance only estimates the ratio of error to bound, so the oracle takes the cases that may set
-  // a record.
-  bool sets_record(double glanced_ratio);
-  void note_ratio(double ratio) { exact_record_ = std::max(exact_record_, std::min(ratio, 1.0)); }
-  double capped(double glanced_ratio) const { return std::min(glanced_ratio, exact_record_); }
+  // In the searching process, while its cases are changes of earlier ones. Otherwise null.
+  PassedSlices* passed_slices = nullptr;
 
  private:
+  bool is_known_for(Check warning) const;
   // The first few, and then ever fewer; sooner so for large cases.
   static bool is_sampled(uint64_t& counter, int64_t elements);
 
@@ -47,7 +45,6 @@ class Experience {
   bool rounds_factors_ = false;
   uint32_t warnings_ = 0;  // a bit for each Check
   uint64_t consultations_ = 0, tolerated_ = 0, blind_ = 0;
-  double glanced_record_ = 0, exact_record_ = 0;
 };
 
 }  // namespace kerf

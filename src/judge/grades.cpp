@@ -18,7 +18,7 @@ class SomeElements {
         context_{whole.kernel, c_, outcome_, whole.caller, whole.scrutiny, whole.validity} {}
 
   Comparison compare(const Model& model, Enclosure enclosure) const {
-    std::vector<const Choices*> choices;
+    Recycled<const Choices*> choices;
     for (const Choices& open : context_.kernel.choices) {
       if (context_.kernel.op->output_dtype(0, c_, open) == outcome_.outputs[0].dtype())
         choices.push_back(&open);

@@ -7,7 +7,6 @@
 #include "judge/distribution.h"
 #include "judge/estimate.h"
 #include "judge/excerpt.h"
-#include "judge/glance.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -17,9 +16,9 @@ namespace {
 constexpr double kMostExactElements = 1 << 14;
 
 // The open conventions whose output dtypes are those that the kernel gave, or else the first.
-std::vector<const Choices*> choices_that_fit(const CheckContext& context) {
+Recycled<const Choices*> choices_that_fit(const CheckContext& context) {
   const Kernel& kernel = context.kernel;
-  std::vector<const Choices*> fitting;
+  Recycled<const Choices*> fitting;
   for (const Choices& choices : kernel.choices) {
     bool fits = true;
     for (size_t i = 0; i < kernel.op->outputs.size(); ++i) {
@@ -35,30 +34,9 @@ const Choices* habit_of(const CheckContext& context) {
   return context.experience == nullptr ? nullptr : context.experience->habit(context.kernel);
 }
 
-bool clears_at_a_glance(const CheckContext& context, Judgement& judgement) {
-  const Choices* habit = habit_of(context);
-  if (habit == nullptr) return false;
-  Experience& experience = *context.experience;
-  habit->take_consulted();
-  const Glance glance = glance_at(context, *habit, experience.is_known_for(Check::overflow));
-  if (!glance.cleared || (glance.excused && experience.reexamines(context.c))) return false;
-  if (!glance.excused && experience.sets_record(glance.worst_ratio)) return false;
-  if (const uint32_t consulted = habit->take_consulted();
-      consulted != 0 && !glance.excused && experience.doubts_habit()) {
-    judgement.verdict = check_consistency(context, choices_that_fit(context), consulted);
-  }
-  judgement.fate = Fate::compared;
-  judgement.elements = context.outcome.outputs[0].size();
-  judgement.sharp_elements = glance.sharp_elements;
-  judgement.worst_ratio = experience.capped(glance.worst_ratio);
-  judgement.tolerated = glance.excused;
-  judgement.classes = value_classes(*context.kernel.op, context.c);
-  return true;
-}
-
 // A forward pass that is only a little off excuses no backward pass that is plainly wrong.
 void check_gradients_beside_warning(const CheckContext& context,
-                                    const std::vector<const Choices*>& choices,
+                                    const Recycled<const Choices*>& choices,
                                     const Expectation& expected, Judgement& judgement) {
   if (!judgement.verdict || judgement.is_error()) return;
   if (!context.has_gradients() || judgement.classes != 0 ||
@@ -79,7 +57,7 @@ void check_gradients_beside_warning(const CheckContext& context,
 }  // namespace
 
 void judge_whole(const CheckContext& context, Judgement& judgement) {
-  const std::vector<const Choices*> choices = open_combinations(context);
+  const Recycled<const Choices*> choices = open_combinations(context);
   const Enclosure enclosure =
       context.scrutiny == Scrutiny::exact ? Enclosure::exact : Enclosure::inner;
   judge_results(context, choices,
@@ -88,14 +66,14 @@ void judge_whole(const CheckContext& context, Judgement& judgement) {
                 judgement);
 }
 
-std::vector<const Choices*> open_combinations(const CheckContext& context) {
-  std::vector<const Choices*> choices = choices_that_fit(context);
+Recycled<const Choices*> open_combinations(const CheckContext& context) {
+  Recycled<const Choices*> choices = choices_that_fit(context);
   const auto habit = std::ranges::find(choices, habit_of(context));
   if (habit != choices.end()) std::rotate(choices.begin(), habit, habit + 1);
   return choices;
 }
 
-void judge_results(const CheckContext& context, const std::vector<const Choices*>& choices,
+void judge_results(const CheckContext& context, const Recycled<const Choices*>& choices,
                    const Expectation& expected, Judgement& judgement) {
   const Choices* habit = habit_of(context);
   bool keeps_habit = choices.front() == habit;
@@ -160,14 +138,10 @@ Judgement judge_alone(const Kernel& kernel, const Case& c, Caller& caller, Scrut
     judgement.fate = Fate::survived;
     if (outcome.status == Status::ok) judgement.verdict = check_unspecified_results(context);
   } else if (!judgement.verdict) {
-    const bool in_parts = is_judged_in_parts(context);
-    if (!in_parts && clears_at_a_glance(context, judgement)) return judgement;
-    (in_parts ? judge_in_parts : judge_whole)(context, judgement);
+    (is_judged_in_parts(context) ? judge_in_parts : judge_whole)(context, judgement);
     if (judgement.verdict && !check_layout(context, *judgement.verdict))
       check_batch(context, *judgement.verdict);
     if (experience != nullptr && judgement.verdict) experience->note(*judgement.verdict);
-    if (experience != nullptr && !judgement.verdict && !judgement.tolerated)
-      experience->note_ratio(judgement.worst_ratio);
   }
   return judgement;
 }

@@ -16,7 +16,7 @@ constexpr double kMostBoundsOfRounding = 8;
 
 class Ladder {
  public:
-  Ladder(const CheckContext& context, Pass pass, const std::vector<const Choices*>& choices,
+  Ladder(const CheckContext& context, Pass pass, const Recycled<const Choices*>& choices,
          const Comparison& by_default, Enclosure enclosure)
       : context_(context),
         pass_(pass),
@@ -166,7 +166,7 @@ class Ladder {
 
   const CheckContext& context_;
   Pass pass_;
-  const std::vector<const Choices*>& choices_;
+  const Recycled<const Choices*>& choices_;
   const Comparison& by_default_;
   Enclosure enclosure_;
   const Tensors& got_;
@@ -189,13 +189,13 @@ std::vector<Settings> declarations_for(DType dtype) {
 }  // namespace
 
 Verdict climb_ladder(const CheckContext& context, Pass pass,
-                     const std::vector<const Choices*>& choices, const Comparison& by_default,
+                     const Recycled<const Choices*>& choices, const Comparison& by_default,
                      Enclosure enclosure) {
   return Ladder(context, pass, choices, by_default, enclosure).climb();
 }
 
 std::string declaration_for(const CheckContext& context, Pass pass,
-                            const std::vector<const Choices*>& choices) {
+                            const Recycled<const Choices*>& choices) {
   const Kernel& kernel = context.kernel;
   for (const bool overflow : {false, true}) {
     for (const Settings& declaration : declarations_for(kernel.model.storage)) {

@@ -5,7 +5,7 @@
 namespace kerf {
 
 std::optional<Verdict> check_metadata(const CheckContext& context, Pass pass,
-                                      const std::vector<ExpectedTensor>& expected) {
+                                      const Recycled<ExpectedTensor>& expected) {
   for (size_t i = 0; i < expected.size(); ++i) {
     const Tensor& got = context.results(pass)[i];
     if (got.dtype() == expected[i].dtype && got.shape() == expected[i].shape) continue;

@@ -7,60 +7,62 @@
 namespace kerf {
 namespace {
 
-void measure_slopes(const Tensors& got, const std::vector<ExpectedTensor>& expected,
-                    Judgement& judgement) {
-  double slopes = 0, judged = 0;
-  for (size_t t = 0; t < got.size(); ++t) {
-    double sharp = 0, right = 0;
-    for (int64_t i = 0; is_float(got[t].dtype()) && i < got[t].size(); ++i) {
-      const double ideal = expected[t].floats[i].ideal, size = std::abs(ideal);
-      const FloatFormat& format = format_of(got[t].dtype());
-      if (!(size >= format.min_normal() && size <= format.max())) continue;
-      ++slopes;
-      if (!expected[t].is_sharp(i)) continue;
-      ++sharp;
-      right += std::abs(got[t].real(i) - ideal) < size / 2 ? 1 : 0;
+using steps::Measure;
+using Measures = Totals<double, Measure::kSums>;
+
+Measures measures_of(const ExpectedTensor& expected, const Tensor& got, const Measure& measure) {
+  if (expected.has_intervals()) return expected.fold_with(got, measure, Counting());
+  Measures measures;
+  for (int64_t i = 0; i < got.size(); ++i) {
+    if (is_float(expected.dtype)) {
+      measure(measures, expected.floats[i].bound(), got.real(i), static_cast<double>(i),
+              expected.is_listed(i));
+    } else {
+      measures[Measure::kElements] += 1;
+      measures[Measure::kSharp] += expected.is_sharp(i) ? 1 : 0;
     }
-    judged += right;
-    judgement.sharp_slopes |= sharp > 0 ? 1U << t : 0;
-    judgement.right_slopes |= 2 * right > sharp ? 1U << t : 0;
   }
-  if (slopes > 0) judgement.judged_slopes = judged / slopes;
+  return measures;
 }
 
 void take_measures(const CheckContext& context, Pass pass, const Comparison& comparison,
                    Judgement& judgement) {
   const Tensors& got = context.results(pass);
-  if (pass == Pass::forward) {
-    judgement.classes = value_classes(*context.kernel.op, context.c);
-  } else if (judgement.classes == 0) {
-    measure_slopes(got, comparison.closest(), judgement);
-  }
+  const bool is_backward = pass == Pass::backward;
+  if (!is_backward) judgement.classes = value_classes(*context.kernel.op, context.c);
+  double slopes = 0, right_slopes = 0;
   for (size_t t = 0; t < got.size(); ++t) {
-    const ExpectedTensor& expected = comparison.closest()[t];
-    const bool has_ratio = is_float(expected.dtype) && !context.kernel.op->samples;
-    for (int64_t i = 0, size = got[t].size(); i < size; ++i) {
-      // Where no derivative exists there is no question, and so no bound that could go blind.
-      if (pass == Pass::backward && has_ratio && std::isnan(expected.floats[i].ideal)) continue;
-      ++judgement.elements;
-      judgement.compared_gradients |= pass == Pass::backward;
-      // A sample's range is the op's own, and holds no allowance that could have gone blind.
-      judgement.sharp_elements += int{context.kernel.op->samples || expected.is_sharp(i)};
-      // Where conventions offer a choice, the distance from one of them says nothing.
-      if (!has_ratio || expected.floats[i].may_nan) continue;
-      const double ratio = expected.ratio(got[t].real(i), i);
-      if (ratio > judgement.worst_ratio && (ratio <= 1 || !comparison.misses().empty())) {
-        judgement.worst_ratio = ratio;
-        judgement.worst_element = pass == Pass::forward && t == 0 ? i : -1;
-      }
+    // A sample's range is the op's own, and holds no allowance that could have gone blind.
+    if (context.kernel.op->samples) {
+      judgement.elements += got[t].size();
+      judgement.sharp_elements += got[t].size();
+      judgement.compared_gradients |= is_backward && got[t].size() > 0;
+      continue;
     }
+    const ExpectedTensor& expected = comparison.closest()[t];
+    const Measures measures = measures_of(
+        expected, got[t],
+        {format_of(expected.dtype), is_backward, comparison.misses().empty() ? 1 : kInfinity});
+    judgement.elements += static_cast<int64_t>(measures[Measure::kElements]);
+    judgement.sharp_elements += static_cast<int64_t>(measures[Measure::kSharp]);
+    judgement.compared_gradients |= is_backward && measures[Measure::kElements] > 0;
+    if (measures.largest > judgement.worst_ratio) {
+      judgement.worst_ratio = measures.largest;
+      judgement.worst_element = !is_backward && t == 0 ? static_cast<int64_t>(measures.place) : -1;
+    }
+    if (judgement.classes != 0) continue;
+    const double sharp = measures[Measure::kSharpSlopes], right = measures[Measure::kRightSlopes];
+    slopes += measures[Measure::kSlopes];
+    right_slopes += right;
+    judgement.sharp_slopes |= sharp > 0 ? 1U << t : 0;
+    judgement.right_slopes |= 2 * right > sharp ? 1U << t : 0;
   }
+  if (slopes > 0) judgement.judged_slopes = right_slopes / slopes;
 }
 
 // Two runs of the oracle, where naming the warning would take one for each rung of the ladder.
 bool earns_a_known_warning(const CheckContext& context, Pass pass,
-                           const std::vector<const Choices*>& choices,
-                           const Comparison& by_default) {
+                           const Recycled<const Choices*>& choices, const Comparison& by_default) {
   if (context.experience == nullptr) return false;
   const Model tolerant = context.experience->tolerant_model(context.kernel);
   return tolerant != context.kernel.model &&
@@ -71,9 +73,8 @@ bool earns_a_known_warning(const CheckContext& context, Pass pass,
 
 }  // namespace
 
-bool check_numbers(const CheckContext& context, Pass pass,
-                   const std::vector<const Choices*>& choices, const Expectation& first,
-                   Judgement& judgement, std::optional<Verdict>& blind) {
+bool check_numbers(const CheckContext& context, Pass pass, const Recycled<const Choices*>& choices,
+                   const Expectation& first, Judgement& judgement, std::optional<Verdict>& blind) {
   const Model& model = context.kernel.model;
   Enclosure enclosure = context.scrutiny == Scrutiny::exact ? Enclosure::exact : Enclosure::inner;
   std::optional<Comparison> by_default;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <numeric>
+
 #include <algorithm>
 
 #include "numeric/number_text.h"
@@ -102,7 +104,7 @@ Verdict wrong_number(const CheckContext& context, Pass pass, const Comparison& b
   const ExpectedTensor& closest = by_default.closest()[miss.tensor];
   std::vector<std::string> answers;
   bool number_allowed = !is_float(got.dtype());
-  for (const std::vector<ExpectedTensor>* expected : by_default.expected()) {
+  for (const Recycled<ExpectedTensor>* expected : by_default.expected()) {
     const ExpectedTensor& tensor = (*expected)[miss.tensor];
     // Another convention may admit this element, and still not the rest of its row.
     if (&tensor != &closest && tensor.admits(got, i)) continue;
@@ -150,13 +152,15 @@ Verdict wrong_number(const CheckContext& context, Pass pass, const Comparison& b
 }
 
 std::optional<Verdict> wrong_total(const CheckContext& context, Pass pass,
-                                   const std::vector<ExpectedTensor>& expected) {
+                                   const Recycled<ExpectedTensor>& expected) {
   for (size_t t = 0; t < expected.size(); ++t) {
     const Tensor& got = context.results(pass)[t];
     for (const RowTotal<double>& total : expected[t].totals) {
       const Slices& slices = expected[t].slices;
-      long double sum = 0;
-      for (int64_t i = 0; i < slices.length; ++i) sum += got.real(slices.element(total.row, i));
+      Recycled<double> row(slices.length);
+      got.get_reals(slices.element(total.row, 0), slices.stride, row);
+      const long double sum = got.dtype() == DType::f64 ? std::reduce(row.begin(), row.end(), 0.0L)
+                                                        : std::reduce(row.begin(), row.end());
       const auto rounded = static_cast<double>(sum);
       if (rounded >= total.lo && rounded <= total.hi) continue;
       const std::string name = context.result_name(pass, t);
@@ -179,7 +183,7 @@ std::optional<Verdict> wrong_total(const CheckContext& context, Pass pass,
 }
 
 std::optional<Verdict> repeated_position(const CheckContext& context,
-                                         const std::vector<ExpectedTensor>& expected) {
+                                         const Recycled<ExpectedTensor>& expected) {
   for (size_t t = 0; t < expected.size(); ++t) {
     const Tensor& got = context.outcome.outputs[t];
     const std::vector<int64_t> tied = expected[t].group_with_repeat(got);

@@ -18,8 +18,8 @@ Verdict wrong_number(const CheckContext& context, Pass pass, const Comparison& b
 void tolerate(Verdict& verdict, Pass pass, Check warning, std::string_view why);
 
 std::optional<Verdict> wrong_total(const CheckContext& context, Pass pass,
-                                   const std::vector<ExpectedTensor>& expected);
+                                   const Recycled<ExpectedTensor>& expected);
 std::optional<Verdict> repeated_position(const CheckContext& context,
-                                         const std::vector<ExpectedTensor>& expected);
+                                         const Recycled<ExpectedTensor>& expected);
 
 }  // namespace kerf

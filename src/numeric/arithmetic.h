@@ -37,7 +37,7 @@ class Arithmetic {
   Grid<R> storage, working, step, accumulator;
 
   // A stored number as the kernel may read it, and a result just before it is stored.
-  B flushed(const B& x) const { return model.flush ? flush(x, storage) : x; }
+  B flushed(const B& x) const { return model.flush ? or_flushed(x, storage.min_normal) : x; }
   // An input that the kernel may disturb before it uses it.
   B perturbed(const B& x) const;
   // A value that may have been through memory.
@@ -78,7 +78,6 @@ class Arithmetic {
   static B exact_quotient(const B& a, const B& b);
 
  private:
-  static B flush(const B& x, const Grid<R>& grid);
   B with_function_error(const B& y, bool finite_argument) const;
 };
 

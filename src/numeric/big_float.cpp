@@ -1,5 +1,7 @@
 #include "numeric/big_float.h"
 
+#include <cstring>
+
 #include "numeric/recycling.h"
 
 namespace kerf {
@@ -7,10 +9,23 @@ namespace {
 
 // An oracle makes a number for each step, and MPFR's own allocation would take half of its time.
 void start_at_zero(mpfr_ptr value) {
-  const mpfr_prec_t bits = mpfr_get_default_prec();
+  const mpfr_prec_t bits = BigFloat::Precision::bits;
   void* limbs = take_block(mpfr_custom_get_size(bits));
   mpfr_custom_init(limbs, bits);
   mpfr_custom_init_set(value, MPFR_ZERO_KIND, 0, bits, limbs);
+}
+
+// An oracle copies more than it computes, and mpfr_set is slow to see that nothing needs rounding.
+void copy_number(mpfr_ptr to, mpfr_srcptr from) {
+  const mpfr_prec_t bits = mpfr_get_prec(to);
+  if (bits != mpfr_get_prec(from)) {
+    mpfr_set(to, from, MPFR_RNDN);
+    return;
+  }
+  void* limbs = mpfr_custom_get_significand(to);
+  std::memcpy(limbs, mpfr_custom_get_significand(from), mpfr_custom_get_size(bits));
+  *to = *from;
+  mpfr_custom_move(to, limbs);
 }
 
 }  // namespace
@@ -25,11 +40,11 @@ BigFloat::BigFloat(int number) : BigFloat() {
 
 BigFloat::BigFloat(const BigFloat& other) {
   start_at_zero(value_);
-  mpfr_set(value_, other.value_, MPFR_RNDN);
+  copy_number(value_, other.value_);
 }
 
 BigFloat& BigFloat::operator=(const BigFloat& other) {
-  if (this != &other) mpfr_set(value_, other.value_, MPFR_RNDN);
+  if (this != &other) copy_number(value_, other.value_);
   return *this;
 }
 
@@ -70,10 +85,10 @@ BigFloat BigFloat::apply(int (*function)(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpf
   return result;
 }
 
-BigFloat operator+(BigFloat a, const BigFloat& b) { return a += b; }
-BigFloat operator-(BigFloat a, const BigFloat& b) { return a -= b; }
-BigFloat operator*(BigFloat a, const BigFloat& b) { return a *= b; }
-BigFloat operator/(BigFloat a, const BigFloat& b) { return a /= b; }
+BigFloat operator+(const BigFloat& a, const BigFloat& b) { return a.apply(mpfr_add, b); }
+BigFloat operator-(const BigFloat& a, const BigFloat& b) { return a.apply(mpfr_sub, b); }
+BigFloat operator*(const BigFloat& a, const BigFloat& b) { return a.apply(mpfr_mul, b); }
+BigFloat operator/(const BigFloat& a, const BigFloat& b) { return a.apply(mpfr_div, b); }
 bool operator==(const BigFloat& a, const BigFloat& b) { return mpfr_equal_p(a.get(), b.get()); }
 bool operator<(const BigFloat& a, const BigFloat& b) { return mpfr_less_p(a.get(), b.get()); }
 bool operator<=(const BigFloat& a, const BigFloat& b) { return mpfr_lessequal_p(a.get(), b.get()); }

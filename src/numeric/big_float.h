@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 // After <cstdint>, so that MPFR declares its intmax_t functions.
 #include <mpfr.h>
@@ -13,10 +14,13 @@ class BigFloat {
  public:
   class Precision {
    public:
-    explicit Precision(long bits) : outer_(mpfr_get_default_prec()) { mpfr_set_default_prec(bits); }
-    ~Precision() { mpfr_set_default_prec(outer_); }
+    explicit Precision(long wanted) : outer_(std::exchange(bits, wanted)) {}
+    ~Precision() { bits = outer_; }
     Precision(const Precision&) = delete;
     Precision& operator=(const Precision&) = delete;
+
+    // MPFR's own default lies in a shared library's thread-local storage, which is slow to reach.
+    static inline mpfr_prec_t bits = 53;
 
    private:
     mpfr_prec_t outer_;
@@ -53,10 +57,10 @@ class BigFloat {
   mpfr_t value_;
 };
 
-BigFloat operator+(BigFloat a, const BigFloat& b);
-BigFloat operator-(BigFloat a, const BigFloat& b);
-BigFloat operator*(BigFloat a, const BigFloat& b);
-BigFloat operator/(BigFloat a, const BigFloat& b);
+BigFloat operator+(const BigFloat& a, const BigFloat& b);
+BigFloat operator-(const BigFloat& a, const BigFloat& b);
+BigFloat operator*(const BigFloat& a, const BigFloat& b);
+BigFloat operator/(const BigFloat& a, const BigFloat& b);
 bool operator==(const BigFloat& a, const BigFloat& b);
 bool operator<(const BigFloat& a, const BigFloat& b);
 bool operator<=(const BigFloat& a, const BigFloat& b);

@@ -17,6 +17,22 @@ struct Bound {
   R hi{};
   bool may_nan = false;
 
+  Bound() = default;
+  Bound(const R& value, const R& least, const R& most, bool or_nan = false)
+      : ideal(value), lo(least), hi(most), may_nan(or_nan) {}
+  // Field by field, since a wide copy of what was just written by parts stalls the processor.
+  // NOLINTBEGIN(modernize-use-equals-default,cert-oop54-cpp,bugprone-unhandled-self-assignment)
+  Bound(const Bound& other) : Bound(other.ideal, other.lo, other.hi, other.may_nan) {}
+  Bound& operator=(const Bound& other) {
+    ideal = other.ideal;
+    lo = other.lo;
+    hi = other.hi;
+    may_nan = other.may_nan;
+    return *this;
+  }
+  // NOLINTEND(modernize-use-equals-default,cert-oop54-cpp,bugprone-unhandled-self-assignment)
+  ~Bound() = default;
+
   static Bound exact(const R& value) {
     return real::isnan(value) ? nan() : Bound{value, value, value, false};
   }
@@ -25,9 +41,9 @@ struct Bound {
 
   bool only_nan() const { return lo > hi; }
   bool is_point() const { return lo == hi && !may_nan; }
-  bool is(double value) const { return is_point() && lo == value; }
-  bool contains(double value) const { return lo <= value && value <= hi; }
-  bool is_finite() const { return !may_nan && real::isfinite(lo) && real::isfinite(hi); }
+  bool is(double value) const { return lo == value && is_point(); }
+  bool contains(double value) const { return real::max(lo, value) <= real::min(hi, value); }
+  bool is_finite() const { return !may_nan && real::isfinite(magnitude()); }
   R magnitude() const { return real::max(real::abs(lo), real::abs(hi)); }
 
   Bound operator-() const { return {-ideal, -hi, -lo, may_nan}; }
@@ -42,9 +58,17 @@ struct Bound {
 // Grows on both sides, across zero too, as a difference of rounded terms does.
 template <class R>
 Bound<R> give_or_take(const Bound<R>& x, const std::type_identity_t<R>& radius) {
-  if (x.only_nan() || !(radius > 0)) return x;
-  if (!real::isfinite(radius)) return Bound<R>::anything(x.ideal);
-  return {x.ideal, x.lo - radius, x.hi + radius, x.may_nan};
+  if (x.only_nan()) return x;
+  if (radius == kInfinity) return Bound<R>::anything(x.ideal);
+  const R reach = real::max(R(0), radius);
+  return {x.ideal, x.lo - reach, x.hi + reach, x.may_nan};
+}
+
+// Also accepts 0 where it accepts a subnormal number.
+template <class R>
+Bound<R> or_flushed(const Bound<R>& x, const std::type_identity_t<R>& min_normal) {
+  return {x.ideal, real::if_less(x.lo, min_normal, real::min(x.lo, 0), x.lo),
+          real::if_less(-min_normal, x.hi, real::max(x.hi, 0), x.hi), x.may_nan};
 }
 
 template <class R>

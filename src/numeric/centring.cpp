@@ -1,5 +1,7 @@
 #include "numeric/centring.h"
 
+#include "numeric/centring_steps.h"
+
 namespace kerf {
 namespace {
 
@@ -16,16 +18,11 @@ Centred<R> centre_nonfinite(Line<R> x) {
 template <class R>
 Centred<R> centre(const Arithmetic<R>& m, Line<R> x) {
   const R n = x.size;
-  R largest = 0, total = 0, magnitudes = 0, mean_slack = 0;
-  for (int64_t i = 0; i < x.size; ++i) {
-    if (!x[i].is_finite()) return centre_nonfinite(x);
-    largest = real::max(largest, x[i].magnitude());
-    magnitudes += x[i].magnitude();
-    // Summing the distances from one entry keeps a constant row exact.
-    total += x[i].ideal - x[0].ideal;
-    mean_slack += real::max(x[i].hi - x[i].ideal, x[i].ideal - x[i].lo);
-  }
-  mean_slack /= n;
+  using centring::AddEntry;
+  const R origin = x.size > 0 ? x[0].ideal : R(0);
+  const auto totals = fold<R>(AddEntry(), x.size, x, Same{origin});
+  const R largest = real::max(totals.largest, 0), magnitudes = totals[AddEntry::kMagnitudes];
+  if (!real::isfinite(magnitudes)) return centre_nonfinite(x);
 
   // A running mean rounds at the size of the entries n times. Folding it into a bias, as
   // x·scale - mean·scale, rounds at that size three times more.
@@ -35,19 +32,14 @@ Centred<R> centre(const Arithmetic<R>& m, Line<R> x) {
                  m.cancellation_error(magnitudes / n, magnitudes / n);
 
   Centred<R> result{Bounds<R>(x.size), {}};
-  R squares = 0, slack_squares = 0;
-  for (int64_t i = 0; i < x.size; ++i) {
-    const R deviation = (x[i].ideal - x[0].ideal) - total / n;
-    const R slack = real::max(x[i].hi - x[i].ideal, x[i].ideal - x[i].lo);
-    const R radius = slack + mean_slack + lost;
-    result.deviations[i] = {deviation, deviation - radius, deviation + radius};
-    squares += deviation * deviation;
-    slack_squares += slack * slack;
-  }
+  const centring::Deviation<R> deviation{origin, totals[AddEntry::kDistances] / n,
+                                         totals[AddEntry::kSlack] / n, lost};
+  map_each<R>(deviation, std::span(result.deviations), x);
+  const R squares = fold<R>(centring::AddSquare(), x.size, line_of(result.deviations))[0];
 
   // Moving each deviation moves their root mean square by at most the root mean square move.
   const R spread = real::sqrt(squares / n);
-  const R moved = real::sqrt(slack_squares / n) + lost;
+  const R moved = real::sqrt(totals[AddEntry::kSlackSquares] / n) + lost;
   const R least = real::max(R(0), spread - moved);
   const R most = spread + moved;
   const R rounding = n * m.accumulator.u + 5 * m.step.u;  // the sum; subtract twice, square, divide
@@ -59,7 +51,7 @@ Centred<R> centre(const Arithmetic<R>& m, Line<R> x) {
   if (m.model.overflow && (magnitudes > limit || result.variance.hi * n > limit ||
                            result.variance.hi * n * n > m.working.max)) {
     result.variance = {result.variance.ideal, 0, kInfinity, true};
-    for (Bound<R>& deviation : result.deviations) deviation = Bound<R>::anything(deviation.ideal);
+    for (Bound<R>& each : result.deviations) each = Bound<R>::anything(each.ideal);
   }
   return result;
 }

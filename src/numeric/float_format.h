@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <limits>
 
@@ -38,14 +40,16 @@ struct FloatFormat {
 
   // The gap between the numbers of this format around a finite value.
   double ulp(double value) const {
-    const int exponent = exponent_of(value), least = min_exponent();
-    const int binade = exponent < least ? least : exponent > max_exponent ? max_exponent : exponent;
-    return power_of_two(binade - precision + 1);
+    const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(value) & 0x7ffULL << 52U);
+    return std::min(std::max(binade, min_normal()), power_of_two(max_exponent)) * (2 * roundoff());
   }
   // To nearest, ties to even, in one step. Beyond max() it is infinite, in any format.
   double round(double value) const {
     if (precision == std::numeric_limits<float>::digits) return static_cast<float>(value);
-    return precision == std::numeric_limits<double>::digits ? value : round_to_few_bits(value);
+    if (precision == std::numeric_limits<double>::digits) return value;
+    // Next to this number, the doubles are one ulp of the format apart, so the addition rounds.
+    const double magnet = ulp(value) * 0x1.8p52, size = (std::abs(value) + magnet) - magnet;
+    return std::copysign(size > max() ? kInfinity : size, value);
   }
   // The neighbours of a number of this format.
   double above(double value) const;
@@ -54,14 +58,23 @@ struct FloatFormat {
   // Bit patterns of the 8- and 16-bit formats. One that has no infinity stores NaN for it.
   constexpr double decode(uint16_t bits) const {
     const unsigned hidden = 1U << (precision - 1), size = bits & (sign_bit() - 1);
-    const uint64_t rebias = static_cast<uint64_t>(1022 + min_exponent()) << 52U;
-    auto magnitude = std::bit_cast<double>((uint64_t{size} << (53 - precision)) + rebias);
+    auto magnitude = std::bit_cast<double>((uint64_t{size} << (53 - precision)) + rebias());
     if (size < hidden) magnitude = size * min_subnormal();
     if (magnitude > max()) magnitude = size % hidden == 0 ? kInfinity : kNaN;
     const uint64_t sign = bits >= sign_bit() ? uint64_t{1} << 63U : 0;
     return std::bit_cast<double>(std::bit_cast<uint64_t>(magnitude) | sign);
   }
-  uint16_t encode(double value) const;
+  uint16_t encode(double value) const {
+    const uint64_t hidden = 1U << (precision - 1);
+    const double size = std::abs(round(value));
+    // A subnormal's bits are those that it adds to the least normal number.
+    const bool is_subnormal = size < min_normal();
+    const auto normal = std::bit_cast<uint64_t>(size + (is_subnormal ? min_normal() : 0));
+    uint64_t bits = ((normal - rebias()) >> (53 - precision)) - (is_subnormal ? hidden : 0);
+    if (!(size <= max())) bits = sign_bit() - (has_infinity ? hidden : 1);
+    if (std::isnan(size)) bits |= hidden / 2;
+    return static_cast<uint16_t>(std::bit_cast<int64_t>(value) < 0 ? bits | sign_bit() : bits);
+  }
 
   constexpr bool operator==(const FloatFormat&) const = default;
 
@@ -69,7 +82,8 @@ struct FloatFormat {
   constexpr unsigned sign_bit() const {
     return static_cast<unsigned>(2 * (2 - min_exponent())) << (precision - 1);
   }
-  double round_to_few_bits(double value) const;
+  // What turns the exponent of a normal number into a double's.
+  constexpr uint64_t rebias() const { return static_cast<uint64_t>(1022 + min_exponent()) << 52U; }
 };
 
 inline constexpr FloatFormat kFloat8E4M3{4, 8, false};

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
-#include "numeric/lowest_bit.h"
-
 namespace kerf {
 namespace {
 
 // The largest power of two that a term is a multiple of, or 0 if the term is no single double.
 template <class R>
 double quantum_of(const Bound<R>& term) {
-  const auto number = static_cast<double>(term.lo);
-  if (!term.is_point() || !std::isfinite(number) || R(number) != term.lo) return 0;
-  return power_of_two(lowest_bit_of_double(number));
+  return term.is_point() && term.is_finite() ? static_cast<double>(real::quantum(term.lo)) : 0;
 }
 
 template <class R>

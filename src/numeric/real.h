@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <type_traits>
 
@@ -9,8 +10,27 @@
 // Oracles are templates over a real type R: double and long double screen, BigFloat confirms.
 #define KERF_FOR_EACH_REAL(MACRO) MACRO(double) MACRO(long double) MACRO(BigFloat)
 
+namespace kerf {
+class Pack;
+}
+
 // One spelling of each function for all three.
 namespace kerf::real {
+
+// What simd/pack.h defines, for the steps that run on several doubles at once.
+Pack abs(const Pack& x);
+Pack erfc(const Pack& x);
+Pack exp(const Pack& x);
+Pack sqrt(const Pack& x);
+bool isfinite(const Pack& x);
+bool isinf(const Pack& x);
+bool isnan(const Pack& x);
+Pack if_less(const Pack& a, const Pack& b, const Pack& then, const Pack& otherwise);
+Pack min(const Pack& a, const Pack& b);
+Pack max(const Pack& a, const Pack& b);
+Pack ulp(const FloatFormat& format, const Pack& x);
+Pack round_to(const FloatFormat& format, const Pack& x);
+Pack quantum(const Pack& x);
 
 #define KERF_REAL_FUNCTION_AS(name, in_mpfr)                      \
   inline double name(double x) { return std::name(x); }           \
@@ -84,7 +104,32 @@ R max(const R& a, const std::type_identity_t<R>& b) {
   return b > a ? b : a;
 }
 
+// For a choice that goes either way, such as one by sign, which a branch would make slow.
+template <class R>
+R if_less(const std::type_identity_t<R>& a, const std::type_identity_t<R>& b, const R& then,
+          const std::type_identity_t<R>& otherwise) {
+  return a < b ? then : otherwise;
+}
+
+template <class R>
+R ulp(const FloatFormat& format, const R& x) {
+  return format.ulp(static_cast<double>(x));
+}
+
+// The largest power of two that a finite number is a multiple of. It is infinite for 0, and 0 for a
+// number that is no double.
+template <class R>
+R quantum(const R& x) {
+  const auto number = static_cast<double>(x);
+  if (R(number) != x) return 0;
+  const auto bits = std::bit_cast<uint64_t>(number);
+  const int lowest =
+      std::max(exponent_of(number), -1022) - 52 + std::countr_zero(bits | 1ULL << 52U);
+  return number == 0 ? kInfinity : power_of_two(lowest);
+}
+
 // The nearest number of a format.
+inline double round_to(const FloatFormat& format, double x) { return format.round(x); }
 template <class R>
 double round_to(const FloatFormat& format, const R& x) {
   auto nearest = static_cast<double>(x);

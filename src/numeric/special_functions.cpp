@@ -72,7 +72,7 @@ R inverse_erf_guess(const R& x) {
 template <class R>
 double significand_bits() {
   if constexpr (std::is_same_v<R, BigFloat>) {
-    return static_cast<double>(mpfr_get_default_prec());
+    return static_cast<double>(BigFloat::Precision::bits);
   } else {
     return std::numeric_limits<R>::digits;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "numeric/arithmetic.h"
@@ -51,6 +52,7 @@ struct BoundTensor {
   int64_t size() const { return static_cast<int64_t>(values.size()); }
   Bound<R>& operator[](int64_t i) { return values[i]; }
   const Bound<R>& operator[](int64_t i) const { return values[i]; }
+  Line<R> line() const { return line_of(values); }
   int64_t integer(int64_t i) const { return static_cast<int64_t>(values[i].ideal); }
   void set_integer(int64_t i, int64_t value) { values[i] = Bound<R>::exact(R(value)); }
 
@@ -60,6 +62,9 @@ struct BoundTensor {
   Bound<R>& at(int64_t i, int64_t j) { return values[i * cols() + j]; }
   const Bound<R>& at(int64_t i, int64_t j) const { return values[i * cols() + j]; }
   Line<R> row(int64_t i) const { return {values.data() + i * cols(), cols()}; }
+  std::span<Bound<R>> row_to_fill(int64_t i) {
+    return std::span(values).subspan(i * cols(), cols());
+  }
   Line<R> column(int64_t j) const { return {values.data() + (rows() > 0 ? j : 0), rows(), cols()}; }
 };
 
@@ -70,10 +75,10 @@ template <class R>
 struct Evaluation {
   const Arithmetic<R>& m;
   const Choices& choices;
-  std::vector<BoundTensor<R>> in;  // inputs, then attributes
-  std::vector<BoundTensor<R>> out;
-  std::vector<BoundTensor<R>> out_grad;
-  std::vector<BoundTensor<R>> in_grad;
+  Recycled<BoundTensor<R>> in;  // inputs, then attributes
+  Recycled<BoundTensor<R>> out;
+  Recycled<BoundTensor<R>> out_grad;
+  Recycled<BoundTensor<R>> in_grad;
 
   // How the call had its tensors.
   DType dtype = m.model.storage;  // the kernel's

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ops/op.h"
+#include "ops/steps.h"
 
 // What ops of one family have in common.
 namespace kerf {
@@ -55,14 +56,9 @@ void map_elements(Evaluation<R>& e, Function value) {
 // dx = dy · slope(x, y), wherever y is a number.
 template <class R, class Function>
 void map_slopes(Evaluation<R>& e, Function slope) {
-  for (int64_t i = 0; i < e.in[0].size(); ++i) {
-    const Bound<R>& y = e.out[0][i];
-    // A kernel may get the slope from another library function, squared at worst: 1 / cosh(x)².
-    const Bound<R> any_form =
-        e.m.widened(slope(e.in[0][i], y), 2 * e.m.function_relative_error(), 0);
-    const Bound<R> dx = chain(e.m, e.out_grad[0][i], any_form);
-    e.in_grad[0][i] = y.is_finite() ? dx : Bound<R>::anything(y.may_nan ? y.ideal : dx.ideal);
-  }
+  BoundTensor<R>& dx = e.in_grad[0];
+  for (int64_t i = 0; i < dx.size(); ++i) dx[i] = slope(e.in[0][i], e.out[0][i]);
+  map_bounds(e.m, steps::Chain(), dx.values, e.out_grad[0].line(), dx.line(), e.out[0].line());
 }
 
 }  // namespace kerf

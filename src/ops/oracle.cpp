@@ -1,12 +1,13 @@
 #include "ops/oracle.h"
 
 #include "numeric/summation.h"
+#include "ops/steps.h"
 
 namespace kerf {
 namespace {
 
 template <class R>
-Outlines outlines_of(const Op& op, const std::vector<BoundTensor<R>>& operands) {
+Outlines outlines_of(const Op& op, const Recycled<BoundTensor<R>>& operands) {
   Outlines outlines;
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool whole = i >= op.inputs.size() && op.operand(i).dtype(DType::f32) == DType::i64;
@@ -62,13 +63,13 @@ BoundTensor<R> to_bounds(const Tensor& tensor) {
   BoundTensor<R> bounds{tensor.dtype(), tensor.shape()};
   const int64_t size = tensor.size();
   bounds.values.resize(size);
-  const bool floats = is_float(tensor.dtype());
-  for (int64_t i = 0; i < size; ++i) {
-    // In place, since a copy of a bound that was just written by parts stalls the processor.
-    Bound<R>& x = bounds[i];
-    x.hi = x.lo = x.ideal = floats ? R(tensor.real(i)) : R(tensor.integer(i));
-    if (real::isnan(x.ideal)) x = Bound<R>::nan();
+  if (!is_float(tensor.dtype())) {
+    for (int64_t i = 0; i < size; ++i) bounds.set_integer(i, tensor.integer(i));
+    return bounds;
   }
+  tensor.for_each_block([&](int64_t first, std::span<const double> block) {
+    for (Bound<R>* next = &bounds[first]; const double x : block) *next++ = Bound<R>::exact(R(x));
+  });
   return bounds;
 }
 
@@ -88,8 +89,8 @@ BoundTensor<R> read_numbers(const Arithmetic<R>& m, const Tensor& tensor, bool m
 }
 
 template <class R>
-std::vector<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, const Case& c) {
-  std::vector<BoundTensor<R>> operands;
+Recycled<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, const Case& c) {
+  Recycled<BoundTensor<R>> operands;
   operands.reserve(c.operands.size());
   for (size_t i = 0; i < c.operands.size(); ++i) {
     operands.push_back(op.operand(i).role == Role::value
@@ -101,7 +102,7 @@ std::vector<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, 
 
 template <class R>
 Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choices,
-                       std::vector<BoundTensor<R>> operands, std::optional<DType> kernel_dtype) {
+                       Recycled<BoundTensor<R>> operands, std::optional<DType> kernel_dtype) {
   Evaluation<R> e{m, choices, std::move(operands)};
   e.dtype = kernel_dtype.value_or(m.model.storage);
   const Outlines outlines = outlines_of(op, e.in);
@@ -122,11 +123,9 @@ Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choi
 }
 
 template <class R>
-void differentiate(const Op& op, Evaluation<R>& e, std::vector<BoundTensor<R>> out_grad) {
+void differentiate(const Op& op, Evaluation<R>& e, Recycled<BoundTensor<R>> out_grad) {
   // A backward pass may read the stored results, or compute them again.
-  for (BoundTensor<R>& output : e.out) {
-    for (Bound<R>& y : output.values) y = e.m.stored(y);
-  }
+  for (BoundTensor<R>& y : e.out) map_bounds(e.m, steps::Stored(), y.values, y.line());
   e.out_grad = std::move(out_grad);
   for (size_t i = 0; i < e.out_grad.size() && !e.form.is_plain(); ++i) {
     gather(e.out_grad[i], {op, e.form, e.sizes, op.outputs[i].axes});
@@ -146,8 +145,8 @@ void differentiate(const Op& op, Evaluation<R>& e, std::vector<BoundTensor<R>> o
 }
 
 template <class R>
-std::vector<BoundTensor<R>> arranged_outputs(const Op& op, const Evaluation<R>& e,
-                                             std::vector<BoundTensor<R>> outputs) {
+Recycled<BoundTensor<R>> arranged_outputs(const Op& op, const Evaluation<R>& e,
+                                          Recycled<BoundTensor<R>> outputs) {
   for (size_t i = 0; i < outputs.size(); ++i) {
     outputs[i].slices = slices_of(op, e.form, op.outputs[i].axes, outputs[i].shape);
     if (!e.form.is_plain()) scatter(outputs[i], {op, e.form, e.sizes, op.outputs[i].axes});
@@ -156,8 +155,8 @@ std::vector<BoundTensor<R>> arranged_outputs(const Op& op, const Evaluation<R>& 
 }
 
 template <class R>
-std::vector<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>& e,
-                                               std::vector<BoundTensor<R>> gradients) {
+Recycled<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>& e,
+                                            Recycled<BoundTensor<R>> gradients) {
   for (size_t i = 0; i < gradients.size(); ++i) {
     if (!op.inputs[i].has_gradient()) continue;
     BoundTensor<R>& gradient = gradients[i];
@@ -175,18 +174,17 @@ std::vector<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
-#define KERF_INSTANTIATE(R)                                                                \
-  template BoundTensor<R> to_bounds(const Tensor&);                                        \
-  template std::vector<BoundTensor<R>> read_operands(const Op&, const Arithmetic<R>&,      \
-                                                     const Case&);                         \
-  template Evaluation<R> evaluate(const Op&, const Arithmetic<R>&, const Choices&,         \
-                                  std::vector<BoundTensor<R>>, std::optional<DType>);      \
-  template BoundTensor<R> read_numbers(const Arithmetic<R>&, const Tensor&, bool);         \
-  template std::vector<BoundTensor<R>> arranged_outputs(const Op&, const Evaluation<R>&,   \
-                                                        std::vector<BoundTensor<R>>);      \
-  template std::vector<BoundTensor<R>> arranged_gradients(const Op&, const Evaluation<R>&, \
-                                                          std::vector<BoundTensor<R>>);    \
-  template void differentiate(const Op&, Evaluation<R>&, std::vector<BoundTensor<R>>);
+#define KERF_INSTANTIATE(R)                                                                      \
+  template BoundTensor<R> to_bounds(const Tensor&);                                              \
+  template Recycled<BoundTensor<R>> read_operands(const Op&, const Arithmetic<R>&, const Case&); \
+  template Evaluation<R> evaluate(const Op&, const Arithmetic<R>&, const Choices&,               \
+                                  Recycled<BoundTensor<R>>, std::optional<DType>);               \
+  template BoundTensor<R> read_numbers(const Arithmetic<R>&, const Tensor&, bool);               \
+  template Recycled<BoundTensor<R>> arranged_outputs(const Op&, const Evaluation<R>&,            \
+                                                     Recycled<BoundTensor<R>>);                  \
+  template Recycled<BoundTensor<R>> arranged_gradients(const Op&, const Evaluation<R>&,          \
+                                                       Recycled<BoundTensor<R>>);                \
+  template void differentiate(const Op&, Evaluation<R>&, Recycled<BoundTensor<R>>);
 // NOLINTEND(bugprone-macro-parentheses)
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
 #undef KERF_INSTANTIATE

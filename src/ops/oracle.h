@@ -17,18 +17,17 @@ BoundTensor<R> read_numbers(const Arithmetic<R>& m, const Tensor& tensor, bool m
 
 // A case's operands as the model lets a kernel read them.
 template <class R>
-std::vector<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, const Case& c);
+Recycled<BoundTensor<R>> read_operands(const Op& op, const Arithmetic<R>& m, const Case& c);
 
 // The operands may have any form. Throws Error if they do not fit together.
 template <class R>
 Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choices,
-                       std::vector<BoundTensor<R>> operands,
-                       std::optional<DType> kernel_dtype = {});
+                       Recycled<BoundTensor<R>> operands, std::optional<DType> kernel_dtype = {});
 
 // Fills `in_grad`, which stays empty for inputs that have no gradient. `out_grad` has the call's
 // form.
 template <class R>
-void differentiate(const Op& op, Evaluation<R>& evaluation, std::vector<BoundTensor<R>> out_grad);
+void differentiate(const Op& op, Evaluation<R>& evaluation, Recycled<BoundTensor<R>> out_grad);
 
 // Holds results under the `tail` model to the most that being accurate only absolutely may cost.
 // `strict` are the same results without it.
@@ -44,10 +43,10 @@ void limit_tail(Bounds<R>& lax, const Bounds<R>& strict) {
 
 // `out` and `in_grad` in the call's form. The gradient of an input that was broadcast is a sum.
 template <class R>
-std::vector<BoundTensor<R>> arranged_outputs(const Op& op, const Evaluation<R>& evaluation,
-                                             std::vector<BoundTensor<R>> outputs);
+Recycled<BoundTensor<R>> arranged_outputs(const Op& op, const Evaluation<R>& evaluation,
+                                          Recycled<BoundTensor<R>> outputs);
 template <class R>
-std::vector<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>& evaluation,
-                                               std::vector<BoundTensor<R>> gradients);
+Recycled<BoundTensor<R>> arranged_gradients(const Op& op, const Evaluation<R>& evaluation,
+                                            Recycled<BoundTensor<R>> gradients);
 
 }  // namespace kerf

@@ -79,13 +79,10 @@ Bounds<R> degenerate_distribution(const Choices& choices, const std::string& op,
 // grant. Results that are flushed may be missing.
 template <class R>
 RowTotal<R> total_of(const Arithmetic<R>& m, int64_t row, const Bounds<R>& p) {
-  R lo = 0, hi = 0, subnormal = 0;
-  for (const Bound<R>& share : p) {
-    lo += share.lo;
-    hi += share.hi;
-    if (share.ideal < m.storage.min_normal) subnormal += share.ideal;
-  }
-  return {row, real::min(lo, 0.875 - subnormal), real::max(hi, 1.125)};
+  using steps::AddShare;
+  const auto sums = fold<R>(AddShare(), std::ssize(p), line_of(p), Same{m.storage.min_normal});
+  return {row, real::min(sums[AddShare::kLow], 0.875 - sums[AddShare::kSubnormal]),
+          real::max(sums[AddShare::kHigh], 1.125)};
 }
 
 // Applies `distribution` to the rows that have a finite maximum, and the conventions to the rest.
@@ -98,8 +95,9 @@ void distribute_rows(Evaluation<R>& e, const std::string& op, const Bound<R>& be
     const bool regular = has_finite_max(x.row(row));
     const Bounds<R> p = regular ? distribution(x.row(row))
                                 : degenerate_distribution(e.choices, op, x.row(row), beside_nan);
-    for (int64_t i = 0; i < x.cols(); ++i) {
-      y.at(row, i) = regular || p[i].may_nan ? p[i] : e.m.rounded(p[i], 2);
+    for (size_t i = 0; Bound<R> & share : y.row_to_fill(row)) {
+      share = p[i++];
+      if (!regular && !share.may_nan) share = e.m.rounded(share, 2);
     }
     if (regular) y.totals.push_back(total_of(e.m, row, p));
   }

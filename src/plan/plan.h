@@ -38,6 +38,7 @@ struct Task {
     space.judges_repeats_once = !kernel.peer && !is_estimated(*kernel.op);
     space.any_rank = kernel.info.any_rank;
     space.strided = kernel.info.strided;
+    space.any_threads = kernel.info.any_threads;
     space.gradients = kernel.has_gradient();
     space.valid_inputs_only = kernel.info.valid_inputs_only;
     for (const std::string& name : kernel.info.calling.fixed_attributes) space.pin_default(name);
@@ -109,7 +110,9 @@ struct Plan {
   Severity fail_on = Severity::error;
   bool fails_fast = false;           // at the first new finding that fails the run
   double timeout = kDefaultTimeout;  // for one call
-  Path scratch;                      // an empty folder
+  // Whether libFuzzer writes down its inputs. Without a corpus they are not worth deleting.
+  bool keeps_units = false;
+  Path scratch;  // an empty folder
 
   bool is_timed() const { return !runs && !engines.empty(); }
 

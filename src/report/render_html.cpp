@@ -45,14 +45,12 @@ std::string style_of(const reported::Finding& finding) {
   return finding.is_error() ? "error" : "warning";
 }
 
-std::string grid_cell(const reported::Kernel& entry,
-                      const std::vector<const reported::Finding*>& findings) {
+std::string grid_cell(const reported::Kernel& entry, const FindingIndex& index) {
   std::string style, links;
-  for (size_t i = 0; i < findings.size(); ++i) {
-    if (entry.key() != findings[i]->key()) continue;
-    links += fmt::format(R"({}<a href="#finding-{}">{}</a>)", style.empty() ? "" : ", ", i + 1,
-                         markup_escaped(findings[i]->check));
-    if (style.empty()) style = style_of(*findings[i]);
+  for (const auto& [finding, number] : index.of(entry)) {
+    links += fmt::format(R"({}<a href="#finding-{}">{}</a>)", style.empty() ? "" : ", ", number,
+                         markup_escaped(finding->check));
+    if (style.empty()) style = style_of(*finding);
   }
   const std::string title =
       fmt::format("{}; worst error {} of its bound", counted(entry.cases, "case"),
@@ -80,12 +78,12 @@ std::string row_name(const SavedReport& report, const reported::Kernel& entry) {
 }
 
 std::string grid(const SavedReport& report) {
-  const std::vector<const reported::Finding*> findings = report.all_findings();
+  const FindingIndex index(report);
   std::set<DType> dtypes;
   std::map<std::string, std::map<DType, std::string>> rows;
   for (const reported::Kernel& entry : report.ops) {
     const DType dtype = *dtypes.insert(parse_dtype(entry.dtype)).first;
-    rows[row_name(report, entry)][dtype] = grid_cell(entry, findings);
+    rows[row_name(report, entry)][dtype] = grid_cell(entry, index);
   }
   std::string html =
       R"(<h2>Kernels</h2><p class="note">A green cell gives the share of cases that were judged, and a striped one was not checked enough. Red is an error, yellow a warning, and grey a known finding.</p><div class="scroll"><table><tr><th></th>)";

@@ -16,20 +16,18 @@ struct SuiteCounts {
 };
 
 std::string test_case(const SavedReport& report, const reported::Kernel& entry,
-                      SuiteCounts& counts) {
+                      const FindingIndex& index, SuiteCounts& counts) {
   const reported::Finding* first_failure = nullptr;
   std::string failures, remarks;
-  for (const reported::Finding& finding : report.findings) {
-    if (entry.key() != finding.key()) continue;
-    if (!report.fails(finding)) {
-      remarks += fmt::format("warning[{}]: {}\n", finding.check, report.worst_of(finding));
-      continue;
+  for (const auto& [finding, number] : index.of(entry)) {
+    if (number > report.findings.size()) {
+      remarks += "known: " + report.text_of(*finding);
+    } else if (!report.fails(*finding)) {
+      remarks += fmt::format("warning[{}]: {}\n", finding->check, report.worst_of(*finding));
+    } else {
+      failures += report.text_of(*finding);
+      if (first_failure == nullptr) first_failure = finding;
     }
-    failures += report.text_of(finding);
-    if (first_failure == nullptr) first_failure = &finding;
-  }
-  for (const reported::Finding& finding : report.known) {
-    if (entry.key() == finding.key()) remarks += "known: " + report.text_of(finding);
   }
   ++counts.tests;
   std::string body;
@@ -84,7 +82,8 @@ bool is_rendered_report(std::string_view contents) {
 std::string render_junit(const SavedReport& report) {
   SuiteCounts counts;
   std::string cases;
-  for (const reported::Kernel& entry : report.ops) cases += test_case(report, entry, counts);
+  const FindingIndex index(report);
+  for (const reported::Kernel& entry : report.ops) cases += test_case(report, entry, index, counts);
   size_t problems = 0;
   for (const std::string& caveat : report.caveats()) {
     ++counts.tests;

@@ -61,6 +61,16 @@ std::vector<const reported::Finding*> SavedReport::all_findings() const {
   return all;
 }
 
+FindingIndex::FindingIndex(const SavedReport& report) {
+  for (size_t number = 1; const reported::Finding* finding : report.all_findings())
+    entries_[finding->key()].push_back({finding, number++});
+}
+
+std::span<const FindingIndex::Entry> FindingIndex::of(const reported::KernelName& kernel) const {
+  const auto found = entries_.find(kernel.key());
+  return found == entries_.end() ? std::span<const Entry>() : found->second;
+}
+
 std::string SavedReport::target_of(const reported::KernelName& item) const {
   if (!item.target.empty()) return item.target;
   return item.side == "second" && second_target ? second_target->name : target.name;

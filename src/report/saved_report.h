@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <span>
 
 #include "report/reported.h"
 #include "store/finding.h"
@@ -42,6 +44,21 @@ struct SavedReport : reported::Report {
   std::string_view outcome() const;
   // Why the run proves less than it seems to, if it does. Long lists are cut short.
   std::vector<std::string> caveats() const;
+};
+
+// A report's findings by their kernels.
+class FindingIndex {
+ public:
+  struct Entry {
+    const reported::Finding* finding;
+    size_t number;  // among all_findings(), from 1
+  };
+
+  explicit FindingIndex(const SavedReport& report);
+  std::span<const Entry> of(const reported::KernelName& kernel) const;
+
+ private:
+  std::map<decltype(reported::KernelName().key()), std::vector<Entry>> entries_;
 };
 
 // The file, or the folder that holds it. Throws Error.

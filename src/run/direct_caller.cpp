@@ -160,7 +160,8 @@ void DirectCaller::prepare_forward(const Case& c) {
              .outputs = outputs_.views.data(),
              .attrs = attributes_.data(),
              .seed = seed,
-             .allocate = allocate},
+             .allocate = allocate,
+             .threads = kernel_.info.any_threads ? c.threads : 0},
             this};
 }
 

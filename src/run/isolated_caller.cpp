@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "numeric/error.h"
@@ -13,6 +14,7 @@
 #include "run/last_words.h"
 #include "run/sanitizer_report.h"
 #include "run/server.h"
+#include "signature/structure.h"
 #include "tensor/wire.h"
 
 namespace kerf {
@@ -119,6 +121,11 @@ double call_limit(double timeout, std::optional<double> startup) {
   return startup ? timeout + 4 * *startup : startup_limit(timeout);
 }
 
+double patience_for(const Op& op, const Case& c) {
+  constexpr double kElementsInATimeout = 1 << 21;
+  return std::ceil(std::max(bulk(op, sizes_of(op, c)) / kElementsInATimeout, 1.0));
+}
+
 TargetInfo inspect_target(const TargetSpec& spec) {
   TargetInfo info;
   launch(spec, open_log(), info);
@@ -164,11 +171,11 @@ void IsolatedCaller::start() {
   leaked_.reset();
 }
 
-Outcome IsolatedCaller::await_outcome() {
-  const Wait wait = await(*process_, call_limit(timeout_, startup_), log_, last_duration_);
+Outcome IsolatedCaller::await_outcome(double timeout) {
+  const Wait wait = await(*process_, call_limit(timeout, startup_), log_, last_duration_);
   if (wait != Wait::over) {
     restart();
-    const double waited = startup_ ? timeout_ : startup_limit(timeout_);
+    const double waited = startup_ ? timeout : startup_limit(timeout);
     startup_ = startup_.value_or(0);
     return {.status = Status::hung,
             .message = hang_message(waited, wait == Wait::out_of_memory),
@@ -209,7 +216,7 @@ Outcome IsolatedCaller::call_once(const Case& c, CallOptions options) {
   const double starting = now_seconds() - before;
   discard_output(log_);
   process_->channel().send_values(server_message::kCall, c, options);
-  Outcome outcome = await_outcome();
+  Outcome outcome = await_outcome(timeout_ * patience_for(*kernel_.op, c));
   const double startup = starting + std::min(last_duration_, startup_.value_or(0));
   if (is_first && startup > kExcusedStartup) startup_seconds_ += startup;
   const auto has_elements = [](const Tensor& y) { return y.size() > 0; };

@@ -23,6 +23,8 @@ std::optional<double> chosen_startup_limit();
 void choose_startup_limit(double seconds);
 // For any call, given what the kernel's start-up takes. Another shape may be compiled again.
 double call_limit(double timeout, std::optional<double> startup);
+// By how much a large call's limits are longer than a small one's.
+double patience_for(const Op& op, const Case& c);
 // A shorter start-up counts as none.
 constexpr double kSlowStartup = 0.1;
 // Only a longer one is left out of a budget each time that it comes again.
@@ -64,7 +66,7 @@ class IsolatedCaller final : public Caller {
  private:
   void start();
   Outcome call_once(const Case& c, CallOptions options);
-  Outcome await_outcome();
+  Outcome await_outcome(double timeout);
 
   const Kernel& kernel_;
   double timeout_;

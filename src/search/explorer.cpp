@@ -1,6 +1,7 @@
 #include "search/explorer.h"
 
 #include <fmt/format.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "generate/random_case.h"
@@ -18,6 +19,7 @@ namespace kerf {
 namespace {
 
 // A space in which this many draws in a row cannot be sent has nothing to offer.
+constexpr int kRepeatsAmongThreads = 3;
 constexpr int kMostFutileDraws = 1000;
 
 // So many may be sent after the deadline, to a kernel that has had no result judged.
@@ -209,6 +211,13 @@ class Explorer final : public Caller {
     series.is_closed = !judgement || (judgement->is_error() && judgement->classes == 0);
     series.calls.note(large.work, longest_call_);
     series.judging.note(large.effort, now_seconds() - start - longest_call_);
+    // A race shows in only some calls.
+    const bool has_threads =
+        c.threads > 1 || (!task_.space.any_threads && __libc_single_threaded == 0);
+    for (int again = 0;
+         has_threads && again < kRepeatsAmongThreads && failures_.empty() && !is_out_of_time();
+         ++again)
+      screen(c, &x_.progress.experience);
     report_failures();
     return true;
   }
@@ -222,13 +231,13 @@ class Explorer final : public Caller {
   }
 
   [[noreturn]] void follow_feedback() {
-    const Path units = x_.plan.units_folder(x_.worker, x_.task);
     // A seed of 0 would mean the clock.
     const uint64_t seed = 1 + Rng(seed_, take_position()).next() % INT32_MAX;
     std::vector<std::string> arguments = {
-        "kerf", units, fmt::format("-seed={}", seed),
+        "kerf", fmt::format("-seed={}", seed),
         fmt::format("-max_len={}", 16 * task_.space.max_elements + 8192),
         fmt::format("-artifact_prefix={}/", x_.plan.scratch.string())};
+    if (x_.plan.keeps_units) arguments.push_back(x_.plan.units_folder(x_.worker, x_.task));
     // The worker watches for crashes and hangs. Rereading the folder would depend on the clock.
     for (const char* flag :
          {"verbosity", "print_funcs", "reload", "timeout", "rss_limit_mb", "malloc_limit_mb",
@@ -288,6 +297,8 @@ class Explorer final : public Caller {
       return std::nullopt;
     }
     count_case();
+    x_.progress.experience.passed_slices =
+        x_.quota.engine == Engine::libfuzzer ? &passed_slices_ : nullptr;
     Judgement judgement = screen(c, &x_.progress.experience);
     x_.progress.tally.add(task_.space.op, c, judgement, x_.quota.engine);
     x_.progress.discoveries.note(behaviour_of(judgement));
@@ -319,6 +330,7 @@ class Explorer final : public Caller {
   const Channel& worker_;
   DirectCaller direct_;
   Canary canary_;
+  PassedSlices passed_slices_;
   bool is_serving_ = false;
   double longest_call_ = 0;  // for the current large case
   std::vector<SeenFailure> failures_;

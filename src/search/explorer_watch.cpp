@@ -20,6 +20,7 @@ bool ExplorerWatch::sees_new_call() {
 
 void ExplorerWatch::note_progress() {
   prober_.note_duration(std::exchange(call_seconds_, 0));
+  patience_for_call_.reset();
   call_time_.reset();
   call_memory_.reset();
 }
@@ -42,14 +43,23 @@ std::optional<Watched> ExplorerWatch::look(Process& explorer) {
   return std::nullopt;
 }
 
+double ExplorerWatch::patience_for_call() {
+  if (!patience_for_call_) {
+    const Op& op = expedition_.plan.tasks[expedition_.task].space.op;
+    const Calls calls = expedition_.history.first(expedition_.history.count(), op);
+    patience_for_call_ = calls.empty() ? 1 : patience_for(op, calls.back());
+  }
+  return *patience_for_call_;
+}
+
 // Only a whole timeout, or all the memory, convicts a kernel. Until then its call is left alone,
 // since it may be compiling under a lock.
 std::optional<Watched> ExplorerWatch::look_at_call() {
   const Tally& tally = expedition_.progress.tally;
   call_seconds_ = call_time_.read();
   if (call_memory_.read() > memory_limit()) return Watched::out_of_memory;
-  if (call_seconds_ >= prober_.search_limit(tally.compared + tally.failed > 0))
-    return Watched::hung;
+  const double limit = prober_.search_limit(tally.compared + tally.failed > 0);
+  if (call_seconds_ >= limit && call_seconds_ >= limit * patience_for_call()) return Watched::hung;
   if (now_seconds() < budget_.last_moment() || budget_.affords_wait(expedition_.plan.timeout))
     return std::nullopt;
   const bool may_hang = call_seconds_ >= prober_.patience() && !prober_.has_hung();

@@ -38,6 +38,7 @@ class ExplorerWatch {
 
  private:
   std::optional<Watched> look_at_call();
+  double patience_for_call();
 
   const Expedition& expedition_;
   Prober& prober_;
@@ -47,6 +48,7 @@ class ExplorerWatch {
   StallWatch between_calls_;
   uint64_t calls_seen_;
   double call_seconds_ = 0;
+  std::optional<double> patience_for_call_;
 };
 
 }  // namespace kerf

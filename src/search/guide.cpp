@@ -10,7 +10,6 @@ namespace {
 
 // What a call costs besides its work, in elements.
 constexpr double kCostOfACall = 64;
-// A case that costs more is changed less often, in proportion.
 constexpr double kUsualCost = 512;
 constexpr int kMostDraws = 64;
 
@@ -21,6 +20,15 @@ uint64_t path_of(std::span<const Hit> hits) {
 }
 
 }  // namespace
+
+Guide::Guide(const Space& space, const Hints& hints, Discoveries& discoveries)
+    : space_(space),
+      hints_(hints),
+      discoveries_(discoveries),
+      // A requirement may leave no cheap case.
+      usual_cost_(std::max(kUsualCost,
+                           kCostOfACall + work(space.op, space.fitted(space.uniform_sizes(1))))),
+      climber_(space) {}
 
 double Guide::cost_of(const Case& c) const {
   return kCostOfACall + work(space_.op, sizes_of(space_.op, c));
@@ -52,7 +60,7 @@ Case Guide::draw(const Parent& parent, Rng& rng) {
     c = rare_paths_.pick(rng);
   } else {
     c = parent();
-    if (c && cost_of(*c) * rng.unit() > kUsualCost) c.reset();
+    if (c && cost_of(*c) * rng.unit() > usual_cost_) c.reset();
   }
   if (!c) return random_case(space_, rng);
   do {

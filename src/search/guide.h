@@ -13,8 +13,7 @@ namespace kerf {
 // Chooses the guided engine's next case for one kernel, from what the earlier ones did.
 class Guide {
  public:
-  Guide(const Space& space, const Hints& hints, Discoveries& discoveries)
-      : space_(space), hints_(hints), discoveries_(discoveries), climber_(space) {}
+  Guide(const Space& space, const Hints& hints, Discoveries& discoveries);
 
   // Gives the case that libFuzzer has chosen to change, if that is a case.
   using Parent = std::function<std::optional<Case>()>;
@@ -31,6 +30,7 @@ class Guide {
   const Space& space_;
   const Hints& hints_;
   Discoveries& discoveries_;
+  double usual_cost_;  // a case that costs more is changed less often, in proportion
   Climber climber_;
   RarePaths rare_paths_;
   std::optional<Bisection> bisection_;

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "frontend/definition.h"
-#include "numeric/lanes.h"
+#include "numeric/dispatch.h"
 #include "signature/structure.h"
 
 namespace kerf {
@@ -14,7 +14,7 @@ namespace {
 // Short enough to examine quickly, and long enough for any vector body.
 constexpr int64_t kWindow = 128;
 
-KERF_INLINED void count_up(std::byte* to, uint32_t first, uint32_t count) {
+void count_up(std::byte* to, uint32_t first, uint32_t count) {
   for (uint32_t i = 0; i < count; ++i) {
     const uint32_t bits = first + i;
     std::memcpy(to + size_t{i} * sizeof bits, &bits, sizeof bits);

@@ -231,7 +231,7 @@ class Worker {
         (is_guided && !slice.ends_with_first_pass && !slice.ends_with_first_sizes &&
          slice.engine != Engine::corpus))
       target_of(slice.task).hints();
-    if (slice.engine == Engine::libfuzzer)
+    if (slice.engine == Engine::libfuzzer && plan_.keeps_units)
       prepare_folder(plan_.units_folder(number_, slice.task), "TMPDIR");
     turn_to(slice.task);
     prepare(slice.task);
@@ -436,10 +436,11 @@ class Worker {
     slice_start_ += seconds;
   }
 
-  Verdict hang_verdict(bool out_of_memory) const {
+  Verdict hang_verdict(const Case& c, bool out_of_memory) const {
+    const double timeout = plan_.timeout * patience_for(plan_.tasks[task_].space.op, c);
     return {.check = Check::hang,
             .symptom = "hang",
-            .message = hang_message(plan_.timeout, out_of_memory),
+            .message = hang_message(timeout, out_of_memory),
             .timed_out = true};
   }
 
@@ -468,7 +469,7 @@ class Worker {
     Progress& progress = progress_[slice.task];
     progress.cannot_survive = true;
     const Calls calls = history_.first(history_.count(), *plan_.tasks[slice.task].kernel.op);
-    if (!calls.empty()) examine(slice.task, {calls.back()}, hang_verdict(false));
+    if (!calls.empty()) examine(slice.task, {calls.back()}, hang_verdict(calls.back(), false));
     // A sweep owes an answer for each of its parts.
     if (slice.engine != Engine::sweep) return;
     --progress.taken[static_cast<size_t>(Engine::sweep)];
@@ -493,7 +494,7 @@ class Worker {
     // A hang costs enough that one is a pattern.
     buckets[input_key(kernel, calls.back())].deaths_in_a_row += hung ? 2 : 1;
     const Verdict seen =
-        hung ? hang_verdict(watched == Watched::out_of_memory)
+        hung ? hang_verdict(calls.back(), watched == Watched::out_of_memory)
              : Verdict{Check::crash, Severity::error, ending.name, ending.description};
     progress_[slice.task].tally.add(*kernel.op, calls.back(), {.verdict = seen}, slice.engine);
     progress_[slice.task].failures.note(*kernel.op, calls.back(), seen);

@@ -118,6 +118,8 @@ void check_structure(const Signature& signature, const Case& c) {
   }
   if (std::ranges::any_of(c.offsets, [](uint8_t offset) { return offset > kMaxOffset; }))
     throw Error(fmt::format("an offset is beyond kerf's limit of {} elements", kMaxOffset));
+  if (c.threads > kMaxThreads)
+    throw Error(fmt::format("threads is beyond kerf's limit of {}", kMaxThreads));
   check_output_grads(signature, c);
 }
 

@@ -138,6 +138,12 @@ Case parse_call(const Op& op, DType dtype, const Json& call) {
     c.guard = Guard::neither;
     c.offsets = parse_offsets(op, call["offsets"]);
   }
+  if (call.contains("threads")) {
+    const Json& threads = call["threads"];
+    if (!threads.is_number_unsigned() || threads < 1 || threads > kMaxThreads)
+      throw Error(fmt::format("threads must be a whole number from 1 to {}", kMaxThreads));
+    c.threads = threads;
+  }
   return c;
 }
 
@@ -161,10 +167,11 @@ SavedCase parse_json_case(const Json& file) {
   if (file.is_object() && file.contains("findings")) {
     throw Error("this is a report; give one of the files in the cases folder beside it");
   }
-  check_keys(file, "the case",
-             {"format",  "op",    "define",  "dtype",         "inputs",   "attrs",  "output_grads",
-              "layouts", "guard", "offsets", "earlier_calls", "target",   "kernel", "settings",
-              "finding", "note",  "build",   "flaky",         "expected", "$schema"});
+  check_keys(
+      file, "the case",
+      {"format",   "op",      "define",  "dtype",   "inputs",        "attrs",    "output_grads",
+       "layouts",  "guard",   "offsets", "threads", "earlier_calls", "target",   "kernel",
+       "settings", "finding", "note",    "build",   "flaky",         "expected", "$schema"});
   const Op& op = op_of(file);
   const DType dtype =
       file.contains("dtype") ? parse_dtype(string_of(file["dtype"], "dtype")) : DType::f32;
@@ -175,7 +182,7 @@ SavedCase parse_json_case(const Json& file) {
   }
   for (const Json& call : member(file, "earlier_calls")) {
     check_keys(call, "an earlier call",
-               {"inputs", "attrs", "output_grads", "layouts", "guard", "offsets"});
+               {"inputs", "attrs", "output_grads", "layouts", "guard", "offsets", "threads"});
     saved.calls.push_back(parse_call(op, dtype, call));
   }
   saved.calls.push_back(parse_call(op, dtype, file));
@@ -241,6 +248,7 @@ void add_call(Json& json, const Op& op, const Case& c) {
   }
   const std::vector<std::string> names = tensor_names(op);
   for (size_t i = 0; i < c.layouts.size(); ++i) json["layouts"][names[i]] = name_of(c.layouts[i]);
+  if (c.threads > 0) json["threads"] = c.threads;
   if (c.guard == Guard::before) json["guard"] = "before";
   for (size_t i = 0; c.guard == Guard::neither && i < names.size(); ++i)
     json["offsets"][names[i]] = c.offset(i);

@@ -101,6 +101,8 @@ SharedLibrary load_installed(const NativeLibrary& library) {
 // a debugger at each failed assertion.
 void set_default_environment() {
   for (const char* name : {"OMP_NUM_THREADS", "GGML_NO_BACKTRACE"}) setenv(name, "1", 0);
+  // Or the threads of a large case would spin through the small ones after it.
+  setenv("OMP_WAIT_POLICY", "passive", 0);
 }
 
 const KerfPlugin& adapted(const NativeLibrary& library, const std::optional<std::string>& given) {

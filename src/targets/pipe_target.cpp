@@ -118,6 +118,7 @@ void write_request(std::string& request, size_t position, DType dtype, const Sig
   }
   append_headers(request += R"(},"inputs":)", call.inputs, op.inputs);
   if (backward) append_headers(request += R"(,"output_grads":)", call.output_grads, op.outputs);
+  if (call.threads > 0) request += fmt::format(R"(,"threads":{})", call.threads);
   request += "}\n";
   for (size_t i = 0; i < op.inputs.size(); ++i) append_elements(request, call.inputs[i]);
   for (size_t i = 0; backward && i < op.outputs.size(); ++i)
@@ -309,7 +310,8 @@ class PipeTarget final : public Target {
                                                   "fixed_attrs",
                                                   "requirements",
                                                   "any_rank",
-                                                  "strided"};
+                                                  "strided",
+                                                  "any_threads"};
     check_spelling(entry, keys);
     std::string op = entry.at("op").get<std::string>();
     // A formula may have several lines, and is checked when it is read.
@@ -325,6 +327,7 @@ class PipeTarget final : public Target {
       added.calling.requirements = entry.value("requirements", std::vector<std::string>());
       added.any_rank = entry.value("any_rank", false);
       added.strided = entry.value("strided", false);
+      added.any_threads = entry.value("any_threads", false);
     }
   }
 

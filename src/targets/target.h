@@ -22,6 +22,7 @@ struct KernelInfo {
   CallingRules calling;
   bool any_rank = false;  // and any axis, and inputs that broadcast
   bool strided = false;
+  bool any_threads = false;  // it can be told how many to use
 };
 
 struct TargetInfo {
@@ -34,7 +35,7 @@ struct TargetInfo {
 
 void describe(auto& wire, KernelInfo& k) {
   wire(k.name, k.op, k.dtype, k.has_backward, k.valid_inputs_only, k.settings, k.compiles_per_shape,
-       k.calling, k.any_rank, k.strided);
+       k.calling, k.any_rank, k.strided, k.any_threads);
 }
 void describe(auto& wire, TargetInfo& t) {
   wire(t.spec, t.version, t.kernels, t.unsupported, t.patience);

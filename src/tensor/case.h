@@ -14,6 +14,7 @@ enum class Guard : uint8_t { after, before, neither };
 
 // A cache line of the narrowest dtype, less one.
 constexpr int kMaxOffset = 63;
+constexpr int kMaxThreads = 64;
 
 // Everything that one call of a kernel is given.
 struct Case {
@@ -28,6 +29,7 @@ struct Case {
   Recycled<Layout> layouts;
   // With Guard::neither, likewise: how many elements after the start of a page each one starts.
   Recycled<uint8_t> offsets;
+  uint8_t threads = 0;  // that the kernel is told to use; 0 leaves that to it
 
   void set_guard(Guard end) {
     guard = end;

@@ -3,24 +3,51 @@
 #include <cmath>
 #include <utility>
 
-#include "numeric/lanes.h"
+#include "numeric/dispatch.h"
 
 namespace kerf {
 namespace {
 
-KERF_INLINED void widen_floats(const Tensor& tensor, int64_t first, std::span<double> values) {
-  for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.word<float>(first + i);
-}
+template <DType kType>
+using WordOf = std::conditional_t<kType == DType::f32, float, uint16_t>;
 
-KERF_INLINED void narrow_to_floats(std::byte* to, std::span<const double> values) {
+template <DType kType>
+[[gnu::flatten]] void widen(const std::byte* from, std::span<double> values) {
   for (size_t i = 0; i < values.size(); ++i) {
-    const auto narrow = static_cast<float>(values[i]);
-    std::memcpy(to + i * sizeof narrow, &narrow, sizeof narrow);
+    WordOf<kType> word;
+    std::memcpy(&word, from + i * sizeof word, sizeof word);
+    if constexpr (kType == DType::f32) {
+      values[i] = word;
+    } else {
+      values[i] = format_of(kType).decode(word);
+    }
   }
 }
 
+template <DType kType>
+[[gnu::flatten]] void narrow(std::byte* to, std::span<const double> values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    WordOf<kType> word;
+    if constexpr (kType == DType::f32) {
+      word = static_cast<float>(values[i]);
+    } else {
+      word = format_of(kType).encode(values[i]);
+    }
+    std::memcpy(to + i * sizeof word, &word, sizeof word);
+  }
+}
+
+// Calls loop(the dtype as a constant), if it is one whose conversions are vectorised.
+template <class Loop>
+bool with_vectorised(DType dtype, Loop loop) {
+  if (dtype == DType::f32) loop(std::integral_constant<DType, DType::f32>());
+  if (dtype == DType::f16) loop(std::integral_constant<DType, DType::f16>());
+  if (dtype == DType::bf16) loop(std::integral_constant<DType, DType::bf16>());
+  return dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16;
+}
+
 template <class Word>
-KERF_INLINED bool contains(const Tensor& tensor, uint64_t bits) {
+bool contains(const Tensor& tensor, uint64_t bits) {
   Word found = 0;
   for (int64_t i = 0; i < tensor.size(); ++i) found |= tensor.word<Word>(i) == Word(bits) ? 1 : 0;
   return found != 0;
@@ -134,18 +161,18 @@ void Tensor::set_other_real(int64_t i, double value) {
 }
 
 void Tensor::get_reals(int64_t first, int64_t stride, std::span<double> values) const {
-  if (dtype_ == DType::f32 && stride == 1) {
-    dispatched<widen_floats>(*this, first, values);
-    return;
-  }
+  const auto loop = [&](auto type) {
+    dispatched<widen<type>>(data_ + first * size_of(type), values);
+  };
+  if (stride == 1 && with_vectorised(dtype_, loop)) return;
   for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = real(first + i * stride);
 }
 
 void Tensor::set_reals(int64_t first, int64_t stride, std::span<const double> values) {
-  if (dtype_ == DType::f32 && stride == 1) {
-    dispatched<narrow_to_floats>(data_ + first * sizeof(float), values);
-    return;
-  }
+  const auto loop = [&](auto type) {
+    dispatched<narrow<type>>(data_ + first * size_of(type), values);
+  };
+  if (stride == 1 && with_vectorised(dtype_, loop)) return;
   for (int64_t i = 0; i < std::ssize(values); ++i) set_real(first + i * stride, values[i]);
 }
 
@@ -172,11 +199,20 @@ Tensor Tensor::take(int axis, std::span<const int64_t> positions) const {
   Tensor result(dtype_, taken);
   const size_t slice = shape_.stride(axis) * size_of(dtype_);
   const std::byte* block = data_;
-  for (size_t written = 0; written < result.bytes().size(); block += shape_[axis] * slice) {
-    for (const int64_t position : positions) {
-      std::memcpy(result.data_ + written, block + position * slice, slice);
-      written += slice;
+  const auto copy = [&](auto size) {
+    for (std::byte *to = result.data_, *end = to + result.bytes().size(); to < end;
+         block += shape_[axis] * size) {
+      for (const int64_t position : positions)
+        std::memcpy(std::exchange(to, to + size), block + position * size, size);
     }
+  };
+  // A copy of a known size is one instruction, and slices of one element are the commonest.
+  if (slice == 4) {
+    copy(std::integral_constant<size_t, 4>());
+  } else if (slice == 2) {
+    copy(std::integral_constant<size_t, 2>());
+  } else {
+    copy(slice);
   }
   return result;
 }

@@ -100,6 +100,17 @@ class Tensor {
   // The same for elements that lie `stride` apart, and faster.
   void get_reals(int64_t first, int64_t stride, std::span<double> values) const;
   void set_reals(int64_t first, int64_t stride, std::span<const double> values);
+  // visit(the first element's number, the values), for all the elements in order.
+  template <class Visit>
+  void for_each_block(Visit visit) const {
+    constexpr int64_t kBlock = 512;
+    std::array<double, kBlock> block;
+    for (int64_t first = 0; first < size_; first += kBlock) {
+      const std::span<double> values(block.data(), std::min(kBlock, size_ - first));
+      get_reals(first, 1, values);
+      visit(first, values);
+    }
+  }
   bool contains_bits(uint64_t bits) const;
   // A NaN with other bits than the one that set_real writes.
   bool is_unusual_nan(int64_t i) const;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "numeric/lanes.h"
+#include "numeric/dispatch.h"
 
 namespace kerf {
 namespace {
@@ -13,7 +13,7 @@ constexpr double kTinyBelow = 0x1p-40, kHugeFrom = 0x1p40;
 
 // Without branches, so that it is vectorised. Word is a signed integer as wide as the dtype.
 template <class Word>
-KERF_INLINED uint32_t classify_floats(const Tensor& tensor, const std::array<int64_t, 4>& edges) {
+uint32_t classify_floats(const Tensor& tensor, const std::array<int64_t, 4>& edges) {
   const auto normal = static_cast<Word>(edges[0]), tiny = static_cast<Word>(edges[1]);
   const auto huge = static_cast<Word>(edges[2]), infinity = static_cast<Word>(edges[3]);
   uint32_t classes = 0;

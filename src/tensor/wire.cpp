@@ -3,6 +3,12 @@
 #include "numeric/error.h"
 
 namespace kerf {
+namespace {
+
+// In the byte of a case's guard.
+constexpr uint8_t kHasThreads = 0x80;
+
+}  // namespace
 
 void WireWriter::put(const std::string& text) {
   put(static_cast<uint32_t>(text.size()));
@@ -18,6 +24,22 @@ void WireWriter::put(const Tensor& tensor) {
   put(tensor.dtype());
   put(tensor.shape());
   put_raw(tensor.bytes().data(), tensor.bytes().size());
+}
+
+void WireWriter::put(const Case& c) {
+  const uint8_t kind = static_cast<uint8_t>(c.guard) | (c.threads > 0 ? kHasThreads : 0);
+  (*this)(c.op, c.dtype, kind, c.operands, c.output_grads, c.layouts);
+  if (c.guard == Guard::neither) put(c.offsets);
+  if (c.threads > 0) put(c.threads);
+}
+
+void WireReader::get(Case& c) {
+  uint8_t kind = 0;
+  (*this)(c.op, c.dtype, kind, c.operands, c.output_grads, c.layouts);
+  c.set_guard(std::min(static_cast<Guard>(kind & ~kHasThreads), Guard::neither));
+  if (c.guard == Guard::neither) get(c.offsets);
+  c.threads = 0;
+  if ((kind & kHasThreads) != 0) get(c.threads);
 }
 
 std::string_view WireReader::take(size_t size) {

@@ -51,6 +51,7 @@ class WireWriter {
   void put(const std::string& text);
   void put(const Shape& shape);
   void put(const Tensor& tensor);
+  void put(const Case& c);
 
   Recycled<char> buffer_;
   size_t size_ = 0;
@@ -87,18 +88,13 @@ class WireReader {
   void get(bool& flag) { flag = take(1)[0] != 0; }
   void get(DType& dtype);
   void get(Layout& layout);
-  void get(Guard& guard) { guard = std::min(static_cast<Guard>(take(1)[0]), Guard::neither); }
   void get(std::string& text);
   void get(Shape& shape);
   void get(Tensor& tensor);
+  void get(Case& c);
 
   std::string_view rest_;
 };
-
-void describe(auto& wire, Case& c) {
-  wire(c.op, c.dtype, c.guard, c.operands, c.output_grads, c.layouts);
-  if (c.guard == Guard::neither) wire(c.offsets);
-}
 
 template <class... Values>
 std::string to_wire(const Values&... values) {

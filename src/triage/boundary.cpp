@@ -77,6 +77,12 @@ class BoundaryProber {
 
   // The likeliest causes first: what shrinking could not make plain.
   Boundary run() {
+    if (c_.threads > 1) {
+      Case alone = c_;
+      alone.threads = 1;
+      if (trial(alone) == Trial::passes)
+        add_change("one thread", fmt::format("fails with {} threads; passes with one", c_.threads));
+    }
     if (is_large(op_, c_) && find_thresholds()) return boundary_;
     Case contiguous = c_;
     contiguous.layouts.clear();

@@ -262,6 +262,10 @@ void drop_extras(Shrinking& s, size_t call) {
   Calls candidate = s.best();
   candidate[call].output_grads.clear();
   s.attempt(candidate);
+  for (const uint8_t fewer : {0, 2}) {
+    if (s.best()[call].threads > fewer)
+      attempt_change(s, call, [fewer](Case& c) { c.threads = fewer; });
+  }
   for (const Guard end : {Guard::after, Guard::before}) {
     if (s.best()[call].guard > end) attempt_change(s, call, [end](Case& c) { c.set_guard(end); });
   }

@@ -51,6 +51,36 @@ TEST(distinct_slices, a_repeated_result_is_wrong_for_another_input) {
   EXPECT_EQ(label(product.judged()), "error[value]");
 }
 
+TEST(passed_slices, spare_no_slice_whose_input_result_or_shared_input_has_changed) {
+  // a[i,p] = i and b[p,j] = 1.
+  Case c{"matmul", DType::f32, {Tensor(DType::f32, {80, 20}), Tensor(DType::f32, {20, 20})}};
+  Tensor y(DType::f32, {80, 20});
+  for (int64_t i = 0; i < y.size(); ++i) {
+    const int64_t row = i / 20;
+    c.operands[0].set_real(i, static_cast<double>(row));
+    c.operands[1].set_real(i % 400, 1);
+    y.set_real(i, static_cast<double>(20 * row));
+  }
+  PassedSlices passed;
+  Experience experience;
+  experience.passed_slices = &passed;
+  const Kernel kernel = kernel_for(c);
+  FakeCaller caller([&](const Case&, CallOptions) { return Outcome{.outputs = {y}}; });
+  const auto judged = [&] { return judge(kernel, c, caller, Scrutiny::screen, &experience); };
+  for (int time = 0; time < 2; ++time) EXPECT_EQ(judged().sharp_elements, y.size());
+  for (const auto& [tensor, wrong] : {std::pair(&y, 205), std::pair(c.operands.data(), 200)}) {
+    const double right = tensor->real(205);
+    tensor->set_real(205, -1);
+    for (int time = 0; time < 2; ++time)
+      EXPECT_EQ(judged().verdict.value_or(Verdict()).element, wrong);
+    tensor->set_real(205, right);
+  }
+  // The last rows follow this change, and the others do not.
+  c.operands[1].set_real(7, 2);
+  for (int64_t row = 60; row < 80; ++row) y.set_real(20 * row + 7, static_cast<double>(21 * row));
+  EXPECT_EQ(label(judged()), "error[value]");
+}
+
 // The bounds of the last slice, alone and among the others.
 void expect_slice_stands_alone(const Space& space, const Case& c, int dim) {
   const Op& op = space.op;

@@ -47,7 +47,7 @@ bool is_caught(const Space& space, bool copies) {
   return false;
 }
 
-Tensors ideals(const std::vector<ExpectedTensor>& expected, double factor) {
+Tensors ideals(const Recycled<ExpectedTensor>& expected, double factor) {
   Tensors all;
   for (const ExpectedTensor& tensor : expected) {
     Tensor& y = all.emplace_back(tensor.dtype, tensor.shape);

@@ -17,7 +17,7 @@ Operand operand(const Row& values, const Shape& shape) {
   return {DType::f32, shape, exact_bounds(values)};
 }
 
-Operand oracle(const char* name, std::vector<Operand> operands) {
+Operand oracle(const char* name, Recycled<Operand> operands) {
   const Op& op = find_op(name);
   const Arithmetic<double> m(Model{});
   while (operands.size() < op.num_operands()) {

@@ -11,7 +11,7 @@
 namespace kerf::test {
 namespace {
 
-using Tensors = std::vector<BoundTensor<BigFloat>>;
+using Tensors = Recycled<BoundTensor<BigFloat>>;
 
 // The differences' error is about the step squared, and their rounding 2^-256 over the step.
 constexpr double kStep = 0x1p-80;

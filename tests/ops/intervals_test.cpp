@@ -13,7 +13,7 @@ namespace kerf::test {
 namespace {
 
 using Real = long double;
-using Operands = std::vector<BoundTensor<Real>>;
+using Operands = Recycled<BoundTensor<Real>>;
 
 constexpr int kCases = 150;
 constexpr double kRadii[] = {0x1p-22, 0x1p-10, 0x1p-3, 2};

@@ -69,6 +69,7 @@ COMMON = {
     "libfmt-dev": {"usr/include/fmt/format.h": ""},
     "libeigen3-dev": {"usr/include/eigen3/Eigen/Core": ""},
     "libmpfr-dev": {"usr/include/mpfr.h": ""},
+    "libxsimd-dev": {"usr/include/xsimd/xsimd.hpp": ""},
     "libffi-dev": {"usr/include/ffi.h": ""},
     "libzip-dev": {"usr/include/zip.h": ""},
     "libdlpack-dev": {"usr/include/dlpack/dlpack.h": ""},

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <omp.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #ifdef MENDED
 #define FAULTY 0
@@ -64,7 +65,8 @@ void aligned_alike(const float* x, float* y, int64_t n) {
   for (int64_t i = 0; i < n; ++i) y[i] = -x[i < 4 ? i : i - slip];
 }
 
-/* Threads share the start of their halves. The barrier makes one of them lose the race each time. */
+/* Threads share the start of their halves. The barrier makes one of them lose the race each time.
+ */
 void racing(const float* x, float* y, int64_t n) {
   volatile int64_t starts[2];
 #pragma omp parallel num_threads(2) if (n >= 20000)
@@ -83,4 +85,10 @@ void quadratic(const float* x, float* y, int64_t n) {
   for (int64_t i = 0; i < n; ++i) {
     for (volatile int64_t k = 0; k <= i; k = k + 1) y[i] = -x[i];
   }
+}
+
+/* It is slow, but no slower for each element than in a small case. */
+void steady(const float* x, float* y, int64_t n) {
+  usleep(n / 8);
+  for (int64_t i = 0; i < n; ++i) y[i] = -x[i];
 }

@@ -1,5 +1,7 @@
 """Faults that need a production size, or tensors in a certain place."""
 
+import json
+
 import pytest
 
 from support.exporting import export, replay_words, run_c
@@ -65,6 +67,14 @@ def test_slow_growth_is_no_hang(kerf, faulty):
     options = ["--op", "neg", "--engine", "large", "--time", "2s", "--timeout", "3s"]
     run = kerf("fuzz", f"{faulty}:quadratic", *options)
     assert (run.status, run.findings) == (0, []), run.output
+
+
+def test_large_call_gets_more_time_than_the_timeout(kerf, faulty):
+    # The call sleeps for 1 s, and has four times the timeout.
+    inputs = {"x": {"data": [{"repeat": 8_000_000, "value": 1}]}}
+    case = kerf.write("large.json", json.dumps({"op": "neg", "inputs": inputs}))
+    run = kerf("repro", case, "--target", f"{faulty}:steady", "--timeout", "0.9s")
+    assert run.status == 0, run.output
 
 
 @pytest.mark.parametrize(("function", "op"), [("peeled", "sum"), ("aligned_alike", "neg")])

@@ -115,6 +115,7 @@ TEST(case_file, a_malformed_one_names_the_cause_in_one_line) {
        "limit"},
       {R"({"op": "exp", "inputs": {"x": [1]}, "offsets": {"y": 64}})", "from 0 to 63"},
       {R"({"op": "exp", "inputs": {"x": [1]}, "offsets": {}, "guard": "after"})", "keep one"},
+      {R"({"op": "exp", "inputs": {"x": [1]}, "threads": 65})", "from 1 to 64"},
       {std::string(5000, '['), "nests deeper"},
       {"//\r" + std::string(5000, '['), "nests deeper"},
       {"// only this", "empty"},

@@ -71,6 +71,8 @@ typedef struct KerfCall {
   const char* message;
   /* The kernel's own `user_data`. */
   void* user_data;
+  /* For a kernel with KERF_ANY_THREADS: how many threads to use. 0 leaves that to the kernel. */
+  int32_t threads;
 } KerfCall;
 
 typedef KerfStatus (*KerfFunction)(KerfCall* call);
@@ -82,6 +84,8 @@ typedef KerfStatus (*KerfFunction)(KerfCall* call);
 /* It follows the `strides` of inputs, outputs and upstream gradients, which may be 0 or negative.
  */
 #define KERF_ANY_STRIDES 4U
+/* It follows a call's `threads`. */
+#define KERF_ANY_THREADS 8U
 
 typedef struct KerfKernel {
   /* Unique in the plugin for each op and dtype. NULL means the op's name. */

@@ -3,16 +3,18 @@
 namespace kerf::pointwise {
 namespace {
 
-template <class R>
-Bound<R> plus(const Element<R>& e, const Bound<R>& a, const Bound<R>& b) {
-  if (!e.has_integers()) return e.m.add(a, b);
-  return on_integers(e.m, a, b, std::plus<uint64_t>());
-}
-
-template <class R>
-Bound<R> times(const Element<R>& e, const Bound<R>& a, const Bound<R>& b) {
-  if (!e.has_integers()) return e.m.mul(a, b);
-  return on_integers(e.m, a, b, std::multiplies<uint64_t>());
+// `Step` for floats, and `OnIntegers` for the bits of integers.
+template <class Step, class OnIntegers>
+Oracle arithmetic() {
+  return []<class R>(Evaluation<R>& e) {
+    BoundTensor<R>& y = e.out[0];
+    if (is_float(e.m.model.storage)) {
+      map_bounds(e.m, Step(), y.values, e.in[0].line(), e.in[1].line());
+      return;
+    }
+    for (int64_t i = 0; i < y.size(); ++i)
+      y[i] = on_integers(e.m, e.in[0][i], e.in[1][i], OnIntegers());
+  };
 }
 
 const Registration kAdd(binary({
@@ -22,7 +24,7 @@ const Registration kAdd(binary({
                             .dtypes = numeric_dtypes(),
                             .notes = {{kInfinities, "opposite infinities add up to NaN"}},
                         }),
-                        values([]<class R>(const Element<R>& e) { return plus(e, e[0], e[1]); }),
+                        arithmetic<steps::Sum, std::plus<uint64_t>>(),
                         gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
                           return {e.dy(), e.dy()};
                         }));
@@ -34,10 +36,7 @@ const Registration kSub(binary({
                             .dtypes = numeric_dtypes(),
                             .notes = {{kInfinities, "an infinity minus itself is NaN"}},
                         }),
-                        values([]<class R>(const Element<R>& e) {
-                          if (!e.has_integers()) return e.m.sub(e[0], e[1]);
-                          return on_integers(e.m, e[0], e[1], std::minus<uint64_t>());
-                        }),
+                        arithmetic<steps::Difference, std::minus<uint64_t>>(),
                         gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
                           return {e.dy(), -e.dy()};
                         }));
@@ -49,10 +48,13 @@ const Registration kMul(binary({
                             .dtypes = numeric_dtypes(),
                             .notes = {{kInfinities, "0 times an infinity is NaN"}},
                         }),
-                        values([]<class R>(const Element<R>& e) { return times(e, e[0], e[1]); }),
-                        gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
-                          return {e.m.mul(e.dy(), e[1]), e.m.mul(e.dy(), e[0])};
-                        }));
+                        arithmetic<steps::Product, std::multiplies<uint64_t>>(),
+                        []<class R>(Evaluation<R>& e) {
+                          for (const int input : {0, 1}) {
+                            map_bounds(e.m, steps::Product(), e.in_grad[input].values,
+                                       e.out_grad[0].line(), e.in[1 - input].line());
+                          }
+                        });
 
 // -dy · a / b², through the result or through the square.
 template <class R>
@@ -117,7 +119,9 @@ const Registration kFma(
                   {kHuge, "the product cannot overflow on its own"}},
     }),
     values([]<class R>(const Element<R>& e) {
-      return e.has_integers() ? plus(e, times(e, e[0], e[1]), e[2]) : multiply_add(e);
+      if (!e.has_integers()) return multiply_add(e);
+      const Bound<R> product = on_integers(e.m, e[0], e[1], std::multiplies<uint64_t>());
+      return on_integers(e.m, product, e[2], std::plus<uint64_t>());
     }),
     gradients([]<class R>(const Element<R>& e) -> Gradients<R> {
       return {e.m.mul(e.dy(), e[1]), e.m.mul(e.dy(), e[0]), e.dy()};

@@ -23,7 +23,7 @@ double far_out(const Arithmetic<R>& m) {
 template <class R>
 R exact_sigmoid(const R& x) {
   const R small = real::exp(-real::abs(x));
-  return (x < 0 ? small : R(1)) / (1 + small);
+  return real::if_less(x, 0, small, 1) / (1 + small);
 }
 
 template <class R>
@@ -54,6 +54,13 @@ template <class R>
 Bound<R> sigmoid(const Arithmetic<R>& m, const Bound<R>& x) {
   return built_on_exp(m, x, exact_sigmoid<R>, 1);
 }
+
+struct Sigmoid {
+  template <class R>
+  Bound<R> operator()(const Arithmetic<R>& m, const Bound<R>& x) const {
+    return sigmoid(m, x);
+  }
+};
 
 template <class R>
 Bound<R> softplus(const Arithmetic<R>& m, const Bound<R>& x) {

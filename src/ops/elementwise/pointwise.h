@@ -65,6 +65,19 @@ Oracle gradients(Function gradient) {
   };
 }
 
+// For an op of one input, from steps that take x, and dy and x. These run on packs.
+template <class Step>
+Oracle mapped_values() {
+  return
+      []<class R>(Evaluation<R>& e) { map_bounds(e.m, Step(), e.out[0].values, e.in[0].line()); };
+}
+template <class Step>
+Oracle mapped_gradients() {
+  return []<class R>(Evaluation<R>& e) {
+    map_bounds(e.m, Step(), e.in_grad[0].values, e.out_grad[0].line(), e.in[0].line());
+  };
+}
+
 template <class R>
 Gradients<R> no_gradients() {
   const Bound<R> open = Bound<R>::anything(kNaN);
@@ -86,8 +99,7 @@ Bound<R> with_signed_zero(const Bound<R>& x) {
 template <class R>
 Bound<R> absolute(const Bound<R>& x) {
   if (x.only_nan()) return x;
-  const R least = x.contains(0) ? R(0) : real::min(real::abs(x.lo), real::abs(x.hi));
-  return {real::abs(x.ideal), least, x.magnitude(), x.may_nan};
+  return {real::abs(x.ideal), real::max(R(0), real::max(x.lo, -x.hi)), x.magnitude(), x.may_nan};
 }
 
 // `size` with each sign that `sign` may have.

@@ -17,8 +17,7 @@ const Registration kSigmoid(elementwise({
                                 .notes = {{kInfinities | kHuge, "sigmoid tends to 0 and 1"}},
                                 .thresholds = exp_thresholds,
                             }),
-                            values([]<class R>(const Element<R>& e) { return sigmoid(e.m, e[0]); }),
-                            []<class R>(Evaluation<R>& e) {
+                            mapped_values<Sigmoid>(), []<class R>(Evaluation<R>& e) {
                               map_slopes(e, [&](const Bound<R>& x, const Bound<R>& y) {
                                 return x.lo > far_out(e.m) ? saturated(e.m, 0)
                                                            : sigmoid_slope(e.m, y);

@@ -1,7 +1,7 @@
 // Ops that divide each row by a norm of it.
 #include "numeric/functions.h"
 #include "numeric/summation.h"
-#include "ops/normalisers/scaling.h"
+#include "ops/normalisers/scaling_steps.h"
 
 namespace kerf {
 namespace {
@@ -41,9 +41,8 @@ const Registration kRmsNorm(
     []<class R>(Evaluation<R>& e) {
       for (int64_t row = 0; row < e.in[kX].rows() && e.in[kX].cols() > 0; ++row) {
         const Scaled<R> x = by_root_mean_square(e, row);
-        for (int64_t i = 0; i < e.in[kX].cols(); ++i) {
-          e.out[0].at(row, i) = scaled_by(e.m, x.values[i], x.scale, e.in[kGamma][i]);
-        }
+        map_bounds(e.m, steps::ScaledBy(), e.out[0].row_to_fill(row), e.in[kX].row(row),
+                   Same{x.scale}, e.in[kGamma].line());
       }
     },
     []<class R>(Evaluation<R>& e) {
@@ -55,10 +54,9 @@ const Registration kRmsNorm(
       Bounds<R> g(cols);
       for (int64_t row = 0; row < dy.rows() && cols > 0; ++row) {
         const Scaled<R> x = by_root_mean_square(e, row);
-        for (int64_t i = 0; i < cols; ++i) {
-          g[i] = m.handed_on(m.mul(dy.at(row, i), e.in[kGamma][i]));
-          shares.at(row, i) = m.handed_on(scaled_by(m, x.values[i], x.scale, dy.at(row, i)));
-        }
+        map_bounds(m, steps::Product{.is_handed_on = true}, g, dy.row(row), e.in[kGamma].line());
+        map_bounds(m, steps::ScaledBy{.is_handed_on = true}, shares.row_to_fill(row),
+                   line_of(x.values), Same{x.scale}, dy.row(row));
         const Bounds<R> dx = scaling_gradient(m, x, line_of(g), m.constant(R(1) / R(cols)));
         std::copy(dx.begin(), dx.end(), &e.in_grad[kX].at(row, 0));
       }
@@ -82,12 +80,10 @@ struct Rescaling {
     for (int64_t row = 0; row < x.rows(); ++row) {
       const Bound<R> by = divisor(e, norm_of(e, row));
       const Bound<R> scale = e.m.div(Bound<R>::exact(1), by);
-      for (int64_t i = 0; i < x.cols(); ++i) {
-        Bound<R>& y = e.out[0].at(row, i);
-        y = scaled_by(e.m, x.at(row, i), scale, gain);
-        // Without a floor, kernels that guard against 0 / 0 leave a row of zeros as it is.
-        if (by.is(0)) y = y.joined(Bound<R>::exact(0));
-      }
+      const std::span<Bound<R>> y = e.out[0].row_to_fill(row);
+      map_bounds(e.m, steps::ScaledBy(), y, x.row(row), Same{scale}, Line<R>{&gain, x.cols(), 0});
+      // Without a floor, kernels that guard against 0 / 0 leave a row of zeros as it is.
+      for (size_t i = 0; by.is(0) && i < y.size(); ++i) y[i] = y[i].joined(Bound<R>::exact(0));
     }
   }
 
@@ -99,7 +95,7 @@ struct Rescaling {
       const Bound<R> norm = norm_of(e, row);
       const Scaled<R> x{copy_of(e.in[0].row(row)),
                         m.div(Bound<R>::exact(1), at_least(m.add(norm, offset), floor))};
-      for (int64_t i = 0; i < dy.cols(); ++i) g[i] = m.mul(dy.at(row, i), gain);
+      map_bounds(m, steps::Product(), g, dy.row(row), Same{gain});
       const Bounds<R> dx = scaling_gradient(m, x, line_of(g), weight(m, norm));
       std::copy(dx.begin(), dx.end(), &e.in_grad[0].at(row, 0));
     }

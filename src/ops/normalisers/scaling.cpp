@@ -1,25 +1,17 @@
 #include "ops/normalisers/scaling.h"
 
 #include "numeric/summation.h"
+#include "ops/normalisers/scaling_steps.h"
 
 namespace kerf {
 
 template <class R>
 Bound<R> sum_of_squares(const Arithmetic<R>& m, Line<R> x) {
-  Bound<R> total;
-  R largest = 0;
-  double terms = 0;
-  for (int64_t i = 0; i < x.size; ++i) {
-    if (x[i].only_nan()) return Bound<R>::nan();
-    if (x[i].is(0)) continue;
-    const Bound<R> size = size_of_bound(x[i]);
-    total.ideal += size.ideal * size.ideal;
-    total.lo += size.lo * size.lo;
-    total.hi += size.hi * size.hi;
-    total.may_nan |= !size.is_finite();
-    largest = real::max(largest, size.lo);
-    ++terms;
-  }
+  using Add = steps::AddSquareOfSize;
+  const auto sums = fold<R>(Add(), x.size, x);
+  if (sums[Add::kOnlyNan] > 0) return Bound<R>::nan();
+  Bound<R> total{sums[Add::kIdeal], sums[Add::kLow], sums[Add::kHigh], sums[Add::kNotFinite] > 0};
+  const R &largest = sums.largest, &terms = sums[Add::kTerms];
   if (terms == 0) return total;
   // The sum; and for each term a division, which the square doubles, and the square.
   const R per_term = 5 * m.step.u;
@@ -39,18 +31,10 @@ Bound<R> sum_of_squares(const Arithmetic<R>& m, Line<R> x) {
 }
 
 template <class R>
-Bound<R> scaled_by(const Arithmetic<R>& m, const Bound<R>& value, const Bound<R>& scale,
-                   const Bound<R>& gain) {
-  Bound<R> fused = m.mul(value, scale, gain);
-  if (m.model.rounding == Rounding::once) return fused;
-  return fused.joined(m.mul(m.handed_on(m.mul(value, m.handed_on(scale))), gain));
-}
-
-template <class R>
 Bounds<R> normalised(const Arithmetic<R>& m, const Scaled<R>& x) {
   const Bound<R> scale = m.handed_on(x.scale);
   Bounds<R> z(x.values.size());
-  for (size_t i = 0; i < z.size(); ++i) z[i] = m.handed_on(m.mul(x.values[i], scale));
+  map_bounds(m, steps::Product{.is_handed_on = true}, z, line_of(x.values), Same{scale});
   return z;
 }
 
@@ -87,27 +71,17 @@ Bounds<R> scaling_gradient(const Arithmetic<R>& m, const Scaled<R>& x, Line<R> g
   // Kernels that weigh the terms before they add them can lose each to underflow.
   Bound<R> along = weight.is(0) ? weight : m.mul(dot(m, g, line_of(z)), weight);
   if (!along.is(0)) along = give_or_take(along, R(g.size) * underflow_error(m));
-  const bool excused = gradient_leaves_range(m, x, g);
-  // The Jacobian's terms off the diagonal have this much from `common` and `along` already.
-  const R share = jacobian_error(m, g);
   Bounds<R> dx(g.size);
-  for (int64_t i = 0; i < g.size; ++i) {
-    // Each term rounds twice more, for kernels that scale the terms before they add them.
-    const Bound<R> direct =
-        give_or_take(m.sub(m.rounded(g[i], 2), m.rounded(common, 2)), share * g[i].magnitude());
-    const Bound<R> through_scale = m.handed_on(m.rounded(m.mul(z[i], along), 2));
-    dx[i] = m.rounded(m.mul(scale, m.sub(direct, through_scale)), 2);
-    if (!dx[i].is(0)) dx[i] = give_or_take(dx[i], 3 * underflow_error(m));
-    dx[i] = excused ? Bound<R>::anything(dx[i].ideal) : finite_or_open(dx[i]);
-  }
+  map_bounds(m, steps::ScalingGradient<R>{jacobian_error(m, g)}, dx, g, line_of(z), Same{scale},
+             Same{m.rounded(common, 2)}, Same{along});
+  if (!gradient_leaves_range(m, x, g)) return dx;
+  for (Bound<R>& slope : dx) slope = Bound<R>::anything(slope.ideal);
   return dx;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
 #define KERF_INSTANTIATE(R)                                                             \
   template Bound<R> sum_of_squares(const Arithmetic<R>&, Line<R>);                      \
-  template Bound<R> scaled_by(const Arithmetic<R>&, const Bound<R>&, const Bound<R>&,   \
-                              const Bound<R>&);                                         \
   template Bounds<R> normalised(const Arithmetic<R>&, const Scaled<R>&);                \
   template bool gradient_leaves_range(const Arithmetic<R>&, const Scaled<R>&, Line<R>); \
   template Bounds<R> scaling_gradient(const Arithmetic<R>&, const Scaled<R>&, Line<R>,  \

@@ -47,7 +47,11 @@ struct Scaled {
 // value · scale · gain, in any order. A composite stores the scale and the normalised value.
 template <class R>
 Bound<R> scaled_by(const Arithmetic<R>& m, const Bound<R>& value, const Bound<R>& scale,
-                   const Bound<R>& gain);
+                   const Bound<R>& gain) {
+  Bound<R> fused = m.mul(value, scale, gain);
+  if (m.model.rounding == Rounding::once) return fused;
+  return fused.joined(m.mul(m.handed_on(m.mul(value, m.handed_on(scale))), gain));
+}
 
 // The values times the scale.
 template <class R>

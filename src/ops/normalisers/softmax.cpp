@@ -23,11 +23,8 @@ const Registration kSoftmax(
       const BoundTensor<R>& dy = e.out_grad[0];
       for (int64_t row = 0; row < y.rows(); ++row) {
         const Bound<R> weighted = dot(e.m, dy.row(row), y.row(row));
-        for (int64_t i = 0; i < y.cols(); ++i) {
-          // Rounded once more for kernels that multiply out the bracket.
-          e.in_grad[0].at(row, i) =
-              e.m.rounded(e.m.mul(y.at(row, i), e.m.sub(dy.at(row, i), weighted)));
-        }
+        map_bounds(e.m, steps::SoftmaxGradient(), e.in_grad[0].row_to_fill(row), y.row(row),
+                   dy.row(row), Same{weighted});
         allow_for_shift(e, row, Shift::by_max);
         if (!has_finite_max(e.in[0].row(row))) leave_row_open(e.in_grad[0], row);
       }
@@ -55,7 +52,7 @@ const Registration kLogSoftmax(
         std::copy(y.begin(), y.end(), &e.out[0].at(row, 0));
       }
     },
-    // dx = dy - softmax(x) · Σ dy, where kernels also take exp(y) for softmax(x)
+    // dx = dy - softmax(x) · Σ dy
     []<class R>(Evaluation<R>& e) {
       const BoundTensor<R>& dy = e.out_grad[0];
       for (int64_t row = 0; row < dy.rows(); ++row) {
@@ -65,13 +62,10 @@ const Registration kLogSoftmax(
         }
         const Bounds<R> p = softmax(e.m, e.in[0].row(row));
         const Bound<R> total = e.m.handed_on(sum(e.m, dy.row(row)));
-        const R share = jacobian_error(e.m, dy.row(row)), all = sum_of_magnitudes(dy.row(row));
-        for (int64_t i = 0; i < dy.cols(); ++i) {
-          const Bound<R> weight = e.m.handed_on(p[i].joined(exp(e.m, e.out[0].at(row, i))));
-          e.in_grad[0].at(row, i) =
-              give_or_take(e.m.sub(dy.at(row, i), e.m.mul(weight, total)),
-                           share * (dy.at(row, i).magnitude() + weight.hi * all));
-        }
+        const steps::LogSoftmaxGradient<R> step{jacobian_error(e.m, dy.row(row)),
+                                                sum_of_magnitudes(dy.row(row))};
+        map_bounds(e.m, step, e.in_grad[0].row_to_fill(row), line_of(p), e.out[0].row(row),
+                   dy.row(row), Same{total});
         allow_for_shift(e, row, Shift::by_max);
       }
     });

@@ -2,7 +2,7 @@
 #include "numeric/centring.h"
 #include "numeric/functions.h"
 #include "numeric/summation.h"
-#include "ops/normalisers/scaling.h"
+#include "ops/normalisers/scaling_steps.h"
 
 namespace kerf::standardising {
 namespace {
@@ -14,13 +14,42 @@ enum : uint8_t { kLayerEps = 3, kGroups = 3, kGroupEps = 4, kBatchEps = 5, kTrai
 struct Sets {
   int64_t count, run, channels, length;
 
-  int64_t element(int64_t set, int64_t i) const { return (i / run * count + set) * run + i % run; }
-  int64_t channel(int64_t element) const { return element / length % channels; }
+  // Members that lie side by side, and have one channel or each the next.
+  struct Piece {
+    int64_t member, element, size, channel, channel_step;
+
+    template <class R>
+    Line<R> of(const Bounds<R>& members) const {
+      return {&members[member], size};
+    }
+    template <class R>
+    Line<R> by_channel(const BoundTensor<R>& entries) const {
+      return {&entries[channel], size, channel_step};
+    }
+    template <class R>
+    std::span<Bound<R>> in(BoundTensor<R>& x) const {
+      return std::span(x.values).subspan(element, size);
+    }
+  };
+
+  // Of a set with so many members.
+  template <class Visit>
+  void for_each_piece(int64_t set, int64_t members, Visit visit) const {
+    const int64_t size = length == 1 ? run : length;
+    for (int64_t i = 0, first = set * run; i < members; first += count * run) {
+      int64_t channel = first / length % channels;
+      for (int64_t at = first; at < first + run; at += size, i += size)
+        visit(Piece{i, at, size, channel++, length == 1 ? 1 : 0});
+    }
+  }
 
   template <class R>
   Bounds<R> members(const BoundTensor<R>& x, int64_t set) const {
-    Bounds<R> values(x.size() / count);
-    for (size_t i = 0; i < values.size(); ++i) values[i] = x[element(set, i)];
+    Bounds<R> values;
+    values.reserve(x.size() / count);
+    for_each_piece(set, x.size() / count, [&](const Piece& piece) {
+      values.insert(values.end(), &x[piece.element], &x[piece.element] + piece.size);
+    });
     return values;
   }
 };
@@ -41,34 +70,44 @@ class Standardiser {
   void forward() const {
     for (int64_t set = 0; set < sets_.count && e_.in[kX].size() > 0; ++set) {
       const Scaled<R> x = standardised(set);
-      for (size_t i = 0; i < x.values.size(); ++i) {
-        const int64_t at = sets_.element(set, i);
-        e_.out[0][at] = affine(x.values[i], x.scale, e_.in[kX][at], sets_.channel(at));
-      }
+      sets_.for_each_piece(set, std::ssize(x.values), [&](const Sets::Piece& piece) {
+        map_bounds(m_, steps::Affine(), piece.in(e_.out[0]), piece.of(x.values), Same{x.scale},
+                   piece.by_channel(e_.in[kGamma]), piece.by_channel(e_.in[kBeta]));
+        for (int64_t i = 0; m_.model.overflow && i < piece.size; ++i)
+          allow_overflow(x.values[piece.member + i], x.scale, piece.element + i,
+                         piece.channel + i * piece.channel_step);
+      });
     }
   }
 
   void backward() const {
     const BoundTensor<R>& dy = e_.out_grad[0];
-    std::vector<Bounds<R>> to_gamma(sets_.channels), to_beta(sets_.channels);
+    BoundTensor<R> shares;  // of gamma's gradient
+    shares.resize(dy.shape);
     for (int64_t set = 0; set < sets_.count && dy.size() > 0; ++set) {
       const Scaled<R> x = for_gradient(set);
       const Bounds<R> upstream = sets_.members(dy, set);
       const bool excused = gradient_leaves_range(m_, x, line_of(upstream));
       Bounds<R> g(upstream.size());
-      for (size_t i = 0; i < g.size(); ++i) {
-        const int64_t channel = sets_.channel(sets_.element(set, i));
-        g[i] = m_.handed_on(m_.mul(upstream[i], e_.in[kGamma][channel]));
-        const B share = m_.handed_on(scaled_by(m_, x.values[i], x.scale, upstream[i]));
-        to_gamma[channel].push_back(excused ? B::anything(share.ideal) : share);
-        to_beta[channel].push_back(upstream[i]);
-      }
+      sets_.for_each_piece(set, std::ssize(g), [&](const Sets::Piece& piece) {
+        map_bounds(m_, steps::Product{.is_handed_on = true},
+                   std::span(g).subspan(piece.member, piece.size), piece.of(upstream),
+                   piece.by_channel(e_.in[kGamma]));
+        map_bounds(m_, steps::ScaledBy{.is_handed_on = true}, piece.in(shares), piece.of(x.values),
+                   Same{x.scale}, piece.of(upstream));
+        for (B& share : excused ? piece.in(shares) : std::span<B>())
+          share = B::anything(share.ideal);
+      });
       const Bounds<R> dx = set_gradient(x, upstream, g, set);
-      for (size_t i = 0; i < g.size(); ++i) e_.in_grad[kX][sets_.element(set, i)] = dx[i];
+      sets_.for_each_piece(set, std::ssize(g), [&](const Sets::Piece& piece) {
+        std::copy_n(&dx[piece.member], piece.size, &e_.in_grad[kX][piece.element]);
+      });
     }
+    const Sets channels{sets_.channels, sets_.length, sets_.channels, sets_.length};
     for (int64_t channel = 0; channel < sets_.channels; ++channel) {
-      e_.in_grad[kGamma][channel] = finite_or_open(sum(m_, line_of(to_gamma[channel])));
-      e_.in_grad[kBeta][channel] = sum(m_, line_of(to_beta[channel]));
+      const Bounds<R> to_gamma = channels.members(shares, channel);
+      e_.in_grad[kGamma][channel] = finite_or_open(sum(m_, line_of(to_gamma)));
+      e_.in_grad[kBeta][channel] = sum(m_, line_of(channels.members(dy, channel)));
       if (given_ && dy.size() > 0) differentiate_statistics(channel);
     }
   }
@@ -107,25 +146,19 @@ class Standardiser {
     return x;
   }
 
-  // Kernels also compute x·a + b, with a = scale·gamma and b = beta - mean·a.
-  B affine(const B& deviation, const B& scale, const B& x, int64_t channel) const {
-    const B& gamma = e_.in[kGamma][channel];
-    B scaled = m_.handed_on(scaled_by(m_, deviation, scale, gamma));
-    if (scaled.only_nan()) return scaled;
-    if (!gamma.is(0)) scaled = give_or_take(scaled, 3 * underflow_error(m_));
-    // Beta rounds once more when it is folded into b.
-    B y = m_.add(scaled, m_.rounded(e_.in[kBeta][channel]));
-    // There, an infinite a gives inf - inf.
-    if (!gamma.is_finite() || !scale.is_finite()) return y.or_nan();
-    if (!m_.model.overflow) return y;
+  // In x·a + b, with a = scale·gamma and b = beta - mean·a.
+  void allow_overflow(const B& deviation, const B& scale, int64_t element, int64_t channel) const {
+    const B &gamma = e_.in[kGamma][channel], &beta = e_.in[kBeta][channel];
+    if (!gamma.is_finite() || !scale.is_finite()) return;
     R size = 1;
-    for (const B* part : {&x, given_ ? &e_.in[kMean][channel] : &deviation}) {
+    const B &entry = e_.in[kX][element], &centre = given_ ? e_.in[kMean][channel] : deviation;
+    for (const B* part : {&entry, &centre}) {
       if (real::isfinite(part->ideal)) size += part->magnitude();
     }
-    const B& beta = e_.in[kBeta][channel];
     const R in_b = beta.is_finite() ? beta.magnitude() : R(0);
-    if (size * scale.magnitude() * real::max(gamma.magnitude(), 1) + in_b <= m_.step.max) return y;
-    return real::isfinite(y.ideal) ? B::anything(y.ideal) : y.or_nan();
+    if (size * scale.magnitude() * real::max(gamma.magnitude(), 1) + in_b <= m_.step.max) return;
+    B& y = e_.out[0][element];
+    y = real::isfinite(y.ideal) ? B::anything(y.ideal) : y.or_nan();
   }
 
   Bounds<R> set_gradient(const Scaled<R>& x, const Bounds<R>& dy, const Bounds<R>& g,

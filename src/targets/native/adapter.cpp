@@ -1,21 +1,48 @@
 #include "adapter.h"
 
 #include <forward_list>
+#include <utility>
 
 #include "entry.h"
 
 namespace kerf::native {
 namespace {
 
+// The number of threads of a library that takes it from OpenBLAS's or OpenMP's setting.
+class ThreadCount {
+ public:
+  explicit ThreadCount(const Library& library) {
+    for (const auto& [setter, getter] :
+         {std::pair("omp_set_num_threads", "omp_get_max_threads"),
+          std::pair("openblas_set_num_threads", "openblas_get_num_threads")}) {
+      if (library.find(setter) == nullptr) continue;
+      set_ = reinterpret_cast<void (*)(int)>(library.find(setter));
+      usual_ = current_ = library.call<int>(getter);
+    }
+  }
+
+  bool can_be_set() const { return set_ != nullptr; }
+  void follow(const Call& call) {
+    const int wanted = call.threads() > 0 ? call.threads() : usual_;
+    if (can_be_set() && std::exchange(current_, wanted) != wanted) set_(wanted);
+  }
+
+ private:
+  void (*set_)(int) = nullptr;
+  int usual_ = 1, current_ = 1;
+};
+
 // One build's kernels, as the plugin interface wants them.
 class Plugin {
  public:
-  explicit Plugin(void* handle) : library_(handle), catalogue_(catalogue_of(library_)) {
+  explicit Plugin(void* handle)
+      : library_(handle), catalogue_(catalogue_of(library_)), threads_(library_) {
     const auto text = [](const std::string& s) { return s.empty() ? nullptr : s.c_str(); };
     for (const Offer& offer : catalogue_.offers) {
       kernels_.push_back({text(offer.name), offer.op.c_str(), offer.dtypes.c_str(), run,
                           offer.has_backward ? run : nullptr, text(offer.settings),
-                          &bindings_.emplace_front(Binding{library_, offer}), offer.flags,
+                          &bindings_.emplace_front(Binding{library_, offer, threads_}),
+                          offer.flags | (threads_.can_be_set() ? KERF_ANY_THREADS : 0),
                           text(offer.fixed_attrs), text(offer.requirement)});
     }
     plugin_ = KERF_PLUGIN_INIT("", catalogue_.version.c_str(), kernels_.data(), kernels_.size());
@@ -35,10 +62,12 @@ class Plugin {
   struct Binding {
     const Library& library;
     const Offer& offer;
+    ThreadCount& threads;
   };
 
   static KerfStatus run(KerfCall* call) try {
     const auto* binding = static_cast<const Binding*>(call->user_data);
+    binding->threads.follow({binding->library, *call});
     binding->offer.run({binding->library, *call});
     return KERF_OK;
   } catch (const Unsupported& reason) {
@@ -51,6 +80,7 @@ class Plugin {
 
   Library library_;
   Catalogue catalogue_;
+  ThreadCount threads_;
   std::forward_list<Binding> bindings_;
   std::vector<KerfKernel> kernels_;
   KerfPlugin plugin_{};

@@ -38,6 +38,8 @@ struct Call {
   Tensor in(int i = 0) const { return raw.inputs[i]; }
   Tensor out(int i = 0) const { return raw.outputs[i]; }
   bool is_backward() const { return raw.output_grads != nullptr; }
+  // 0 leaves their number to the library.
+  int threads() const { return raw.struct_size > offsetof(KerfCall, threads) ? raw.threads : 0; }
   Tensor out_grad() const { return raw.output_grads[0]; }
   Tensor in_grad(int i = 0) const { return raw.input_grads[i]; }
   int64_t integer(const char* name) const { return kerf_attr(&raw, name)->integer; }

@@ -1,4 +1,4 @@
-// One call's graph of ggml.h, which runs on the CPU backend in one thread.
+// One call's graph of ggml.h, which runs on the CPU backend.
 #pragma once
 
 #include <sys/mman.h>
@@ -113,7 +113,8 @@ class Graph {
   bool owns_its_data(Node node) const { return std::less<>()(node, data_of(node)); }
 
   void compute(void* graph) const {
-    need(call.library.call<int>("ggml_graph_compute_with_ctx", context_, graph, 1) == 0,
+    need(call.library.call<int>("ggml_graph_compute_with_ctx", context_, graph,
+                                std::max(call.threads(), 1)) == 0,
          "the graph was not computed");
   }
 

@@ -35,7 +35,13 @@ class Plan:
 
     def answer(self, inputs: List[RawTensor], output_grads: List[RawTensor]) -> bytes:
         try:
-            return self._run(inputs, output_grads)
+            if not self.request.threads:
+                return self._run(inputs, output_grads)
+            usual = self.kernel.backend.use_threads(self.request.threads)
+            try:
+                return self._run(inputs, output_grads)
+            finally:
+                self.kernel.backend.use_threads(usual)
         except Unsupported as error:
             return encode({"status": "unsupported", "message": text_of(error)})
         except BaseException as error:  # SystemExit too

@@ -31,6 +31,8 @@ ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
+    # Or the threads of a large case would spin through the small ones after it.
+    "OMP_WAIT_POLICY": "passive",
     # Otherwise JAX narrows f64 and i64 silently.
     "JAX_ENABLE_X64": "1",
     # Sessions share the GPU.

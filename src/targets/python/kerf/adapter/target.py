@@ -41,6 +41,7 @@ class Kernel(NamedTuple):
             "requirements": list(self.requirements),
             "any_rank": self.any_rank,
             "strided": self.strided and self.backend.has_strides,
+            "any_threads": self.backend.has_threads,
         }
 
 

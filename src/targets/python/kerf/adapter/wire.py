@@ -42,6 +42,7 @@ class Request(NamedTuple):
     attrs: Dict[str, Any]
     inputs: List[TensorHeader]
     output_grads: List[TensorHeader]
+    threads: int
 
 
 def parse_request(line: bytes) -> Request:
@@ -54,7 +55,8 @@ def parse_request(line: bytes) -> Request:
         [TensorHeader(t["dtype"], tuple(t["shape"]), t["bytes"], t.get("strides")) for t in listed]
         for listed in (header["inputs"], header.get("output_grads", ()))
     )
-    return Request(header["call"], header["kernel"], header["dtype"], attrs, inputs, output_grads)
+    call, kernel, dtype = header["call"], header["kernel"], header["dtype"]
+    return Request(call, kernel, dtype, attrs, inputs, output_grads, header.get("threads", 0))
 
 
 def encode(header: Header) -> bytes:

@@ -39,6 +39,7 @@ class Backend(abc.ABC):
     has_autograd = False
     has_mutable_tensors = False
     has_strides = False
+    has_threads = False
     compiles_per_shape = False
     # Parts of the messages with which the library says that it has no kernel for a dtype.
     no_kernel_phrases: Tuple[str, ...] = ()
@@ -56,6 +57,10 @@ class Backend(abc.ABC):
 
     def start(self) -> None:  # noqa: B027
         """Does the slow work after which the process may not fork."""
+
+    def use_threads(self, count: int) -> int:
+        """Returns how many it used before."""
+        raise Unsupported(f"{self.library} cannot be told how many threads to use")
 
     def forward(self, call: Call) -> Any:
         return call.function(*call.inputs, **call.attrs)

@@ -52,6 +52,7 @@ class TorchBackend(Backend):
 
     def __init__(self, device: str) -> None:
         self.device = device
+        self.has_threads = device == "cpu"
         # Otherwise each session's first backward pass spends a second on importing it.
         with contextlib.suppress(ImportError):
             importlib.import_module("torch.fx.experimental.symbolic_shapes")
@@ -62,6 +63,11 @@ class TorchBackend(Backend):
         if self.device == "cuda" and not torch.cuda.is_available():
             raise SetupError(f"{self.library} finds no CUDA device; leave out --device cuda")
         torch.zeros(1, device=self.device)
+
+    def use_threads(self, count: int) -> int:
+        before: int = torch.get_num_threads()
+        torch.set_num_threads(count)
+        return before
 
     def dtype(self, name: str) -> Any:
         if name not in DTYPES:

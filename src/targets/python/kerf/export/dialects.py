@@ -77,7 +77,7 @@ class NumpyDialect:
     def start(self) -> None:
         self.sources.add_import("import numpy as np")
 
-    def setup(self, elements: int) -> List[str]:
+    def setup(self, elements: int, threads: int) -> List[str]:
         """The first statements of the test."""
         return ['np.seterr(all="ignore")']
 
@@ -115,8 +115,8 @@ class TorchDialect(NumpyDialect):
     def start(self) -> None:
         self.sources.add_import("import torch")
 
-    def setup(self, elements: int) -> List[str]:
-        return ["torch.set_num_threads(1)"] * (elements > FEW_ELEMENTS)
+    def setup(self, elements: int, threads: int) -> List[str]:
+        return [f"torch.set_num_threads({threads})"] * (elements > FEW_ELEMENTS or threads > 1)
 
     def dtype(self, name: str) -> Code:
         return Code(f"torch.{DTYPE_NAMES[name]}")
@@ -161,7 +161,7 @@ class JaxDialect(NumpyDialect):
         self.sources.add_import("import jax")
         self.sources.add_import("import jax.numpy as jnp")
 
-    def setup(self, elements: int) -> List[str]:
+    def setup(self, elements: int, threads: int) -> List[str]:
         on_cpu = ['jax.config.update("jax_platforms", "cpu")'] * (self.backend.platform == "cpu")
         return ['jax.config.update("jax_enable_x64", True)', *on_cpu]
 
@@ -223,7 +223,7 @@ class EagerDialect(NumpyDialect):
         self.sources.add_import("import os")
         self.sources.add_import("import tensorflow as tf")
 
-    def setup(self, elements: int) -> List[str]:
+    def setup(self, elements: int, threads: int) -> List[str]:
         # oneDNN chooses its kernel by the number of threads.
         return ['os.environ.update(CUDA_VISIBLE_DEVICES="", TF_NUM_INTRAOP_THREADS="1")']
 

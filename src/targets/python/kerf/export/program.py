@@ -163,7 +163,7 @@ class Program:
     def body(self) -> List[str]:
         steps, answers = self.request["steps"], self.request["answers"]
         elements = max(sum(n for x in step["inputs"] for _, n in x["values"]) for step in steps)
-        lines = self.dialect.setup(elements)
+        lines = self.dialect.setup(elements, steps[-1].get("threads", 1))
         if self.is_users and len(steps) > 1 and recompile_limits():
             self.sources.add_import("import torch._dynamo")
             lines.append("# Past these limits torch.compile would run eagerly.")
