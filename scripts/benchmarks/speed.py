@@ -7,11 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from speed_parts import deep, faults, load, native, pipe, sweep
+from speed_parts import deep, faults, load, native, pipe, release, sweep
 from speed_parts.bench import Bench
 
 PARTS = {
     "native": native.measure,
+    "release": release.measure,
     "torch": pipe.measure,
     "first": faults.measure_first_findings,
     "shrink": faults.measure_shrinking,
@@ -36,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seeds", type=int, default=20, help="how many, for the deep faults")
     add("--sweep-range", type=float, nargs=2, metavar="X", help="only between these two inputs")
     add("--python", type=Path, default=releases / "stack-2026/bin/python", help="with Hypothesis")
+    add("--earlier", type=Path, metavar="KERF", help="a build to compare with, for `release`")
     add("--verbose", action="store_true", help="a line for each planted fault")
     arguments = parser.parse_args()
     for part in arguments.parts:

@@ -10,7 +10,7 @@ import pytest
 
 from frameworks.releases import python_of
 from support.compiling import compiler_path
-from support.paths import ROOT
+from support.paths import KERF, ROOT
 
 sys.path.insert(0, str(ROOT / "scripts/benchmarks"))
 from speed_parts import faults, native, processes, sweep  # noqa: E402
@@ -38,10 +38,12 @@ def bench(tmp_path):
 
 @pytest.fixture
 def gross_kernels(bench):
-    """Each of them leaves out the first element of every row."""
-    source = bench.folder / "gross.c"
-    source.write_text((PROGRAMS / "kernels.c").read_text().replace("j = 0", "j = 1"))
-    return source
+    """Each of them leaves out the first element, or the first of every row."""
+    text = (PROGRAMS / "plain_ops.h").read_text()
+    (bench.folder / "plain_ops.h").write_text(re.sub(r"\b([ij]) = 0", r"\1 = 1", text))
+    source = bench.folder / "gross.cpp"
+    source.write_text((PROGRAMS / "plain_plugin.cpp").read_text())
+    return native.build_kernels(bench, source)
 
 
 def test_time_of_orphans_is_counted(tmp_path):
@@ -50,24 +52,17 @@ def test_time_of_orphans_is_counted(tmp_path):
     assert processes.run(command, tmp_path).cpu >= 0.2
 
 
-@pytest.mark.parametrize("op", native.OPS)
-def test_libfuzzer_harness_tells_a_gross_fault_from_a_correct_kernel(bench, gross_kernels, op):
-    correct, gross = (
-        native.run_harness(bench, library, [], op, 2, 16)
-        for library in (
-            bench.kernels("fuzzer-no-link"),
-            bench.kernels("fuzzer-no-link", source=gross_kernels),
-        )
-    )
-    assert correct.mismatches < correct.cases / 2
-    assert gross.mismatches > gross.cases / 2
-
-
-def test_python_baselines_notice_a_gross_fault_in_a_c_kernel(bench, gross_kernels):
-    bench.options.python = python_of("stack-2026")
-    task = {"op": "softmax", "library": str(bench.kernels(source=gross_kernels)), "seed": 1}
-    task |= {"seconds": 0.1, "methods": ["random", "hypothesis"], "shapes": [[[2, 2], [8, 8]]]}
-    assert [rate["mismatches"] > 0 for rate in bench.baseline("rates", task)] == [True, True]
+def test_harness_and_kerf_both_tell_gross_faults_from_correct_kernels(bench, gross_kernels):
+    correct = native.build_kernels(bench)
+    for op in native.OPS:
+        problem = native.Problem(op, 2, 16, backward=True)
+        passed, failed = (native.run_harness(bench, k, problem) for k in (correct, gross_kernels))
+        assert passed.mismatches < passed.cases / 2, op
+        assert failed.mismatches > failed.cases / 2, op
+        for library, errors in ((correct, False), (gross_kernels, True)):
+            options = ["--require", problem.requirement(), "--runs", 100, "--range", "-10..10"]
+            search = bench.kerf("fuzz", f"{library}:{op}_backward", *options)
+            assert (search.report["summary"]["errors"] > 0) == errors, op
 
 
 @pytest.mark.parametrize("method", ["random", "hypothesis"])
@@ -104,11 +99,15 @@ def test_scalar_sweep_measures_errors_in_ulps(bench):
     assert worst("-DFUNCTION=exp2f") > 1e6
 
 
-def test_native_part_compares_each_shape_and_build():
-    options = ["--op", "softmax", "--seconds", 0.1, "--python", python_of("stack-2026")]
-    output, rows = speed("native", *options)
-    assert len(rows) == 4
-    assert "hypothesis" in output
+def test_native_part_compares_each_shape_with_and_without_gradients():
+    _, rows = speed("native", "--op", "softmax", "--seconds", 0.1)
+    assert len(rows) == 10
+
+
+def test_release_part_compares_two_builds():
+    output, rows = speed("release", "--op", "relu", "--seconds", 0.5, "--earlier", KERF)
+    assert len(rows) == 2
+    assert "relu: " in output
 
 
 def test_torch_part_compares_with_and_without_gradients():

@@ -72,10 +72,9 @@ class Bench:
             self.succeed(clang(), "-O2", source, "-o", path, *flags, "-lm")
         return path
 
-    def kernels(self, *sanitizers: str, source: Path = PROGRAMS / "kernels.c") -> Path:
-        flags = [f"-fsanitize={sanitizer}" for sanitizer in sanitizers]
-        name = "-".join([source.stem, *sanitizers]) + ".so"
-        return self.build(name, source, "-shared", "-fPIC", *flags)
+    def kernels(self) -> Path:
+        flags = ["-shared", "-fPIC", "-fsanitize=fuzzer-no-link"]
+        return self.build("kernels.so", PROGRAMS / "kernels.c", *flags)
 
     def baseline(self, module: str, task: Json) -> list[Json]:
         """The lines of JSON that a module of `baselines` prints."""
@@ -96,10 +95,11 @@ class Bench:
         *arguments: object,
         watch: Callable[[int], None] | None = None,
         one_core: bool = False,
+        program: Path = KERF,
     ) -> Search:
         out = self.folder / "out"
         shutil.rmtree(out, ignore_errors=True)
-        usage = run([KERF, *arguments, "--out", out], self.folder, watch=watch, one_core=one_core)
+        usage = run([program, *arguments, "--out", out], self.folder, watch=watch, one_core=one_core)
         if not (out / "report.json").exists():
             raise SystemExit(f"kerf ended with status {usage.status}:\n{usage.stderr}")
         return Search(json.loads((out / "report.json").read_text()), usage.cpu, usage.wall)

@@ -14,7 +14,7 @@ SMALL, LARGE = (4, 400), (4, 4000)
 
 
 def target(bench: Bench, symbol: str, op: str = "softmax") -> list[object]:
-    return [f"{bench.kernels('fuzzer-no-link')}:{symbol}", "--op", op]
+    return [f"{bench.kernels()}:{symbol}", "--op", op]
 
 
 def measure_jobs(bench: Bench) -> list[Row]:

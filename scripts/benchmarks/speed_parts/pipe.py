@@ -22,29 +22,26 @@ def rate(bench: Bench, name: str, *arguments: object, one_core: bool = False) ->
     return cases / search.cpu
 
 
-def measure(bench: Bench) -> list[Row]:
-    task = {"op": "softmax", "shapes": [[[1, ROWS], [1, COLS]]], "seed": bench.options.seed}
+def hypothesis_rate(bench: Bench, backward: bool) -> float:
+    task = {"shape": [[1, ROWS], [1, COLS]], "backward": backward, "seed": bench.options.seed}
     task |= {"seconds": bench.options.seconds, "methods": ["random", "hypothesis"]}
-    baselines = {}
+    rates = {}
     for measured in bench.baseline("rates", task):
         cases = measured["cases"]
-        baselines[measured["method"]] = cases / measured["cpu"]
+        rates[measured["method"]] = cases / measured["cpu"]
         note(
             f"{measured['method']}: {cases / measured['cpu']:,.0f} cases/s, "
-            f"{measured['elements'] / cases:,.0f} elements each"
+            f"{measured['elements'] / cases:,.0f} inputs each"
         )
-    searches = {
-        "forward only, same sizes": [*FORWARD, *SAME_SIZES],
-        "with backward passes, same sizes": ["torch", *SAME_SIZES],
-    }
-    rows = [
-        Row(
-            f"torch.softmax, {name}: cases/s against Hypothesis",
-            rate(bench, name, *arguments) / baselines["hypothesis"],
-            GOAL,
-        )
-        for name, arguments in searches.items()
-    ]
+    return float(rates["hypothesis"])
+
+
+def measure(bench: Bench) -> list[Row]:
+    rows = []
+    for backward, name in enumerate(["forward only", "with backward passes"]):
+        ours = rate(bench, f"{name}, same sizes", *(["torch"] if backward else FORWARD), *SAME_SIZES)
+        ratio = ours / hypothesis_rate(bench, bool(backward))
+        rows.append(Row(f"torch.softmax, {name}: cases/s against Hypothesis", ratio, GOAL))
     # The two ends take turns, and waking another core can cost more than the call.
     rate(bench, "forward only, same sizes, on one core", *FORWARD, *SAME_SIZES, one_core=True)
     rate(bench, "with backward passes, its own sizes", "torch")

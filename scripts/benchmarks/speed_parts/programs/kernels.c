@@ -1,4 +1,4 @@
-// Correct kernels in plain C, which kerf and the baselines all call.
+// Correct kernels in plain C, for the parts that compare kerf with itself.
 #include <math.h>
 #include <stdint.h>
 #include <string.h>

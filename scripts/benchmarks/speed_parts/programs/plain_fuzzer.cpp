@@ -1,28 +1,20 @@
 // The usual libFuzzer harness: FuzzedDataProvider, a reference in double, and a fixed tolerance.
-// The environment gives OP, ROWS and COLS. It counts mismatches and goes on, so that a false alarm
-// does not end a measurement.
+// The environment gives OP, ROWS, COLS and BACKWARD. It counts mismatches and goes on, so that a
+// false alarm does not end a measurement.
 #include <fuzzer/FuzzedDataProvider.h>
 
-#include <algorithm>
 #include <cinttypes>
-#include <cmath>
 #include <cstdio>
 #include <cstdlib>
-#include <numeric>
-#include <span>
 #include <string_view>
-#include <vector>
 
-extern "C" {
-void plain_softmax(const float* x, float* y, int64_t rows, int64_t cols);
-void plain_sum(const float* x, float* y, int64_t rows, int64_t cols);
-void plain_layer_norm(const float* x, const float* gamma, const float* beta, float* y, int64_t rows,
-                      int64_t cols, float eps);
-}
+#include "plain_ops.h"
+
+extern "C" void plain_run(size_t op, const plain::Call<float>* call);
 
 namespace {
 
-constexpr float kRange = 10, kEps = 1e-5F;
+constexpr float kRange = 10;
 constexpr double kTolerance = 1e-3;
 
 const char* setting(const char* name) {
@@ -32,81 +24,88 @@ const char* setting(const char* name) {
   std::exit(2);
 }
 
-void fill(std::vector<float>& values, FuzzedDataProvider& data) {
-  for (float& value : values) value = data.ConsumeFloatingPointInRange(-kRange, kRange);
+size_t chosen_op() {
+  const auto& ops = plain::kOps<double>;
+  const std::string_view name = setting("OP");
+  return std::ranges::find(ops, name, &plain::Op<double>::name) - ops;
 }
+
+// One tensor, for the kernel and for the reference.
+struct Twice {
+  explicit Twice(int64_t size) : narrow(size), wide(size) {}
+
+  void fill(FuzzedDataProvider& data) {
+    for (size_t i = 0; i < narrow.size(); ++i)
+      wide[i] = narrow[i] = data.ConsumeFloatingPointInRange(-kRange, kRange);
+  }
+  bool agrees() const {
+    return std::ranges::equal(narrow, wide, [](float result, double expected) {
+      return std::abs(result - expected) <= kTolerance * (1 + std::abs(expected));
+    });
+  }
+
+  std::vector<float> narrow;
+  std::vector<double> wide;
+};
 
 // Its buffers last from case to case.
 class Harness {
  public:
+  Harness() {
+    for (const plain::Size size : op_.inputs) {
+      x_.emplace_back(plain::count_of(size, rows_, cols_));
+      dx_.emplace_back(backward_ ? plain::count_of(size, rows_, cols_) : 0);
+    }
+  }
   ~Harness() {
-    std::printf("{\"cases\": %" PRId64 ", \"elements\": %" PRId64 ", \"mismatches\": %" PRId64
-                ", \"bytes\": %zu}\n",
-                cases_, cases_ * static_cast<int64_t>(y_.size()), mismatches_, bytes_);
+    std::printf("{\"cases\": %" PRId64 ", \"elements\": %zu, \"mismatches\": %" PRId64 "}\n",
+                cases_, elements_, mismatches_);
   }
 
   void test(FuzzedDataProvider data) {
-    bytes_ += data.remaining_bytes();
-    fill(x_, data);
-    if (op_ == "softmax") {
-      softmax();
-    } else if (op_ == "sum") {
-      sum();
-    } else {
-      fill(gamma_, data);
-      fill(beta_, data);
-      layer_norm();
+    for (Twice& x : x_) x.fill(data);
+    run(false);
+    bool agrees = y_.agrees();
+    elements_ += y_.wide.size();
+    if (backward_) {
+      dy_.fill(data);
+      run(true);
+      for (const Twice& dx : dx_) {
+        agrees &= dx.agrees();
+        elements_ += dx.wide.size();
+      }
     }
-    const auto is_close = [](float result, double expected) {
-      return std::abs(result - expected) <= kTolerance * (1 + std::abs(expected));
-    };
     ++cases_;
-    if (!std::equal(y_.begin(), y_.end(), expected_.begin(), is_close)) ++mismatches_;
+    if (!agrees) ++mismatches_;
   }
 
  private:
-  std::span<const float> row(int64_t i) const { return std::span(x_).subspan(i * cols_, cols_); }
-  double sum_of_row(int64_t i) const { return std::reduce(row(i).begin(), row(i).end(), 0.0); }
-
-  void softmax() {
-    plain_softmax(x_.data(), y_.data(), rows_, cols_);
-    for (int64_t i = 0; i < rows_; ++i) {
-      const std::span<const float> x = row(i);
-      double* expected = &expected_[i * cols_];
-      const double largest = *std::max_element(x.begin(), x.end());
-      double total = 0;
-      for (int64_t j = 0; j < cols_; ++j) total += expected[j] = std::exp(x[j] - largest);
-      for (int64_t j = 0; j < cols_; ++j) expected[j] /= total;
+  template <class T>
+  plain::Call<T> call_on(std::vector<T> Twice::* side, bool backward) {
+    plain::Call<T> call{
+        rows_, cols_, {}, (y_.*side).data(), backward ? (dy_.*side).data() : nullptr};
+    for (size_t i = 0; i < x_.size(); ++i) {
+      call.x[i] = (x_[i].*side).data();
+      call.dx[i] = (dx_[i].*side).data();
     }
+    return call;
   }
 
-  void sum() {
-    plain_sum(x_.data(), y_.data(), rows_, cols_);
-    for (int64_t i = 0; i < rows_; ++i) expected_[i] = sum_of_row(i);
+  void run(bool backward) {
+    const plain::Call<float> narrow = call_on(&Twice::narrow, backward);
+    plain_run(number_, &narrow);
+    op_.run(call_on(&Twice::wide, backward));
   }
 
-  void layer_norm() {
-    plain_layer_norm(x_.data(), gamma_.data(), beta_.data(), y_.data(), rows_, cols_, kEps);
-    for (int64_t i = 0; i < rows_; ++i) {
-      const std::span<const float> x = row(i);
-      const double mean = sum_of_row(i) / static_cast<double>(cols_);
-      double squares = 0;
-      for (const float value : x) squares += (value - mean) * (value - mean);
-      const double scale = 1 / std::sqrt(squares / static_cast<double>(cols_) + kEps);
-      for (int64_t j = 0; j < cols_; ++j)
-        expected_[i * cols_ + j] = (x[j] - mean) * scale * gamma_[j] + beta_[j];
-    }
-  }
-
-  std::string_view op_ = setting("OP");
+  size_t number_ = chosen_op();
+  const plain::Op<double>& op_ = plain::kOps<double>[number_];
   int64_t rows_ = std::strtoll(setting("ROWS"), nullptr, 10);
   int64_t cols_ = std::strtoll(setting("COLS"), nullptr, 10);
-  std::vector<float> x_ = std::vector<float>(rows_ * cols_);
-  std::vector<float> gamma_ = std::vector<float>(cols_), beta_ = gamma_;
-  std::vector<float> y_ = std::vector<float>(op_ == "sum" ? rows_ : x_.size());
-  std::vector<double> expected_ = std::vector<double>(y_.size());
+  bool backward_ = *setting("BACKWARD") == '1';
+  std::vector<Twice> x_, dx_;
+  Twice y_{plain::count_of(op_.output, rows_, cols_)}, dy_ = y_;
   int64_t cases_ = 0, mismatches_ = 0;
-  size_t bytes_ = 0;
+  size_t elements_ = 0;
 };
 
 }  // namespace
