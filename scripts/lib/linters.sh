@@ -11,6 +11,7 @@ ruff_version=0.16
 mypy_version=1
 js_tools=$build/tools/javascript
 fix=false
+whole_tree=false
 
 check_clang_format() { need_program "$clang_format" "$clang_format"; }
 

@@ -40,7 +40,7 @@ class LargeCases {
 
   void add_series();
   Sizes sizes_at(const Series& series, double scale, Variant variant, int64_t rest, Rng& rng) const;
-  std::optional<LargeRecipe> listed_recipe(size_t series, double scale, Variant variant,
+  std::optional<LargeRecipe> listed_recipe(size_t number, double scale, Variant variant,
                                            Rng& rng) const;
   std::optional<LargeRecipe> random_recipe(Rng& rng) const;
   std::optional<LargeRecipe> completed(Recipe recipe, size_t series) const;

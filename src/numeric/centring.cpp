@@ -21,7 +21,8 @@ Centred<R> centre(const Arithmetic<R>& m, Line<R> x) {
   using centring::AddEntry;
   const R origin = x.size > 0 ? x[0].ideal : R(0);
   const auto totals = fold<R>(AddEntry(), x.size, x, Same{origin});
-  const R largest = real::max(totals.largest, 0), magnitudes = totals[AddEntry::kMagnitudes];
+  const R largest = real::max(totals.largest, 0);
+  const R& magnitudes = totals[AddEntry::kMagnitudes];
   if (!real::isfinite(magnitudes)) return centre_nonfinite(x);
 
   // A running mean rounds at the size of the entries n times. Folding it into a bias, as

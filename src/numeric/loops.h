@@ -42,8 +42,8 @@ struct Totals {
 };
 
 template <class T>
-void assign(T& to, T value) {
-  to = std::move(value);
+void assign(T& to, const T& value) {
+  to = value;
 }
 
 // These two start at `first`, and return where they had to stop.

@@ -88,9 +88,10 @@ void add_lanes(const Totals<Pack, kCount>& packed, Totals<double, kCount>& total
 
 template <class Step, class Result, class... Sources>
 [[gnu::flatten]] int64_t PackedMap<Step, Result, Sources...>::run(const Step& step, int64_t first,
-                                                 std::span<Result> y, Sources... x) {
+                                                                  std::span<Result> y,
+                                                                  Sources... x) {
   have_lanes_parted = false;
-  return [&](const auto... packs) {
+  return [&](const auto&... packs) {
     for (; first + Pack::kSize <= std::ssize(y); first += Pack::kSize) {
       const auto result = step(packs[first]...);
       if (have_lanes_parted) break;
@@ -101,11 +102,13 @@ template <class Step, class Result, class... Sources>
 }
 
 template <class Step, class... Sources>
-[[gnu::flatten]] int64_t PackedFold<Step, Sources...>::run(const Step& step, int64_t first, int64_t size,
-                                          Totals<double, Step::kSums>& totals, Sources... x) {
+[[gnu::flatten]] int64_t PackedFold<Step, Sources...>::run(const Step& step, int64_t first,
+                                                           int64_t size,
+                                                           Totals<double, Step::kSums>& totals,
+                                                           Sources... x) {
   have_lanes_parted = false;
   Totals<Pack, Step::kSums> packed;
-  [&](const auto... packs) {
+  [&](const auto&... packs) {
     for (; first + Pack::kSize <= size; first += Pack::kSize) {
       Totals<Pack, Step::kSums> with_these = packed;
       step(with_these, packs[first]...);

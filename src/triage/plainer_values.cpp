@@ -33,6 +33,22 @@ Case with_stand_ins(const Space& space, const Case& c, double large, std::option
   });
 }
 
+// Moves all the numbers alike, which keeps their distances.
+Case around_zero(const Space& space, const Case& c) {
+  double least = kInfinity, most = -kInfinity;
+  for (const int operand : space.value_operands()) {
+    for (int64_t i = 0; i < c.operands[operand].size(); ++i) {
+      least = std::min(least, c.operands[operand].real(i));
+      most = std::max(most, c.operands[operand].real(i));
+    }
+  }
+  const double middle = std::round(least / 2 + most / 2);
+  if (!std::isfinite(middle)) return c;
+  return with_values(space, c, [&](Tensor& tensor) {
+    for (int64_t i = 0; i < tensor.size(); ++i) tensor.set_real(i, tensor.real(i) - middle);
+  });
+}
+
 std::vector<Case> plain_variants(const Space& space, const Case& c) {
   std::vector<Case> variants = {with_stand_ins(space, c, 8, std::nullopt),
                                 with_stand_ins(space, c, 1000, std::nullopt),
@@ -43,7 +59,12 @@ std::vector<Case> plain_variants(const Space& space, const Case& c) {
     const std::vector<double>& values = space.op.operand(i).values;
     if (!values.empty() && !space.pinned[i]) defaults.operands[i].set_real(0, values.front());
   }
-  if (space.op.samples && defaults != c) variants.insert(variants.begin(), defaults);
+  if (space.op.samples && defaults != c) {
+    // A bias may need a wide range, and yet no huge bound.
+    const Case centred = around_zero(space, c);
+    variants.insert(variants.begin(), defaults);
+    if (value_classes(space.op, centred) < value_classes(space.op, c)) variants.push_back(centred);
+  }
   Rng rng(0);
   for (const Pattern pattern : {Pattern::small_integers, Pattern::ordinary, Pattern::rising,
                                 Pattern::falling, Pattern::negative, Pattern::spike_last}) {

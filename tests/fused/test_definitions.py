@@ -43,7 +43,13 @@ def test_mistake_in_a_file_names_the_file_and_the_line(kerf):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_file_is_the_same_formula_however_it_is_saved(kerf, encoding, newline):
-    lines = ["# ½ of a layer", "", "y[r, c] = (x[r,c] - mean(x[r,c]))  // now centred", "  * s[r]", ""]
+    lines = [
+        "# ½ of a layer",
+        "",
+        "y[r, c] = (x[r,c] - mean(x[r,c]))  // now centred",
+        "  * s[r]",
+        "",
+    ]
     (kerf.folder / "f.kerf").write_bytes(newline.join(lines).encode(encoding))
     assert name_of(kerf, "f.kerf") == name_of(kerf, "@f.kerf") == name_of(kerf, CENTRE)
 

@@ -1,8 +1,11 @@
 /* Each kernel is right, and has one fault unless MENDED is defined. All need a size or a place. */
 #include <math.h>
-#include <omp.h>
 #include <stdint.h>
 #include <unistd.h>
+
+// From gcc's omp.h, which the linter does not see.
+int omp_get_num_threads(void);
+int omp_get_thread_num(void);
 
 #ifdef MENDED
 #define FAULTY 0

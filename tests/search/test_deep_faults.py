@@ -55,6 +55,9 @@ def test_mended_kernels_are_clean(kerf):
 )
 def test_guidance_finds_what_the_edge_walk_misses(kerf, op, plugin):
     command = ["fuzz", PLUGINS / f"{plugin}.so", "--op", op, "--fail-fast", "--engine"]
-    runs = 150_000 if plugin == "deep" else 10_000
-    statuses = [kerf(*command, engine, "--runs", runs).status for engine in ("edges", "libfuzzer")]
-    assert statuses == [0, 1]
+    runs = 30_000 if plugin == "deep" else 10_000
+    assert kerf(*command, "edges", "--runs", 150_000).status == 0
+    # The time to a deep fault has a long tail, so most seeds must find it, and not each.
+    statuses = [kerf(*command, "libfuzzer", "--runs", runs, "--seed", s).status for s in range(9)]
+    assert set(statuses) <= {0, 1}
+    assert sum(statuses) >= 5

@@ -1,6 +1,9 @@
 /* A plugin whose kernels divide their work among the threads that they are told to use. */
 #include <kerf/plugin.h>
-#include <omp.h>
+
+// From gcc's omp.h, which the linter does not see.
+int omp_get_num_threads(void);
+int omp_get_thread_num(void);
 
 static KerfStatus negate(KerfCall* call, int loses_remainder) {
   const float* x = call->inputs[0].data;

@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,7 +42,7 @@ class Bench:
         self.options = options
         self.folder = folder
 
-    def chosen_ops(self, ops: Sequence[str]) -> list[str]:
+    def chosen_ops(self, ops: Collection[str]) -> list[str]:
         chosen = [op for op in ops if op in (self.options.op or ops)]
         if not chosen:
             raise SystemExit(f"this part has only the ops {', '.join(ops)}")
@@ -99,7 +99,9 @@ class Bench:
     ) -> Search:
         out = self.folder / "out"
         shutil.rmtree(out, ignore_errors=True)
-        usage = run([program, *arguments, "--out", out], self.folder, watch=watch, one_core=one_core)
+        usage = run(
+            [program, *arguments, "--out", out], self.folder, watch=watch, one_core=one_core
+        )
         if not (out / "report.json").exists():
             raise SystemExit(f"kerf ended with status {usage.status}:\n{usage.stderr}")
         return Search(json.loads((out / "report.json").read_text()), usage.cpu, usage.wall)

@@ -78,8 +78,9 @@ def ratio_on(bench: Bench, problem: Problem) -> float:
     harness = run_harness(bench, library, problem)
     ours, theirs = search.judged_elements() / search.cpu, harness.elements / harness.cpu
     note(
-        f"{kernel} {problem.rows}x{problem.cols}: {ours / theirs:.2f}x; kerf {ours:,.0f} elements/s, "
-        f"libFuzzer {theirs:,.0f} with {harness.mismatches:,} false alarms"
+        f"{kernel} {problem.rows}x{problem.cols}: {ours / theirs:.2f}x; "
+        f"kerf {ours:,.0f} elements/s, libFuzzer {theirs:,.0f} "
+        f"with {harness.mismatches:,} false alarms"
     )
     return ours / theirs
 
@@ -88,8 +89,10 @@ def measure(bench: Bench) -> list[Row]:
     rows = []
     for shape, (mean_goal, least_goal) in SHAPES.items():
         for backward in (False, True):
-            ratios = [ratio_on(bench, Problem(op, *shape, backward)) for op in bench.chosen_ops(list(OPS))]
-            name = f"{shape[0]}x{shape[1]}{', with backward' * backward}: elements/s against libFuzzer"
+            ratios = [
+                ratio_on(bench, Problem(op, *shape, backward)) for op in bench.chosen_ops(OPS)
+            ]
+            name = f"{shape[0]}x{shape[1]}{', with backward' * backward}: against libFuzzer"
             rows.append(Row(f"{name}, mean", statistics.geometric_mean(ratios), mean_goal))
             rows += [Row(f"{name}, least", min(ratios), least_goal)] * (least_goal > 0)
     return rows

@@ -39,7 +39,9 @@ def hypothesis_rate(bench: Bench, backward: bool) -> float:
 def measure(bench: Bench) -> list[Row]:
     rows = []
     for backward, name in enumerate(["forward only", "with backward passes"]):
-        ours = rate(bench, f"{name}, same sizes", *(["torch"] if backward else FORWARD), *SAME_SIZES)
+        ours = rate(
+            bench, f"{name}, same sizes", *(["torch"] if backward else FORWARD), *SAME_SIZES
+        )
         ratio = ours / hypothesis_rate(bench, bool(backward))
         rows.append(Row(f"torch.softmax, {name}: cases/s against Hypothesis", ratio, GOAL))
     # The two ends take turns, and waking another core can cost more than the call.

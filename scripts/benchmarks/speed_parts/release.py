@@ -22,7 +22,8 @@ def measure(bench: Bench) -> list[Row]:
     for op in bench.chosen_ops(ops):
         words = ["fuzz", "reference", "--op", op, "--time", f"{bench.options.seconds}s"]
         ours, theirs = (
-            bench.kerf(*words, *SAME_SIZES, program=program) for program in (KERF, earlier.absolute())
+            bench.kerf(*words, *SAME_SIZES, program=program)
+            for program in (KERF, earlier.absolute())
         )
         ratios[op] = (ours.judged_elements() / ours.cpu) / (theirs.judged_elements() / theirs.cpu)
         note(f"{op}: {ratios[op]:.2f}x")
