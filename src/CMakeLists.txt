@@ -48,7 +48,7 @@ target_link_libraries(kerf_documents PRIVATE TOML::TOML)
 kerf_add_part(kerf_simd -O2 simd)
 target_link_libraries(kerf_simd PRIVATE xsimd)
 # clang flattens only one level of calls, and packs belong in registers.
-target_compile_options(kerf_simd PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=1500>")
+target_compile_options(kerf_simd PRIVATE "$<$<CXX_COMPILER_ID:Clang>:SHELL:-mllvm -inline-threshold=4000>")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(kerf_simd PRIVATE -mavx2)
 endif()

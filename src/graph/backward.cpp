@@ -32,7 +32,9 @@ class Backward {
         continue;
       }
       const Arithmetic<R>& m = forward_.arithmetic(node);
-      for (B& slope : dy) slope = m.perturbed(m.handed_on(slope));
+      if (m.model.conditioning || m.model.rounding != Rounding::once) {
+        for (B& slope : dy) slope = m.perturbed(m.handed_on(slope));
+      }
       if (node.call.casts()) {
         through_cast(node, std::move(dy));
       } else if (node.kind == Node::Kind::call) {
@@ -69,17 +71,17 @@ class Backward {
     }
   }
 
-  Bounds<R> total(size_t node) const {
+  // Takes the node's uses.
+  Bounds<R> total(size_t node) {
     const Reordering<R>& reordering = forward_.reordering(graph_.nodes[node]);
-    const std::vector<Bounds<R>>& uses = uses_[node];
-    Bounds<R> dy(uses[0].size()), terms(uses.size());
-    for (size_t i = 0; i < dy.size(); ++i) {
-      for (size_t k = 0; k < uses.size(); ++k) {
-        terms[k] = uses.size() > 1 ? reordering.arithmetic().handed_on(uses[k][i]) : uses[k][i];
-      }
-      dy[i] = reordering.sum_of(terms);
-      // Whether 0 · inf is ever formed depends on how the derivative is written.
-      if (!dy[i].is_finite()) dy[i] = B::anything(dy[i].ideal);
+    std::vector<Bounds<R>> uses = std::move(uses_[node]);
+    for (size_t k = 0; uses.size() > 1 && k < uses.size(); ++k) {
+      for (B& slope : uses[k]) slope = reordering.arithmetic().handed_on(slope);
+    }
+    Bounds<R> dy = reordering.sums_of(std::move(uses));
+    // Whether 0 · inf is ever formed depends on how the derivative is written.
+    for (B& slope : dy) {
+      if (!slope.is_finite()) slope = B::anything(slope.ideal);
     }
     return dy;
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "ops/steps.h"
 #include "signature/structure.h"
 
 namespace kerf::graph {
@@ -71,8 +72,7 @@ std::vector<uint32_t> inputs_behind(const Graph& graph) {
 // out as a factor, as Horner's rule does, never subtracts the infinities.
 template <class R>
 Bound<R> or_factored(const Bound<R>& sum, const Bounds<R>& terms, const Node& node,
-                     const Graph& graph, const Model& model) {
-  if (!model.limit || !sum.only_nan()) return sum;
+                     const Graph& graph) {
   const std::vector<uint32_t> inputs = inputs_behind(graph);
   uint32_t rising = 0, falling = 0;
   for (size_t k = 0; k < terms.size(); ++k) {
@@ -235,18 +235,26 @@ Value<R> Forward<R>::sum_node(const Node& node) const {
   const auto from = sources(node);
   Value<R> total;
   for (size_t k = 0; k < from.size(); ++k) total.terms += value_of(node, k).terms;
-  total.bounds.reserve(from[0].size());
-  Bounds<R> terms(from.size());
-  for (size_t i = 0; i < from[0].size(); ++i) {
-    Span span;
-    for (size_t k = 0; k < from.size(); ++k) {
-      const Value<R>& term = value_of(node, k);
-      terms[k] = node.arguments[k].inverse ? -term.bounds[from[k][i]] : term.bounds[from[k][i]];
-      if (m.model.overflow) span = span.joined(term.spans[from[k][i]]);
+  const auto term = [&](size_t k, size_t i) {
+    const B& x = value_of(node, k).bounds[from[k][i]];
+    return node.arguments[k].inverse ? -x : x;
+  };
+  std::vector<Bounds<R>> operands(from.size());
+  for (size_t k = 0; k < from.size(); ++k) {
+    operands[k].reserve(from[k].size());
+    for (size_t i = 0; i < from[k].size(); ++i) operands[k].push_back(term(k, i));
+  }
+  total.bounds = reordering(node).sums_of(std::move(operands));
+  if (m.model.overflow) total.spans.resize(total.bounds.size());
+  for (size_t i = 0; i < total.bounds.size(); ++i) {
+    B& y = total.bounds[i];
+    if (m.model.limit && y.only_nan()) {
+      Bounds<R> terms;
+      for (size_t k = 0; k < from.size(); ++k) terms.push_back(term(k, i));
+      y = or_factored(y, terms, node, graph_);
     }
-    B& y = total.bounds.emplace_back(reordering(node).sum_of(terms));
-    y = or_factored(y, terms, node, graph_, m.model);
-    if (m.model.overflow) total.spans.push_back(span);
+    for (size_t k = 0; m.model.overflow && k < from.size(); ++k)
+      total.spans[i] = total.spans[i].joined(value_of(node, k).spans[from[k][i]]);
     if (total.terms == 0) continue;
     // A long sum may start from the other terms, as from a bias. All is then one sum.
     R mass = 0;
@@ -437,11 +445,13 @@ void Forward<R>::hand_on(const Node& node, Value<R>& value) const {
   if (node.kind == Node::Kind::call) open_beyond_range(node, value);
   const Arithmetic<R>& m = arithmetic(node);
   const bool is_computed = !node.is_leaf() && node.kind != Node::Kind::converted;
+  const Model& model = m.model;
+  if (model.flush || model.overflow || model.conditioning || model.rounding != Rounding::once)
+    map_bounds(m, steps::HandOn{is_computed}, value.bounds, line_of(value.bounds));
+  if (!node.is_whole) return;
+  // Or a cast that truncates would take 3 less a roundoff for 2.
   for (B& y : value.bounds) {
-    y = m.handed_on(m.settled(y, m.step));
-    if (is_computed) y = m.perturbed(y);
-    // Or a cast that truncates would take 3 less a roundoff for 2.
-    if (node.is_whole && y.lo < y.hi && real::ceil(y.lo) <= y.hi)
+    if (y.lo < y.hi && real::ceil(y.lo) <= y.hi)
       y = {y.ideal, real::ceil(y.lo), real::floor(y.hi), y.may_nan};
   }
 }

@@ -51,12 +51,17 @@ Recycled<BoundTensor<R>> Forward<R>::operands_of(const Node& node, const Arithme
                        node.call.shape(op.inputs[k].axes, whole_.sizes)});
     const int64_t size = x.shape.elements();
     x.values.reserve(size);
-    for (int64_t i = 0; i < size; ++i) {
-      const B& read = value_of(node, k).bounds[from[k][run * size + i]];
-      const bool is_undecided = op.inputs[k].role != Role::value && !read.is_point();
-      x.values.push_back(is_undecided    ? B::exact(read.is_finite() ? read.ideal : R(0))
-                         : of_magnitudes ? B::exact(read.magnitude())
-                                         : read);
+    const Bounds<R>& source = value_of(node, k).bounds;
+    for (const int64_t place : std::span(from[k]).subspan(run * size, size))
+      x.values.push_back(source[place]);
+    const bool is_value = op.inputs[k].role == Role::value;
+    if (is_value && !of_magnitudes) continue;
+    for (B& read : x.values) {
+      if (!is_value && !read.is_point()) {
+        read = B::exact(read.is_finite() ? read.ideal : R(0));
+      } else if (of_magnitudes) {
+        read = B::exact(read.magnitude());
+      }
     }
   }
   for (size_t k = 0; k < op.attributes.size(); ++k) {

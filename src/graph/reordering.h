@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "numeric/summation.h"
+#include "numeric/summation_steps.h"
 
 // Sums and products whose bounds hold however a kernel orders and groups them.
 namespace kerf::graph {
@@ -23,14 +24,15 @@ struct Span {
 // Zeros and infinities stay what they are in any order.
 template <class R>
 Span span_of(const Bound<R>& x) {
-  Span span;
-  if (x.only_nan()) return span;
+  if (x.only_nan()) return {};
+  double most = 1, least = 1;
   for (const R& number : {x.ideal, x.magnitude()}) {
     if (!real::isfinite(number) || number == 0) continue;
     const double size = std::clamp(std::abs(static_cast<double>(number)), 0x1p-1074, 0x1p1023);
-    span = span.joined({std::log2(size), std::log2(size)});
+    most = std::max(most, size);
+    least = std::min(least, size);
   }
-  return span;
+  return {most > 1 ? std::log2(most) : 0, least < 1 ? std::log2(least) : 0};
 }
 
 template <class R>
@@ -67,13 +69,17 @@ class Reordering {
   const Arithmetic<R>& arithmetic() const { return m_; }
   const Grid<R>& grid() const { return steps_.step; }
 
-  B sum_of(const Bounds<R>& terms) const {
-    if (terms.size() == 1) return terms[0];
-    if (terms.size() != 2) return sum(steps_, line_of(terms));
-    if (terms[0].is_point() && terms[1].is_point() && !terms[0].is(0)) {
-      if (B exact = sum(steps_, line_of(terms)); exact.is_point()) return exact;
+  // Element by element, of operands that have one length.
+  Bounds<R> sums_of(std::vector<Bounds<R>> operands) const {
+    Bounds<R>& y = operands.front();
+    if (operands.size() == 2)
+      map_bounds(steps_, summation::SumOfTwo(), y, line_of(y), line_of(operands[1]));
+    Bounds<R> terms(operands.size());
+    for (size_t i = 0; operands.size() > 2 && i < y.size(); ++i) {
+      for (size_t k = 0; k < terms.size(); ++k) terms[k] = operands[k][i];
+      y[i] = sum(steps_, line_of(terms));
     }
-    return steps_.add(terms[0], terms[1]);
+    return std::move(y);
   }
 
   // Every order rounds as often, so one order's relative error holds for all.

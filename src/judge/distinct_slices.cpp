@@ -11,6 +11,8 @@ namespace kerf {
 namespace {
 
 constexpr int64_t kSlicesAtOnce = 4096;
+// Among more, looking a slice up takes as long as judging a short one.
+constexpr int64_t kMostDistinct = 1 << 14;
 
 // One-to-one in each argument, so two slices that differ in one element never have one hash.
 uint64_t stirred(uint64_t hash, uint64_t value) {
@@ -71,7 +73,7 @@ std::optional<std::vector<int64_t>> distinct_slices(const CheckContext& context,
         distinct.push_back(slice);
       ++slice;
     }
-    if (2 * std::ssize(distinct) > slice) return std::nullopt;
+    if (std::ssize(distinct) > std::min(slice / 2, kMostDistinct)) return std::nullopt;
   }
   return count > 0 ? std::optional(std::move(distinct)) : std::nullopt;
 }

@@ -142,7 +142,9 @@ Bound<R> Arithmetic<R>::mul(const B& a, const B& b, const B& c) const {
     const R x = a.magnitude(), y = b.magnitude(), z = c.magnitude();
     const R least = real::min(x * y, real::min(x * z, y * z));
     const R most = real::max(x * y, real::max(x * z, y * z));
-    if (least > step.min_normal * 0x1p24 && most < step.max / 2) return in_order;
+    // A factor of 0 gives 0, whatever underflows beside it.
+    const R lowest = real::if_less(0, real::min(x, real::min(y, z)), least, step.max);
+    if (lowest > step.min_normal * 0x1p24 && most < step.max / 2) return in_order;
   }
   return in_order.joined(mul(mul(a, c), b)).joined(mul(mul(b, c), a));
 }

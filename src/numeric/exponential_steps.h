@@ -58,6 +58,16 @@ struct ExactShare {
   }
 };
 
+// The share of the score x, where `total` holds `term` in its place.
+struct ShareAmongOthers {
+  template <class R>
+  R operator()(const R& x, const R& term, const R& total, const R& max) const {
+    const R share = 1 / (1 + (total - term) * real::exp(max - x));
+    // It is NaN where the entry and the others both reach +inf.
+    return real::if_less(-kInfinity, x, real::if_less(share, 2, share, R(1)), R(0));
+  }
+};
+
 // The error of a term exp(x - max), in the real type S of a whole row.
 template <class S>
 struct TermRadius {

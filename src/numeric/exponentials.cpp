@@ -49,18 +49,15 @@ struct Scores : Line<R> {
 
 // Each entry's probability with itself at the corner `own` and all the others at `others`.
 template <class R>
-std::vector<R> extreme_shares(Line<R> x, R Bound<R>::* own, R Bound<R>::* others) {
+Recycled<R> extreme_shares(Line<R> x, R Bound<R>::* own, R Bound<R>::* others) {
   const ShiftedSum<R> all(x, others);
-  std::vector<R> shares(x.size);
-  for (int64_t i = 0; i < x.size; ++i) {
-    if (x[i].*own == -kInfinity) continue;
-    if (i == all.top) {
-      const ShiftedSum<R> rest(x, others, i);
-      shares[i] = 1 / (1 + rest.total() * real::exp(rest.max - x[i].*own));
-    } else {
-      shares[i] = 1 / (1 + (all.total() - all.terms[i]) * real::exp(all.max - x[i].*own));
-    }
-    if (real::isnan(shares[i])) shares[i] = 1;  // the entry and the others both reach +inf
+  Recycled<R> shares(x.size);
+  for (int64_t i = 0; i < x.size; ++i) shares[i] = x[i].*own;
+  map_each<R>(ShareAmongOthers(), std::span(shares), std::as_const(shares).data(), all.terms.data(),
+              Same{all.total()}, Same{all.max});
+  if (all.top >= 0) {
+    const ShiftedSum<R> rest(x, others, all.top);
+    shares[all.top] = ShareAmongOthers()(x[all.top].*own, R(0), rest.total(), rest.max);
   }
   return shares;
 }
@@ -71,8 +68,8 @@ Bounds<R> exact_softmax(const Scores<R>& x, const ShiftedSum<R>& ideal) {
   Bounds<R> p(x.size);
   map_each<R>(ExactShare(), std::span(p), ideal.terms.data(), Same{ideal.total()});
   if (x.are_points()) return p;
-  const std::vector<R> least = extreme_shares(x, &Bound<R>::lo, &Bound<R>::hi);
-  const std::vector<R> most = extreme_shares(x, &Bound<R>::hi, &Bound<R>::lo);
+  const Recycled<R> least = extreme_shares(x, &Bound<R>::lo, &Bound<R>::hi);
+  const Recycled<R> most = extreme_shares(x, &Bound<R>::hi, &Bound<R>::lo);
   for (int64_t i = 0; i < x.size; ++i) p[i] = p[i].joined({0, least[i], most[i]});
   return p;
 }

@@ -10,8 +10,7 @@ using namespace summation;
 template <class R>
 class Terms {
  public:
-  template <class Step, class... Lines>
-  Terms(const Step& step, int64_t size, Lines... lines) : sums_(fold<R>(step, size, lines...)) {}
+  explicit Terms(Sums<R> sums) : sums_(std::move(sums)) {}
 
   // Those have to be added one by one.
   bool lacks_nonfinite_terms() const { return sums_[kNotFinite] > 0; }
@@ -60,12 +59,10 @@ class Terms {
  private:
   R quantum() const { return -sums_.largest; }
 
-  // If all terms are multiples of one quantum and no partial sum can outgrow the significand, then
-  // every order of addition gives the same bits.
   bool exactly_summable(const FloatFormat& format) const {
     if (sums_[kCount] == 0) return true;
-    if (quantum() < format.min_subnormal() || quantum() > kDouble.max()) return false;
-    return real::max(sums_[kPositive], sums_[kNegative]) * format.roundoff() < quantum();
+    return quantum() <= kDouble.max() &&
+           room_for_exact_sum(format, quantum(), sums_[kPositive], sums_[kNegative]) > 0;
   }
 
   R error(const Arithmetic<R>& m, bool products) const {
@@ -94,6 +91,45 @@ uint64_t bits_of(const Bound<R>& integer) {
   return static_cast<uint64_t>(static_cast<int64_t>(integer.ideal));
 }
 
+// Stores a line at every `stride`th place from `first` on. False if it is not all exact numbers.
+bool store_exact(Line<double> x, ExactFactors& to, int64_t first, int64_t stride) {
+  for (int64_t i = 0; i < x.size; ++i) {
+    if (!are_finite_points(x[i], x[i])) return false;
+    to.values[first + i * stride] = x[i].lo;
+    to.quanta[first + i * stride] = real::quantum(x[i].lo);
+  }
+  return true;
+}
+
+// Exact rows meet several exact columns at once, and each quantum is worked out only once.
+Bounds<double> dots_by_packs(const Arithmetic<double>& m, const std::vector<Line<double>>& rows,
+                             const std::vector<Line<double>>& columns) {
+  const int64_t depth = rows.front().size;
+  const int64_t width =
+      (std::ssize(columns) + kColumnsAtOnce - 1) / kColumnsAtOnce * kColumnsAtOnce;
+  ExactFactors row{Recycled<double>(depth), Recycled<double>(depth)};
+  ExactFactors matrix{Recycled<double>(depth * width), Recycled<double>(depth * width)};
+  Recycled<uint8_t> is_exact(columns.size());
+  for (int64_t j = 0; j < std::ssize(columns); ++j) {
+    const int64_t lane = j % kColumnsAtOnce;
+    is_exact[j] =
+        store_exact(columns[j], matrix, (j - lane) * depth + lane, kColumnsAtOnce) ? 1 : 0;
+  }
+  const bool has_exact_columns = std::ranges::count(is_exact, 1) > 0;
+  Recycled<Sums<double>> sums(width);
+  Bounds<double> y;
+  y.reserve(rows.size() * columns.size());
+  for (const Line<double> a : rows) {
+    const bool is_added_up = has_exact_columns && store_exact(a, row, 0, 1);
+    if (is_added_up) add_up_columns(row, matrix, sums);
+    for (size_t j = 0; j < columns.size(); ++j) {
+      y.push_back(is_added_up && is_exact[j] != 0 ? Terms<double>(sums[j]).total(m, true)
+                                                  : dot(m, a, columns[j]));
+    }
+  }
+  return y;
+}
+
 }  // namespace
 
 template <class R>
@@ -103,7 +139,7 @@ Bound<R> sum(const Arithmetic<R>& m, Line<R> x) {
     for (int64_t i = 0; i < x.size; ++i) total += bits_of(x[i]);
     return Bound<R>::exact(R(static_cast<int64_t>(total)));
   }
-  Terms<R> terms(AddTerm(), x.size, x);
+  Terms<R> terms(fold<R>(AddTerm(), x.size, x));
   for (int64_t i = 0; terms.lacks_nonfinite_terms() && i < x.size; ++i) {
     if (!x[i].is_finite()) terms.add_nonfinite(x[i]);
   }
@@ -117,7 +153,7 @@ Bound<R> dot(const Arithmetic<R>& m, Line<R> a, Line<R> b) {
     for (int64_t i = 0; i < a.size; ++i) total += bits_of(a[i]) * bits_of(b[i]);
     return Bound<R>::exact(R(static_cast<int64_t>(total)));
   }
-  Terms<R> terms(AddProduct(), a.size, a, b);
+  Terms<R> terms(fold<R>(AddProduct(), a.size, a, b));
   for (int64_t i = 0; terms.lacks_nonfinite_terms() && i < a.size; ++i) {
     if (are_finite_points(a[i], b[i])) continue;
     const Bound<R> product = m.exact_product(a[i], b[i]);
@@ -127,15 +163,32 @@ Bound<R> dot(const Arithmetic<R>& m, Line<R> a, Line<R> b) {
 }
 
 template <class R>
+Bounds<R> dots(const Arithmetic<R>& m, const std::vector<Line<R>>& rows,
+               const std::vector<Line<R>>& columns) {
+  if constexpr (std::is_same_v<R, double>) {
+    if (use_vectors && is_float(m.model.storage) && rows.size() > 1 && columns.size() > 2)
+      return dots_by_packs(m, rows, columns);
+  }
+  Bounds<R> y;
+  y.reserve(rows.size() * columns.size());
+  for (const Line<R> a : rows) {
+    for (const Line<R> b : columns) y.push_back(dot(m, a, b));
+  }
+  return y;
+}
+
+template <class R>
 Bound<R> mean(const Arithmetic<R>& m, Line<R> x) {
   // Dividing each term first gives each its own roundings, which the dot product allows for.
   const Bound<R> share = m.constant(R(1) / R(x.size));
   return dot(m, x, {&share, x.size, 0}).joined(m.div(sum(m, x), Bound<R>::exact(R(x.size))));
 }
 
-#define KERF_INSTANTIATE(R)                                      \
-  template Bound<R> sum(const Arithmetic<R>&, Line<R>);          \
-  template Bound<R> dot(const Arithmetic<R>&, Line<R>, Line<R>); \
+#define KERF_INSTANTIATE(R)                                                  \
+  template Bound<R> sum(const Arithmetic<R>&, Line<R>);                      \
+  template Bound<R> dot(const Arithmetic<R>&, Line<R>, Line<R>);             \
+  template Bounds<R> dots(const Arithmetic<R>&, const std::vector<Line<R>>&, \
+                          const std::vector<Line<R>>&);                      \
   template Bound<R> mean(const Arithmetic<R>&, Line<R>);
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
 #undef KERF_INSTANTIATE

@@ -12,6 +12,11 @@ Bound<R> sum(const Arithmetic<R>& m, Line<R> x);
 template <class R>
 Bound<R> dot(const Arithmetic<R>& m, Line<R> a, Line<R> b);
 
+// Of each row with each column, row by row.
+template <class R>
+Bounds<R> dots(const Arithmetic<R>& m, const std::vector<Line<R>>& rows,
+               const std::vector<Line<R>>& columns);
+
 template <class R>
 Bound<R> mean(const Arithmetic<R>& m, Line<R> x);
 

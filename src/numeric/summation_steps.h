@@ -68,4 +68,43 @@ struct AddProduct {
   }
 };
 
+// If all terms are multiples of one quantum and no partial sum can outgrow the significand, then
+// every order of addition gives the same bits. That is so if this is positive.
+template <class R>
+R room_for_exact_sum(const FloatFormat& format, const R& quantum, const R& positive,
+                     const R& negative) {
+  const R room = quantum - real::max(positive, negative) * format.roundoff();
+  return real::if_less(quantum, format.min_subnormal(), R(0), room);
+}
+
+// One addition, which is exact where a longer sum of such terms would be.
+struct SumOfTwo {
+  template <class R>
+  Bound<R> operator()(const Arithmetic<R>& m, const Bound<R>& a, const Bound<R>& b) const {
+    const Bound<R> y = m.add(a, b);
+    if (!are_finite_points(a, b)) return y;
+    const R positive = real::max(a.lo, 0) + real::max(b.lo, 0);
+    const R negative = -real::min(a.lo, 0) - real::min(b.lo, 0);
+    const R quantum = real::min(real::quantum(a.lo), real::quantum(b.lo));
+    R room = room_for_exact_sum(m.accumulator.format, quantum, positive, negative);
+    if (m.model.flush) room = real::if_less(quantum, m.accumulator.min_normal, R(0), room);
+    if (m.model.overflow)
+      room = real::if_less(m.accumulator.max, real::max(positive, negative), R(0), room);
+    room = real::if_less(0, m.cancellation_error(positive, negative), R(0), room);
+    return {y.ideal, real::if_less(0, room, a.lo + b.lo, y.lo),
+            real::if_less(0, room, a.lo + b.lo, y.hi)};
+  }
+};
+
+// Exact numbers, with their quanta.
+struct ExactFactors {
+  Recycled<double> values, quanta;
+};
+
+// The products of a row with each column, on packs. The columns come in interleaved groups of so
+// many.
+constexpr int64_t kColumnsAtOnce = 4;
+void add_up_columns(const ExactFactors& row, const ExactFactors& columns,
+                    std::span<Sums<double>> sums);
+
 }  // namespace kerf::summation

@@ -38,6 +38,17 @@ struct Stored {
   }
 };
 
+// What one step of a formula gives to the next.
+struct HandOn {
+  bool is_computed;
+
+  template <class R>
+  Bound<R> operator()(const Arithmetic<R>& m, const Bound<R>& x) const {
+    const Bound<R> y = m.handed_on(m.settled(x, m.step));
+    return is_computed ? m.perturbed(y) : y;
+  }
+};
+
 // dy · slope, wherever y is a number.
 struct Chain {
   template <class R>
@@ -80,6 +91,22 @@ struct LogSoftmaxGradient {
     const Bound<R> weight = m.handed_on(p.joined(exp(m, y)));
     return give_or_take(m.sub(dy, m.mul(weight, total)),
                         jacobian_error * (dy.magnitude() + weight.hi * magnitudes));
+  }
+};
+
+// deviation · dy · scale, where the deviation may be off by `residue`.
+template <class S>
+struct SpreadGradient {
+  S residue, underflow;
+
+  template <class R>
+  Bound<R> operator()(const Arithmetic<R>& m, const Bound<R>& deviation, const Bound<R>& dy,
+                      const Bound<R>& scale) const {
+    const Bound<R> moved{deviation.ideal, deviation.lo - residue, deviation.hi + residue,
+                         deviation.may_nan};
+    const Bound<R> dx = m.rounded(m.mul(moved, dy, scale), 3);
+    if (!dx.is_finite()) return Bound<R>::anything(dx.ideal);
+    return {dx.ideal, dx.lo - underflow, dx.hi + underflow};
   }
 };
 

@@ -1,4 +1,4 @@
-// The steps that run on packs. On x86-64 this file alone is compiled for AVX2.
+// The steps that run on packs. On x86-64 this folder alone is compiled for AVX2.
 #include "judge/curve.h"
 #include "numeric/centring_steps.h"
 #include "numeric/exponential_steps.h"
@@ -18,12 +18,14 @@ using Y = Bound<double>;
 
 template struct PackedFold<summation::AddTerm, Each>;
 template struct PackedFold<summation::AddProduct, Each, Each>;
+template struct PackedMap<summation::SumOfTwo, Y, Rules, Each, Each>;
 
 template struct PackedFold<exponentials::Survey, Each>;
 template struct PackedFold<exponentials::Highest, Numbers, Counting>;
 template struct PackedMap<exponentials::Term, double, Numbers, Number>;
 template struct PackedFold<exponentials::AddUp, Numbers>;
 template struct PackedMap<exponentials::ExactShare, Y, Numbers, Number>;
+template struct PackedMap<exponentials::ShareAmongOthers, double, Numbers, Numbers, Number, Number>;
 template struct PackedFold<exponentials::WeighFactors<double>, Each, Each>;
 template struct PackedMap<exponentials::Share<double>, Y, Rules, Each, Each>;
 template struct PackedMap<exponentials::LogShare, Y, Rules, Each, One, One, Number>;
@@ -37,6 +39,8 @@ template struct PackedMap<steps::Difference, Y, Rules, Each, Each>;
 template struct PackedMap<steps::Product, Y, Rules, Each, Each>;
 template struct PackedMap<steps::Product, Y, Rules, Each, One>;
 template struct PackedMap<steps::Stored, Y, Rules, Each>;
+template struct PackedMap<steps::HandOn, Y, Rules, Each>;
+template struct PackedMap<steps::SpreadGradient<double>, Y, Rules, Each, One, One>;
 template struct PackedMap<steps::Chain, Y, Rules, Each, Each, Each>;
 template struct PackedFold<steps::AddShare, Each, Number>;
 template struct PackedMap<steps::SoftmaxGradient, Y, Rules, Each, Each, One>;

@@ -37,18 +37,24 @@ BoundTensor<R> packed(const Arithmetic<R>& m, MatrixView<R> x, const Bound<R>& a
   return rows;
 }
 
+template <class R>
+std::vector<Line<R>> rows_of(const BoundTensor<R>& x) {
+  std::vector<Line<R>> rows(x.rows());
+  for (int64_t i = 0; i < x.rows(); ++i) rows[i] = x.row(i);
+  return rows;
+}
+
 // Takes beta · c as one more term of each sum, in the spare column.
 template <class R>
 Bounds<R> accumulated(const Arithmetic<R>& m, BoundTensor<R> rows, BoundTensor<R> columns,
                       const Bound<R>& beta, const Bounds<R>& c) {
+  if (c.empty()) return dots(m, rows_of(rows), rows_of(columns));
   Bounds<R> y;
   y.reserve(rows.rows() * columns.rows());
   for (int64_t i = 0; i < rows.rows(); ++i) {
     for (int64_t j = 0; j < columns.rows(); ++j) {
-      if (!c.empty()) {
-        rows.at(i, rows.cols() - 1) = beta;
-        columns.at(j, rows.cols() - 1) = c[y.size()];
-      }
+      rows.at(i, rows.cols() - 1) = beta;
+      columns.at(j, rows.cols() - 1) = c[y.size()];
       y.push_back(dot(m, rows.row(i), columns.row(j)));
     }
   }

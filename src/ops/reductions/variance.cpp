@@ -1,6 +1,7 @@
 #include "numeric/centring.h"
 #include "numeric/functions.h"
 #include "ops/reductions/rows.h"
+#include "ops/steps.h"
 
 namespace kerf::rows {
 namespace {
@@ -44,13 +45,10 @@ class Spread {
     // That replaces the error of the mean by one that is no larger, but for these roundings.
     const R residue = 5 * m_.step.u * total_magnitude(line_of(deviations)) / R(x.size);
     const R underflow = 2 * underflow_error(m_, m_.step);
-    return mapped(line_of(deviations), [&](const Bound<R>& deviation) {
-      const Bound<R> moved{deviation.ideal, deviation.lo - residue, deviation.hi + residue,
-                           deviation.may_nan};
-      const Bound<R> dx = m_.rounded(m_.mul(moved, dy, scale), 3);
-      if (!dx.is_finite()) return Bound<R>::anything(dx.ideal);
-      return Bound<R>{dx.ideal, dx.lo - underflow, dx.hi + underflow};
-    });
+    Bounds<R> dx(x.size);
+    map_bounds(m_, steps::SpreadGradient<R>{residue, underflow}, dx, line_of(deviations), Same{dy},
+               Same{scale});
+    return dx;
   }
 
  private:
