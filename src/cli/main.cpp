@@ -139,6 +139,8 @@ class Parser {
     go_on_under_guard(scratch_remover());
     adopt_orphans();
     become_tree_root();
+    raise_element_limit(max_elements_of(arguments_).value_or(0));
+    if (element_limit() > kMaxElements) set_memory_limit(sysconf(_SC_PHYS_PAGES) * getpagesize());
     if (max_memory_) set_memory_limit(parse_memory(*max_memory_));
     if (startup_timeout_)
       choose_startup_limit(parse_duration(*startup_timeout_, "--startup-timeout"));
@@ -313,8 +315,6 @@ class Parser {
     option(command, "--shard", "I/N", arguments_.shard, "Do the I-th of N parts of the search");
     option(command, "--engine", "NAME", arguments_.engine,
            "all, edges, large, random or libfuzzer");
-    option(command, "--max-elements", "N", arguments_.max_elements,
-           "In one case (default: 2^24, and 16384 for most cases)");
   }
 
   void add_rules(CLI::App& command) {
@@ -327,6 +327,8 @@ class Parser {
            "A longer call is a hang (default: 10s)");
     option(command, "--startup-timeout", "TIME", startup_timeout_,
            "For a first call, which may compile (default: 15 times that, or 60s if longer)");
+    option(command, "--max-elements", "N", arguments_.max_elements,
+           "In one case (default: 2^24, and 16384 for most that are generated)");
     option(command, "--max-memory", "SIZE", max_memory_,
            "A call that takes more memory is a hang (default: 4G)");
     for (const TargetOption& known : target_options()) add_target_option(command, known);

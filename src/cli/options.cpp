@@ -304,12 +304,13 @@ Plan budget_plan(const Arguments& arguments) {
   return plan;
 }
 
+std::optional<int64_t> max_elements_of(const Arguments& arguments) {
+  if (!arguments.max_elements) return std::nullopt;
+  return parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements,
+                     kHighestElementLimit);
+}
+
 void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& arguments) {
-  std::optional<int64_t> max_elements;
-  if (arguments.max_elements) {
-    max_elements =
-        parse_count(*arguments.max_elements, "--max-elements", kLeastMaxElements, kMaxElements);
-  }
   check_attributes(kernels);
   check_ranges(kernels, arguments);
   check_settings_apply(kernels, arguments);
@@ -317,7 +318,7 @@ void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& 
   for (const Kernel& kernel : kernels) {
     check_unambiguous(*kernel.op);
     check_can_be_judged(kernel);
-    plan.tasks.emplace_back(kernel, max_elements).space.check_has_cases();
+    plan.tasks.emplace_back(kernel, max_elements_of(arguments)).space.check_has_cases();
   }
 }
 

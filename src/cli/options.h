@@ -23,6 +23,7 @@ std::vector<Kernel> select_kernels(const TargetInfo& target, const Arguments& ar
 
 // A plan with the budget and no target yet, and the step that gives it kernels to search.
 Plan budget_plan(const Arguments& arguments);
+std::optional<int64_t> max_elements_of(const Arguments& arguments);
 void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& arguments);
 // Both, for a command with one target.
 Plan search_plan(const Arguments& arguments);

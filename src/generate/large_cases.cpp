@@ -63,6 +63,26 @@ void mark_extremes(const Space& space, Recipe& recipe) {
                   {recipe.operand, extremes.bits(1), Place::last}};
 }
 
+void blank_first_slice(const Op& op, Case& c, int dim) {
+  const auto fill = [&](Tensor& tensor, const std::vector<int>& axes, double value) {
+    const auto axis = static_cast<int>(std::ranges::find(axes, dim) - axes.begin());
+    for (int64_t i = 0; axis < std::ssize(axes) && i < tensor.size(); ++i) {
+      if (tensor.shape().coordinate(i, axis) == 0) tensor.set_real(i, value);
+    }
+  };
+  for (size_t i = 0; i < op.inputs.size(); ++i)
+    fill(c.operands[i], op.inputs[i].axes, op.inputs[i].role == Role::mask ? 1 : 0);
+  for (size_t i = 0; i < c.output_grads.size(); ++i) fill(c.output_grads[i], op.outputs[i].axes, 0);
+}
+
+// Other slices than the first go to the end, where an index overflows, and to a few more places.
+void draw_few_slices(std::span<int64_t> positions, int64_t slices, Rng& rng) {
+  for (int64_t i = 1; i <= std::min<int64_t>(4, std::ssize(positions)); ++i) {
+    for (const int64_t place : {std::ssize(positions) - i, rng.below(std::ssize(positions))})
+      positions[place] = rng.between(1, slices - 1);
+  }
+}
+
 }  // namespace
 
 LargeCases::LargeCases(const Space& space, uint64_t seed) : space_(space), seed_(seed) {
@@ -97,6 +117,12 @@ void LargeCases::add_series() {
   const std::vector<int> lengths = length_dims(op);
   const auto add_equal = [&](const std::vector<int>& dims, std::vector<double> sides) {
     const auto is_there = [&](const Series& other) { return other.dims == dims; };
+    // Where counts of bytes or of elements outgrow 32 bits.
+    for (const double bits : {26, 28, 29, 30, 31, 32}) {
+      if (dims.size() > 1 && std::exp2(bits) < static_cast<double>(space_.large_elements))
+        sides.push_back(std::ceil(std::exp2(bits / static_cast<double>(dims.size()))));
+    }
+    std::ranges::sort(sides);
     if (series_.size() < kMostSeries && std::ranges::none_of(series_, is_there))
       series_.push_back({dims, std::vector<int64_t>(dims.size(), 1), std::move(sides)});
   };
@@ -107,9 +133,12 @@ void LargeCases::add_series() {
       real.lengths.push_back(length);
     }
   }
-  for (const int dim : lengths)
-    add_equal({dim}, {0x1p13, 0x1p15, kFirstLength, 0x1p18, 0x1p20, 0x1p22, 0x1p24});
   const std::vector<double> sides = {8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096};
+  const std::vector<double> alone = {0x1p13, 0x1p15, kFirstLength, 0x1p18, 0x1p20, 0x1p22, 0x1p24};
+  for (const int dim : lengths) {
+    const auto is_square = [&](const Operand& x) { return std::ranges::count(x.axes, dim) > 1; };
+    add_equal({dim}, std::ranges::any_of(op.inputs, is_square) ? sides : alone);
+  }
   if (lengths.size() > 1) add_equal(lengths, sides);
   // One tensor's axes get much further than all do, as in a thin matrix times a square one.
   for (const Operand& input : op.inputs) {
@@ -225,7 +254,13 @@ Case LargeCases::make(const LargeRecipe& large) const {
   for (const int dim : space_.op.separable) {
     if (large.sizes[dim] == large.recipe.sizes[dim]) continue;
     std::vector<int64_t> positions(large.sizes[dim]);
-    for (int64_t& position : positions) position = rng.below(large.recipe.sizes[dim]);
+    if (footprint(space_.op, large.sizes) > kMaxElements) {
+      // So that its file is small even if there is no time to shrink it.
+      blank_first_slice(space_.op, c, dim);
+      draw_few_slices(positions, large.recipe.sizes[dim], rng);
+    } else {
+      for (int64_t& position : positions) position = rng.below(large.recipe.sizes[dim]);
+    }
     c = take(space_.op, c, dim, positions);
   }
   // Three threads also divide the work unevenly.

@@ -215,7 +215,7 @@ Sizes Space::pooled(Sizes sizes) const {
 bool Space::fits(const Sizes& sizes, int64_t elements) const {
   const auto limit = static_cast<double>(elements);
   return footprint(op, sizes) <= limit &&
-         work(op, sizes) <= std::min<double>(kWorkPerElement * limit, kMaxWork);
+         work(op, sizes) <= std::min(kWorkPerElement * limit, work_limit());
 }
 
 void Space::apply_pins(Case& c) const {

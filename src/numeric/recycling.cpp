@@ -1,6 +1,10 @@
 #include "numeric/recycling.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <bit>
+#include <memory>
 #include <new>
 
 #if defined(__has_feature)
@@ -35,8 +39,15 @@ bool is_recycled(size_t bytes) { return bytes > 0 && bytes <= kLargestBlock; }
 
 }  // namespace
 
+void* with_huge_pages(void* block, size_t bytes) {
+  void* first = block;
+  if (bytes >= size_t{1} << 24U && std::align(getpagesize(), 1, first, bytes) != nullptr)
+    madvise(first, bytes, MADV_HUGEPAGE);
+  return block;
+}
+
 void* take_block(size_t bytes) {
-  if (!is_recycled(bytes)) return ::operator new(bytes);
+  if (!is_recycled(bytes)) return with_huge_pages(::operator new(bytes), bytes);
   FreeBlock*& first = free_blocks[size_class(bytes)];
   FreeBlock* block = first;
   if (block == nullptr) return ::operator new(size_t{1} << size_class(bytes));

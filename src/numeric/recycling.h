@@ -7,6 +7,9 @@
 // is slow under a sanitizer and which a faulty kernel may have damaged.
 namespace kerf {
 
+// Returns the block. Without them, a large one takes longer to touch than to fill.
+void* with_huge_pages(void* block, size_t bytes);
+
 void* take_block(size_t bytes);
 // With the size that it was taken for.
 void recycle_block(void* block, size_t bytes) noexcept;

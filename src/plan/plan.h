@@ -29,12 +29,14 @@ struct Task {
   explicit Task(Kernel of, std::optional<int64_t> max_elements = std::nullopt)
       : kernel(std::move(of)),
         space(*kernel.op, kernel.dtype(), kernel.settings, kernel.fixed_attributes()) {
-    const bool long_rows = kernel.op->long_sums || kernel.op->distribution != nullptr;
-    space.max_elements = max_elements.value_or(long_rows ? kLongSumElements : kDefaultMaxElements);
-    space.random_elements = max_elements.value_or(kDefaultMaxElements);
     space.large_elements = max_elements.value_or(kMaxElements);
     // kerf holds each tensor several times, which must not pass for the kernel's leak.
     space.large_bytes = static_cast<double>(leak_limit()) / 4;
+    // Only the `large` engine gets beyond the usual limit.
+    if (max_elements > kMaxElements) max_elements.reset();
+    const bool long_rows = kernel.op->long_sums || kernel.op->distribution != nullptr;
+    space.max_elements = max_elements.value_or(long_rows ? kLongSumElements : kDefaultMaxElements);
+    space.random_elements = max_elements.value_or(kDefaultMaxElements);
     space.judges_repeats_once = !kernel.peer && !is_estimated(*kernel.op);
     space.any_rank = kernel.info.any_rank;
     space.strided = kernel.info.strided;

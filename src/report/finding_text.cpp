@@ -86,6 +86,8 @@ std::vector<std::string> replay_options(const Kernel& kernel, const Verdict& ver
     options.insert(options.end(), {"--timeout", fmt::format("{:g}s", timeout)});
   if (const std::optional<double> seconds = chosen_startup_limit())
     options.insert(options.end(), {"--startup-timeout", fmt::format("{:g}s", *seconds)});
+  if (element_limit() > kMaxElements)
+    options.insert(options.end(), {"--max-elements", std::to_string(element_limit())});
   if (memory_limit() != kDefaultMemoryLimit)
     options.insert(options.end(), {"--max-memory", fmt::format("{}M", memory_limit() >> 20U)});
   append_target(options, "--target", kernel.target);

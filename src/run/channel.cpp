@@ -10,15 +10,15 @@ namespace kerf {
 namespace {
 
 struct Header {
-  uint32_t kind;
-  uint32_t size;
+  uint64_t kind;
+  uint64_t size;
 
   // So that a kernel's stray write does not pass for the start of a long message.
-  uint32_t seal = ~size;
+  uint64_t seal = ~size;
 };
 
 // More than the largest case and its results take. Anything longer is a process gone wrong.
-constexpr uint32_t kLongestMessage = 1U << 30U;
+uint64_t longest_message() { return 64 * element_limit(); }
 
 }  // namespace
 
@@ -28,7 +28,7 @@ std::pair<Channel, Channel> Channel::pair() {
 }
 
 bool Channel::send(char kind, std::string_view body) const {
-  const Header header{static_cast<uint8_t>(kind), static_cast<uint32_t>(body.size())};
+  const Header header{static_cast<uint8_t>(kind), body.size()};
   // A short message goes in one piece, so that the other side wakes once.
   char piece[4096];
   std::memcpy(piece, &header, sizeof header);
@@ -40,7 +40,7 @@ bool Channel::send(char kind, std::string_view body) const {
 std::optional<Message> Channel::receive() const {
   Header header{};
   if (!read_all(fd(), &header, sizeof header) || header.kind > UINT8_MAX ||
-      header.size > kLongestMessage || header.seal != ~header.size) {
+      header.size > longest_message() || header.seal != ~header.size) {
     return std::nullopt;
   }
   Message message{static_cast<char>(header.kind), std::string(header.size, '\0')};

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <new>
 
+#include "numeric/recycling.h"
+
 namespace kerf {
 namespace {
 
@@ -46,6 +48,7 @@ std::span<std::byte> GuardedBuffer::reserve(size_t size) {
     mapping_ = {static_cast<std::byte*>(fresh), total};
     if (mprotect(&mapping_[kGuardSize], usable, PROT_READ | PROT_WRITE) != 0)
       throw std::bad_alloc();
+    with_huge_pages(&mapping_[kGuardSize], usable);
   }
   return mapping_.subspan(kGuardSize, mapping_.size() - 2 * kGuardSize);
 }

@@ -121,10 +121,12 @@ double call_limit(double timeout, std::optional<double> startup) {
   return startup ? timeout + 4 * *startup : startup_limit(timeout);
 }
 
-double patience_for(const Op& op, const Case& c) {
+double patience_for(const Op& op, const Sizes& sizes) {
   constexpr double kElementsInATimeout = 1 << 21;
-  return std::ceil(std::max(bulk(op, sizes_of(op, c)) / kElementsInATimeout, 1.0));
+  return std::ceil(std::max(bulk(op, sizes) / kElementsInATimeout, 1.0));
 }
+
+double patience_for(const Op& op, const Case& c) { return patience_for(op, sizes_of(op, c)); }
 
 TargetInfo inspect_target(const TargetSpec& spec) {
   TargetInfo info;

@@ -24,6 +24,7 @@ void choose_startup_limit(double seconds);
 // For any call, given what the kernel's start-up takes. Another shape may be compiled again.
 double call_limit(double timeout, std::optional<double> startup);
 // By how much a large call's limits are longer than a small one's.
+double patience_for(const Op& op, const Sizes& sizes);
 double patience_for(const Op& op, const Case& c);
 // A shorter start-up counts as none.
 constexpr double kSlowStartup = 0.1;

@@ -116,13 +116,15 @@ void serve(LoadedTarget& target, const Channel& channel) {
 void exec_server(const Channel& channel) {
   fcntl(channel.fd(), F_SETFD, 0);
   const std::string fd = std::to_string(channel.fd());
-  execl("/proc/self/exe", "kerf", kServeFlag, fd.c_str(), nullptr);
+  execl("/proc/self/exe", "kerf", kServeFlag, fd.c_str(), std::to_string(element_limit()).c_str(),
+        nullptr);
   channel.send(server_message::kError, "cannot run kerf again through /proc/self/exe; mount /proc");
 }
 
 void serve_if_asked(int argc, char** argv) {
-  if (argc != 3 || std::string_view(argv[1]) != kServeFlag) return;
+  if (argc != 4 || std::string_view(argv[1]) != kServeFlag) return;
   prctl(PR_SET_NAME, "kerf");
+  raise_element_limit(std::strtoll(argv[3], nullptr, 10));
   const Channel channel{Descriptor(static_cast<int>(std::strtol(argv[2], nullptr, 10)))};
   fcntl(channel.fd(), F_SETFD, FD_CLOEXEC);
   const std::optional<Message> request = channel.receive();

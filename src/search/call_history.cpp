@@ -16,7 +16,7 @@ size_t room_for(int64_t elements) { return 16 * elements + 4096; }
 
 CallHistory::CallHistory(int64_t usual_elements)
     : slot_size_(std::min(room_for(usual_elements), kMostBytesKept)),
-      largest_size_(room_for(kMaxElements)),
+      largest_size_(room_for(element_limit())),
       bytes_((kSlots - 1) * slot_size_ + largest_size_) {}
 
 void CallHistory::clear() {
@@ -45,7 +45,7 @@ Outcome CallHistory::call(Caller& inner, const Case& c, CallOptions options) {
   if (!is_huge) keep(serial % kLatest, serial);
   if (!is_huge && serial <= kEarliest) keep(kLatest + serial - 1, serial);
   if (is_huge || writer_.bytes().size() > state.slots[kSlots - 1].size) keep(kSlots - 1, serial);
-  if (is_huge) writer_ = {};
+  if (is_huge) writer_.release();
   state.count.store(serial, std::memory_order_release);
   state.in_call.store(true, std::memory_order_release);
   Outcome outcome = inner.call(c, options);

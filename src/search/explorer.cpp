@@ -193,7 +193,7 @@ class Explorer final : public Caller {
     const SeriesProgress& series = x_.progress.series[large.series];
     const double call = series.calls.seconds_for(large.work);
     return !series.is_closed && large.effort <= x_.quota.effort &&
-           call <= kTimeoutShare * x_.plan.timeout &&
+           call <= kTimeoutShare * x_.plan.timeout * patience_for(task_.space.op, large.sizes) &&
            call + series.judging.seconds_for(large.effort) <= x_.quota.case_seconds;
   }
 

@@ -70,9 +70,10 @@ void check_sizes(const Signature& signature, const Sizes& sizes) {
     throw Error(fmt::format("{} needs {}; change the shapes or the attributes", signature.name,
                             broken->text()));
   }
-  if (footprint(signature, sizes) > kMaxElements || work(signature, sizes) > kMaxWork) {
+  if (footprint(signature, sizes) > static_cast<double>(element_limit()) ||
+      work(signature, sizes) > work_limit()) {
     throw Error(fmt::format("the case is beyond kerf's limits of {} elements and {} products",
-                            kMaxElements, kMaxWork));
+                            element_limit(), static_cast<int64_t>(work_limit())));
   }
 }
 
@@ -100,7 +101,7 @@ void check_structure(const Signature& signature, const Case& c) {
   const Form form = form_of(signature, c);
   if (!form.frame.within_limits()) {
     throw Error(fmt::format("the inputs broadcast to {}, beyond kerf's limit of {} elements",
-                            to_text(form.frame), kMaxElements));
+                            to_text(form.frame), element_limit()));
   }
   const Sizes sizes = sizes_of(signature, c);
   check_sizes(signature, sizes);

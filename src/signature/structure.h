@@ -8,7 +8,7 @@
 namespace kerf {
 
 // The most multiply-adds that an oracle is asked to follow.
-constexpr int64_t kMaxWork = int64_t{1} << 28;
+inline double work_limit() { return 16 * static_cast<double>(element_limit()); }
 
 // Throws Error if the case does not fit the signature or is beyond kerf's limits.
 void check_structure(const Signature& signature, const Case& c);

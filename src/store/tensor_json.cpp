@@ -51,8 +51,9 @@ void parse_element(const Json& value, Tensor& tensor, int64_t i, const std::stri
 void check_limits(const Shape& shape, const std::string& name) {
   if (shape.within_limits()) return;
   throw Error(
-      fmt::format("{} has shape {}; sizes may not be negative, and kerf's limit is {} elements",
-                  name, to_text(shape), kMaxElements));
+      fmt::format("{} has shape {}; sizes may not be negative, and kerf's limit is {} elements "
+                  "unless --max-elements is more",
+                  name, to_text(shape), element_limit()));
 }
 
 void add_axis(Shape& shape, int64_t size, const std::string& name) {
@@ -115,10 +116,11 @@ int64_t count_of(const Json& item, const std::string& name) {
   if (!item.is_object()) return 1;
   check_keys(item, "a run in " + name, {"repeat", "value"});
   const Json& count = item.contains("value") ? item.value("repeat", Json()) : Json();
-  if (count.is_number_unsigned() && count.get<uint64_t>() <= kMaxElements) return count;
+  if (count.is_number_unsigned() && std::cmp_less_equal(count.get<uint64_t>(), element_limit()))
+    return count;
   throw Error(fmt::format(
-      R"({} has a bad run; write it like {{"repeat": 100, "value": 0}}, within kerf's limit of {} elements)",
-      name, kMaxElements));
+      R"({} has a bad run; write it like {{"repeat": 100, "value": 0}}, within kerf's limit of {} elements, which --max-elements raises)",
+      name, element_limit()));
 }
 
 Tensor parse_runs(const Json& data, DType dtype, const std::string& name) {

@@ -183,9 +183,10 @@ AdapterEnd parse_end(const JsonLine& notice) {
 }
 
 ReportedTensor parse_reported(const JsonLine& header) {
-  ReportedTensor tensor{reported_type(header.at("dtype")),
-                        {},
-                        static_cast<size_t>(integer_in(header.at("bytes"), 0, 8 * kMaxElements))};
+  ReportedTensor tensor{
+      reported_type(header.at("dtype")),
+      {},
+      static_cast<size_t>(integer_in(header.at("bytes"), 0, 8 * element_limit()))};
   for (const JsonLine& size : header.at("shape").get_ref<const JsonLine::array_t&>())
     tensor.shape.push_back(integer_in(size, INT64_MIN, INT64_MAX));
   return tensor;

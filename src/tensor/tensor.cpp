@@ -59,14 +59,19 @@ int64_t saturate(DType dtype, double value) {
   return std::isnan(value) ? 0 : std::llrint(value);
 }
 
+int64_t most_elements = kMaxElements;
+
 }  // namespace
+
+int64_t element_limit() { return most_elements; }
+void raise_element_limit(int64_t elements) { most_elements = std::max(most_elements, elements); }
 
 bool Shape::within_limits() const {
   int64_t product = 1;
   for (const int64_t size : *this) {
-    if (size < 0 || size > kMaxElements) return false;
-    product *= std::max<int64_t>(size, 1);
-    if (product > kMaxElements) return false;
+    if (size < 0 || __builtin_mul_overflow(product, std::max<int64_t>(size, 1), &product) ||
+        product > most_elements)
+      return false;
   }
   return true;
 }

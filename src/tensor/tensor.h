@@ -17,8 +17,13 @@
 namespace kerf {
 
 constexpr int kMaxRank = 8;
-// The most elements in any one tensor, and in all the inputs of a case.
+// The longest axis, and unless a run asks for more, the most elements.
 constexpr int64_t kMaxElements = int64_t{1} << 24;
+constexpr int64_t kHighestElementLimit = int64_t{1} << 33;
+
+// The most elements in any one tensor, and in all the inputs of a case.
+int64_t element_limit();
+void raise_element_limit(int64_t elements);
 
 class Shape {
  public:
@@ -34,7 +39,7 @@ class Shape {
   const int64_t* begin() const { return sizes_.data(); }
   const int64_t* end() const { return sizes_.data() + rank_; }
 
-  // No size is negative, and those that are not zero multiply to at most kMaxElements.
+  // No size is negative, and those that are not zero multiply to at most element_limit().
   bool within_limits() const;
   int64_t elements() const { return stride(-1); }
   // Row-major, in elements.

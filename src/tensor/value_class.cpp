@@ -67,6 +67,7 @@ ValueClasses classify_elements(const Tensor& tensor) {
     if (tensor.dtype() == DType::f64) return dispatched<classify_floats<int64_t>>(tensor, edges);
     return dispatched<classify_floats<int16_t>>(tensor, edges);
   }
+  if (!is_float(tensor.dtype()) && size_of(tensor.dtype()) == 1) return 0;
   ValueClasses classes = 0;
   for (int64_t i = 0, size = tensor.size(); i < size; ++i) classes |= classify_element(tensor, i);
   return classes;

@@ -1,5 +1,7 @@
 #include "tensor/wire.h"
 
+#include <utility>
+
 #include "numeric/error.h"
 
 namespace kerf {
@@ -9,6 +11,19 @@ namespace {
 constexpr uint8_t kHasThreads = 0x80;
 
 }  // namespace
+
+void WireWriter::release() noexcept {
+  recycle_block(std::exchange(buffer_, nullptr), std::exchange(room_, 0));
+  size_ = 0;
+}
+
+// What is not written to takes no memory.
+void WireWriter::grow(size_t needed) {
+  const size_t room = 2 * needed + 256;
+  char* larger = static_cast<char*>(take_block(room));
+  bytes().copy(larger, size_);
+  recycle_block(std::exchange(buffer_, larger), std::exchange(room_, room));
+}
 
 void WireWriter::put(const std::string& text) {
   put(static_cast<uint32_t>(text.size()));

@@ -20,19 +20,25 @@ concept Plain = std::is_arithmetic_v<T> || std::is_enum_v<T>;
 
 class WireWriter {
  public:
+  WireWriter() = default;
+  WireWriter(const WireWriter&) = delete;
+  WireWriter& operator=(const WireWriter&) = delete;
+  ~WireWriter() { release(); }
+
   template <class... Values>
   void operator()(const Values&... values) {
     (put(values), ...);
   }
-  std::string_view bytes() const { return {buffer_.data(), size_}; }
+  std::string_view bytes() const { return {buffer_, size_}; }
   void clear() { size_ = 0; }
+  // Clears it, and gives its memory back.
+  void release() noexcept;
 
  private:
+  void grow(size_t needed);
   void put_raw(const void* data, size_t size) {
-    // A large buffer grows by less, since a tensor may take much of the memory that there is.
-    if (const size_t needed = size_ + size; needed > buffer_.size())
-      buffer_.resize(needed + std::max<size_t>(needed < (1U << 20U) ? needed : needed / 8, 256));
-    if (size > 0) std::memcpy(&buffer_[size_], data, size);
+    if (size_ + size > room_) grow(size_ + size);
+    if (size > 0) std::memcpy(buffer_ + size_, data, size);
     size_ += size;
   }
   template <class T>
@@ -53,8 +59,8 @@ class WireWriter {
   void put(const Tensor& tensor);
   void put(const Case& c);
 
-  Recycled<char> buffer_;
-  size_t size_ = 0;
+  char* buffer_ = nullptr;
+  size_t size_ = 0, room_ = 0;
 };
 
 // Takes any bytes: malformed ones throw Error, and never allocate much more than their own size.

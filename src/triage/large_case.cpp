@@ -84,7 +84,7 @@ void visit_parts(const Space& space, const Case& c, std::vector<std::string> sub
   const Sizes sizes = sizes_of(op, c);
   const Shape frame = form_of(op, c).frame;
   const double excess =
-      std::max(footprint(op, sizes) / kMostElementsAtOnce, work(op, sizes) / kMaxWork);
+      std::max(footprint(op, sizes) / kMostElementsAtOnce, work(op, sizes) / work_limit());
   const auto axis = static_cast<int>(subscript.size());
   if (excess <= 1 || op.batch < 0 || axis == frame.rank()) {
     visit_allowed(space, c, axis == 0 ? "" : fmt::format("[{}]", fmt::join(subscript, ", ")),

@@ -189,6 +189,8 @@ std::optional<Failure> in_a_short_sum(const Space& space, const Failure& failure
 Failure simplify_values(const Space& space, const Failure& failure, const Probe& probe) {
   if (const auto stray = with_other_guard(failure, probe))
     return simplify_values(space, *stray, probe);
+  // Such a case is mostly zeros, and its variants would not fit in memory or in a file.
+  if (input_elements(space.op, failure.c) > kMaxElements) return failure;
   const Check check = failure.verdict.check;
   if (const auto error = in_a_short_sum(space, failure, probe))
     return simplify_values(space, *error, probe);

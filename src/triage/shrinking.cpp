@@ -6,6 +6,15 @@
 #include "triage/neighbour.h"
 
 namespace kerf {
+namespace {
+
+size_t quick_hash(const Calls& calls) {
+  WireWriter writer;
+  writer(calls);
+  return std::hash<std::string_view>()(writer.bytes());
+}
+
+}  // namespace
 
 Shrinking::Shrinking(const Space& allowed, Calls calls, const StillFails& still_fails,
                      double effort, double deadline)
@@ -20,7 +29,7 @@ bool Shrinking::attempt(Calls candidate) {
   if (now_seconds() >= deadline_) effort_ = 0;
   if (effort_ <= 0 || candidate == best_) return false;
   // Each round meets many candidates of the last, and so do the steps of a bisection.
-  if (!tried_.insert(std::hash<std::string>()(to_wire(candidate))).second) return false;
+  if (!tried_.insert(quick_hash(candidate)).second) return false;
   for (const Case& c : candidate) {
     effort_ -= probe_cost(op, c);
     if (!space.sendable(c) || (!space.keeps_pins(c) && space.keeps_pins(best_.back())))

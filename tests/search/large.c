@@ -38,6 +38,18 @@ void partitioned(const float* x, float* y, int64_t n) {
   }
 }
 
+/* The offset of a row is kept in 26 bits. */
+void far_rows(const int8_t* x, int8_t* y, int64_t rows, int64_t cols) {
+  for (int64_t r = 0; r < rows; ++r) {
+    const int8_t* row = x + (FAULTY ? r * cols % (1 << 26) : r * cols);
+    int8_t greatest = row[0];
+    for (int64_t c = 1; c < cols; ++c) {
+      if (row[c] > greatest) greatest = row[c];
+    }
+    y[r] = greatest;
+  }
+}
+
 /* The path for whole tiles of 128 leaves out the last product. */
 void tiled(const float* a, const float* b, float* y, int64_t m, int64_t n, int64_t k) {
   const int64_t terms = FAULTY && m >= 128 && n >= 128 && k >= 128 ? k - 1 : k;

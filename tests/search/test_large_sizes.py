@@ -51,6 +51,24 @@ def test_max_elements_keeps_large_cases_away(kerf, faulty):
     assert "65,536 input elements" in run.stdout
 
 
+def test_max_elements_reaches_beyond_the_default_limit(kerf, faulty, mended):
+    options = ["--op", "max", "--dtype", "i8", "--require", "cols > 0", "--engine", "large"]
+    run = kerf("fuzz", f"{faulty}:far_rows", *options, "--max-elements", 70_000_000, *SEARCH)
+    (error,) = run.errors
+    assert (run.out / error["case"]).stat().st_size < 1_000_000
+    assert kerf(*replay_words(run)).status == 1
+    assert kerf(*replay_words(run), "--target", f"{mended}:far_rows").status == 0
+    refused = kerf("repro", run.out / error["case"], "--target", f"{faulty}:far_rows")
+    assert refused.status == 2
+    assert "--max-elements" in refused.stderr
+
+
+def test_square_inputs_get_large_cases(kerf):
+    run = kerf("fuzz", "reference", "--op", "cholesky", "--dtype", "f32", "--engine", "large", "--runs", 2)
+    assert run.status == 0, run.output
+    assert run.report["ops"][0]["elements"] > 2 * 128 * 127
+
+
 def test_large_cases_keep_to_requirements_and_repeat_with_their_seed(kerf, faulty):
     options = ["--op", "argmax", "--engine", "large", "--runs", 12, "--require", "cols % 1000 == 0"]
     first, second = (kerf("fuzz", f"{faulty}:narrow_column", *options) for _ in range(2))
