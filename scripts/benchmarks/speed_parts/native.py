@@ -74,7 +74,10 @@ def run_harness(bench: Bench, library: Path, problem: Problem) -> Harness:
 def ratio_on(bench: Bench, problem: Problem) -> float:
     library = build_kernels(bench)
     kernel = problem.op + "_backward" * problem.backward
-    search = bench.steady_search(f"{library}:{kernel}", "--require", problem.requirement())
+    # One large case may take a good part of a second.
+    times = 2 if problem.rows * problem.cols >= 1 << 20 else 1
+    options = ["--require", problem.requirement()]
+    search = bench.steady_search(f"{library}:{kernel}", *options, times=times)
     harness = run_harness(bench, library, problem)
     ours, theirs = search.judged_elements() / search.cpu, harness.elements / harness.cpu
     note(
