@@ -64,7 +64,9 @@ def test_max_elements_reaches_beyond_the_default_limit(kerf, faulty, mended):
 
 
 def test_square_inputs_get_large_cases(kerf):
-    run = kerf("fuzz", "reference", "--op", "cholesky", "--dtype", "f32", "--engine", "large", "--runs", 2)
+    run = kerf(
+        "fuzz", "reference", "--op", "cholesky", "--dtype", "f32", "--engine", "large", "--runs", 2
+    )
     assert run.status == 0, run.output
     assert run.report["ops"][0]["elements"] > 2 * 128 * 127
 
