@@ -111,8 +111,10 @@ std::vector<std::string> held_fixed(const Task& task) {
     if (const std::optional<Tensor>& value = space.pinned[i])
       things.push_back(fmt::format("{} = {}", operand.name, operand.text(*value)));
   }
-  for (const Requirement& requirement : task.kernel.requirements)
-    things.push_back(requirement.text());
+  for (const Requirement& requirement : task.kernel.requirements) {
+    // The parts of a conjunction share its text.
+    if (std::ranges::count(things, requirement.text()) == 0) things.push_back(requirement.text());
+  }
   things.insert(things.end(), task.kernel.ranges.texts().begin(), task.kernel.ranges.texts().end());
   if (!space.strided) things.emplace_back("contiguous tensors");
   if (!space.pool.empty()) things.emplace_back("a pool of shapes");

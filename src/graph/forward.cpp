@@ -241,10 +241,12 @@ Value<R> Forward<R>::sum_node(const Node& node) const {
   };
   std::vector<Bounds<R>> operands(from.size());
   for (size_t k = 0; k < from.size(); ++k) {
-    operands[k].reserve(from[k].size());
-    for (size_t i = 0; i < from[k].size(); ++i) operands[k].push_back(term(k, i));
+    operands[k] = gathered(value_of(node, k).bounds, from[k]);
+    if (node.arguments[k].inverse)
+      std::ranges::transform(operands[k], operands[k].begin(), std::negate());
   }
   total.bounds = reordering(node).sums_of(std::move(operands));
+  if (!m.model.limit && !m.model.overflow && total.terms == 0) return total;
   if (m.model.overflow) total.spans.resize(total.bounds.size());
   for (size_t i = 0; i < total.bounds.size(); ++i) {
     B& y = total.bounds[i];

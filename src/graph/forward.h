@@ -23,6 +23,13 @@ struct Value {
   bool is_undecided = false;        // an index or a mask of the call may be one of several
 };
 
+template <class R>
+Bounds<R> gathered(const Bounds<R>& source, std::span<const int64_t> from) {
+  Bounds<R> found(from.size());
+  std::ranges::transform(from, found.begin(), [&](int64_t i) { return source[i]; });
+  return found;
+}
+
 // The forward pass of a graph, with the value of every node behind `roots`.
 template <class R>
 class Forward {

@@ -50,10 +50,7 @@ Recycled<BoundTensor<R>> Forward<R>::operands_of(const Node& node, const Arithme
         BoundTensor<R>{casts_integers ? DType::i64 : op.inputs[k].dtype(m.model.storage),
                        node.call.shape(op.inputs[k].axes, whole_.sizes)});
     const int64_t size = x.shape.elements();
-    x.values.reserve(size);
-    const Bounds<R>& source = value_of(node, k).bounds;
-    for (const int64_t place : std::span(from[k]).subspan(run * size, size))
-      x.values.push_back(source[place]);
+    x.values = gathered(value_of(node, k).bounds, std::span(from[k]).subspan(run * size, size));
     const bool is_value = op.inputs[k].role == Role::value;
     if (is_value && !of_magnitudes) continue;
     for (B& read : x.values) {

@@ -48,8 +48,7 @@ class StandIn {
       const Node& source = whole.graph->source(node, i);
       if (source.kind != Node::Kind::input && computed.empty()) {
         const double value = source.kind == Node::Kind::number ? source.number : 1;
-        const uint64_t bits = Tensor(tensor.dtype(), {}, {value}).bits(0);
-        for (int64_t k = 0, size = tensor.size(); k < size; ++k) tensor.set_bits(k, bits);
+        tensor.set_reals(0, 1, Recycled<double>(tensor.size(), value));
         continue;
       }
       Link& link =

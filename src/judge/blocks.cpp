@@ -138,13 +138,6 @@ class BlockJudge {
   uint32_t consulted_ = 0;
 };
 
-bool can_be_cut(const CheckContext& context, int dim) {
-  const Op& op = *context.kernel.op;
-  return std::ranges::count(op.separable, dim) > 0 &&
-         (!context.has_gradients() ||
-          (!op.sums_gradients_along(dim) && !form_of(op, context.c).broadcast));
-}
-
 // A slice that equals a judged one, in its inputs and its results, has the same verdict.
 void judge_distinct(const CheckContext& context, std::span<const int> dims, Judgement& judgement) {
   const Op& op = *context.kernel.op;

@@ -3,8 +3,7 @@
 #include "judge/checks.h"
 
 // Of a large call only the slices that differ are judged, a block at a time. So the bounds of only
-// one block are held at once, and only slices that fail go on to the wider screen and the laxer
-// models.
+// one block are held at once.
 namespace kerf {
 
 bool is_judged_in_parts(const CheckContext& context);

@@ -9,6 +9,8 @@ namespace kerf {
 struct Miss {
   size_t tensor;
   int64_t element;
+
+  auto operator<=>(const Miss&) const = default;
 };
 
 // A pass's results held against one model. Each row of a batch may follow any one combination of

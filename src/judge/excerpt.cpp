@@ -9,7 +9,14 @@ int axis_of(const std::vector<int>& axes, int dim) {
   return found == axes.end() ? -1 : static_cast<int>(found - axes.begin());
 }
 
-Excerpt::Excerpt(const CheckContext& whole, int dim, std::vector<int64_t> slices)
+bool can_be_cut(const CheckContext& context, int dim, Pass last) {
+  const Op& op = *context.kernel.op;
+  return std::ranges::count(op.separable, dim) > 0 &&
+         (last == Pass::forward || !context.has_gradients() ||
+          (!op.sums_gradients_along(dim) && !form_of(op, context.c).broadcast));
+}
+
+Excerpt::Excerpt(const CheckContext& whole, int dim, std::vector<int64_t> slices, Pass last)
     : whole_(whole),
       op_(*whole.kernel.op),
       dim_(dim),
@@ -26,10 +33,11 @@ Excerpt::Excerpt(const CheckContext& whole, int dim, std::vector<int64_t> slices
                whole.validity,
                whole.experience,
                this} {
+  const bool has_gradients = last == Pass::backward && whole.has_gradients();
   for (size_t i = 0; i < op_.inputs.size(); ++i) {
     const Operand& input = op_.inputs[i];
     case_.operands.push_back(cut(whole.c.operands[i], of_input(i), input.axes));
-    if (!whole.has_gradients()) continue;
+    if (!has_gradients) continue;
     const Tensor& dx = whole.outcome.input_grads[i];
     outcome_.input_grads.push_back(input.has_gradient() ? cut(dx, of_input(i), input.axes) : dx);
   }
@@ -40,7 +48,7 @@ Excerpt::Excerpt(const CheckContext& whole, int dim, std::vector<int64_t> slices
   for (size_t i = 0; i < op_.outputs.size(); ++i) {
     const std::vector<int>& axes = op_.outputs[i].axes;
     outcome_.outputs.push_back(cut(whole.outcome.outputs[i], of_output(i), axes));
-    if (whole.has_gradients())
+    if (has_gradients)
       case_.output_grads.push_back(cut(whole.c.output_grads[i], of_output(i), axes));
   }
 }
@@ -68,12 +76,14 @@ Tensor Excerpt::cut(const Tensor& tensor, const Arrangement& arrangement,
   return part;
 }
 
+Recycled<int64_t> Excerpt::places_of_rows(Pass pass, size_t result) const {
+  return (pass == Pass::forward ? of_output(result) : of_input(result))
+      .places(slices_, form_.frame.rank());
+}
+
 int64_t Excerpt::element_in_whole(Pass pass, size_t result, int64_t i) const {
-  if (dim_ == op_.batch) {
-    const Arrangement arrangement = pass == Pass::forward ? of_output(result) : of_input(result);
-    return whole_.element_in_whole(pass, result,
-                                   arrangement.places(slices_, form_.frame.rank())[i]);
-  }
+  if (dim_ == op_.batch)
+    return whole_.element_in_whole(pass, result, places_of_rows(pass, result)[i]);
   const int axis =
       axis_of(pass == Pass::forward ? op_.outputs[result].axes : op_.inputs[result].axes, dim_);
   const Shape &part = context_.results(pass)[result].shape(),

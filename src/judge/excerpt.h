@@ -10,8 +10,9 @@ namespace kerf {
 class Excerpt {
  public:
   // The results of `whole` have the right shapes, and `dim` is separable. Unless that is the batch,
-  // `whole` is in the plain form.
-  Excerpt(const CheckContext& whole, int dim, std::vector<int64_t> slices);
+  // `whole` is in the plain form. What comes after the `last` pass is left out.
+  Excerpt(const CheckContext& whole, int dim, std::vector<int64_t> slices,
+          Pass last = Pass::backward);
   Excerpt(const Excerpt&) = delete;
 
   // The call that the kernel got, of which this may be an excerpt's excerpt.
@@ -21,6 +22,8 @@ class Excerpt {
   const CheckContext& context() const { return context_; }
   const std::vector<int64_t>& slices() const { return slices_; }
   int64_t element_in_whole(Pass pass, size_t result, int64_t i) const;
+  // For slices of the batch: where each element of a result lies in the call that it was cut from.
+  Recycled<int64_t> places_of_rows(Pass pass, size_t result) const;
 
  private:
   Arrangement of_input(size_t i) const;
@@ -38,6 +41,9 @@ class Excerpt {
   Outcome outcome_;
   CheckContext context_;
 };
+
+// Whether slices along a dimension can be judged apart, up to the `last` pass.
+bool can_be_cut(const CheckContext& context, int dim, Pass last = Pass::backward);
 
 // Which axis lies along a dimension. -1 if none does.
 int axis_of(const std::vector<int>& axes, int dim);

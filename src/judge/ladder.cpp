@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "judge/failing_rows.h"
 #include "judge/lax_models.h"
 #include "judge/wrong_number.h"
 #include "signature/structure.h"
@@ -23,6 +24,7 @@ class Ladder {
         choices_(choices),
         by_default_(by_default),
         enclosure_(enclosure),
+        failing_(context, pass, choices, by_default),
         got_(context.results(pass)),
         rungs_(lax_models(*context.kernel.op, context.kernel.model)) {}
 
@@ -47,7 +49,7 @@ class Ladder {
 
  private:
   std::vector<Miss> misses_under(const Model& model) const {
-    return Comparison(context_, pass_, choices_, model, enclosure_).misses();
+    return failing_.misses_under(model, enclosure_);
   }
 
   // An eighth needs no MPFR.
@@ -75,16 +77,12 @@ class Ladder {
       const double least = format_of(got.dtype()).min_normal();
       return std::abs(got.real(miss.element)) < least && std::abs(ideal) < least;
     };
-    const auto is_before = [](const Miss& a, const Miss& b) {
-      return std::pair(a.tensor, a.element) < std::pair(b.tensor, b.element);
-    };
     std::erase_if(misses, [&](const Miss& miss) {
       return !is_float(got_[miss.tensor].dtype()) || overflows(miss) || is_subnormal(miss);
     });
     std::vector<Miss> above;
     if (!misses.empty())
-      std::ranges::set_intersection(misses, ceiling().misses(), std::back_inserter(above),
-                                    is_before);
+      std::ranges::set_intersection(misses, ceiling().misses(), std::back_inserter(above));
     return above;
   }
 
@@ -169,6 +167,7 @@ class Ladder {
   const Recycled<const Choices*>& choices_;
   const Comparison& by_default_;
   Enclosure enclosure_;
+  FailingRows failing_;
   const Tensors& got_;
   std::vector<LaxModel> rungs_;
   std::optional<Comparison> ceiling_;

@@ -1,4 +1,5 @@
 #include "judge/blind_results.h"
+#include "judge/failing_rows.h"
 #include "judge/ladder.h"
 #include "judge/lax_models.h"
 #include "judge/wrong_number.h"
@@ -66,7 +67,7 @@ bool earns_a_known_warning(const CheckContext& context, Pass pass,
   if (context.experience == nullptr) return false;
   const Model tolerant = context.experience->tolerant_model(context.kernel);
   return tolerant != context.kernel.model &&
-         Comparison(context, pass, choices, tolerant, Enclosure::inner).misses().empty() &&
+         FailingRows(context, pass, choices, by_default).misses_under(tolerant, Enclosure::inner).empty() &&
          !wrong_total(context, pass, by_default.closest()) &&
          !context.experience->reexamines(context.c);
 }
@@ -86,8 +87,9 @@ bool check_numbers(const CheckContext& context, Pass pass, const Recycled<const 
   }
   if (!by_default->misses().empty() && enclosure == Enclosure::inner) {
     // What also fails the wider screen fails in MPFR. Between the two, only MPFR can say.
+    const FailingRows close(context, pass, choices, *by_default);
     by_default.emplace(context, pass, choices, model, enclosure = Enclosure::outer);
-    if (by_default->misses().empty()) {
+    if (by_default->misses().empty() && !close.misses_under(model, Enclosure::exact).empty()) {
       by_default.emplace(context, pass, choices, model, enclosure = Enclosure::exact);
     }
   }

@@ -125,16 +125,22 @@ void append(std::string& text, const Json& value, const std::string& indent) {
     text += scalar(value);
     return;
   }
-  const bool flat = is_flat(value);
+  if (is_flat(value)) {
+    // One item to a line, and no string holds a line break.
+    std::string line = value.dump(0, ' ', false, Json::error_handler_t::replace);
+    std::ranges::replace(line, '\n', ' ');
+    text += value.empty() ? line : '[' + line.substr(2, line.size() - 4) + ']';
+    return;
+  }
   const std::string inner = indent + "  ";
   text += value.is_array() ? '[' : '{';
   for (auto item = value.begin(); item != value.end(); ++item) {
-    if (item != value.begin()) text += flat ? ", " : ",";
-    if (!flat) text += '\n' + inner;
+    if (item != value.begin()) text += ',';
+    text += '\n' + inner;
     if (value.is_object()) text += scalar(item.key()) + ": ";
     append(text, *item, inner);
   }
-  if (!flat) text += '\n' + indent;
+  text += '\n' + indent;
   text += value.is_array() ? ']' : '}';
 }
 
