@@ -67,7 +67,9 @@ bool earns_a_known_warning(const CheckContext& context, Pass pass,
   if (context.experience == nullptr) return false;
   const Model tolerant = context.experience->tolerant_model(context.kernel);
   return tolerant != context.kernel.model &&
-         FailingRows(context, pass, choices, by_default).misses_under(tolerant, Enclosure::inner).empty() &&
+         FailingRows(context, pass, choices, by_default)
+             .misses_under(tolerant, Enclosure::inner)
+             .empty() &&
          !wrong_total(context, pass, by_default.closest()) &&
          !context.experience->reexamines(context.c);
 }

@@ -56,11 +56,13 @@ def test_time_that_ends_before_the_first_pass_is_not_green(kerf, library):
 
 
 def test_summary_says_what_was_covered(kerf, build):
-    run = kerf("fuzz", build(), "--op", "sum", "--runs", 500, "--require", "cols <= 40")
+    required = "cols <= 40 && rows < 9"
+    run = kerf("fuzz", build(), "--op", "sum", "--runs", 500, "--require", required)
     assert run.report["ops"][0]["largest"]["cols"] == 40
     assert "cols = 40;" in run.stdout
     assert "gradients: not judged" in run.stdout
-    assert "cols <= 40" in run.stdout.split("held fixed:")[1]
+    assert required in run.stdout.split("held fixed:")[1]
+    assert run.report["ops"][0]["held_fixed"].count(required) == 1
     run = kerf("fuzz", "reference", "--op", "softmax", "--dtype", "f32", "--runs", 500)
     assert "gradients: judged" in run.stdout
 
