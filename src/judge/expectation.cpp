@@ -31,8 +31,13 @@ AllowedIntegers stored_integers(DType dtype, const Bound<R>& y) {
                                 : static_cast<int64_t>(value);
   };
   if (y.may_nan) return {clamped(y.ideal), lowest, highest};
-  if (!y.is_point())
-    return {clamped(y.ideal), clamped(real::ceil(y.lo)), clamped(real::floor(y.hi))};
+  if (!y.is_point()) {
+    // Several times faster than the ceil and floor of a long double.
+    int64_t low = clamped(y.lo), high = clamped(y.hi);
+    if (low < highest && R(low) < y.lo) ++low;
+    if (high > lowest && R(high) > y.hi) --high;
+    return {clamped(y.ideal), low, high};
+  }
   const int64_t wrapped = wrap_integer(dtype, static_cast<int64_t>(y.lo));
   return {wrapped, wrapped, wrapped};
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <unordered_set>
 
 namespace kerf {
 
@@ -51,7 +51,7 @@ void make_entries_distinct(Case& c, int64_t rows, int64_t cols) {
   }
   uint64_t digest = digest_of(c);
   std::vector<int64_t> filled(rows), places;
-  std::set<int64_t> taken;
+  std::unordered_set<int64_t> taken(count);
   for (int64_t row : wanted_rows) {
     while (filled[row] == cols) row = draw_below(digest, rows);
     ++filled[row];
@@ -61,8 +61,7 @@ void make_entries_distinct(Case& c, int64_t rows, int64_t cols) {
     } while (!taken.insert(place).second);
     places.push_back(place);
   }
-  if (std::is_sorted(wanted_rows.begin(), wanted_rows.end()))
-    places.assign(taken.begin(), taken.end());
+  if (std::ranges::is_sorted(wanted_rows)) std::ranges::sort(places);
   for (int64_t i = 0; i < count; ++i) {
     row_indices.set_integer(i, places[i] / cols);
     col_indices.set_integer(i, places[i] % cols);

@@ -36,7 +36,7 @@ def measure(task: dict[str, Any], method: str) -> dict[str, Any]:
         x = source.tensor(torch.float32, [source.integer(*limits) for limits in task["shape"]])
         try:
             # kerf too differentiates half of its cases.
-            check(source, x, task["backward"] and counts["cases"] % 2 == 0)
+            check(source, x, task["backward"] and source.integer(0, 1) == 0)
         except AssertionError:
             counts["mismatches"] += 1
         counts["cases"] += 1
