@@ -2,7 +2,6 @@
 
 from speed_parts.bench import Bench, fixed_shape
 from speed_parts.goals import Row, note
-from speed_parts.native import OPS
 from speed_parts.processes import peak_megabytes_below
 
 JOBS_GOAL = 1.8
@@ -11,6 +10,11 @@ CRASHES_GOAL = 0.5
 GROWTH_GOAL = 1.25
 MEGABYTES_GOAL = 200
 SMALL, LARGE = (4, 400), (4, 4000)
+OPS = ("softmax", "sum", "layer_norm")
+# One large case takes as long as thousands of others, so a count of cases would say nothing.
+SHORT_CASES = ["--engine", "random"]
+# The first seconds go to telling the crashes apart.
+LONGER = 5
 
 
 def target(bench: Bench, symbol: str, op: str = "softmax") -> list[object]:
@@ -20,7 +24,7 @@ def target(bench: Bench, symbol: str, op: str = "softmax") -> list[object]:
 def measure_jobs(bench: Bench) -> list[Row]:
     rates = []
     for jobs in (1, 2):
-        search = bench.steady_search(*target(bench, "plain_softmax"), "--jobs", jobs)
+        search = bench.steady_search(*target(bench, "plain_softmax"), *SHORT_CASES, "--jobs", jobs)
         rates.append(search.total("cases") / search.wall)
         note(f"--jobs {jobs}: {rates[-1]:,.0f} cases a wall second")
     return [Row("--jobs 2 against --jobs 1", rates[1] / rates[0], JOBS_GOAL)]
@@ -28,7 +32,7 @@ def measure_jobs(bench: Bench) -> list[Row]:
 
 def measure_crashes(bench: Bench) -> list[Row]:
     def rate(symbol: str) -> float:
-        search = bench.steady_search(*target(bench, symbol))
+        search = bench.steady_search(*target(bench, symbol), *SHORT_CASES, times=LONGER)
         finished = search.total("compared")
         crashes = any(finding["check"] == "crash" for finding in search.report["findings"])
         if crashes != ("crashing" in symbol):
