@@ -140,23 +140,22 @@ KerfStatus cholesky(KerfCall* call, long double jitter, size_t window) {
 KerfStatus cholesky_jitter(KerfCall* call) { return cholesky(call, 1 + 1e-5L, SIZE_MAX); }
 KerfStatus cholesky_short_window(KerfCall* call) { return cholesky(call, 1, 16); }
 
-const Offers kLinearAlgebraOffers(Kind::faulty,
-                     {
-                         kernel("dot_drops_middle", "dot", "bf16", dot_drops_middle),
-                         kernel("argmax_abs_signed_tail", "argmax_abs", "f32",
-                                argmax_abs_signed_tail),
-                         kernel("gemm_float_beta", "gemm", "f64", gemm_float_beta),
-                         kernel("matmul_saturating_pairs", "matmul", "i8", matmul_saturating_pairs),
-                         kernel("matmul_undeclared_tf32", "matmul", "f32", matmul_undeclared_tf32),
-                         kernel("gemm_reads_c", "gemm", "f32", gemm_reads_c),
-                         kernel("gemm_beta_per_panel", "gemm", "f32", gemm_beta_per_panel),
-                         kernel("triangular_solve_masks_by_product", "triangular_solve", "f32",
-                                triangular_solve<masks_by_product>),
-                         kernel("triangular_solve_estimates_reciprocal", "triangular_solve", "f32",
-                                triangular_solve<estimates_reciprocal>),
-                         kernel("cholesky_jitter", "cholesky", "f32", cholesky_jitter),
-                         kernel("cholesky_short_window", "cholesky", "f32", cholesky_short_window),
-                     });
+const Offers kLinearAlgebraOffers(
+    Kind::faulty, {
+                      kernel("dot_drops_middle", "dot", "bf16", dot_drops_middle),
+                      kernel("argmax_abs_signed_tail", "argmax_abs", "f32", argmax_abs_signed_tail),
+                      kernel("gemm_float_beta", "gemm", "f64", gemm_float_beta),
+                      kernel("matmul_saturating_pairs", "matmul", "i8", matmul_saturating_pairs),
+                      kernel("matmul_undeclared_tf32", "matmul", "f32", matmul_undeclared_tf32),
+                      kernel("gemm_reads_c", "gemm", "f32", gemm_reads_c),
+                      kernel("gemm_beta_per_panel", "gemm", "f32", gemm_beta_per_panel),
+                      kernel("triangular_solve_masks_by_product", "triangular_solve", "f32",
+                             triangular_solve<masks_by_product>),
+                      kernel("triangular_solve_estimates_reciprocal", "triangular_solve", "f32",
+                             triangular_solve<estimates_reciprocal>),
+                      kernel("cholesky_jitter", "cholesky", "f32", cholesky_jitter),
+                      kernel("cholesky_short_window", "cholesky", "f32", cholesky_short_window),
+                  });
 
 }  // namespace
 }  // namespace reference::faulty

@@ -109,22 +109,21 @@ KerfStatus cdist_unclamped_expansion(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kLossesOffers(Kind::faulty,
-                     {
-                         kernel("cross_entropy_skips_small_labels", "cross_entropy", "f32",
-                                reduce_pairs<cross_entropy_skips_small_labels>),
-                         kernel("sparsemax_loss_assumes_one_hot", "sparsemax_loss", "f32",
-                                reduce_pairs<sparsemax_loss_assumes_one_hot>),
-                         kernel("cosine_similarity_adds_eps", "cosine_similarity", "f32",
-                                reduce_pairs<cosine_similarity_adds_eps>),
-                         kernel("bce_with_logits_kink_at_zero", "bce_with_logits", "f32",
-                                map_pairs<bce_with_logits>, bce_with_logits_kink_at_zero),
-                         kernel("kl_div_zero_target", "kl_div", "f32",
-                                map_pairs<kl_div_zero_target>),
-                         kernel("huber_unit_offset", "huber", "f16", map_pairs<huber_unit_offset>),
-                         kernel("cdist_unclamped_expansion", "cdist", "f32",
-                                cdist_unclamped_expansion, nullptr, "cdist.method=expansion"),
-                     });
+const Offers kLossesOffers(
+    Kind::faulty, {
+                      kernel("cross_entropy_skips_small_labels", "cross_entropy", "f32",
+                             reduce_pairs<cross_entropy_skips_small_labels>),
+                      kernel("sparsemax_loss_assumes_one_hot", "sparsemax_loss", "f32",
+                             reduce_pairs<sparsemax_loss_assumes_one_hot>),
+                      kernel("cosine_similarity_adds_eps", "cosine_similarity", "f32",
+                             reduce_pairs<cosine_similarity_adds_eps>),
+                      kernel("bce_with_logits_kink_at_zero", "bce_with_logits", "f32",
+                             map_pairs<bce_with_logits>, bce_with_logits_kink_at_zero),
+                      kernel("kl_div_zero_target", "kl_div", "f32", map_pairs<kl_div_zero_target>),
+                      kernel("huber_unit_offset", "huber", "f16", map_pairs<huber_unit_offset>),
+                      kernel("cdist_unclamped_expansion", "cdist", "f32", cdist_unclamped_expansion,
+                             nullptr, "cdist.method=expansion"),
+                  });
 
 }  // namespace
 }  // namespace reference::faulty

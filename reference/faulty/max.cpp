@@ -82,22 +82,22 @@ int64_t argmax_compares_as_float(std::span<const int64_t> x) {
 // Nothing checks for an empty row, so the search's starting index comes out.
 int64_t argmax_accepts_empty_row(std::span<const float> x) { return x.empty() ? 0 : argmax_row(x); }
 
-const Offers kMaxOffers(Kind::faulty,
-                     {
-                         kernel("max_starts_at_zero", "max", "i32",
-                                reduce_nonempty_rows<int64_t, max_starts_at_zero>),
-                         kernel("max_tail_overread", "max", "f32",
-                                reduce_rows<float, max_tail_overread>),
-                         kernel("max_carried_across_rows", "max", "f32", max_carried_across_rows),
-                         kernel("max_gradient_to_every_tie", "max", "f32", max_forward,
-                                differentiate_rows<float, max_gradient_to_every_tie>),
-                         kernel("argmax_tile_local_index", "argmax", "f32",
-                                reduce_nonempty_rows<float, argmax_tile_local_index>),
-                         kernel("argmax_compares_as_float", "argmax", "i32",
-                                reduce_nonempty_rows<int64_t, argmax_compares_as_float>),
-                         kernel("argmax_accepts_empty_row", "argmax", "f32",
-                                reduce_rows<float, argmax_accepts_empty_row>),
-                     });
+const Offers kMaxOffers(
+    Kind::faulty,
+    {
+        kernel("max_starts_at_zero", "max", "i32",
+               reduce_nonempty_rows<int64_t, max_starts_at_zero>),
+        kernel("max_tail_overread", "max", "f32", reduce_rows<float, max_tail_overread>),
+        kernel("max_carried_across_rows", "max", "f32", max_carried_across_rows),
+        kernel("max_gradient_to_every_tie", "max", "f32", max_forward,
+               differentiate_rows<float, max_gradient_to_every_tie>),
+        kernel("argmax_tile_local_index", "argmax", "f32",
+               reduce_nonempty_rows<float, argmax_tile_local_index>),
+        kernel("argmax_compares_as_float", "argmax", "i32",
+               reduce_nonempty_rows<int64_t, argmax_compares_as_float>),
+        kernel("argmax_accepts_empty_row", "argmax", "f32",
+               reduce_rows<float, argmax_accepts_empty_row>),
+    });
 
 }  // namespace
 }  // namespace reference::faulty

@@ -35,14 +35,15 @@ KerfStatus random_uniform_rounds_up_to_high(KerfCall* call) {
       call, [=](double unit) { return bounds.low + (unit * (bounds.high - bounds.low)); });
 }
 
-const Offers kRandomUniformOffers(Kind::faulty, {
-                                       kernel("random_uniform_infinite_bounds", "random_uniform",
-                                              "f32", random_uniform_infinite_bounds),
-                                       kernel("random_uniform_span_overflow", "random_uniform",
-                                              "f32", random_uniform_span_overflow),
-                                       kernel("random_uniform_rounds_up_to_high", "random_uniform",
-                                              "f16", random_uniform_rounds_up_to_high),
-                                   });
+const Offers kRandomUniformOffers(Kind::faulty,
+                                  {
+                                      kernel("random_uniform_infinite_bounds", "random_uniform",
+                                             "f32", random_uniform_infinite_bounds),
+                                      kernel("random_uniform_span_overflow", "random_uniform",
+                                             "f32", random_uniform_span_overflow),
+                                      kernel("random_uniform_rounds_up_to_high", "random_uniform",
+                                             "f16", random_uniform_rounds_up_to_high),
+                                  });
 
 }  // namespace
 }  // namespace reference::faulty

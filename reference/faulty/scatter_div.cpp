@@ -25,8 +25,8 @@ KerfStatus divide_rows(KerfCall* call, auto update) {
 
 // Nothing checks the divisor, so a zero update raises SIGFPE.
 KerfStatus scatter_div_zero_update(KerfCall* call) {
-  return divide_rows<int64_t>(call,
-                          [](int64_t /*x*/, int64_t y, int64_t divisor) { return y / divisor; });
+  return divide_rows<int64_t>(
+      call, [](int64_t /*x*/, int64_t y, int64_t divisor) { return y / divisor; });
 }
 
 // Gathers, divides and scatters back, so only the last of an index's updates survives.

@@ -58,16 +58,16 @@ KerfKernel unchecked(const char* name, const char* op, const char* dtype, KerfFu
   return offered;
 }
 
-const Offers kSparseOffers(Kind::faulty, {
-                                       unchecked("spmm_ignores_empty_rows", "spmm", "f32",
-                                                 spmm_ignores_empty_rows),
-                                       unchecked("sparse_segment_sum_short_remainder",
-                                                 "sparse_segment_sum", "f32", sum_short_remainder),
-                                       unchecked("sparse_to_dense_through_float", "sparse_to_dense",
-                                                 "i32", to_dense_through_float),
-                                       unchecked("sparse_reshape_32_bit_indices", "sparse_reshape",
-                                                 "f32", reshape_32_bit_indices),
-                                   });
+const Offers kSparseOffers(
+    Kind::faulty,
+    {
+        unchecked("spmm_ignores_empty_rows", "spmm", "f32", spmm_ignores_empty_rows),
+        unchecked("sparse_segment_sum_short_remainder", "sparse_segment_sum", "f32",
+                  sum_short_remainder),
+        unchecked("sparse_to_dense_through_float", "sparse_to_dense", "i32",
+                  to_dense_through_float),
+        unchecked("sparse_reshape_32_bit_indices", "sparse_reshape", "f32", reshape_32_bit_indices),
+    });
 
 }  // namespace
 }  // namespace reference::faulty

@@ -26,12 +26,12 @@ KerfStatus int32_map(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kSparseFillEmptyRowsOffers(Kind::faulty, {
-                                       kernel("sparse_fill_empty_rows_short_shape",
-                                              "sparse_fill_empty_rows", "f32", short_shape),
-                                       kernel("sparse_fill_empty_rows_int32_map",
-                                              "sparse_fill_empty_rows", "f32", int32_map),
-                                   });
+const Offers kSparseFillEmptyRowsOffers(
+    Kind::faulty,
+    {
+        kernel("sparse_fill_empty_rows_short_shape", "sparse_fill_empty_rows", "f32", short_shape),
+        kernel("sparse_fill_empty_rows_int32_map", "sparse_fill_empty_rows", "f32", int32_map),
+    });
 
 }  // namespace
 }  // namespace reference::faulty

@@ -68,14 +68,13 @@ void differentiate_with_saved_support(std::span<const float> x, std::span<const 
   }
 }
 
-const Offers kSparsemaxOffers(Kind::faulty,
-                     {
-                         kernel("sparsemax_masked_input", "sparsemax", "f32",
-                                sparsemax_masked_input),
-                         kernel("sparsemax_shared_support", "sparsemax", "f32",
-                                map_rows<float, project_and_save_support>,
-                                differentiate_rows<float, differentiate_with_saved_support>),
-                     });
+const Offers kSparsemaxOffers(
+    Kind::faulty, {
+                      kernel("sparsemax_masked_input", "sparsemax", "f32", sparsemax_masked_input),
+                      kernel("sparsemax_shared_support", "sparsemax", "f32",
+                             map_rows<float, project_and_save_support>,
+                             differentiate_rows<float, differentiate_with_saved_support>),
+                  });
 
 }  // namespace
 }  // namespace reference::faulty

@@ -86,28 +86,28 @@ KerfKernel activation(const char* op, const char* batch = "0:0", const char* dty
 }
 
 const Offers kActivationsOffers(Kind::correct,
-                     {
-                         activation<relu, relu_slope>("relu", "0:0", kFloatsAndIntegers),
-                         activation<relu6, relu6_slope>("relu6"),
-                         activation<prelu, prelu_slopes>("leaky_relu"),
-                         activation<prelu, prelu_slopes>("prelu", "00:0"),
-                         activation<elu, elu_slope>("elu"),
-                         activation<selu, selu_slope>("selu"),
-                         activation<celu, celu_slope>("celu"),
-                         activation<gelu_tanh, gelu_tanh_slope>("gelu_tanh"),
-                         activation<silu, silu_slope>("silu"),
-                         activation<mish, mish_slope>("mish"),
-                         activation<sigmoid, sigmoid_slope>("sigmoid"),
-                         activation<log_sigmoid, log_sigmoid_slope>("log_sigmoid"),
-                         activation<softplus, sigmoid>("softplus"),
-                         activation<softsign, softsign_slope>("softsign"),
-                         activation<hardtanh, hardtanh_slope>("hardtanh"),
-                         activation<hardsigmoid, hardsigmoid_slope>("hardsigmoid"),
-                         activation<hardswish, hardswish_slope>("hardswish"),
-                         activation<hardshrink, shrink_slope>("hardshrink"),
-                         activation<softshrink, shrink_slope>("softshrink"),
-                         activation<swiglu, swiglu_slopes>("swiglu", "00:0"),
-                     });
+                                {
+                                    activation<relu, relu_slope>("relu", "0:0", kFloatsAndIntegers),
+                                    activation<relu6, relu6_slope>("relu6"),
+                                    activation<prelu, prelu_slopes>("leaky_relu"),
+                                    activation<prelu, prelu_slopes>("prelu", "00:0"),
+                                    activation<elu, elu_slope>("elu"),
+                                    activation<selu, selu_slope>("selu"),
+                                    activation<celu, celu_slope>("celu"),
+                                    activation<gelu_tanh, gelu_tanh_slope>("gelu_tanh"),
+                                    activation<silu, silu_slope>("silu"),
+                                    activation<mish, mish_slope>("mish"),
+                                    activation<sigmoid, sigmoid_slope>("sigmoid"),
+                                    activation<log_sigmoid, log_sigmoid_slope>("log_sigmoid"),
+                                    activation<softplus, sigmoid>("softplus"),
+                                    activation<softsign, softsign_slope>("softsign"),
+                                    activation<hardtanh, hardtanh_slope>("hardtanh"),
+                                    activation<hardsigmoid, hardsigmoid_slope>("hardsigmoid"),
+                                    activation<hardswish, hardswish_slope>("hardswish"),
+                                    activation<hardshrink, shrink_slope>("hardshrink"),
+                                    activation<softshrink, shrink_slope>("softshrink"),
+                                    activation<swiglu, swiglu_slopes>("swiglu", "00:0"),
+                                });
 
 }  // namespace
 }  // namespace reference::scalars

@@ -73,13 +73,18 @@ KerfStatus attention_backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kAttentionOffers(
-    Kind::correct,
-    {offer(
-        "attention", nullptr, kFloats,
-        [](KerfCall* call) { return dispatch(call, attention_forward<float>, attention_forward<double>); },
-        [](KerfCall* call) { return dispatch(call, attention_backward<float>, attention_backward<double>); },
-        "attention.masked_row=zero attention.masked_keys=ignored")});
+const Offers kAttentionOffers(Kind::correct,
+                              {offer(
+                                  "attention", nullptr, kFloats,
+                                  [](KerfCall* call) {
+                                    return dispatch(call, attention_forward<float>,
+                                                    attention_forward<double>);
+                                  },
+                                  [](KerfCall* call) {
+                                    return dispatch(call, attention_backward<float>,
+                                                    attention_backward<double>);
+                                  },
+                                  "attention.masked_row=zero attention.masked_keys=ignored")});
 
 }  // namespace
 }  // namespace reference

@@ -115,14 +115,17 @@ KerfStatus channel_norm_backward(KerfCall* call) {
   return KERF_OK;
 }
 
-constexpr KerfFunction kForward = in_either<channel_norm_forward<float>, channel_norm_forward<double>>;
-constexpr KerfFunction kBackward = in_either<channel_norm_backward<float>, channel_norm_backward<double>>;
+constexpr KerfFunction kForward =
+    in_either<channel_norm_forward<float>, channel_norm_forward<double>>;
+constexpr KerfFunction kBackward =
+    in_either<channel_norm_backward<float>, channel_norm_backward<double>>;
 
-const Offers kChannelNormsOffers(Kind::correct, {
-                                        offer("group_norm", nullptr, kFloats, kForward, kBackward),
-                                        offer("batch_norm", nullptr, kFloats, kForward, kBackward,
-                                              "batch_norm.statistics_gradient=zero"),
-                                    });
+const Offers kChannelNormsOffers(Kind::correct,
+                                 {
+                                     offer("group_norm", nullptr, kFloats, kForward, kBackward),
+                                     offer("batch_norm", nullptr, kFloats, kForward, kBackward,
+                                           "batch_norm.statistics_gradient=zero"),
+                                 });
 
 }  // namespace
 }  // namespace reference

@@ -25,14 +25,14 @@ long double saturated(long double whole, DLDataType to) {
 KerfStatus quantize(KerfCall* call) { return map_blocks(call, quantized); }
 KerfStatus dequantize(KerfCall* call) { return map_blocks(call, dequantized); }
 
-const Offers kConversionOffers(Kind::correct,
-                     {
-                         offer("cast", "0:0", kEveryDtype, cast, nullptr,
-                               "cast.fp8_overflow=nonfinite cast.out_of_range=saturate"),
-                         offer("quantize", nullptr, "f16,bf16,f32", quantize, nullptr,
-                               "cast.fp8_overflow=saturate quantize.ties=even quantize.range=full"),
-                         offer("dequantize", nullptr, "i8,u8,f8e4m3,f8e5m2", dequantize),
-                     });
+const Offers kConversionOffers(
+    Kind::correct, {
+                       offer("cast", "0:0", kEveryDtype, cast, nullptr,
+                             "cast.fp8_overflow=nonfinite cast.out_of_range=saturate"),
+                       offer("quantize", nullptr, "f16,bf16,f32", quantize, nullptr,
+                             "cast.fp8_overflow=saturate quantize.ties=even quantize.range=full"),
+                       offer("dequantize", nullptr, "i8,u8,f8e4m3,f8e5m2", dequantize),
+                   });
 
 }  // namespace
 

@@ -93,15 +93,15 @@ KerfStatus cdist_gradient(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kDistancesOffers(Kind::correct,
-                     {
-                         offer("cosine_similarity", "11:0", kFloats,
-                               in_either<cosine<float>, cosine<double>>,
-                               in_either<cosine_gradient<float>, cosine_gradient<double>>,
-                               "cosine_similarity.eps=each"),
-                         offer("cdist", nullptr, kFloats, in_either<cdist<float>, cdist<double>>,
-                               in_either<cdist_gradient<float>, cdist_gradient<double>>),
-                     });
+const Offers kDistancesOffers(
+    Kind::correct,
+    {
+        offer("cosine_similarity", "11:0", kFloats, in_either<cosine<float>, cosine<double>>,
+              in_either<cosine_gradient<float>, cosine_gradient<double>>,
+              "cosine_similarity.eps=each"),
+        offer("cdist", nullptr, kFloats, in_either<cdist<float>, cdist<double>>,
+              in_either<cdist_gradient<float>, cdist_gradient<double>>),
+    });
 
 }  // namespace
 }  // namespace reference

@@ -152,12 +152,13 @@ KerfStatus gelu_backward(KerfCall* call) {
   return dispatch(call, chain_rule<float, gelu_slope>, chain_rule<double, gelu_slope>);
 }
 
-const Offers kElementwiseOffers(Kind::correct, {
-                                        offer("exp", "0:0", kFloats, exp_forward, exp_backward),
-                                        offer("log", "0:0", kFloats, log_forward, log_backward),
-                                        offer("sqrt", "0:0", kFloats, sqrt_forward, sqrt_backward),
-                                        offer("tanh", "0:0", kFloats, tanh_forward, tanh_backward),
-                                        offer("gelu", "0:0", kFloats, gelu_forward, gelu_backward),
-                                    });
+const Offers kElementwiseOffers(Kind::correct,
+                                {
+                                    offer("exp", "0:0", kFloats, exp_forward, exp_backward),
+                                    offer("log", "0:0", kFloats, log_forward, log_backward),
+                                    offer("sqrt", "0:0", kFloats, sqrt_forward, sqrt_backward),
+                                    offer("tanh", "0:0", kFloats, tanh_forward, tanh_backward),
+                                    offer("gelu", "0:0", kFloats, gelu_forward, gelu_backward),
+                                });
 
 }  // namespace reference

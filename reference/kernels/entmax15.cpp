@@ -49,11 +49,11 @@ void entmax15_gradient(std::span<const Real> x, std::span<const Real> dy, std::s
 }
 
 const Offers kEntmax15Offers(
-    Kind::correct,
-    {offer("entmax15", "1:1", kFloats,
-           in_either<map_rows<float, entmax15>, map_rows<double, entmax15>>,
-           in_either<differentiate_rows<float, entmax15_gradient>, differentiate_rows<double, entmax15_gradient>>,
-           "entmax15.masked_row=nan entmax15.infinite=nan")});
+    Kind::correct, {offer("entmax15", "1:1", kFloats,
+                          in_either<map_rows<float, entmax15>, map_rows<double, entmax15>>,
+                          in_either<differentiate_rows<float, entmax15_gradient>,
+                                    differentiate_rows<double, entmax15_gradient>>,
+                          "entmax15.masked_row=nan entmax15.infinite=nan")});
 
 }  // namespace
 }  // namespace reference

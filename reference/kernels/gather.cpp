@@ -51,12 +51,13 @@ KerfStatus one_hot_forward(KerfCall* call) {
   return one_hot(call, static_cast<float>(on->real), static_cast<float>(off->real));
 }
 
-const Offers kGatherOffers(Kind::correct, {
-                                        offer("gather", "-0:1", kFloatsAndIntegers, gather_forward,
-                                              gather_backward),
-                                        offer("one_hot", "0:1", kFloatsAndIntegers, one_hot_forward,
-                                              nullptr, "indices.out_of_range=skip"),
-                                    });
+const Offers kGatherOffers(Kind::correct,
+                           {
+                               offer("gather", "-0:1", kFloatsAndIntegers, gather_forward,
+                                     gather_backward),
+                               offer("one_hot", "0:1", kFloatsAndIntegers, one_hot_forward, nullptr,
+                                     "indices.out_of_range=skip"),
+                           });
 
 }  // namespace
 }  // namespace reference

@@ -105,8 +105,8 @@ KerfStatus layer_norm_backward(KerfCall* call) {
 }
 
 const Offers kLayerNormOffers(Kind::correct, {
-                                        offer("layer_norm", "1--:1", kFloats, layer_norm_forward,
-                                              layer_norm_backward),
-                                    });
+                                                 offer("layer_norm", "1--:1", kFloats,
+                                                       layer_norm_forward, layer_norm_backward),
+                                             });
 
 }  // namespace reference

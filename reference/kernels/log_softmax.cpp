@@ -20,11 +20,11 @@ void log_softmax_gradient(std::span<const Real> x, std::span<const Real> dy, std
 }
 
 const Offers kLogSoftmaxOffers(
-    Kind::correct,
-    {offer("log_softmax", "1:1", kFloats,
-           in_either<map_rows<float, log_softmax>, map_rows<double, log_softmax>>,
-           in_either<differentiate_rows<float, log_softmax_gradient>, differentiate_rows<double, log_softmax_gradient>>,
-           "log_softmax.masked_row=nan log_softmax.infinite=nan")});
+    Kind::correct, {offer("log_softmax", "1:1", kFloats,
+                          in_either<map_rows<float, log_softmax>, map_rows<double, log_softmax>>,
+                          in_either<differentiate_rows<float, log_softmax_gradient>,
+                                    differentiate_rows<double, log_softmax_gradient>>,
+                          "log_softmax.masked_row=nan log_softmax.infinite=nan")});
 
 }  // namespace
 }  // namespace reference

@@ -84,7 +84,8 @@ void row_times_matrix(std::span<const Real> a, std::span<const Real> b, std::spa
 template void row_times_matrix(std::span<const float>, std::span<const float>, std::span<float>);
 
 KerfStatus matmul_forward(KerfCall* call) {
-  return dispatch(call, matmul_forward<float, row_times_matrix>, matmul_forward<double, row_times_matrix>,
+  return dispatch(call, matmul_forward<float, row_times_matrix>,
+                  matmul_forward<double, row_times_matrix>,
                   matmul_forward<int64_t, wrapping_row_times_matrix>);
 }
 
@@ -93,9 +94,9 @@ KerfStatus matmul_backward(KerfCall* call) {
 }
 
 const Offers kMatmulOffers(Kind::correct,
-                     {
-                         offer("matmul", nullptr, "f16,bf16,f32,f64,i8,i32,i64,f8e4m3,f8e5m2",
-                               matmul_forward, matmul_backward),
-                     });
+                           {
+                               offer("matmul", nullptr, "f16,bf16,f32,f64,i8,i32,i64,f8e4m3,f8e5m2",
+                                     matmul_forward, matmul_backward),
+                           });
 
 }  // namespace reference

@@ -63,11 +63,12 @@ KerfStatus argmax_forward(KerfCall* call) {
                   reduce_rows<int64_t, argmax_row<int64_t>>);
 }
 
-const Offers kMaxOffers(Kind::correct, {
-                                        offer("max", "1:0", kFloatsAndIntegers, max_forward,
-                                              max_backward, "max.nan=propagate"),
-                                        offer("argmax", "1:0", kFloatsAndIntegers, argmax_forward,
-                                              nullptr, "argmax.nan=first argmax.ties=first"),
-                                    });
+const Offers kMaxOffers(Kind::correct,
+                        {
+                            offer("max", "1:0", kFloatsAndIntegers, max_forward, max_backward,
+                                  "max.nan=propagate"),
+                            offer("argmax", "1:0", kFloatsAndIntegers, argmax_forward, nullptr,
+                                  "argmax.nan=first argmax.ties=first"),
+                        });
 
 }  // namespace reference

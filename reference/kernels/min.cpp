@@ -36,16 +36,16 @@ KerfStatus reduce_nonempty(KerfCall* call) {
 }
 
 const Offers kMinOffers(Kind::correct,
-                     {
-                         offer("min", "1:0", kFloatsAndIntegers,
-                               reduce_nonempty<min<float>, min<double>, min<int64_t>>,
-                               by_type<differentiate_rows<float, min_gradient>,
-                                       differentiate_rows<double, min_gradient>>,
-                               "max.nan=propagate"),
-                         offer("argmin", "1:0", kFloatsAndIntegers,
-                               reduce_nonempty<argmin<float>, argmin<double>, argmin<int64_t>>, nullptr,
-                               "argmax.nan=first argmax.ties=first"),
-                     });
+                        {
+                            offer("min", "1:0", kFloatsAndIntegers,
+                                  reduce_nonempty<min<float>, min<double>, min<int64_t>>,
+                                  by_type<differentiate_rows<float, min_gradient>,
+                                          differentiate_rows<double, min_gradient>>,
+                                  "max.nan=propagate"),
+                            offer("argmin", "1:0", kFloatsAndIntegers,
+                                  reduce_nonempty<argmin<float>, argmin<double>, argmin<int64_t>>,
+                                  nullptr, "argmax.nan=first argmax.ties=first"),
+                        });
 
 }  // namespace
 }  // namespace reference::rows

@@ -100,13 +100,13 @@ KerfKernel offer_rescaling(const char* op) {
 }
 
 const Offers kNormsOffers(Kind::correct,
-                     {
-                         offer("rms_norm", "1-:1", kFloats,
-                               in_either<rms_norm<float>, rms_norm<double>>,
-                               in_either<rms_norm_gradient<float>, rms_norm_gradient<double>>),
-                         offer_rescaling("l2_normalize"),
-                         offer_rescaling("clip_by_norm"),
-                     });
+                          {
+                              offer("rms_norm", "1-:1", kFloats,
+                                    in_either<rms_norm<float>, rms_norm<double>>,
+                                    in_either<rms_norm_gradient<float>, rms_norm_gradient<double>>),
+                              offer_rescaling("l2_normalize"),
+                              offer_rescaling("clip_by_norm"),
+                          });
 
 }  // namespace
 }  // namespace reference

@@ -46,9 +46,10 @@ KerfStatus random_uniform_forward(KerfCall* call) {
 }
 
 const Offers kRandomUniformOffers(Kind::correct,
-                     {
-                         offer("random_uniform", nullptr, kFloats, random_uniform_forward, nullptr,
-                               "random_uniform.infinite_bounds=saturate"),
-                     });
+                                  {
+                                      offer("random_uniform", nullptr, kFloats,
+                                            random_uniform_forward, nullptr,
+                                            "random_uniform.infinite_bounds=saturate"),
+                                  });
 
 }  // namespace reference

@@ -54,12 +54,15 @@ KerfStatus rope_backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kRopeOffers(
-    Kind::correct,
-    {offer(
-        "rope", "2--:2", kFloats,
-        [](KerfCall* call) { return dispatch(call, rope_forward<float>, rope_forward<double>); },
-        [](KerfCall* call) { return dispatch(call, rope_backward<float>, rope_backward<double>); })});
+const Offers kRopeOffers(Kind::correct,
+                         {offer(
+                             "rope", "2--:2", kFloats,
+                             [](KerfCall* call) {
+                               return dispatch(call, rope_forward<float>, rope_forward<double>);
+                             },
+                             [](KerfCall* call) {
+                               return dispatch(call, rope_backward<float>, rope_backward<double>);
+                             })});
 
 }  // namespace
 }  // namespace reference

@@ -90,13 +90,14 @@ KerfStatus categorical(KerfCall* call) {
   return dispatch(call, draw_classes<float>, draw_classes<double>);
 }
 
-const Offers kSamplersOffers(Kind::correct, {
-                                        offer("random_normal", nullptr, kFloats, random_normal),
-                                        offer("random_truncated_normal", nullptr, kFloats,
-                                              random_truncated_normal),
-                                        offer("random_int", nullptr, "i8,u8,i32,i64", random_int),
-                                        offer("categorical", "1:1", kFloats, categorical),
-                                    });
+const Offers kSamplersOffers(Kind::correct,
+                             {
+                                 offer("random_normal", nullptr, kFloats, random_normal),
+                                 offer("random_truncated_normal", nullptr, kFloats,
+                                       random_truncated_normal),
+                                 offer("random_int", nullptr, "i8,u8,i32,i64", random_int),
+                                 offer("categorical", "1:1", kFloats, categorical),
+                             });
 
 }  // namespace
 

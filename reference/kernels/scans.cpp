@@ -75,25 +75,25 @@ void logcumsumexp_gradient(Row<Real> x, Row<Real> dy, std::span<Real> dx) {
 }
 
 const Offers kScansOffers(Kind::correct,
-                     {
-                         offer("cumsum", "1:1", kFloatsAndIntegers,
-                               by_type<scan_rows<float, cumsum>, scan_rows<double, cumsum>,
-                                       scan_rows<int64_t, cumsum>>,
-                               by_type<differentiate_scan<float, cumsum_gradient>,
-                                       differentiate_scan<double, cumsum_gradient>>,
-                               "cumsum.integers=wrap"),
-                         offer("cummax", "1:1", kFloatsAndIntegers,
-                               by_type<scan_rows<float, cummax>, scan_rows<double, cummax>,
-                                       scan_rows<int64_t, cummax>>,
-                               by_type<differentiate_scan<float, cummax_gradient>,
-                                       differentiate_scan<double, cummax_gradient>>,
-                               "max.nan=propagate"),
-                         offer("logcumsumexp", "1:1", kFloats,
-                               by_type<scan_rows<float, logcumsumexp, Identity::lowest>,
-                                       scan_rows<double, logcumsumexp, Identity::lowest>>,
-                               by_type<differentiate_scan<float, logcumsumexp_gradient>,
-                                       differentiate_scan<double, logcumsumexp_gradient>>),
-                     });
+                          {
+                              offer("cumsum", "1:1", kFloatsAndIntegers,
+                                    by_type<scan_rows<float, cumsum>, scan_rows<double, cumsum>,
+                                            scan_rows<int64_t, cumsum>>,
+                                    by_type<differentiate_scan<float, cumsum_gradient>,
+                                            differentiate_scan<double, cumsum_gradient>>,
+                                    "cumsum.integers=wrap"),
+                              offer("cummax", "1:1", kFloatsAndIntegers,
+                                    by_type<scan_rows<float, cummax>, scan_rows<double, cummax>,
+                                            scan_rows<int64_t, cummax>>,
+                                    by_type<differentiate_scan<float, cummax_gradient>,
+                                            differentiate_scan<double, cummax_gradient>>,
+                                    "max.nan=propagate"),
+                              offer("logcumsumexp", "1:1", kFloats,
+                                    by_type<scan_rows<float, logcumsumexp, Identity::lowest>,
+                                            scan_rows<double, logcumsumexp, Identity::lowest>>,
+                                    by_type<differentiate_scan<float, logcumsumexp_gradient>,
+                                            differentiate_scan<double, logcumsumexp_gradient>>),
+                          });
 
 }  // namespace
 }  // namespace reference::rows

@@ -97,13 +97,13 @@ KerfKernel adding(const char* op) {
 }
 
 const Offers kScatterOffers(Kind::correct,
-                     {
-                         replacing<Always>("scatter_update"),
-                         replacing<IfExtreme<false>>("scatter_min", "max.nan=propagate"),
-                         replacing<IfExtreme<true>>("scatter_max", "max.nan=propagate"),
-                         adding<1>("scatter_add"),
-                         adding<-1>("scatter_sub"),
-                     });
+                            {
+                                replacing<Always>("scatter_update"),
+                                replacing<IfExtreme<false>>("scatter_min", "max.nan=propagate"),
+                                replacing<IfExtreme<true>>("scatter_max", "max.nan=propagate"),
+                                adding<1>("scatter_add"),
+                                adding<-1>("scatter_sub"),
+                            });
 
 }  // namespace
 }  // namespace reference

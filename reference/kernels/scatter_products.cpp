@@ -143,7 +143,8 @@ KerfStatus scatter_div_forward(KerfCall* call) {
                           scatter_product<double, &Running::divide>, divide_integers);
 }
 
-const Offers kScatterProductsOffers(Kind::correct, {
+const Offers kScatterProductsOffers(Kind::correct,
+                                    {
                                         offer("scatter_mul", nullptr, kFloatsAndIntegers,
                                               scatter_mul_forward, scatter_mul_backward),
                                         offer("scatter_div", nullptr, kFloatsAndIntegers,

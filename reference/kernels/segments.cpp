@@ -92,12 +92,12 @@ KerfKernel choosing(const char* op) {
 }
 
 const Offers kSegmentsOffers(Kind::correct,
-                     {
-                         adding<false>("segment_sum", kFloatsAndIntegers),
-                         adding<true>("segment_mean", kFloats, "segment_mean.empty=zero"),
-                         choosing<false>("segment_min"),
-                         choosing<true>("segment_max"),
-                     });
+                             {
+                                 adding<false>("segment_sum", kFloatsAndIntegers),
+                                 adding<true>("segment_mean", kFloats, "segment_mean.empty=zero"),
+                                 choosing<false>("segment_min"),
+                                 choosing<true>("segment_max"),
+                             });
 
 }  // namespace
 }  // namespace reference

@@ -88,10 +88,11 @@ KerfStatus logsumexp_backward(KerfCall* call) {
 }
 
 const Offers kSoftmaxOffers(Kind::correct,
-                     {
-                         offer("softmax", "1:1", kFloats, softmax_forward, softmax_backward,
-                               "softmax.masked_row=nan softmax.infinite=nan"),
-                         offer("logsumexp", "1:0", kFloats, logsumexp_forward, logsumexp_backward),
-                     });
+                            {
+                                offer("softmax", "1:1", kFloats, softmax_forward, softmax_backward,
+                                      "softmax.masked_row=nan softmax.infinite=nan"),
+                                offer("logsumexp", "1:0", kFloats, logsumexp_forward,
+                                      logsumexp_backward),
+                            });
 
 }  // namespace reference

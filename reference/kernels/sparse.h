@@ -17,7 +17,6 @@ inline bool are_within(std::span<const int64_t> indices, int64_t size) {
   return std::ranges::all_of(indices, [size](int64_t i) { return i >= 0 && i < size; });
 }
 
-
 KerfStatus sparse_reshape_forward(KerfCall* call);
 
 }  // namespace reference

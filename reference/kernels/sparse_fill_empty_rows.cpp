@@ -85,8 +85,9 @@ KerfStatus sparse_fill_empty_rows_forward(KerfCall* call) {
 }
 
 const Offers kSparseFillEmptyRowsOffers(Kind::correct, {
-                                        offer("sparse_fill_empty_rows", nullptr, kFloatsAndIntegers,
-                                              sparse_fill_empty_rows_forward),
-                                    });
+                                                           offer("sparse_fill_empty_rows", nullptr,
+                                                                 kFloatsAndIntegers,
+                                                                 sparse_fill_empty_rows_forward),
+                                                       });
 
 }  // namespace reference

@@ -36,8 +36,9 @@ KerfStatus reshape_backward(KerfCall* call) {
   return KERF_OK;
 }
 
-const Offers kSparseReshapeOffers(Kind::correct, {offer("sparse_reshape", nullptr, kFloatsAndIntegers,
-                                           sparse_reshape_forward, reshape_backward)});
+const Offers kSparseReshapeOffers(Kind::correct,
+                                  {offer("sparse_reshape", nullptr, kFloatsAndIntegers,
+                                         sparse_reshape_forward, reshape_backward)});
 
 }  // namespace
 

@@ -89,9 +89,10 @@ KerfStatus sparsemax_backward(KerfCall* call) {
 }
 
 const Offers kSparsemaxOffers(Kind::correct,
-                     {
-                         offer("sparsemax", "1:1", kFloats, sparsemax_forward, sparsemax_backward,
-                               "sparsemax.masked_row=nan sparsemax.infinite=nan"),
-                     });
+                              {
+                                  offer("sparsemax", "1:1", kFloats, sparsemax_forward,
+                                        sparsemax_backward,
+                                        "sparsemax.masked_row=nan sparsemax.infinite=nan"),
+                              });
 
 }  // namespace reference

@@ -56,8 +56,8 @@ KerfStatus sum_backward(KerfCall* call) {
 }
 
 const Offers kSumOffers(Kind::correct, {
-                                        offer("sum", "1:0", kFloatsAndIntegers, sum_forward,
-                                              sum_backward, "sum.integers=wrap"),
-                                    });
+                                           offer("sum", "1:0", kFloatsAndIntegers, sum_forward,
+                                                 sum_backward, "sum.integers=wrap"),
+                                       });
 
 }  // namespace reference

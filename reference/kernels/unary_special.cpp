@@ -105,13 +105,14 @@ constexpr auto kLgamma = [](auto x) {
 };
 constexpr auto kDigamma = [](auto x) { return digamma(static_cast<double>(x)); };
 
-const Offers kUnarySpecialOffers(Kind::correct, {
-                                        offer_with_slope<kErf, erf_slope>("erf"),
-                                        offer_with_slope<kErfc, kErfcSlope>("erfc"),
-                                        offer_with_slope<erfinv, kErfinvSlope>("erfinv"),
-                                        offer_with_slope<kLgamma, kDigamma>("lgamma"),
-                                        offer_with_slope<kDigamma, trigamma>("digamma"),
-                                    });
+const Offers kUnarySpecialOffers(Kind::correct,
+                                 {
+                                     offer_with_slope<kErf, erf_slope>("erf"),
+                                     offer_with_slope<kErfc, kErfcSlope>("erfc"),
+                                     offer_with_slope<erfinv, kErfinvSlope>("erfinv"),
+                                     offer_with_slope<kLgamma, kDigamma>("lgamma"),
+                                     offer_with_slope<kDigamma, trigamma>("digamma"),
+                                 });
 
 }  // namespace
 }  // namespace reference::unary

@@ -246,19 +246,28 @@ Value<R> Forward<R>::sum_node(const Node& node) const {
       std::ranges::transform(operands[k], operands[k].begin(), std::negate());
   }
   total.bounds = reordering(node).sums_of(std::move(operands));
-  if (!m.model.limit && !m.model.overflow && total.terms == 0) return total;
+  for (size_t i = 0; m.model.limit && i < total.bounds.size(); ++i) {
+    if (!total.bounds[i].only_nan()) continue;
+    Bounds<R> terms;
+    for (size_t k = 0; k < from.size(); ++k) terms.push_back(term(k, i));
+    total.bounds[i] = or_factored(total.bounds[i], terms, node, graph_);
+  }
   if (m.model.overflow) total.spans.resize(total.bounds.size());
-  for (size_t i = 0; i < total.bounds.size(); ++i) {
-    B& y = total.bounds[i];
-    if (m.model.limit && y.only_nan()) {
-      Bounds<R> terms;
-      for (size_t k = 0; k < from.size(); ++k) terms.push_back(term(k, i));
-      y = or_factored(y, terms, node, graph_);
-    }
-    for (size_t k = 0; m.model.overflow && k < from.size(); ++k)
+  for (size_t i = 0; i < total.spans.size(); ++i) {
+    for (size_t k = 0; k < from.size(); ++k)
       total.spans[i] = total.spans[i].joined(value_of(node, k).spans[from[k][i]]);
-    if (total.terms == 0) continue;
-    // A long sum may start from the other terms, as from a bias. All is then one sum.
+  }
+  if (total.terms > 0) allow_for_one_long_sum(node, from, total);
+  return total;
+}
+
+// A long sum may start from the other terms, as from a bias. All is then one sum.
+template <class R>
+void Forward<R>::allow_for_one_long_sum(const Node& node,
+                                        const std::vector<std::vector<int64_t>>& from,
+                                        Value<R>& total) const {
+  const Arithmetic<R>& m = arithmetic(node);
+  for (size_t i = 0; i < total.bounds.size(); ++i) {
     R mass = 0;
     int present = 0;
     for (size_t k = 0; k < from.size(); ++k) {
@@ -268,12 +277,12 @@ Value<R> Forward<R>::sum_node(const Node& node) const {
     }
     total.masses.push_back(mass);
     if (present < 2) continue;
+    B& y = total.bounds[i];
     y = spread(y, mass * total.terms * m.accumulator.u);
     if (m.model.overflow && real::isfinite(mass) && mass * 2 > m.accumulator.max) {
       y = B::anything(y.ideal);
     }
   }
-  return total;
 }
 
 template <class R>

@@ -70,6 +70,8 @@ class Forward {
   Value<R> leaf(const Node& node) const;
   Value<R> converted_node(const Node& node) const;
   Value<R> sum_node(const Node& node) const;
+  void allow_for_one_long_sum(const Node& node, const std::vector<std::vector<int64_t>>& from,
+                              Value<R>& total) const;
   Value<R> product_node(const Node& node) const;
   void allow_for_scaled_terms(const Node& node, const std::vector<std::vector<int64_t>>& from,
                               Value<R>& product) const;

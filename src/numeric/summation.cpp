@@ -184,12 +184,14 @@ Bound<R> mean(const Arithmetic<R>& m, Line<R> x) {
   return dot(m, x, {&share, x.size, 0}).joined(m.div(sum(m, x), Bound<R>::exact(R(x.size))));
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): R is a type.
 #define KERF_INSTANTIATE(R)                                                  \
   template Bound<R> sum(const Arithmetic<R>&, Line<R>);                      \
   template Bound<R> dot(const Arithmetic<R>&, Line<R>, Line<R>);             \
   template Bounds<R> dots(const Arithmetic<R>&, const std::vector<Line<R>>&, \
                           const std::vector<Line<R>>&);                      \
   template Bound<R> mean(const Arithmetic<R>&, Line<R>);
+// NOLINTEND(bugprone-macro-parentheses)
 KERF_FOR_EACH_REAL(KERF_INSTANTIATE)
 #undef KERF_INSTANTIATE
 
