@@ -184,7 +184,7 @@ class CProgram {
          {"dlfcn", "math", "stdint", "stdio", "stdlib", "string", "sys/mman", "unistd"}) {
       includes += fmt::format("#include <{}.h>\n", name);
     }
-    if (reproducer_.processes > 1) includes += "#include <sys/wait.h>\n";
+    if (processes() > 1) includes += "#include <sys/wait.h>\n";
     if (plugin) includes += "#include <kerf/plugin.h>\n";
     if (needs_asan()) includes += "#include <sanitizer/asan_interface.h>\n";
     return fmt::format("{}{}\n{}{}\n{}", heading(file, plugin, !hooks.empty()), includes, hooks,
@@ -195,6 +195,14 @@ class CProgram {
   bool needs(std::string_view name) const { return listing_.find(name) != std::string::npos; }
 
   bool needs_asan() const { return needs("libasan.") || needs("libclang_rt.asan"); }
+
+  // glibc's heap check misses an overrun at about one address in 256.
+  uint64_t processes() const {
+    const std::optional<Verdict>& verdict = reproducer_.verdict;
+    const bool may_be_heap_check =
+        verdict && verdict->symptom == "SIGABRT" && needs("libc_malloc_debug");
+    return std::max<uint64_t>(reproducer_.processes, may_be_heap_check ? 4 : 1);
+  }
 
   // An instrumented library does not load without them.
   std::string coverage_hooks() const {
@@ -345,8 +353,8 @@ class CProgram {
         "  const char* library = argc > 1 ? argv[1] : {};\n"
         "  setbuf(stdout, NULL);\n",
         c_string(callee_->library()));
-    const bool is_child = reproducer_.processes > 1;
-    if (is_child) text += fmt::format("  in_processes({}, argv);\n", reproducer_.processes);
+    const bool is_child = processes() > 1;
+    if (is_child) text += fmt::format("  in_processes({}, argv);\n", processes());
     text +=
         fmt::format("{}  int wrong = 0{};\n", callee_->lookup(), uses_status_ ? ", status" : "");
     if (reproducer_.shows(Check::crash)) text += "  atexit(exit_early);\n";

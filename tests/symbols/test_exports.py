@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from support.exporting import export, replay_words, run_c
+from support.exporting import execute, export, replay_words, run_c
 from support.running import without_own_sanitizers
 from symbols.test_signatures import CORRECT
 
@@ -84,6 +84,16 @@ def test_heading_asks_for_the_checks_that_saw_the_fault(kerf, fuzz, built, line,
     assert run_c(program).returncode not in (0, 2)
     fixed = built("correct", f"-Dexp_array={line.split()[0]}", *flags, compiler=compiler)
     assert run_c(program, fixed).returncode == 0
+
+
+@without_own_sanitizers
+def test_heap_overrun_shows_wherever_the_heap_lies(kerf, fuzz, built):
+    run = fuzz(built("sanitized", compiler="gcc"), "exp_overruns_scratch exp", runs=40)
+    program = export(kerf, replay_words(run), "repro.c")
+    assert run_c(program).returncode == 1
+    checked = "MALLOC_CHECK_=3 LD_PRELOAD=libc_malloc_debug.so.0 ./repro"
+    runs = execute(["sh", "-c", f"for i in $(seq 1000); do {checked}; done"], program.parent)
+    assert runs.stdout.count("Aborted") == 1000
 
 
 @pytest.mark.parametrize("dtype", ["f16", "bf16"])
