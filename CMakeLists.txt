@@ -30,9 +30,11 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<BOOL:${KERF_WERROR}>:-Werror>)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # g++ 12 gives this for correct uses of std::string once it has inlined them.
-  add_compile_options(-Wno-restrict)
+  # g++ 12 gives these for correct uses of std::string and std::optional once it has inlined them.
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
+# In a unity build, g++ takes each source for a header.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/scripts/cmake)
 find_package(CLI11 REQUIRED)
