@@ -30,8 +30,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
   $<$<BOOL:${KERF_WERROR}>:-Werror>)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # g++ 12 gives these for correct uses of std::string and std::optional once it has inlined them.
-  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  # g++ 12 gives this for correct uses of std::string once it has inlined them.
+  add_compile_options(-Wno-restrict)
 endif()
 # In a unity build, g++ takes each source for a header.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)

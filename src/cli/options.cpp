@@ -311,6 +311,7 @@ std::optional<int64_t> max_elements_of(const Arguments& arguments) {
 }
 
 void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& arguments) {
+  const std::optional<int64_t> max_elements = max_elements_of(arguments);
   check_attributes(kernels);
   check_ranges(kernels, arguments);
   check_settings_apply(kernels, arguments);
@@ -318,7 +319,7 @@ void add_tasks(Plan& plan, const std::vector<Kernel>& kernels, const Arguments& 
   for (const Kernel& kernel : kernels) {
     check_unambiguous(*kernel.op);
     check_can_be_judged(kernel);
-    plan.tasks.emplace_back(kernel, max_elements_of(arguments)).space.check_has_cases();
+    plan.tasks.emplace_back(kernel, max_elements).space.check_has_cases();
   }
 }
 

@@ -134,9 +134,8 @@ int main_dim(const Signature& signature, int operand) {
 }
 
 int axis_along(const Operand& operand, int dim) {
-  const auto found = std::find(operand.axes.begin(), operand.axes.end(), dim);
-  if (found != operand.axes.end()) return static_cast<int>(found - operand.axes.begin());
-  return static_cast<int>(operand.axes.size()) - 1;
+  const int axis = axis_of(operand.axes, dim);
+  return axis >= 0 ? axis : static_cast<int>(operand.axes.size()) - 1;
 }
 
 }  // namespace kerf

@@ -65,8 +65,8 @@ void mark_extremes(const Space& space, Recipe& recipe) {
 
 void blank_first_slice(const Op& op, Case& c, int dim) {
   const auto fill = [&](Tensor& tensor, const std::vector<int>& axes, double value) {
-    const auto axis = static_cast<int>(std::ranges::find(axes, dim) - axes.begin());
-    for (int64_t i = 0; axis < std::ssize(axes) && i < tensor.size(); ++i) {
+    const int axis = axis_of(axes, dim);
+    for (int64_t i = 0; axis >= 0 && i < tensor.size(); ++i) {
       if (tensor.shape().coordinate(i, axis) == 0) tensor.set_real(i, value);
     }
   };

@@ -4,11 +4,6 @@
 
 namespace kerf {
 
-int axis_of(const std::vector<int>& axes, int dim) {
-  const auto found = std::ranges::find(axes, dim);
-  return found == axes.end() ? -1 : static_cast<int>(found - axes.begin());
-}
-
 bool can_be_cut(const CheckContext& context, int dim, Pass last) {
   const Op& op = *context.kernel.op;
   return std::ranges::count(op.separable, dim) > 0 &&

@@ -45,7 +45,4 @@ class Excerpt {
 // Whether slices along a dimension can be judged apart, up to the `last` pass.
 bool can_be_cut(const CheckContext& context, int dim, Pass last = Pass::backward);
 
-// Which axis lies along a dimension. -1 if none does.
-int axis_of(const std::vector<int>& axes, int dim);
-
 }  // namespace kerf

@@ -33,10 +33,10 @@ struct Task {
     // kerf holds each tensor several times, which must not pass for the kernel's leak.
     space.large_bytes = static_cast<double>(leak_limit()) / 4;
     // Only the `large` engine gets beyond the usual limit.
-    if (max_elements > kMaxElements) max_elements.reset();
+    const bool limits_all = max_elements && space.large_elements <= kMaxElements;
     const bool long_rows = kernel.op->long_sums || kernel.op->distribution != nullptr;
-    space.max_elements = max_elements.value_or(long_rows ? kLongSumElements : kDefaultMaxElements);
-    space.random_elements = max_elements.value_or(kDefaultMaxElements);
+    space.random_elements = limits_all ? space.large_elements : kDefaultMaxElements;
+    space.max_elements = long_rows && !limits_all ? kLongSumElements : space.random_elements;
     space.judges_repeats_once = !kernel.peer && !is_estimated(*kernel.op);
     space.any_rank = kernel.info.any_rank;
     space.strided = kernel.info.strided;
@@ -46,7 +46,7 @@ struct Task {
     for (const std::string& name : kernel.info.calling.fixed_attributes) space.pin_default(name);
     if (!space.any_rank && kernel.op->axis_operand >= 0) space.pin_default("axis");
     space.ranges = kernel.ranges;
-    if (max_elements) {
+    if (limits_all) {
       space.require(kernel.requirements);
     } else {
       space.require_with_room(kernel.requirements);

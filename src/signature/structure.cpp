@@ -96,6 +96,11 @@ void check_attribute(const Operand& attribute, const Tensor& value) {
                                     : fmt::format("{:g}", fmt::join(values, ", "))));
 }
 
+int axis_of(const std::vector<int>& axes, int dim) {
+  const auto found = std::ranges::find(axes, dim);
+  return found == axes.end() ? -1 : static_cast<int>(found - axes.begin());
+}
+
 void check_structure(const Signature& signature, const Case& c) {
   check_operand_types(signature, c);
   const Form form = form_of(signature, c);

@@ -10,6 +10,9 @@ namespace kerf {
 // The most multiply-adds that an oracle is asked to follow.
 inline double work_limit() { return 16 * static_cast<double>(element_limit()); }
 
+// Which axis lies along a dimension. -1 if none does.
+int axis_of(const std::vector<int>& axes, int dim);
+
 // Throws Error if the case does not fit the signature or is beyond kerf's limits.
 void check_structure(const Signature& signature, const Case& c);
 

@@ -113,8 +113,7 @@ std::string made_strict(std::string_view text) {
 
 bool is_flat(const Json& value) {
   const auto is_leaf = [](const Json& item) { return item.is_primitive(); };
-  return value.empty() || value.is_primitive() ||
-         (value.is_array() && std::all_of(value.begin(), value.end(), is_leaf));
+  return value.empty() || (value.is_array() && std::all_of(value.begin(), value.end(), is_leaf));
 }
 
 void append(std::string& text, const Json& value, const std::string& indent) {
