@@ -173,11 +173,8 @@ Value<R> Forward<R>::call_node(const Node& node) {
     const auto& [name, answer] = whole_.choices.answers()[call.conventions[i]];
     whole_.choices.is(name, answer);  // so that the judge knows that it had a say
   }
-  if (m.model.tail && !m.model.approximate) {
-    Model model = m.model;
-    model.tail = false;
-    limit_tail(value.bounds, run_op(node, Arithmetic<R>(model), choices, false, nullptr).values);
-  }
+  if (const std::optional<Model> strict = without_tail(m.model))
+    limit_tail(value.bounds, run_op(node, Arithmetic<R>(*strict), choices, false, nullptr).values);
   if (node.arguments.size() == 1 && !node.mixes() && has_zero(value_of(node, 0).bounds))
     keep_zeros_exact(m, gathered(value_of(node, 0).bounds, sources(node)[0]), value.bounds);
   if (reads_sign_of_zero(*call.op)) allow_for_open_signs(node, choices, value);

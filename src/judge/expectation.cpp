@@ -152,10 +152,9 @@ Expectation expect_in(const Op& op, const Case& c, Model model, const Choices& c
   const Arithmetic<R> m(model);
   choices.take_consulted();
   Results<R> results = run_oracle(op, c, m, choices, gradients);
-  // Approximate functions are allowed their absolute error in full.
-  if (model.tail && !model.approximate && !op.limits_tail_by_step) {
-    model.tail = false;
-    const Results<R> strict = run_oracle(op, c, Arithmetic<R>(model), choices, gradients);
+  if (const std::optional<Model> tailless = without_tail(model);
+      tailless && !op.limits_tail_by_step) {
+    const Results<R> strict = run_oracle(op, c, Arithmetic<R>(*tailless), choices, gradients);
     for (size_t t = 0; t < strict.outputs.size(); ++t)
       limit_tail(results.outputs[t].values, strict.outputs[t].values);
     for (size_t t = 0; t < strict.gradients.size(); ++t)

@@ -67,6 +67,10 @@ class Arithmetic {
   R cancellation_error(const R& positive, const R& negative) const {
     return model.cancellation == 0 ? R(0) : 2 * model.cancellation * real::min(positive, negative);
   }
+  // The same, from the sum itself and that of its terms' magnitudes.
+  R cancellation_in(const R& sum, const R& magnitudes) const {
+    return model.cancellation * real::max(magnitudes - real::abs(sum), 0);
+  }
 
   B rounded(const B& x, int times = 1) const;
   // Applies the flush and overflow allowances to an intermediate result.

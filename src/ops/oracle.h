@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ops/op.h"
@@ -28,6 +29,14 @@ Evaluation<R> evaluate(const Op& op, const Arithmetic<R>& m, const Choices& choi
 // form.
 template <class R>
 void differentiate(const Op& op, Evaluation<R>& evaluation, Recycled<BoundTensor<R>> out_grad);
+
+// The model for limit_tail's `strict`. Nothing if there is no tail to limit: approximate functions
+// are allowed their absolute error in full.
+inline std::optional<Model> without_tail(Model model) {
+  if (!model.tail || model.approximate) return std::nullopt;
+  model.tail = false;
+  return model;
+}
 
 // Holds results under the `tail` model to the most that being accurate only absolutely may cost.
 // `strict` are the same results without it.

@@ -69,8 +69,8 @@ class Worker {
 
   void run() {
     for (size_t task = 0; task < plan_.tasks.size(); ++task) {
-      const std::optional<CrewPlace> crew = place_in_crew(plan_, task, number_);
-      if (crew && plan_.tasks[task].saved.size() > crew->place) replay_saved(task);
+      const std::optional<CrewPlace> own = place_in_crew(plan_, task, number_);
+      if (own && plan_.tasks[task].saved.size() > own->place) replay_saved(task);
     }
     while (const std::optional<Slice> slice = schedule_.next(budget_.used())) {
       schedule_.settle(run_slice(*slice));
@@ -163,9 +163,10 @@ class Worker {
     }
   }
 
+  CrewPlace crew() const { return place_in_crew(plan_, task_, number_).value_or(CrewPlace{}); }
+
   void turn_to(size_t task) {
     if (std::exchange(task_, task) == task) return;
-    crew_ = place_in_crew(plan_, task, number_).value_or(CrewPlace{});
     dismiss_explorer();
     walk_.reset();
     if (std::ranges::count(plan_.engines, Engine::edges) > 0 && !has_walked_[task])
@@ -235,7 +236,7 @@ class Worker {
     turn_to(slice.task);
     prepare(slice.task);
     FirstPass& first_pass = progress.tally.first_pass;
-    const uint64_t own_pass = share_of(first_pass.cases, crew_.size, crew_.place);
+    const uint64_t own_pass = share_of(first_pass.cases, crew().size, crew().place);
     const uint64_t discoveries_before = progress.discoveries.count();
     attempts_before_ = progress.attempts();
     Quota& quota = quota_[0];
@@ -274,7 +275,7 @@ class Worker {
   Expedition expedition() {
     return {plan_,
             number_,
-            crew_,
+            crew(),
             task_,
             walk_ ? &*walk_ : nullptr,
             target_of(task_),
@@ -532,7 +533,6 @@ class Worker {
   MemoryGauge leaked_;
 
   size_t task_ = SIZE_MAX;  // whose turn it is
-  CrewPlace crew_;
   std::optional<EdgeWalk> walk_;
   std::unique_ptr<Process> explorer_;
   pid_t explorer_pid_ = 0;  // also while it is lent

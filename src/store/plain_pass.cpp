@@ -34,7 +34,7 @@ PlainPass parse_plain_pass(const Json& json) {
     throw Error(R"(a plain pass is written {"values": "mixed", "sizes": {"n": 64}})");
   const auto& names = PlainPass::kValueNames;
   const std::string name = string_of(json["values"], "values");
-  const auto* found = std::ranges::find(names, lowercase(trimmed(name)));
+  const auto* found = std::ranges::find(names, normalised(name));
   if (found == names.end())
     throw unknown_name("kind of values", name, {names.begin(), names.end()});
   PlainPass pass{static_cast<PlainPass::Values>(found - names.begin())};

@@ -9,6 +9,7 @@
 #include "run/process.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
+#include "triage/identity.h"
 #include "triage/neighbour.h"
 #include "triage/plain_passes.h"
 
@@ -156,8 +157,7 @@ std::optional<Verdict> AdviceProbes::error_of(const Kernel& kernel, const Case& 
   Judgement judgement = judge(kernel, c, caller_, Scrutiny::screen);
   if (!judgement.verdict || !judgement.is_error()) return std::nullopt;
   const Verdict& error = *judgement.verdict;
-  if (error.timed_out || error.check == Check::crash || error.check == Check::memory)
-    charge_for_death(error.timed_out);
+  if (error.timed_out || is_damage(error.check)) charge_for_death(error.timed_out);
   return std::move(judgement.verdict);
 }
 

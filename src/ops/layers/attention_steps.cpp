@@ -135,7 +135,7 @@ Bound<R> KeyWeights<R>::combine_finite(Line<R> values) const {
     return Bound<R>::anything(centre);
   }
   lost += relative_ * real::min(weighted / least_total_, range.magnitude());
-  lost += m_.model.cancellation * real::max(weighted / total_ - real::abs(centre), 0);
+  lost += m_.cancellation_in(centre, weighted / total_);
   if (unweighted > 0) lost += 3 * keys_ * staging_underflow(m_);
   return {centre, real::max(centre - real::max(down, 0) / least_total_, range.lo) - lost,
           real::min(centre + real::max(up, 0) / least_total_, range.hi) + lost};

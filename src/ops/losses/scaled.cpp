@@ -1,6 +1,4 @@
 // Pointwise losses that are weighted or reduced.
-#include <utility>
-
 #include "ops/extensions/delegation.h"
 #include "ops/losses/reduced.h"
 
@@ -39,8 +37,8 @@ template <class R>
 void weigh(const Op& op, const Op& base, Evaluation<R>& e) {
   Evaluation<R> losses = evaluate_base(op, base, e);
   // The weight multiplies what the loss has lost, so the limit on that holds before it.
-  if (Model strict = e.m.model; std::exchange(strict.tail, false) && !strict.approximate) {
-    const Arithmetic<R> m(strict);
+  if (const std::optional<Model> strict = without_tail(e.m.model)) {
+    const Arithmetic<R> m(*strict);
     limit_tail(losses.out[0].values,
                evaluate(base, m, e.choices, base_operands(op, base, e), e.dtype).out[0].values);
   }

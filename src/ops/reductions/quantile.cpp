@@ -74,7 +74,7 @@ Bound<R> interpolated(const Arithmetic<R>& m, const Bounds<R>& sorted, const Sto
   // Covers a + t·(b - a), the same from b for t ≥ 1/2, (1 - t)·a + t·b and (a + b) / 2.
   const R size = a.magnitude() + t * b.magnitude();
   const R lost = 5 * m.step.u * size + (size > 0 ? 2 * underflow_error(m, m.step) : R(0)) +
-                 m.model.cancellation * real::max(size - real::abs(ideal), 0);
+                 m.cancellation_in(ideal, size);
   return {ideal, real::max(a.lo * (1 - t) + b.lo * t - lost, -m.storage.max),
           real::min(a.hi * (1 - t) + b.hi * t + lost, m.storage.max)};
 }

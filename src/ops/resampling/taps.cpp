@@ -124,7 +124,7 @@ Bound<R> blend(const Arithmetic<R>& m, const Taps<R>& taps, const Bound<R>* plan
   const R steps = R(terms * sharing) * m.accumulator.u + kTermRoundings * m.step.u +
                   (stores_stages(m) ? kStores * m.storage.u : R(0));
   const R underflow = m.model.flush ? narrowest.min_normal : narrowest.tiny;
-  error += m.model.cancellation * real::max(magnitudes - real::abs(ideal), 0);
+  error += m.cancellation_in(ideal, magnitudes);
   error += steps * (1 + steps) * magnitudes + R(terms * kTermRoundings) * underflow;
   const bool overflows = m.model.overflow && 4 * real::max(largest, magnitudes) > narrowest.max;
   if (overflows || !real::isfinite(error)) return Bound<R>::anything(ideal);

@@ -49,10 +49,9 @@ Bounds<R> cumprod_gradient(const Arithmetic<R>& m, Line<R> x, Line<R> dy) {
       const R divisor = x[i].ideal == 0 ? R(1) : real::min(real::abs(x[i].ideal), 1);
       underflow = n * upstream * underflow_error(m, m.storage) * all.peak(m) / divisor;
     }
-    const R cancelled =
-        real::max(size[i].saturated(range) - real::abs(ideal[i].saturated(range)), 0);
-    const Unbounded<R> lost = (reach[i] - size[i]) + reach[i] * relative +
-                              Unbounded<R>(underflow + m.model.cancellation * cancelled);
+    const R cancelled = m.cancellation_in(ideal[i].saturated(range), size[i].saturated(range));
+    const Unbounded<R> lost =
+        (reach[i] - size[i]) + reach[i] * relative + Unbounded<R>(underflow + cancelled);
     dx[i] = {ideal[i].saturated(range), (ideal[i] - lost).saturated(range),
              (ideal[i] + lost).saturated(range)};
     if (overflows) dx[i] = B::anything(dx[i].ideal);

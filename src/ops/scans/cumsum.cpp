@@ -63,7 +63,7 @@ Bounds<R> log_sum_gradient(const Arithmetic<R>& m, Line<R> x, Line<R> y, Line<R>
       const R last = 3 * m.step.u * (real::abs(real::log(share * size)) + 1) + (x[i].hi - x[i].lo);
       lost += share * (error + (size + error) * real::expm1(real::min(last, 16)));
     }
-    lost += m.model.cancellation * share * real::max(size - real::abs(total), 0);
+    lost += share * m.cancellation_in(total, size);
     dx[i] = {share * total, share * total - lost, share * total + lost};
   }
   return dx;

@@ -1,4 +1,4 @@
-"""The attributes of pad and flip, as libraries take them."""
+"""The operands of pad, flip and concat, as libraries take them."""
 
 from typing import Any, Dict, List, Tuple
 
@@ -33,3 +33,7 @@ def without_unit_ends(*tensors: Any) -> Tuple[int, List[Any]]:
     if all(tensor.shape[0] == 1 for tensor in tensors):
         return 0, [tensor[0] for tensor in tensors]
     return 1, list(tensors)
+
+
+def concat(function: Any, a: Any, b: Any, c: Any, axis: int) -> Any:
+    return function([a, b, c], axis)

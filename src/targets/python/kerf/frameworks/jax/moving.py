@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from kerf.frameworks.jax.indexing import ARRAY, AT, DROPS, TAKE, Function
-from kerf.frameworks.moves import CROPPING_PADS, PADS, pads_of
+from kerf.frameworks.moves import CROPPING_PADS, PADS, concat, pads_of
 from kerf.frameworks.numpy_style import flip
 from kerf.frameworks.table import NUMBERS, PROPAGATES, Entry
 
@@ -63,10 +63,6 @@ def scatter_pairs(method: str) -> Function:
 
 def one_hot(function: Function, indices: Any, depth: int, dtype: Any) -> Any:
     return function(indices, depth, dtype=dtype, axis=indices.ndim - 1)
-
-
-def concat(concatenate: Function, a: Any, b: Any, c: Any, axis: int) -> Any:
-    return concatenate([a, b, c], axis)
 
 
 def pad(function: Function, x: Any, mode: str, value: Any, **attrs: Any) -> Any:

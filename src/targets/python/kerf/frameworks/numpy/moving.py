@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kerf.frameworks.moves import PADS, pads_of
+from kerf.frameworks.moves import PADS, concat, pads_of
 from kerf.frameworks.numpy.basic import NUMBERS, WRAPS, Function
 from kerf.frameworks.numpy_style import flip
 from kerf.frameworks.table import PROPAGATES, Entry
@@ -36,10 +36,6 @@ def scatter_pairs(at: Function, x: Any, indices: Any, updates: Any, row_indices:
     y = x.copy("K")
     at(y, (indices, row_indices), updates)
     return y
-
-
-def concat(concatenate: Function, a: Any, b: Any, c: Any, axis: int) -> Any:
-    return concatenate([a, b, c], axis)
 
 
 def pad(function: Function, x: Any, mode: str, value: Any, **attrs: Any) -> Any:

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from kerf.backends.tensorflow import VERSION
 from kerf.declaration import Unsupported
-from kerf.frameworks.moves import PADS, flipped_axes, pads_of
+from kerf.frameworks.moves import PADS, concat, flipped_axes, pads_of
 from kerf.frameworks.table import NUMBERS, Entry
 from kerf.frameworks.tensorflow.common import in_tf
 
@@ -46,10 +46,6 @@ def one_hot(function: Any, indices: Any, depth: Any, on_value: Any, off_value: A
 
 def flip(reverse: Any, x: Any, **attrs: Any) -> Any:
     return reverse(x, tf.constant(flipped_axes(attrs), tf.int32))
-
-
-def concat(function: Any, a: Any, b: Any, c: Any, axis: int) -> Any:
-    return function([a, b, c], axis)
 
 
 def pad(function: Any, x: Any, mode: str, value: Any, **attrs: Any) -> Any:

@@ -5,7 +5,14 @@ from typing import Any, Callable
 import torch
 
 from kerf.declaration import Unsupported
-from kerf.frameworks.moves import CROPPING_PADS, PADS, flipped_axes, pads_of, without_unit_ends
+from kerf.frameworks.moves import (
+    CROPPING_PADS,
+    PADS,
+    concat,
+    flipped_axes,
+    pads_of,
+    without_unit_ends,
+)
 from kerf.frameworks.table import FLOATS, NUMBERS, PROPAGATES, Entry
 from kerf.frameworks.torch.indexing import REDUCE, in_each_column
 
@@ -131,10 +138,6 @@ def bag_with_last_offset(function: Function, *inputs: Any, mode: str, weighted: 
 
 def flip(function: Function, x: Any, **attrs: Any) -> Any:
     return function(x, flipped_axes(attrs))
-
-
-def concat(cat: Function, a: Any, b: Any, c: Any, axis: int) -> Any:
-    return cat([a, b, c], axis)
 
 
 def pad(function: Function, x: Any, mode: str, value: Any, **attrs: Any) -> Any:
