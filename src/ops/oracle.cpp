@@ -16,6 +16,23 @@ Outlines outlines_of(const Op& op, const Recycled<BoundTensor<R>>& operands) {
   return outlines;
 }
 
+// A backward pass is linear in dy, so it may apply a constant first or last. Such constants lie
+// within a factor of 4 of 1. The scaled number may overflow, or lose half a subnormal step.
+template <class R>
+void allow_scaling(const Arithmetic<R>& m, Recycled<BoundTensor<R>>& gradients) {
+  constexpr double kMostScale = 4;
+  for (BoundTensor<R>& gradient : gradients) {
+    for (Bound<R>& x : gradient.values) {
+      if (x.is(0) || x.only_nan()) continue;
+      const R least_safe = kMostScale * m.step.min_normal;
+      if (x.lo < least_safe && x.hi > -least_safe)
+        x = m.widened(x, 0, kMostScale * m.step.tiny / 2);
+      if (x.hi > m.step.max / kMostScale) x.hi = kInfinity;
+      if (x.lo < -m.step.max / kMostScale) x.lo = -kInfinity;
+    }
+  }
+}
+
 template <class R>
 void gather(BoundTensor<R>& tensor, const Arrangement& arrangement) {
   tensor.shape = arrangement.plain_shape;
@@ -135,7 +152,10 @@ void differentiate(const Op& op, Evaluation<R>& e, Recycled<BoundTensor<R>> out_
     e.in_grad[i].dtype = e.in[i].dtype;
     e.in_grad[i].resize(op.inputs[i].has_gradient() ? e.in[i].shape : Shape{0});
   }
+  const bool may_scale = e.m.model.overflow && !op.selects;
+  if (may_scale) allow_scaling(e.m, e.out_grad);
   op.backward(e);
+  if (may_scale) allow_scaling(e.m, e.in_grad);
   for (BoundTensor<R>& gradient : e.in_grad) {
     for (Bound<R>& slope : gradient.values) {
       // Where no derivative exists, libraries agree on nothing.

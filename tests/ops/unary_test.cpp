@@ -67,14 +67,29 @@ TEST(unary, exp10_ends_where_the_dtype_does) {
   EXPECT_EQ(judged("exp10", "[30]", "[1.000003e30]"), "warning[conditioning]");
 }
 
+std::string with_gradient(const std::string& op, const std::string& x, const std::string& y,
+                          const std::string& dy, const std::string& dx) {
+  return verdict(with_upstream(typed(op, R"("x": )" + x), dy),
+                 Outcome{.outputs = {tensor(y)}, .input_grads = {tensor(dx)}});
+}
+
 // In steps of the least subnormal: dy is 805, dy · y rounds from 80.5 to 81, and 185.4 becomes 187.
-TEST(unary, the_gradient_of_exp10_may_apply_its_constant_last) {
-  const auto with_gradient = [](const std::string& dx) {
-    return verdict(with_upstream(typed("exp10", R"("x": [-1])"), "[1.128e-42]"),
-                   Outcome{.outputs = {tensor("[0.1]")}, .input_grads = {tensor(dx)}});
+TEST(unary, a_gradient_may_apply_its_constant_last) {
+  EXPECT_EQ(with_gradient("exp10", "[-1]", "[0.1]", "[1.128e-42]", "[2.62e-43]"),
+            "warning[overflow]");
+  EXPECT_EQ(with_gradient("exp10", "[-1]", "[0.1]", "[1.128e-42]", "[2.7e-43]"), "error[gradient]");
+}
+
+// dy is 3 steps, and half of it rounds to 2. So 1,536 steps become 2,048.
+TEST(unary, a_gradient_may_apply_its_constant_first) {
+  const auto of_sqrt = [](const std::string& dy, const std::string& dx) {
+    return with_gradient("sqrt", "[9.5367431640625e-7]", "[0.0009765625]", dy, dx);
   };
-  EXPECT_EQ(with_gradient("[2.62e-43]"), "pass");
-  EXPECT_EQ(with_gradient("[2.66e-43]"), "error[gradient]");
+  EXPECT_EQ(of_sqrt("[4.2e-45]", "[2.87e-42]"), "warning[overflow]");
+  EXPECT_EQ(of_sqrt("[4.2e-45]", "[4.305e-42]"), "error[gradient]");
+  EXPECT_EQ(of_sqrt("[3]", "[2048]"), "error[gradient]");
+  EXPECT_EQ(with_gradient("log2", "[4]", "[2]", "[3e38]", "[inf]"), "warning[overflow]");
+  EXPECT_EQ(with_gradient("log2", "[4]", "[2]", "[3e37]", "[inf]"), "error[gradient]");
 }
 
 Bound<double> result_for(const Op& op, const Bound<double>& x, bool gradient) {

@@ -38,18 +38,6 @@ Bound<R> exponential_slope(const Arithmetic<R>& m, const Bound<R>& y, double bas
   return m.mul(y, m.constant(real::log(R(base))));
 }
 
-// Autograd applies ln 10 last, which then magnifies what dy · y has lost to underflow.
-Oracle exp10_gradient() {
-  const Oracle slope_first =
-      slopes([](const auto& m, const auto&, const auto& y) { return exponential_slope(m, y, 10); });
-  return [slope_first]<class R>(Evaluation<R>& e) {
-    slope_first(e);
-    BoundTensor<R>& dx = e.in_grad[0];
-    for (int64_t i = 0; i < dx.size(); ++i)
-      dx[i] = dx[i].joined(exponential_slope(e.m, e.m.mul(e.out_grad[0][i], e.out[0][i]), 10));
-  };
-}
-
 // 1 / (x · ln base), with the constant applied before or after the division.
 template <class R>
 Bound<R> log_slope(const Arithmetic<R>& m, const Bound<R>& x, double base) {
@@ -110,7 +98,7 @@ const Registration kExp10(
         .thresholds = exponential_thresholds(10),
     }),
     monotonic([]<class R>(const R& x) { return real::pow(R(10), x); }, Tail::absolute),
-    exp10_gradient());
+    slopes([](const auto& m, const auto&, const auto& y) { return exponential_slope(m, y, 10); }));
 
 const Registration kExpm1(elementwise({
                               .name = "expm1",
