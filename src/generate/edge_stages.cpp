@@ -415,6 +415,21 @@ void add_variations(const Space& space, Stage& stage) {
   }
 }
 
+// Kernels take shortcuts for an axis of size 1, and may then forget the strides of the others.
+void add_layouts(const Space& space, Stage& stage) {
+  if (!space.strided || !space.pool.empty()) return;
+  for (int kind = Layout::transposed; kind < Layout::expanded; ++kind) {
+    Recipe recipe{.sizes = space.uniform_sizes(3), .layout = static_cast<Layout::Kind>(kind)};
+    stage.add(recipe);
+    for (const int dim : length_dims(space.op)) {
+      Recipe narrow = recipe;
+      narrow.dim = dim;
+      if (!space.op.is_elementwise()) narrow.sizes[dim] = 1;
+      stage.add(std::move(narrow));
+    }
+  }
+}
+
 // With all lengths equal, an input is likeliest to have the shape of the result.
 void add_destination(const Space& space, Stage& stage, Destination out) {
   const bool is_shared = out.input >= 0;
@@ -424,7 +439,7 @@ void add_destination(const Space& space, Stage& stage, Destination out) {
         !can_hold_result(space.op, blank_case(space.op, space.dtype, recipe.sizes), out.input))
       continue;
     for (int kind = 0; kind < (space.strided ? Layout::expanded : 1); ++kind) {
-      recipe.out_layout = static_cast<Layout::Kind>(kind);
+      recipe.layout = static_cast<Layout::Kind>(kind);
       stage.add_in_two_settings(recipe, kind);
     }
   }
@@ -502,7 +517,7 @@ std::vector<std::vector<Recipe>> edge_stages(const Space& space) {
   for (const auto add_recipes :
        {add_lengths, add_values, add_pairs, add_magnitudes, add_shapes, add_blocks, add_masks,
         add_structures, add_variations, add_scalars, add_long_sums, add_long_samples, add_thin,
-        add_like_example, add_destinations, add_ramps}) {
+        add_like_example, add_destinations, add_ramps, add_layouts}) {
     Stage stage(space);
     add_recipes(space, stage);
     stages.push_back(stage.cheapest_first());

@@ -51,10 +51,18 @@ void drop_axes(const Op& op, const Recipe& recipe, Case& c) {
 void set_destination(const Op& op, const Recipe& recipe, Case& c) {
   c.out = recipe.out;
   c.layouts.clear();
-  if (recipe.out_layout == Layout::contiguous) return;
+  if (recipe.layout == Layout::contiguous) return;
   c.layouts.resize(op.inputs.size());
-  c.layouts.resize(op.inputs.size() + op.outputs.size(), recipe.out_layout);
-  if (c.out.input >= 0) c.layouts[c.out.input] = recipe.out_layout;
+  c.layouts.resize(op.inputs.size() + op.outputs.size(), recipe.layout);
+  if (c.out.input >= 0) c.layouts[c.out.input] = recipe.layout;
+}
+
+void lay_out(const Space& space, const Recipe& recipe, Case& c) {
+  const Op& op = space.op;
+  // An elementwise op has one length, so only its form can give it an axis of size 1.
+  if (op.is_elementwise() && recipe.dim >= 0 && space.any_rank && op.any_rank)
+    arrange(op, c, recipe.sizes, {.frame = {recipe.sizes[op.batch], 1}, .before = 2}, {});
+  c.layouts.assign(op.inputs.size() + op.outputs.size(), recipe.layout);
 }
 
 // A compilation takes as long as hundreds of calls. So recipes that can share one go in runs, and
@@ -148,7 +156,11 @@ Case case_from(const Space& space, const Recipe& recipe) {
 
   complete(space, c, recipe.varied, rng);
   if (recipe.scalar >= 0) drop_axes(op, recipe, c);
-  if (recipe.out.is_given) set_destination(op, recipe, c);
+  if (recipe.out.is_given) {
+    set_destination(op, recipe, c);
+  } else if (recipe.layout != Layout::contiguous) {
+    lay_out(space, recipe, c);
+  }
   if (space.gradients && recipe.asks_for_gradients) add_output_grads(op, c, rng);
   draw_placement(op, c, rng);
   return c;

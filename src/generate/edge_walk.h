@@ -32,7 +32,7 @@ struct Recipe {
   bool is_thin = false;          // see thinning.h
   bool is_like_example = false;  // of a traced reference; each of those is in the first pass
   Destination out;
-  Layout out_layout;  // of the tensors that get the results
+  Layout layout;  // of the tensors that get the results, or without `out` of all
   bool asks_for_gradients = true;
   uint64_t seed = 0;
 };

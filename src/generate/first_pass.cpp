@@ -33,6 +33,8 @@ class Classes {
     const size_t before = seen_.size();
     if (recipe.out.is_given) {
       add_destination(recipe);
+    } else if (recipe.layout != Layout::contiguous) {
+      note('u', recipe.layout.kind, recipe.dim);
     } else if (!recipe.varied) {
       add_plain(recipe);
     } else if (!is_empty(recipe.sizes) && ++varied_made_ <= kMostVariedMade) {
@@ -131,7 +133,7 @@ class Classes {
   // Such a case may be refused or unsupported, so it stands for no other class.
   void add_destination(const Recipe& recipe) {
     const int64_t longest = std::ranges::max(recipe.sizes);
-    note('d', recipe.out.input, recipe.out_layout.kind, longest > 2);
+    note('d', recipe.out.input, recipe.layout.kind, longest > 2);
     note('D', recipe.out.input, length_class(longest), recipe.setting != 0);
   }
 

@@ -81,6 +81,29 @@ TEST(edge_walk, first_pass_gives_each_mode_rows_whose_offset_dwarfs_their_spread
   EXPECT_EQ(modes, (std::set<int64_t>{0, 1}));
 }
 
+TEST(edge_walk, first_pass_has_each_layout_on_a_row_a_column_and_a_matrix) {
+  const auto laid_out = [](const char* op) {
+    Space space(find_op(op), DType::f32);
+    space.strided = space.any_rank = true;
+    const EdgeWalk walk(space);
+    std::set<std::tuple<Layout::Kind, bool, bool>> seen;
+    for (uint64_t i = 0; i < walk.first_pass(); ++i) {
+      const Case c = walk.at(i);
+      const Shape& shape = c.operands[0].shape();
+      if (shape.rank() == 2 && shape.elements() > 1 && !c.layouts.empty())
+        seen.emplace(c.layouts[0].kind, shape[0] > 1, shape[1] > 1);
+    }
+    return seen;
+  };
+  const auto of_softmax = laid_out("softmax"), of_add = laid_out("add");
+  for (const auto kind : {Layout::transposed, Layout::padded, Layout::stepped, Layout::reversed}) {
+    EXPECT_TRUE(of_softmax.contains({kind, true, false})) << name_of(kind);
+    EXPECT_TRUE(of_softmax.contains({kind, false, true})) << name_of(kind);
+    EXPECT_TRUE(of_softmax.contains({kind, true, true})) << name_of(kind);
+    EXPECT_TRUE(of_add.contains({kind, true, false})) << name_of(kind);
+  }
+}
+
 TEST(edge_walk, puts_each_special_value_first_last_in_the_middle_and_everywhere) {
   for (const DType dtype : float_dtypes()) {
     const std::vector<Case> cases = walk_of("softmax", dtype);
