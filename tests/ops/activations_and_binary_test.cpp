@@ -37,6 +37,17 @@ TEST(activations, a_shut_gate_lets_nothing_of_a_huge_input_through) {
   }
 }
 
+TEST(activations, gelu_by_its_definition_in_16_bits_is_a_warning) {
+  const auto in_bf16 = [](const char* op, const std::string& x, const std::string& y) {
+    return verdict(typed(op, R"("x": )" + x, DType::bf16), y);
+  };
+  for (const char* op : {"gelu", "gelu_tanh"}) {
+    EXPECT_EQ(in_bf16(op, "[-3]", "[-0.00586]"), "warning[precision]") << op;
+    EXPECT_EQ(in_bf16(op, "[-3]", "[-0.012]"), "error[value]") << op;
+    EXPECT_EQ(in_bf16(op, "[-1]", "[0]"), "error[value]") << op;
+  }
+}
+
 TEST(activations, naive_forms_warn_in_the_tail_and_fail_where_they_overflow) {
   EXPECT_EQ(verdict(of_x("softplus", "-20"), "[0]"), "warning[tail]");
   EXPECT_EQ(verdict(of_x("elu", "-1e-9"), "[0]"), "warning[tail]");

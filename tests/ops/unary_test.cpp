@@ -60,6 +60,11 @@ TEST(unary, absolute_or_conditional_accuracy_is_a_warning) {
   EXPECT_EQ(judged("sin", "[1000000]", "[0.3]"), "error[value]");
 }
 
+TEST(unary, sinc_of_a_product_that_is_rounded_to_16_bits_is_a_warning) {
+  EXPECT_EQ(judged("sinc", "[1]", "[0.000309]", DType::bf16), "warning[precision]");
+  EXPECT_EQ(judged("sinc", "[1]", "[0.05]", DType::bf16), "error[value]");
+}
+
 TEST(unary, exp10_ends_where_the_dtype_does) {
   EXPECT_EQ(judged("exp10", "[3, -inf, 38.5, 38.6, -46]", "[1000, 0, 3.1622777e38, inf, 0]"),
             "pass");

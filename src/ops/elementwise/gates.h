@@ -35,6 +35,9 @@ Bound<R> gated_gradient(const Arithmetic<R>& m, const Bound<R>& dy, const Bound<
 // less than a roundoff, and by no more than its distance from -1.
 template <class R>
 Bound<R> through_one_plus(const Arithmetic<R>& m, const Bound<R>& gate) {
+  // The terms that go into the gate are 1/2 and f/2.
+  if (m.model.cancellation > 0 && m.model.is_16_bit())
+    return m.widened(gate, 0, real::min(m.cancellation_in(gate.lo, 1 - gate.lo), gate.hi));
   if (m.step.format == m.working.format) return gate;
   return m.widened(gate, 0, real::min(m.step.u, gate.hi));
 }

@@ -59,17 +59,20 @@ Bound<R> tangent(const Arithmetic<R>& m, const Bound<R>& x) {
       !is_narrow(x) || (x.lo < x.hi && (real::cos(x.lo) > 0) != (real::cos(x.hi) > 0));
   if (has_pole) return whole_period(x, real::tan(x.ideal), kInfinity);
   return after_reduction(m, x,
-                         m.function(x, [](const R& v) { return real::tan(v); }, Tail::absolute));
+                         m.function(
+                             x, [](const R& v) { return real::tan(v); }, Tail::absolute));
 }
 
 template <class R>
 Bound<R> hyperbolic_sine(const Arithmetic<R>& m, const Bound<R>& x) {
-  return m.function(x, [](const R& v) { return real::sinh(v); }, Tail::absolute);
+  return m.function(
+      x, [](const R& v) { return real::sinh(v); }, Tail::absolute);
 }
 
 template <class R>
 Bound<R> hyperbolic_cosine(const Arithmetic<R>& m, const Bound<R>& x) {
-  return m.function(size_of_value(x), [](const R& v) { return real::cosh(v); }, Tail::relative);
+  return m.function(
+      size_of_value(x), [](const R& v) { return real::cosh(v); }, Tail::relative);
 }
 
 // As backward passes form it. That cancels near ±1, where the slopes are as ill-conditioned.
@@ -116,6 +119,9 @@ Bound<R> sinc(const Arithmetic<R>& m, const Bound<R>& x) {
   const Bound<R> image = sinc_image(x);
   Bound<R> y = m.rounded(from_library(m, image, Tail::absolute), 4);
   if (m.step.format != m.working.format) y = give_or_take(y, 3 * m.step.u);
+  // Beside a zero, the sine is a difference of two terms of the size πx, and πx divides them.
+  if (m.model.cancellation > 0 && m.model.is_16_bit() && x.magnitude() > 0.5)
+    y = give_or_take(y, m.model.cancellation);
   const bool is_lost = real::isinf(x.magnitude())
                            ? m.model.limit
                            : m.model.overflow && x.magnitude() * real::pi<R>() >= m.step.max;
