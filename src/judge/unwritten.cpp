@@ -50,6 +50,15 @@ std::string fate_of(const CheckContext& context, const Place& place, Trace secon
   return second == Trace::kept || has_payload ? "sometimes keeps what its buffer held before" : "";
 }
 
+// The gaps hold the same poison, and a NaN keeps its bits through arithmetic.
+bool has_gaps_in_an_input(const CheckContext& context) {
+  for (size_t i = 0; i < context.kernel.op->inputs.size(); ++i) {
+    const Tensor& x = context.c.operands[i];
+    if (place(context.c.layout(i), x.shape()).extent > x.size()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Verdict> check_written(const CheckContext& context, Pass pass) {
@@ -64,8 +73,9 @@ std::optional<Verdict> check_written(const CheckContext& context, Pass pass) {
       const Place place{pass, t, i};
       const Trace second = place.trace_in(context, *again, 1);
       if (second == Trace::other) continue;
-      const std::string fate = fate_of(context, place, second);
+      std::string fate = fate_of(context, place, second);
       if (fate.empty()) return std::nullopt;
+      if (has_gaps_in_an_input(context)) fate += ", or comes from a gap in an input";
       const std::string name = context.result_name(pass, t);
       return Verdict{Check::unwritten, Severity::error, name,
                      element_name(name, first.shape(), i) + " " + fate,

@@ -29,6 +29,21 @@ TEST(checks, an_output_that_keeps_both_poisons_is_unwritten) {
   EXPECT_EQ(verdict(typed("log", R"("x": [-1])"), idle), "error[unwritten]");
 }
 
+TEST(checks, poison_in_a_result_may_come_from_a_gap_in_an_input) {
+  const auto says = [](Layout layout) {
+    Case c = typed("sum", R"("x": [[1, 2]])");
+    c.layouts = {layout, Layout::contiguous};
+    FakeCaller caller([](const Case& given, CallOptions options) {
+      Tensor y(given.dtype, {1});
+      y.set_bits(0, poison_bits(given.dtype, options.poison));
+      return Outcome{.outputs = {y}};
+    });
+    return judge(kernel_for(c), c, caller, Scrutiny::screen).verdict.value().message;
+  };
+  EXPECT_EQ(says(Layout::stepped), "y[0] is never written, or comes from a gap in an input");
+  EXPECT_EQ(says(Layout::transposed), "y[0] is never written");
+}
+
 TEST(checks, a_right_answer_that_equals_the_poison_passes) {
   Case c = typed("max", R"("x": [[0]])", DType::u8);
   c.operands[0].set_bits(0, poison_bits(DType::u8, 0));
