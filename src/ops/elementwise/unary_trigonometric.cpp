@@ -59,20 +59,17 @@ Bound<R> tangent(const Arithmetic<R>& m, const Bound<R>& x) {
       !is_narrow(x) || (x.lo < x.hi && (real::cos(x.lo) > 0) != (real::cos(x.hi) > 0));
   if (has_pole) return whole_period(x, real::tan(x.ideal), kInfinity);
   return after_reduction(m, x,
-                         m.function(
-                             x, [](const R& v) { return real::tan(v); }, Tail::absolute));
+                         m.function(x, [](const R& v) { return real::tan(v); }, Tail::absolute));
 }
 
 template <class R>
 Bound<R> hyperbolic_sine(const Arithmetic<R>& m, const Bound<R>& x) {
-  return m.function(
-      x, [](const R& v) { return real::sinh(v); }, Tail::absolute);
+  return m.function(x, [](const R& v) { return real::sinh(v); }, Tail::absolute);
 }
 
 template <class R>
 Bound<R> hyperbolic_cosine(const Arithmetic<R>& m, const Bound<R>& x) {
-  return m.function(
-      size_of_value(x), [](const R& v) { return real::cosh(v); }, Tail::relative);
+  return m.function(size_of_value(x), [](const R& v) { return real::cosh(v); }, Tail::relative);
 }
 
 // As backward passes form it. That cancels near ±1, where the slopes are as ill-conditioned.
