@@ -27,6 +27,7 @@
 #include "store/corpus.h"
 #include "targets/adapters.h"
 #include "targets/installation.h"
+#include "targets/stride_parameters.h"
 #include "traced/traced_op.h"
 #include "triage/causes.h"
 
@@ -148,7 +149,8 @@ std::vector<std::string> held_fixed(const Task& task) {
     if (std::ranges::count(things, requirement.text()) == 0) things.push_back(requirement.text());
   }
   things.insert(things.end(), task.kernel.ranges.texts().begin(), task.kernel.ranges.texts().end());
-  if (!space.strided) things.emplace_back("contiguous tensors");
+  if (!space.strided && !has_gaps(task.kernel.info.calling))
+    things.emplace_back("contiguous tensors");
   if (!space.pool.empty()) things.emplace_back("a pool of shapes");
   return things;
 }

@@ -91,10 +91,15 @@ List in_place(const Prototype& prototype, const List& list) {
   return shorter;
 }
 
-List strides_of(const Prototype& prototype) {
+// A second stride for one tensor would only tie strides together, which hides a mix-up of two.
+List missing_strides(const Prototype& prototype) {
+  const List given = only(prototype.parameters, Kind::stride);
   List strides;
-  for (const Slot& slot : prototype.slots) {
-    if (slot.axes.size() > 1) strides = strides + spelled("ld" + slot.name);
+  for (int i = 0; const Slot& slot : prototype.slots) {
+    const auto covers = [&](const Parameter& p) { return std::ranges::count(p.covered, i) > 0; };
+    if (slot.axes.size() > 1 && std::ranges::none_of(given, covers))
+      strides = strides + spelled("ld" + slot.name);
+    ++i;
   }
   return strides;
 }
@@ -125,8 +130,9 @@ std::vector<List> other_lists(const Prototype& prototype, const Signature& signa
   const List& list = prototype.parameters;
   const std::vector<List> variants = variants_of(prototype, signature, pass);
   std::vector<List> lists = variants;
-  lists.insert(lists.end(), {with_other_types(prototype), list + spelled("stride"),
-                             list + strides_of(prototype), spelled("null") + list});
+  lists.push_back(with_other_types(prototype));
+  if (only(list, Kind::stride).empty()) lists.push_back(list + spelled("stride"));
+  lists.insert(lists.end(), {list + missing_strides(prototype), spelled("null") + list});
   // In turns, so that the limit does not fall on one variant alone.
   std::vector<std::vector<List>> orders;
   orders.reserve(variants.size());

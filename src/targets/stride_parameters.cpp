@@ -60,4 +60,8 @@ void share_stride(const Prototype& prototype, Parameter& stride) {
   }
 }
 
+bool has_gaps(const CallingRules& calling) {
+  return std::ranges::any_of(calling.layouts, [](const TensorLayout& l) { return l.gap > 0; });
+}
+
 }  // namespace kerf

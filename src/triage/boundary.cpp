@@ -13,6 +13,7 @@
 #include "signature/reshaping.h"
 #include "signature/structure.h"
 #include "targets/adapters.h"
+#include "targets/stride_parameters.h"
 #include "triage/failing_range.h"
 #include "triage/identity.h"
 #include "triage/neighbour.h"
@@ -107,6 +108,12 @@ class BoundaryProber {
       add_change("aligned tensors",
                  "passes with aligned tensors; --align declares a need for them");
       return boundary_;
+    }
+    // That guard also closes the gaps, but it moves the page that a stray access meets.
+    if (has_gaps(task_.kernel.info.calling) && c_.guard == Guard::after &&
+        verdict_.check != Check::memory && verdict_.check != Check::crash &&
+        trial(aligned) == Trial::passes) {
+      add_change("no gaps", "passes when the strides leave no gaps; a gap holds NaN");
     }
     const bool exotic = vary_elements(true);
     const bool sized = vary_sizes(true);

@@ -45,6 +45,14 @@ void sum_ignores_stride(const float* x, float* y, int64_t rows, int64_t cols, in
   for (int64_t i = 0; i < rows; ++i) y[i] = sum_of(x + i * cols, cols);
 }
 
+void cumsum_mixes_up_strides(const float* x, float* y, int64_t rows, int64_t cols, int64_t ldx,
+                             int64_t ldy) {
+  (void)ldy;
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < cols; ++j) y[i * ldx + j] = sum_of(x + i * ldx, j + 1);
+  }
+}
+
 void sum_clears_padding(const float* x, float* y, int64_t rows, int64_t cols, int64_t incy) {
   for (int64_t i = 0; i < rows; ++i) {
     y[i * incy] = sum_of(x + i * cols, cols);
