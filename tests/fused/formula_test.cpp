@@ -195,6 +195,24 @@ TEST(formula, a_sum_may_start_from_its_bias) {
   EXPECT_LT(y.high - y.low, 1e-3);
 }
 
+TEST(formula, a_running_sum_may_start_from_its_bias_or_scale_its_terms) {
+  const Allowed biased =
+      expected("y[n] = cumsum(x[n]) + b[]", R"("inputs": {"x": [1024, -1024], "b": 0.1})")
+          .outputs[0]
+          .floats[1];
+  const float from_bias = 0.1F + 1024 - 1024;
+  EXPECT_TRUE(biased.low <= from_bias && from_bias <= biased.high);
+  EXPECT_LT(biased.high - biased.low, 1e-3);
+
+  const Allowed scaled =
+      expected("y[n] = cumsum(x[n]) * s[]", R"("inputs": {"x": [1025, -1024], "s": 0.1})")
+          .outputs[0]
+          .floats[1];
+  const float first = 1025 * 0.1F, by_terms = first - 1024 * 0.1F;
+  EXPECT_TRUE(scaled.low <= by_terms && by_terms <= scaled.high);
+  EXPECT_LT(scaled.high - scaled.low, 1e-3);
+}
+
 TEST(formula, each_use_of_a_convention_has_its_own_answer) {
   const Op& op = define_op("y[r] = max(x[r,c]) + max(z[r,c])");
   ASSERT_EQ(op.conventions.size(), 2);
