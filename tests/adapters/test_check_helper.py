@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import signal
 
 import pytest
@@ -106,6 +107,40 @@ def test_finding_exports_is_known_in_the_next_run_and_replays_the_mended_source(
     assert "1 known" in user.script(script % 'known="known.json"')
     user.write("mine.py", FUNCTIONS.replace(" + (x == 0)", ""))
     user.call("sh", "-c", replay)
+
+
+def export_of(user, script):
+    replay = replay_line(user.script(script, status=1))
+    user.call("sh", "-c", f"{replay} --export alone.py", status=1)
+    return (user.folder / "alone.py").read_text()
+
+
+def test_export_of_an_imported_function_outlasts_the_temporary_folder(user):
+    user.write("lib/helper.py", "import os\nSTEP = int(os.environ['MY_STEP'])\n")
+    faulty = "import helper" + FUNCTIONS.replace("(x == 0)", "(x == 0) * np.float32(helper.STEP)")
+    user.write("mine.py", faulty)
+    script = "import os, sys; sys.path.append('lib'); os.environ['MY_STEP'] = '1'\n"
+    export_of(user, script + 'import kerf, mine; kerf.check(mine.off, op="exp", runs=50)')
+    shutil.rmtree(user.temporary)
+    assert "= 2.0, expected 1" in user.run("alone.py", status=1, PYTHONPATH="")
+    user.write("mine.py", FUNCTIONS.replace(" + (x == 0)", ""))
+    user.run("alone.py", PYTHONPATH="")
+
+
+@pytest.mark.parametrize(
+    ("state", "value"),
+    [
+        ("step = 0", "step"),
+        ("class Step:\n    size = 0", "Step.size"),
+        ("steps = [0]", "steps[0]"),
+        ("def step(): pass\nstep.size = 0", "step.size"),
+    ],
+)
+def test_export_keeps_what_was_set_before_the_check(user, state, value):
+    user.write("mine.py", FUNCTIONS.replace("(x == 0)", f"(x == 0) * np.float32({value})") + state)
+    script = f'import kerf, mine; mine.{value} = 1; kerf.check(mine.off, op="exp", runs=50)'
+    assert "from a\n# temporary folder" in export_of(user, script)
+    assert "= 2.0, expected 1" in user.run("alone.py", status=1, PYTHONPATH="")
 
 
 @pytest.mark.parametrize(

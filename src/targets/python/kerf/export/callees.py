@@ -6,12 +6,13 @@ import keyword
 import os
 import re
 import sys
-from typing import Any, Iterator, List, Tuple
+from typing import Any, Dict, Iterator, List, Tuple
 
 from kerf.adapter.referenced import Referenced
 from kerf.adapter.target import Kernel, SetupError
-from kerf.adapter.user_target import split_spec
+from kerf.adapter.user_target import CHECK_MODULE, split_spec
 from kerf.declaration import declarations
+from kerf.export.checked import NEEDS_FOLDER, Home, home_of_checked
 from kerf.export.referenced import referenced_function
 from kerf.export.sources import Code, Sources
 from kerf.frameworks.table import Entry, find_in_library
@@ -109,12 +110,32 @@ def is_from_kerf(value: Any) -> bool:
     return home in ("kerf", "kerf.binary", "kerf.declaration", "kerf.checking")
 
 
+def checked_function(home: Home, variables: Dict[str, str], sources: Sources) -> Code:
+    for module in ("os", "sys", "types"):
+        sources.add_import(f"import {module}")
+    lines = [STAND_IN, f"sys.path[:0] = {ascii(home.folders)}"]
+    lines += [f"os.environ.setdefault{ascii(variable)}" for variable in variables.items()]
+    text = home.module
+    if all(map(is_plain_name, text.split("."))):
+        lines.append(f"import {text}")
+    else:
+        sources.add_import("import importlib")
+        lines.append(f"module = importlib.import_module({ascii(text)})")
+        text = "module"
+    sources.define(text.partition(".")[0], "\n".join(lines) + "\n")
+    return Code(f"{text}.{home.name}")
+
+
 def user_function(kernel: Kernel, spec: str, sources: Sources) -> Code:
     if isinstance(kernel.function, Referenced):
         own = user_function(kernel._replace(function=kernel.function.function), spec, sources)
         return referenced_function(kernel.function, own, sources)
     source, path = split_spec(spec)
     module = loaded_module(source)
+    is_check = os.path.basename(source) == CHECK_MODULE
+    home = home_of_checked(module, kernel.function) if is_check else None
+    if home:
+        return checked_function(home, module._variables, sources)
     if not path:
         held = [name for name, value in vars(module).items() if value is kernel.function]
         if not held:
@@ -125,6 +146,7 @@ def user_function(kernel: Kernel, spec: str, sources: Sources) -> Code:
     if declarations or any(map(is_from_kerf, vars(module).values())):
         sources.add_import("import types")
         lines.insert(0, STAND_IN)
+    lines[:0] = [NEEDS_FOLDER] if is_check else []
     sources.define(text.partition(".")[0], "\n".join(lines) + "\n")
     for part in path.split("."):
         text = f"{text}.{part}" if is_plain_name(part) else f"getattr({text}, {ascii(part)})"

@@ -11,7 +11,15 @@ from types import CodeType, FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, Iterator, List, Optional, Set, Tuple
 
 from kerf.sending.bytecode import is_as_in_file, names_in, operands
-from kerf.sending.modules import find_function, finds, home_of, is_library, is_standard
+from kerf.sending.modules import (
+    carried_over,
+    find_function,
+    finds,
+    home_of,
+    is_as_imported,
+    is_library,
+    is_standard,
+)
 from kerf.sending.recipe import Recipe, Step, is_plain
 
 if TYPE_CHECKING:
@@ -58,6 +66,8 @@ def make_function(code: CodeType, module: ModuleType, cells: Any) -> FunctionTyp
 
 
 def set_global(module: ModuleType, name: str, value: Any) -> None:
+    if not is_as_imported(value, vars(module).get(name, NotImplemented)):
+        carried_over.append(name)
     vars(module)[name] = value
 
 

@@ -6,9 +6,9 @@ import importlib.util
 import os
 import sys
 from types import FunctionType, ModuleType
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Dict, Iterator, List, Optional
 
-from kerf.sending.recipe import Unsendable
+from kerf.sending.recipe import Unsendable, is_plain
 
 Namespace = Dict[str, Any]
 
@@ -21,6 +21,8 @@ DEEPEST_WRAPPING = 10
 
 # What each module held before it was given the caller's values.
 as_imported: Dict[str, Namespace] = {}
+# The globals whose values an import may not give.
+carried_over: List[str] = []
 
 
 def is_installed(path: str) -> bool:
@@ -135,6 +137,18 @@ def find_function(module: ModuleType, qualified_name: str, code_name: str) -> Fu
         f"{qualified_name} is another function when {module.__name__} is imported again; "
         "give each definition a name of its own"
     )
+
+
+def is_as_imported(value: Any, imported: Any) -> bool:
+    """False also where it cannot tell, as for a class whose attributes may have been set."""
+    if is_plain(value):
+        return is_plain(imported) and repr(value) == repr(imported)
+    if value is not imported or isinstance(value, ModuleType):
+        return value is imported
+    home = home_of(value) if callable(value) else None
+    if isinstance(value, FunctionType) and not is_library(value.__globals__):
+        return not vars(value)
+    return home is not None and is_library(vars(home)) and hasattr(value, "__name__")
 
 
 def finds(value: Any, finder: Any, *arguments: Any) -> bool:

@@ -21,7 +21,8 @@ RECURSION_LIMIT = 8000
 MODULE = '''"""Loads what kerf.check was given."""
 import os, sys
 sys.path[:0] = {path}
-for name, value in {variables}.items():
+_variables = {variables}
+for name, value in _variables.items():
     os.environ.setdefault(name, value)
 # An exported program has a stand-in for kerf.
 if not hasattr(sys.modules.get("kerf"), "__path__"):

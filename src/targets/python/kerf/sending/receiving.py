@@ -9,6 +9,7 @@ from typing import IO, Any, Dict, List, NamedTuple, Tuple
 from kerf.adapter.target import SetupError
 from kerf.declaration import declarations
 from kerf.sending import scripts
+from kerf.sending.modules import carried_over
 from kerf.sending.patches import apply_patches
 from kerf.sending.recipe import Unsendable
 from kerf.sending.settings import apply_settings
@@ -29,6 +30,7 @@ class Receiver:
             self.label: Label = pickle.load(file)
         self._file: IO[bytes]
         self._loaded: Dict[str, Any] = {}
+        self._has_set_up = False
         # The example refers to objects that came before it. The file is opened anew for it,
         # since forked processes would share a position.
         source: Any = SimpleNamespace(
@@ -50,9 +52,14 @@ class Receiver:
                 settings, (kernel, declared), reference, patches = [self._load() for _ in range(4)]
             apply_settings(settings)
             apply_patches(patches)
+            self._has_set_up = bool(settings or patches or self.label.scripts)
             declarations[:] = declared
             self._loaded = {"kernel": kernel, "reference": reference}
         return self._loaded[role]
+
+    def has_only_imported(self) -> bool:
+        """Whether a fresh process has the same state once it imports the same modules."""
+        return not self._has_set_up and not carried_over
 
     def example(self) -> Tuple[Any, ...]:
         """Its tensors may start CUDA or JAX, after which a process cannot fork."""
