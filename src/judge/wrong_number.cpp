@@ -49,6 +49,8 @@ std::string why_wrong(const Verdict& verdict, const ExpectedTensor& expected, do
     return "every order of operations gives this one result";
   }
   if (!expected.one_of.empty()) return "the result is a copy of one of these, and nothing between";
+  // Near the subnormals of f64, a step or two is lost in working the ratio out.
+  if (verdict.ratio < 1) return "the error is more than rounding can explain";
   return fmt::format("the error is {} times what rounding can explain",
                      rounded_text(verdict.ratio, verdict.ratio < 1000 ? 3 : 1));
 }

@@ -62,6 +62,16 @@ TEST(class_losses, smoothing_weighs_each_class_by_its_own_weight) {
   EXPECT_EQ(verdict(c, "50"), "error[value]");
 }
 
+TEST(class_losses, a_mean_that_overflows_before_it_is_smoothed_is_a_warning) {
+  const auto with = [](const std::string& score) {
+    return typed(
+        "cross_entropy+index+smoothing+weight+reduction",
+        R"("labels": [0], "weight": [0.01, 1], "smoothing": 0.1, "x": [[)" + score + ", 0]]");
+  };
+  EXPECT_EQ(verdict(with("5e36"), R"("inf")"), "warning[overflow]");
+  EXPECT_EQ(verdict(with("5e35"), R"("inf")"), "error[nonfinite]");
+}
+
 TEST(pointwise_loss_forms, a_weighted_mean_divides_by_the_count) {
   const Case c =
       typed("bce_with_logits+pos_weight+weight+reduction",

@@ -47,6 +47,10 @@ class ClassLoss {
       unshared_ = 0;
     }
     if (at_.reduction < 0) return;
+    // The mean too may come before the factor smoothing / cols.
+    if (smoothing_ > 0 && m_.model.overflow && averages() &&
+        unshared_ > m_.step.max * real::abs(divisor().ideal))
+      terms.push_back(B::anything(0));
     e_.out[0][0] =
         averages() ? reduced_losses::mean_loss(m_, terms, divisor()) : sum(m_, line_of(terms));
   }
