@@ -21,6 +21,13 @@ TEST(special_ops, a_result_that_fits_may_not_overflow_early) {
   EXPECT_EQ(of("log_ndtr", R"("x": [-1e10, 10, inf])", "[-5e19, -7.619853e-24, 0]"), "pass");
 }
 
+TEST(special_ops, the_steps_of_a_definition_may_round_and_overflow) {
+  EXPECT_EQ(of("log_ndtr", R"("x": [-2e19])", "[-inf]"), "warning[overflow]");
+  EXPECT_EQ(of("log_ndtr", R"("x": [-1e19])", "[-inf]"), "error[nonfinite]");
+  EXPECT_EQ(of("erfcx", R"("x": [0.9849887])", "[0.4317202]"), "pass");
+  EXPECT_EQ(of("erfcx", R"("x": [0.9849887])", "[0.431725]"), "error[value]");
+}
+
 TEST(special_ops, have_their_limits_at_poles_and_at_the_ends_of_their_domains) {
   EXPECT_EQ(of("gamma", R"("x": [0, -0.0, -3, -1.5])", "[inf, -inf, nan, 2.3632718]"), "pass");
   EXPECT_EQ(of("gamma", R"("x": [-0.0])", "[inf]"), "error[nonfinite]");

@@ -94,7 +94,9 @@ const Registration kErfcx(
         .thresholds = tail_thresholds,
     }),
     values([]<class R>(const Arithmetic<R>& m, const Bound<R>& x) {
-      return m.function(x, real::scaled_erfc<R>, Tail::relative);
+      // As the product of exp and erfc, it has the errors of both.
+      const Bound<R> y = m.function(x, real::scaled_erfc<R>, Tail::relative);
+      return m.rounded(m.widened(y, m.function_relative_error(), 0));
     }),
     slopes([]<class R>(const Arithmetic<R>& m, const Bound<R>& x, const Bound<R>& y) {
       return m.sub(m.mul(number(m, 2), x, y), m.constant(2 / real::sqrt(real::pi<R>())));
@@ -109,7 +111,10 @@ const Registration kLogNdtr(
         .thresholds = tail_thresholds,
     }),
     values([]<class R>(const Arithmetic<R>& m, const Bound<R>& x) {
-      return through_erfc<R>(m, x, real::log_normal_cdf<R>, Tail::absolute);
+      Bound<R> y = through_erfc<R>(m, x, real::log_normal_cdf<R>, Tail::absolute);
+      // A kernel may square x before it halves it.
+      if (m.model.overflow && y.lo < -m.step.max / 2) y.lo = -kInfinity;
+      return y;
     }),
     slopes([](const auto& m, const auto& x, const auto& y) { return log_ndtr_slope(m, x, y); }));
 

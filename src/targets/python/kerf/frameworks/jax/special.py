@@ -26,9 +26,16 @@ def to_decimals(function: Function, x: Any, decimals: int) -> Any:
     return function(x, decimals)
 
 
+def with_long_series(function: Function, x: Any) -> Any:
+    """Its page gives the remainder of the series, which with the default 3 terms shows in f64."""
+    return function(x, series_order=8)
+
+
 TABLE = [
     *(Entry(op, FLOATS, f"{SPECIAL}.{op}") for op in ["i0", "i1", "i0e", "i1e"]),
-    *(Entry(op, "f32 f64", f"{SPECIAL}.{op}") for op in ["erfcx", "log_ndtr", "ndtri", "gamma"]),
+    *(Entry(op, "f32 f64", f"{SPECIAL}.{op}") for op in ["erfcx", "ndtri", "gamma"]),
+    Entry("log_ndtr", "f32", f"{SPECIAL}.log_ndtr"),
+    Entry("log_ndtr", "f64", f"{SPECIAL}.log_ndtr", with_long_series),
     *(Entry(op, "f32 f64", f"{SPECIAL}.{op}", of_limit) for op in ("gammainc", "gammaincc")),
     Entry("sinc", FLOATS, "jax.numpy.sinc"),
     Entry("round+decimals", FLOATS, "jax.numpy.round", to_decimals),
