@@ -77,10 +77,20 @@ def reduced_bce(x: Any, target: Any, reduction: str) -> Any:
 
 
 @source("kl_div+reduction", BOTH)
-def reduced_kl_div(x: Any, target: Any, log_input: int, log_target: int, reduction: str) -> Any:
-    return reduced(losses.kl_div(x, target, log_input, log_target), reduction)
+def reduced_kl_div(
+    x: Any, target: Any, log_input: int, log_target: int, reduction: str, dtype: str
+) -> Any:
+    terms = losses.kl_div(x, target, log_input, log_target)
+    # The terms are rounded to f64, which shows in an f64 result where they cancel.
+    if dtype == "f64" and (terms < 0).any() and (terms > 0).any():
+        raise NoAnswerError
+    return reduced(terms, reduction)
 
 
 @source("huber+reduction", BOTH)
 def reduced_huber(x: Any, target: Any, delta: float, reduction: str) -> Any:
-    return reduced(losses.huber(x, target, delta), reduction)
+    terms = losses.huber(x, target, delta)
+    # A term beyond f64 may still leave a mean that fits.
+    if (np.isinf(terms) & np.isfinite(x) & np.isfinite(target)).any():
+        raise NoAnswerError
+    return reduced(terms, reduction)

@@ -154,4 +154,9 @@ def pad(x: Any, mode: str, value: Any, axis: int = -1, **attrs: Any) -> Any:
         return np.pad(rest, widths + cuts, constant_values=np.array(value, x.dtype))
     if rest.size == 0:
         raise NoAnswerError
-    return np.pad(rest, widths + cuts, mode)
+    # NumPy 1 is wrong for some uneven pads that are wider than the array, so pad by whole periods.
+    periods = 2 * np.maximum(np.array(rest.shape) - (mode == "reflect"), 1)
+    even = -(-(widths + cuts).max(1) // periods) * periods
+    padded = np.pad(rest, np.stack([even, even], 1), mode)
+    spare = even[:, None] - widths - cuts
+    return padded[tuple(slice(a, n - b) for (a, b), n in zip(spare, padded.shape, strict=True))]
