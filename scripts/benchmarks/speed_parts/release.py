@@ -17,7 +17,8 @@ def measure(bench: Bench) -> list[Row]:
     if earlier is None:
         note("left out, since there is no --earlier")
         return []
-    ops = [op["name"] for op in json.loads(bench.succeed(KERF, "ops", "--json").stdout)]
+    listing = bench.succeed(earlier.absolute(), "ops", "--json").stdout
+    ops = [op["name"] for op in json.loads(listing)]
     ratios = {}
     for op in bench.chosen_ops(ops):
         words = ["fuzz", "reference", "--op", op, "--time", f"{bench.options.seconds}s"]
