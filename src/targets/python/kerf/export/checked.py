@@ -8,7 +8,8 @@ from typing import Any, List, NamedTuple, Optional
 from kerf.sending.modules import as_imported, is_as_imported, is_library
 from kerf.sending.receiving import receiver_for
 
-NEEDS_FOLDER = """# The kernel holds values from the time of kerf.check, so this loads them with kerf from a
+NEEDS_FOLDER = """\
+# The kernel holds values from the time of kerf.check, so this loads them with kerf from a
 # temporary folder. For a test that lasts, check a top-level function that makes its own."""
 
 
