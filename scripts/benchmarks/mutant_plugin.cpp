@@ -108,6 +108,8 @@ const KerfPlugin* kerf_plugin() {
   for (size_t i = 0; i < comparing.size(); ++i) {
     comparing[i].user_data = &originals[i];
     comparing[i].forward = compare;
+    // The second run needs its inputs whole, and the switch to itself.
+    comparing[i].flags &= ~(KERF_ALIASING | KERF_ANY_THREADS);
     if (comparing[i].backward != nullptr) comparing[i].backward = compare;
   }
   plugin.kernels = comparing.data();
