@@ -55,8 +55,9 @@ Bounds<R> cumprod_gradient(const Arithmetic<R>& m, Line<R> x, Line<R> dy) {
     dx[i] = {ideal[i].saturated(range), (ideal[i] - lost).saturated(range),
              (ideal[i] + lost).saturated(range)};
     if (overflows) dx[i] = B::anything(dx[i].ideal);
-    // Terms that do not fit the dtype may be infinities of both signs.
-    dx[i].may_nan |= size[i].saturated(range) > m.storage.max;
+    // Terms that do not fit the dtype may be infinities of both signs. Within a rounding of the
+    // largest number, they still fit.
+    dx[i].may_nan |= size[i].saturated(range) > m.storage.max * (1 + m.storage.u);
   }
   return dx;
 }
