@@ -155,6 +155,8 @@ def main(task: dict[str, Any]) -> None:
         try:
             if fault["checks"][0] in NEEDS_MORE:
                 raise LeftOutError(NEEDS_MORE[fault["checks"][0]])
+            if op not in ops:
+                raise LeftOutError("an extension")
             problem = Problem(kernel, ops[op], references.get(op))
             result = Hunt(problem, kernel, correct[kernel.op, problem.dtype]).run(task, start_up)
         except LeftOutError as reason:
