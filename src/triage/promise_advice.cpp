@@ -125,8 +125,14 @@ std::string rounded_up(double x) {
   return rounded_text(std::ceil(x / unit) * unit, 2);
 }
 
-std::string measured_text(const Deviations& seen) {
+std::string measured_text(const Deviations& seen, const Tolerance& fit) {
   if (seen.floats.empty()) return fmt::format("the worst error seen is {}", seen.steps);
+  // Each of the two covers only some results, so the worst of all would exceed the promise.
+  if (fit.relative > 0 && fit.absolute > 0) {
+    return fmt::format(
+        "the worst errors seen are {} relative in large results and {} absolute in small ones",
+        rounded_text(fit.relative, 2), rounded_text(fit.absolute, 2));
+  }
   const double relative = seen.worst_relative();
   return fmt::format("the worst errors seen are {} relative and {} absolute",
                      relative < 1 ? rounded_text(relative, 2) : "1 or more",
@@ -182,7 +188,7 @@ std::optional<FittedPromise> fit_promise(AdviceProbes& probes) {
   for (const std::string name : kPromises) {
     if (promise.contains(name)) options.insert(options.end(), {"--" + name, promise[name]});
   }
-  return FittedPromise{std::move(promising), "on ordinary input " + measured_text(seen),
+  return FittedPromise{std::move(promising), "on ordinary input " + measured_text(seen, *fit),
                        std::move(options)};
 }
 

@@ -21,6 +21,8 @@ float quick_log(float x) {
   return (float)(((int)(bits >> 23) - 127) * M_LN2 + log(fraction) + 1e-4 * cos(9 * fraction));
 }
 
+float skewed_square(float x) { return x * x * 1.001F + 1e-4F; }
+
 float cosh_that_overflows_early(float x) { return (expf(x) + expf(-x)) / 2; }
 
 void abs_through_float(const int32_t* x, int32_t* y, int64_t n) {

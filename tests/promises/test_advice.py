@@ -1,5 +1,6 @@
 """The options that a finding names make it go, and cut off no more than that takes."""
 
+import re
 import shlex
 
 import pytest
@@ -44,6 +45,13 @@ def test_approximate_log_is_one_finding_with_an_absolute_promise(fuzz):
     finding = run.errors[0]
     assert finding["advice"]["options"] == ["--atol", "0.00016"]
     assert "0.0001 absolute" in finding["advice"]["text"]
+
+
+def test_promise_of_both_kinds_covers_the_errors_that_it_quotes(fuzz):
+    advice = fuzz("skewed_square", "--op", "square", "--range", "x=-50..50").errors[0]["advice"]
+    promised = dict(zip(advice["options"][::2], map(float, advice["options"][1::2])))
+    for option, kind in (("--rtol", "relative"), ("--atol", "absolute")):
+        assert float(re.search(rf"(\S+) {kind}", advice["text"])[1]) <= promised[option]
 
 
 def test_domain_of_log_starts_by_the_smallest_normal(fuzz):
