@@ -37,6 +37,10 @@ class DescriptionReader {
   explicit DescriptionReader(const Document& json) : json_(json), op_(read_.op) {}
 
   Description read() && {
+    allow_only(json_, {"reference", "tensors",    "device",  "dtype",         "dims",
+                       "inputs",    "outputs",    "scalars", "constraints",   "ranges",
+                       "arguments", "returns",    "aliases", "ops",           "numbers",
+                       "batch",     "contracted", "work",    "work_per_turn", "apart"});
     read_.dtype = dtype_in(json_).value_or(DType::f32);
     if (!is_wide_float(read_.dtype)) throw Error("its dtype is not f16, bf16, f32 or f64");
     for (const Document& dim : list_in(json_, "dims")) add_dim(dim);
@@ -77,6 +81,7 @@ class DescriptionReader {
   }
 
   void add_dim(const Document& json) {
+    allow_only(json, {"name", "is", "min", "max", "longest", "example"});
     Dim dim{.name = checked_name(json.at("name"), ".[]"), .expression = json.value("is", "")};
     for (const auto& [key, limit] :
          {std::pair{"min", &dim.min}, {"max", &dim.max}, {"longest", &dim.longest}}) {
@@ -91,6 +96,8 @@ class DescriptionReader {
   }
 
   void add_input(const Document& json) {
+    allow_only(json, {"name", "dims", "dtype", "gradient", "within", "sentinel", "offsets_to",
+                      "may_repeat", "order", "summed", "parameter"});
     Operand input{.name = new_name(json), .dims = dims_of(json), .type = dtype_in(json)};
     const DType dtype = input.dtype(DType::f32);
     if (dtype == DType::boolean) input.role = Role::mask;
@@ -110,6 +117,7 @@ class DescriptionReader {
   }
 
   void add_scalar(const Document& json) {
+    allow_only(json, {"name", "value", "dtype"});
     Operand scalar{.name = new_name(json),
                    .role = Role::option,
                    .values = {real_number(json.at("value"))},
@@ -122,6 +130,7 @@ class DescriptionReader {
   }
 
   void add_output(const Document& json) {
+    allow_only(json, {"name", "dims", "dtype", "replaces", "widened"});
     op_.outputs.push_back({.name = new_name(json), .dims = dims_of(json), .dtype = dtype_in(json)});
     if (json.contains("replaces"))
       replaced_[checked_name(json["replaces"])] = op_.outputs.back().name;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <initializer_list>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -23,6 +25,14 @@ inline Document parsed(std::string_view text) {
     if (depth > kDeepest) throw Error(fmt::format("it is more than {} levels deep", kDeepest));
     return true;
   });
+}
+
+// A key that is mistyped, or from a later release, may change what is right.
+inline void allow_only(const Document& object, std::initializer_list<std::string_view> keys) {
+  for (const auto& [key, value] : object.get_ref<const Document::object_t&>()) {
+    if (std::ranges::find(keys, key) == keys.end())
+      throw unknown_name("key", key, {keys.begin(), keys.end()});
+  }
 }
 
 inline const Document::array_t& list_in(const Document& object, const char* key) {

@@ -56,6 +56,7 @@ class GraphReader {
       : description_(description), c_(c), has_f64_(has_f64_tensor(description.op, c.dtype)) {}
 
   std::shared_ptr<const Instance> read(const Document& json) {
+    allow_only(json, {"steps", "results", "assumes", "reads_values"});
     const Document::array_t& steps = list_in(json, "steps");
     if (steps.size() > kMostSteps) throw Error("it has too many steps");
     for (const Document& step : steps) nodes_.push_back(read_step(step));
@@ -67,6 +68,7 @@ class GraphReader {
     const Document::array_t& results = list_in(json, "results");
     if (results.size() != shapes.size()) return nullptr;
     for (size_t k = 0; k < shapes.size(); ++k) {
+      allow_only(results[k], {"step", "shape"});
       const int node = node_of(results[k].at("step"));
       const DType dtype = op.outputs[k].dtype.value_or(c_.dtype);
       if (shape_in(results[k].at("shape")) != shapes[k] ||
@@ -120,6 +122,8 @@ class GraphReader {
   }
 
   int read_step(const Document& step) {
+    allow_only(step, {"op", "dtype", "in", "at", "index", "value", "values", "count", "window",
+                      "windows", "shape", "name", "output", "runs", "shapes", "attrs"});
     const std::string& op = step.at("op").get_ref<const std::string&>();
     b_.set_text(printable(step.value("at", op).substr(0, kLongestStepText)));
     if (op == "+" || op == "-" || op == "*" || op == "/") return arithmetic(step, op[0]);

@@ -226,6 +226,17 @@ TEST(saved_graph, a_result_of_one_element_stands_for_all) {
   EXPECT_EQ(verdict(c, "[4, 4, 0]"), "error[value]");
 }
 
+TEST(saved_graph, a_mistyped_key_is_refused) {
+  EXPECT_EQ(complaint_of([] { with_last_step(R"({"op": "number", "dtype": "f32", "valeu": 4})"); }),
+            "graph: unknown key 'valeu'; did you mean 'value'?");
+  EXPECT_THAT(complaint_of([] {
+                parse_case(R"({"inputs": {"x": [1]}, "reference": {"dims": [{"name": "n"}],
+                    "inputs": [{"name": "x", "dims": ["n"], "gradeint": true}],
+                    "outputs": [{"name": "y", "dims": ["n"]}]}})");
+              }),
+              testing::HasSubstr("unknown key 'gradeint'; did you mean 'gradient'?"));
+}
+
 TEST(saved_graph, a_step_that_would_lead_outside_a_tensor_is_refused) {
   const auto complaint = [](const char* step) {
     return complaint_of([&] { with_last_step(step); });
