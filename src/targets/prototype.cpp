@@ -89,7 +89,8 @@ std::string Prototype::declaration(const std::string& function) const {
       list.push_back(fmt::format("{}{}* {}", slot.written ? "" : "const ", element, p.name));
     } else if (p.kind == Parameter::Kind::scratch) {
       list.push_back("void* " + p.name);
-    } else if (p.kind == Parameter::Kind::literal || has_arithmetic(p.name)) {
+    } else if (p.kind == Parameter::Kind::literal || has_arithmetic(p.name) ||
+               p.name.ends_with(']')) {
       list.push_back(fmt::format("{} /* {} */", p.type->spelling, p.name));
     } else {
       list.push_back(fmt::format("{} {}", p.type->spelling, p.name));

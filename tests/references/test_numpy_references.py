@@ -46,7 +46,9 @@ def test_c_function_is_judged(kerf, library):
     path = library("rms_norm.c")
     options = [*reference_options(FILE, "rms_norm"), *release(NEW), "--runs", 100]
     options += ["--args", "x,w,y,x.shape[0],x.shape[1]", "--range", "-9..9"]
-    assert_clean(kerf("fuzz", f"{path}:rms_norm", *options), 0.9)
+    run = kerf("fuzz", f"{path}:rms_norm", *options)
+    assert_clean(run, 0.9)
+    assert "float* y, int64_t /* x.shape[0] */, int64_t /* x.shape[1] */)" in run.output
     assert checks_failed(kerf("fuzz", f"{path}:rms_norm_without_tail", *options)) == {"value"}
 
 
