@@ -64,8 +64,8 @@ def test_example_builds_a_fuzzer_that_tells_right_from_wrong(image, tmp_path):
     correct = (EXAMPLES / "softmax.c").read_text()
     fuzzer = build(correct)
     assert "std::__1::basic_string" in call("nm", "--demangle", "--defined-only", fuzzer)
-    output = call(fuzzer, "-seed=1", "-runs=1000", seeds_of(fuzzer), cwd=tmp_path)
-    assert "Done 1000 runs" in output
+    output = call(fuzzer, "-seed=1", "-runs=5000", seeds_of(fuzzer), cwd=tmp_path)
+    assert "Done 5000 runs" in output
 
     fuzzer = build(correct.replace("expf(", "exp2f("))
     assert "error[value]" in call(fuzzer, "-runs=0", seeds_of(fuzzer), cwd=tmp_path, status=None)
