@@ -7,9 +7,6 @@
 // The part of the forward pass that runs the catalogue's oracles, for forward.cpp.
 namespace kerf::graph {
 
-// Each of its results is a long sum, of at most a row's terms.
-inline bool is_running_sum(const Call& call) { return call.op->name == "cumsum"; }
-
 // A cast's oracle leaves it to the store to round or wrap. Another float may be kept wider than
 // the cast asks, unless it is a result.
 template <class R>
@@ -181,7 +178,7 @@ Value<R> Forward<R>::call_node(const Node& node) {
   if (node.arguments.size() == 1 && !node.mixes() && has_zero(value_of(node, 0).bounds))
     keep_zeros_exact(m, gathered(value_of(node, 0).bounds, sources(node)[0]), value.bounds);
   if (reads_sign_of_zero(*call.op)) allow_for_open_signs(node, choices, value);
-  if (call.accumulates() || is_running_sum(call)) allow_for_one_loop(node, choices, value);
+  if (call.accumulates() || call.op->is_running_sum) allow_for_one_loop(node, choices, value);
   for (size_t i = 0; call.casts() && i < value.bounds.size(); ++i)
     value.bounds[i] = after_cast(node, m, value.bounds[i], !graph_.source(node, 0).is_integer());
   allow_for_start_at_zero(graph_, node, value.bounds);
@@ -201,7 +198,7 @@ void Forward<R>::allow_for_one_loop(const Node& node, const Choices& choices,
   if (!node.feeds_arithmetic && inner_terms == 0) return;
   const Call& call = node.call;
   const Axes summed =
-      is_running_sum(call) ? call.dims[call.op->inputs[0].axes.back()] : call.summed();
+      call.op->is_running_sum ? call.dims[call.op->inputs[0].axes.back()] : call.summed();
   const auto own_terms = static_cast<double>(count_elements(summed, sizes()));
   value.terms = own_terms * std::max(inner_terms, 1.0);
   for (const B& mass : run_op(node, m, choices, true, nullptr).values)

@@ -193,6 +193,8 @@ struct Signature {
   bool convolves = false;
   // The op only adds up its inputs, or products of them.
   bool accumulates = false;
+  // Each result is a sum of at most a row's terms.
+  bool is_running_sum = false;
   bool gives_whole_numbers = false;
   std::vector<Convention> conventions;
   std::vector<EdgeNote> notes;

@@ -65,8 +65,7 @@ def test_scalar_function_of_another_op_fails_and_replays(fuzz, replay):
     ("line", "words"),
     [
         ("exp_refuses_five exp --returns status", "refuses a valid input: it returns -22"),
-        ("sum_ignores_stride sum --args x,y,rows,cols,ldx", "y[1] = nan"),
-        ("sum_ignores_stride sum --args x,y,rows,cols,ldx", "when the strides leave no gaps"),
+        ("sum_ignores_stride sum --args x,y,rows,cols,ldx", "y[1] = nan|strides leave no gaps"),
         ("cumsum_mixes_up_strides cumsum --args x,y,rows,cols,ldx,ldy", "error[memory]"),
         ("sum_clears_padding sum --args x,y,rows,cols,incy", "writes between the elements of y"),
         ("exp_one_too_many exp --align 32", "past the end"),
@@ -79,7 +78,7 @@ def test_scalar_function_of_another_op_fails_and_replays(fuzz, replay):
 def test_fault_is_found_and_replays(fuzz, built, replay, line, words):
     run = fuzz(built("faulty"), line)
     assert run.status == 1, run.output
-    assert words in run.stdout
+    assert all(phrase in run.stdout for phrase in words.split("|")), run.stdout
     assert replay(run).status == 1
 
 

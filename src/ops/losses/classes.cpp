@@ -47,10 +47,7 @@ class ClassLoss {
       unshared_ = 0;
     }
     if (at_.reduction < 0) return;
-    // The mean too may come before the factor smoothing / cols.
-    if (smoothing_ > 0 && m_.model.overflow && averages() &&
-        unshared_ > m_.step.max * real::abs(divisor().ideal))
-      terms.push_back(B::anything(0));
+    if (averages()) allow_for_late_smoothing(real::abs(divisor().ideal), terms);
     e_.out[0][0] =
         averages() ? reduced_losses::mean_loss(m_, terms, divisor()) : sum(m_, line_of(terms));
   }
@@ -153,9 +150,7 @@ class ClassLoss {
       terms.push_back(m_.handed_on(term_of(i, shares[i], cost)));
       if (x[i].is_finite()) unshared_ += weighted(i, cost).magnitude();
     }
-    // The costs may be added up before they are multiplied by smoothing / cols.
-    if (smoothing_ > 0 && m_.model.overflow && unshared_ > m_.step.max)
-      terms.push_back(B::anything(0));
+    allow_for_late_smoothing(1, terms);
     if (at_.weight >= 0) return;
     // As in the plain op, a kernel may take the shares' sum for 1.
     const B slack = give_or_take(B{}, excess_weight(line_of(shares)) * real::log(R(x.size)));
@@ -195,6 +190,12 @@ class ClassLoss {
       const bool exists = slope.is_finite() && logs[i].magnitude() <= m_.storage.max;
       e_.in_grad[kLabels].at(row, i) = exists ? gradient : B::anything(gradient.ideal);
     }
+  }
+
+  // The costs may be added up, and divided, before they are multiplied by smoothing / cols.
+  void allow_for_late_smoothing(const R& divisor, Bounds<R>& terms) const {
+    if (smoothing_ > 0 && m_.model.overflow && unshared_ > m_.step.max * divisor)
+      terms.push_back(B::anything(0));
   }
 
   Evaluation<R>& e_;

@@ -9,6 +9,7 @@ const Registration kCumSum(
         .name = "cumsum",
         .aliases = {"cumulative_sum", "prefix_sum"},
         .summary = "y[i] = x[0] + ... + x[i] along each row, in any order",
+        .is_running_sum = true,
         .notes = {{kNanClass, "a NaN makes the sums that include it NaN, and no others"},
                   {kInfinities,
                    "infinities of one sign give that infinity, and of both signs NaN"}},

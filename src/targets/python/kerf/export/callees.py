@@ -79,22 +79,24 @@ def loaded_module(source: str) -> Any:
     return sys.modules.get(f"kerf_target_{stem}") or sys.modules[stem]
 
 
+def import_by_name(name: str, sources: Sources, is_its_own: bool = True) -> Tuple[str, str]:
+    """The line, and the module's name in the program."""
+    if is_its_own and all(map(is_plain_name, name.split("."))):
+        return f"import {name}", name
+    sources.add_import("import importlib")
+    return f"module = importlib.import_module({ascii(name)})", "module"
+
+
 def import_lines(source: str, sources: Sources) -> Tuple[List[str], str]:
     """Also gives the module's name in the program. Paths hold wherever the replay line does."""
     is_file = source.endswith(".py") or os.sep in source
     folder, file_name = os.path.split(source) if is_file else ("", "")
     lines = [f"sys.path[:0] = {ascii([folder, '.'] if folder else ['.'])}"]
     name = file_name[: -len(".py")] if is_file else source
-    by_name = not is_file or (file_name.endswith(".py") and "." not in name)
-    if (
-        by_name
-        and all(map(is_plain_name, name.split(".")))
-        and loaded_module(source).__name__ == name
-    ):
-        return [*lines, f"import {name}"], name
-    if not is_file:
-        sources.add_import("import importlib")
-        return [*lines, f"module = importlib.import_module({ascii(source)})"], "module"
+    is_its_own = loaded_module(source).__name__ == name
+    if not is_file or (is_its_own and file_name.endswith(".py") and is_plain_name(name)):
+        line, text = import_by_name(name, sources, is_its_own)
+        return [*lines, line], text
     sources.add_import("import importlib.machinery")
     sources.add_import("import types")
     return [
@@ -115,14 +117,8 @@ def checked_function(home: Home, variables: Dict[str, str], sources: Sources) ->
         sources.add_import(f"import {module}")
     lines = [STAND_IN, f"sys.path[:0] = {ascii(home.folders)}"]
     lines += [f"os.environ.setdefault{ascii(variable)}" for variable in variables.items()]
-    text = home.module
-    if all(map(is_plain_name, text.split("."))):
-        lines.append(f"import {text}")
-    else:
-        sources.add_import("import importlib")
-        lines.append(f"module = importlib.import_module({ascii(text)})")
-        text = "module"
-    sources.define(text.partition(".")[0], "\n".join(lines) + "\n")
+    line, text = import_by_name(home.module, sources)
+    sources.define(text.partition(".")[0], "\n".join([*lines, line]) + "\n")
     return Code(f"{text}.{home.name}")
 
 
