@@ -9,6 +9,7 @@
 #include "judge/wrong_number.h"
 #include "signature/reshaping.h"
 #include "signature/structure.h"
+#include "traced/traced_op.h"
 
 namespace kerf {
 namespace {
@@ -53,7 +54,10 @@ Case jittered(const Op& op, Case c, double jitter, uint64_t seed) {
 Expectation expect_in_f64(const CheckContext& context, Pass pass, double jitter, uint64_t seed,
                           Enclosure enclosure) {
   const Op& op = *context.kernel.op;
-  return expect(op, jittered(op, context.c, jitter, seed), Model{.storage = DType::f64},
+  const Case moved = jittered(op, context.c, jitter, seed);
+  // A replay cannot trace the reference again, and a reference need not run in f64.
+  const auto graph = op.for_case ? traced::graph_in_f64(op, context.c, moved) : nullptr;
+  return expect(graph ? *graph : op, moved, Model{.storage = DType::f64},
                 context.kernel.choices.front(), enclosure, pass == Pass::backward);
 }
 

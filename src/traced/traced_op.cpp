@@ -230,6 +230,16 @@ std::string graph_of(const Op& op, const Case& c) {
   return instance ? instance->json : "";
 }
 
+std::shared_ptr<const Op> graph_in_f64(const Op& op, const Case& c, const Case& widened) {
+  Document json = parsed(graph_of(op, c));
+  for (Document& step : json.at("steps")) {
+    if (is_wide_float(dtype_in(step).value_or(DType::f64))) step["dtype"] = name_of(DType::f64);
+  }
+  const std::shared_ptr<const Instance> instance =
+      read_graph(traced_ops().at(op.name).description(), widened, json);
+  return {instance, &instance->op};
+}
+
 void keep_graph(const Op& op, const Case& c, std::string_view json) try {
   traced_ops().at(op.name).keep(c, parsed(json));
 } catch (const std::exception& error) {

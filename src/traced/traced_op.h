@@ -42,4 +42,7 @@ std::string graph_of(const Op& op, const Case& c);
 // Takes such a graph back, unless the op has a tracer. Throws Error.
 void keep_graph(const Op& op, const Case& c, std::string_view json);
 
+// The graph of a case that has one, with every float widened, for that case's f64 counterpart.
+std::shared_ptr<const Op> graph_in_f64(const Op& op, const Case& c, const Case& widened);
+
 }  // namespace kerf::traced

@@ -45,7 +45,14 @@ def trusting(x):
     assert not (x < 0).any()
     return x + x
 
-positive_example = long_rows_only_example
+def cancelling(x):
+    assert x.dtype == np.float32
+    return np.exp(x) - 1
+
+def precise(x):
+    return np.expm1(x)
+
+positive_example = cancelling_example = long_rows_only_example
 """
 
 
@@ -69,6 +76,16 @@ def test_case_replays_and_exports_once_the_reference_is_gone(kerf, given):
     assert "y1[0] = " in run_script(program, python_of("stack-2026")).stdout
     kerf.write("mine.py", SOURCE.replace("x[:, :8]", "x"))
     assert run_script(program, python_of("stack-2026")).returncode == 0
+
+
+def test_lost_digits_replay_without_a_reference_that_runs_in_f64(kerf, given):
+    options = [*given("cancelling"), "--runs", 200, "--range", "1e-10..1", "--fail-on", "warning"]
+    run = kerf("fuzz", "py:mine.py:cancelling", *options)
+    assert "lost every digit" in run.stdout, run.output
+    assert not run.report["problems"]
+    replayed = kerf(*replay_words(run))
+    assert "lost every digit" in replayed.stdout, replayed.output
+    assert kerf(*replay_words(run), "--target", "py:mine.py:precise").status == 0
 
 
 def test_corpus_holds_its_graphs_and_follows_an_edited_reference(kerf, given):
