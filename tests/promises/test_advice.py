@@ -49,9 +49,10 @@ def test_approximate_log_is_one_finding_with_an_absolute_promise(fuzz):
 
 def test_promise_of_both_kinds_covers_the_errors_that_it_quotes(fuzz):
     advice = fuzz("skewed_square", "--op", "square", "--range", "x=-50..50").errors[0]["advice"]
-    promised = dict(zip(advice["options"][::2], map(float, advice["options"][1::2])))
+    options = advice["options"]
     for option, kind in (("--rtol", "relative"), ("--atol", "absolute")):
-        assert float(re.search(rf"(\S+) {kind}", advice["text"])[1]) <= promised[option]
+        quoted = re.search(rf"(\S+) {kind}", advice["text"])[1]
+        assert float(quoted) <= float(options[options.index(option) + 1])
 
 
 def test_domain_of_log_starts_by_the_smallest_normal(fuzz):
