@@ -65,7 +65,10 @@ def test_scalar_function_of_another_op_fails_and_replays(fuzz, replay):
     ("line", "words"),
     [
         ("exp_refuses_five exp --returns status", "refuses a valid input: it returns -22"),
-        ("sum_ignores_stride sum --args x,y,rows,cols,ldx", "y[1] = nan|strides leave no gaps"),
+        (
+            "sum_ignores_stride sum --args x,y,rows,cols,ldx",
+            "y[1] = nan|when the strides leave no gaps",
+        ),
         ("cumsum_mixes_up_strides cumsum --args x,y,rows,cols,ldx,ldy", "error[memory]"),
         ("sum_clears_padding sum --args x,y,rows,cols,incy", "writes between the elements of y"),
         ("exp_one_too_many exp --align 32", "past the end"),
